@@ -1,0 +1,1 @@
+"""One folder for each agent. Vendor formats, flags and names end here."""

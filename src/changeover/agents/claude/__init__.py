@@ -1,0 +1,14 @@
+"""Claude Code."""
+
+from changeover.agents.registry import Agent
+
+AGENT = Agent(
+    name="claude",
+    title="Claude Code",
+    executables=("claude",),
+    install_hint="npm install -g @anthropic-ai/claude-code",
+    tested_version="2.1.358",
+    default_home="~/.claude",
+    home_variable="CLAUDE_CONFIG_DIR",
+    implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
+)

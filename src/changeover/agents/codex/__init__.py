@@ -1,0 +1,14 @@
+"""Codex CLI."""
+
+from changeover.agents.registry import Agent
+
+AGENT = Agent(
+    name="codex",
+    title="Codex",
+    executables=("codex",),
+    install_hint="npm install -g @openai/codex",
+    tested_version="0.177.4",
+    default_home="~/.codex",
+    home_variable="CODEX_HOME",
+    implied_by=("codex", "gpt", "openai"),
+)

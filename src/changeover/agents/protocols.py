@@ -1,0 +1,61 @@
+"""The three modules that make an adapter. Each is a plain module that satisfies one of these."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
+
+from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
+from changeover.events import Event
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.tasks import Session
+
+Json = dict[str, Any]
+
+
+class Live(Protocol):
+    """`live.py`: the running agent. On the hook path, so it imports next to nothing."""
+
+    def parse_hook(self, payload: Json) -> HookEvent | None:
+        """None for an event that we have no use for, or that another agent sent."""
+
+    def render_answer(self, event: HookEvent, answer: Answer) -> Json: ...
+
+    def parse_status(self, payload: Json, now: float) -> StatusEvent | None:
+        """None if the agent has no status line, or another agent sent this one."""
+
+    def observe(self, session: Session) -> Observation:
+        """Read the two ends of the session, at a cost that does not grow with it."""
+
+
+class Transcripts(Protocol):
+    """`transcript.py`: sessions at rest."""
+
+    def find_sessions(self, home: str, root: str) -> Iterator[Session]:
+        """The user's own sessions in the worktree `root` or below it, the latest first. No subagents."""
+
+    def session_by_id(self, home: str, session_id: str) -> Session | None: ...
+
+    def session_at(self, path: str) -> Session | None:
+        """The session in this file, or None if the file is not this agent's."""
+
+    def modified_at(self, session: Session) -> float | None:
+        """When the session last changed, or None if it is gone."""
+
+    def read_events(self, session: Session) -> Iterator[Event]:
+        """Everything that happened, in order, in one pass and in bounded memory."""
+
+
+class Launcher(Protocol):
+    """`launch.py`: starting the agent."""
+
+    def invocation(self, launch: Launch) -> Invocation:
+        """Raises `UserError` if the model cannot take the work."""
+
+    def parse_output(self, line: str, now: float) -> Output | None: ...
+
+    def was_read_only(self, session: Session) -> bool:
+        """Whether the session was last in plan or read-only mode."""
+
+    def ask_usage(self, model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+        """Ask the agent's own CLI, with no model call. None if it does not know."""

@@ -1,0 +1,73 @@
+"""The agents we know. Their modules are imported on demand, so that a hook pays for one only."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from changeover.record import Record
+from changeover.storage.layout import absolute, unique_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from changeover.agents.protocols import Launcher, Live, Transcripts
+
+AGENT_NAMES = (
+    "claude",
+    "codex",
+)
+
+
+class Agent(Record):
+    """The facts about one agent. Each adapter's `__init__.py` holds one, as `AGENT`."""
+
+    name: str
+    title: str
+    executables: Sequence[str]
+    """Names to look for on PATH, the best first."""
+    install_hint: str
+    tested_version: str | None
+    default_home: str
+    home_variable: str | None = None
+    implied_by: Sequence[str] = ()
+    """Beginnings of well-known model names that mean this agent."""
+
+    def home(self, env: Mapping[str, str] = os.environ) -> str:
+        """The folder of the account that `env` selects."""
+        return absolute(env.get(self.home_variable or "") or self.default_home)
+
+    def account(self, env: Mapping[str, str] = os.environ, credentials: str = "") -> str:
+        return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)
+
+    @property
+    def live(self) -> Live:
+        module: Live = _load(f"{self.name}.live")
+        return module
+
+    @property
+    def transcripts(self) -> Transcripts:
+        module: Transcripts = _load(f"{self.name}.transcript")
+        return module
+
+    @property
+    def launcher(self) -> Launcher:
+        module: Launcher = _load(f"{self.name}.launch")
+        return module
+
+
+def agent_named(name: str) -> Agent:
+    agent: Agent = _load(name).AGENT
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    return [agent_named(name) for name in AGENT_NAMES]
+
+
+def _load(module: str) -> Any:
+    path = f"changeover.agents.{module}"
+    __import__(path)  # `importlib` is not loaded at start-up
+    return sys.modules[path]

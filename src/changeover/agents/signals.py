@@ -1,0 +1,78 @@
+"""What a running agent tells us, and what we answer, in terms that no vendor owns. On the hook path."""
+
+from __future__ import annotations
+
+from changeover.readings.gauge import Gauge
+from changeover.readings.limits import Reading
+from changeover.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Literal
+
+    from changeover.tasks import Session
+
+    HookKind = Literal[
+        "session_start",
+        "compacted",
+        "prompt",
+        "before_tool",
+        "after_tool",
+        "turn_end",
+        "subagent_start",
+        "subagent_end",
+    ]
+
+# Opens every text that we put before a model, so that it is never taken for the user's words.
+OUR_MARK = "[Changeover]"
+
+
+class Observation(Record):
+    """What the two ends of a transcript, or a status line, show."""
+
+    gauge: Gauge = Gauge()
+    reading: Reading = Reading(source="transcript")
+    idle: bool | None = None
+    """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
+
+
+class HookEvent(Record):
+    kind: HookKind
+    name: str
+    """The agent's own name for the event, which its answer must repeat."""
+    session: Session
+    folder: str | None
+    from_subagent: bool = False
+    hears_context: bool = True
+    """Whether `Answer.context` reaches the model from this event."""
+    is_new: bool = False
+    """At `session_start`: the model has seen nothing yet."""
+    turn: str | None = None
+    """An id that all events of one turn share."""
+    prompt: str | None = None
+    portable: bool = False
+    """Whether a person typed the prompt, and it is whole as text: no image, no slash command."""
+    acts: bool = False
+    """Whether the tool edits files or runs commands."""
+    command: str | None = None
+    output: str | None = None
+    subagent: str | None = None
+    background: Sequence[str] | None = None
+    """At `turn_end`: what is still running, if the agent says."""
+    read_only: bool | None = None
+
+
+class StatusEvent(Record):
+    session: Session
+    folder: str | None
+    observation: Observation
+
+
+class Answer(Record):
+    context: str | None = None
+    """For the model."""
+    message: str | None = None
+    """For the user."""
+    block: str | None = None
+    """Why the prompt or the tool call may not go ahead."""

@@ -1,0 +1,164 @@
+"""Every config key, with its range, its default and the sentence that the manual gives it."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Percent = Annotated[float, Meta(ge=0, le=100)]
+Count = Annotated[int, Meta(ge=0)]
+Channel = Literal["none", "telegram", "discord", "slack", "desktop"]
+
+MIN_BUDGET_TOKENS = 200
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A part of the config. The docstring under each key is its entry in the manual."""
+
+
+class ModelEntry(Section):
+    name: str | None = None
+    """A label, for `--chain` and `switch`. A well-known one, such as `opus`, also implies `cli`."""
+    cli: str | None = None
+    """The agent that runs it."""
+    model: str | None = None
+    """The model id to pass to the agent. Without it the agent chooses."""
+    args: tuple[str, ...] = ()
+    """More arguments for the agent."""
+    env: dict[str, str] = field(default_factory=dict)
+    """More environment variables, such as the folder of a second account."""
+    enabled: bool = True
+    """`false` keeps the entry but sends it no work."""
+    command: tuple[str, ...] = ()
+    """Any other CLI, as a list of arguments in which `{prompt}` stands for the prompt."""
+    provider: Literal["ollama"] | None = None
+    """A local model server to point the agent at."""
+    endpoint: str = "http://localhost:11434"
+    """The address of that server."""
+    usage_check: str = "cli"
+    """`none` means that the model's CLI is never asked for its usage."""
+
+
+class Thresholds(Section):
+    warn: Percent = 80
+    """Tell the user when a window is this full."""
+    switch_to_secondary: Annotated[float, Meta(gt=0, le=100)] = 95
+    """Send the next prompt to the next model when a window is this full."""
+    switch_back: Percent = 50
+    """A model that was left counts as recovered below this."""
+    min_switch_interval: Annotated[float, Meta(ge=0)] = 300
+    """Seconds between switches. A refusal never waits."""
+
+
+class Limits(Section):
+    mode: Literal["auto_handoff", "ask"] = "auto_handoff"
+    """At the threshold, hand off, or have the model ask the user first."""
+    auto_handoff_on_hard_limit: bool = True
+    """`false` writes the handoff at a refusal and only tells the user."""
+
+
+class Context(Section):
+    bands: tuple[Count, Count, Count, Count] = (40_000, 90_000, 150_000, 250_000)
+    """The working sets at which YELLOW, ORANGE, RED and BLACK begin."""
+    fresh_at: Literal["red", "black"] | None = None
+    """From this band on, the next prompt goes to a new session of the same model."""
+
+    def __post_init__(self) -> None:
+        if list(self.bands) != sorted(set(self.bands)):
+            raise ValueError("`bands` must rise from left to right")
+
+
+class Safety(Section):
+    check_tasks_before_return: bool = True
+    """A task noted as `in_progress` delays a return."""
+    check_subagents: bool = True
+    """Running subagents and background tasks delay a switch."""
+    wait_if_busy: bool = True
+    """`false` lets nothing delay a switch."""
+    max_wait_heartbeats: Count = 10
+    """Tell the user once this many prompts have passed a delayed switch."""
+
+
+class UsageCache(Section):
+    safe_ttl_ms: Count = 900_000
+    """How long a reading is good for before the agent's CLI is asked again."""
+    near_limit_ttl_ms: Count = 60_000
+    """The same, near a limit."""
+    near_limit_percent: Percent = 75
+    """Where near a limit begins."""
+
+
+class HandoffExtraction(Section):
+    budget_tokens: Annotated[int, Meta(ge=MIN_BUDGET_TOKENS)] = 8000
+    """The most that a handoff may take, counted as UTF-8 bytes / 3."""
+    include_git_diff: bool = True
+    """Whether the handoff shows the uncommitted diff."""
+    max_diff_chars: Count = 8000
+    """The most that the diff may take."""
+
+
+class Paths(Section):
+    context_dir: str | None = None
+    """Moves the state folder."""
+    workspace_files: tuple[str, ...] = ("AGENTS.md", "MEMORY.md", "memory/*.md")
+    """The project's memory files, which every agent is shown."""
+
+
+class Memory(Section):
+    budget_tokens: Count = 3000
+    """The most that the memory files may take at the start of a session."""
+    retention_days: Annotated[int, Meta(ge=1)] | None = 180
+    """How long `recall` keeps what was said. `null` keeps it for good."""
+    semantic: bool = False
+    """Merge matches by meaning into `recall`. Needs the `semantic` extra."""
+
+
+class Telegram(Section):
+    chat_id: str | int = ""
+    """The chat to write to."""
+    bot_token: str = ""
+    """The token of the bot that writes."""
+    api_url: str = "https://api.telegram.org"
+    """The Bot API server."""
+
+
+class Webhook(Section):
+    webhook_url: str = ""
+    """The channel's incoming webhook."""
+
+
+class Events(Section):
+    on_switch: bool = True
+    """The work moved to another model."""
+    on_return: bool = True
+    """The work came back."""
+    on_error: bool = True
+    """A launch failed, or every model is spent."""
+    on_threshold_warning: bool = True
+    """A window passed `thresholds.warn`."""
+
+
+class Notifications(Section):
+    enabled: bool = True
+    """`false` silences every channel."""
+    channel: Channel | tuple[Channel, ...] = "none"
+    """`telegram`, `discord`, `slack`, `desktop`, or a list of them."""
+    telegram: Telegram = Telegram()
+    discord: Webhook = Webhook()
+    slack: Webhook = Webhook()
+    events: Events = Events()
+
+
+class Config(Section):
+    models: dict[str, str | ModelEntry] = field(default_factory=dict)
+    """The chain: `primary`, `secondary`, `tertiary`, `local`, then any other keys in file order."""
+    thresholds: Thresholds = Thresholds()
+    limits: Limits = Limits()
+    context: Context = Context()
+    safety: Safety = Safety()
+    usage_cache: UsageCache = UsageCache()
+    handoff_extraction: HandoffExtraction = HandoffExtraction()
+    paths: Paths = Paths()
+    memory: Memory = Memory()
+    notifications: Notifications = Notifications()
+    projects: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """A project's path, with any of these keys for that project alone."""

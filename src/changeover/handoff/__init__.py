@@ -1,0 +1,1 @@
+"""Builds the handoff with no model call: extract, redact, select, render."""

@@ -1,0 +1,28 @@
+"""One entry of the chain: an agent with its arguments and its account."""
+
+from __future__ import annotations
+
+from changeover.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+
+class Model(Record):
+    name: str
+    agent: str
+    account: str
+    """Models with the same account share their limits."""
+    model_id: str | None = None
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = {}
+    command: Sequence[str] = ()
+    provider: str | None = None
+    endpoint: str | None = None
+    enabled: bool = True
+    asks_usage: bool = True
+
+    def without_secrets(self) -> Model:
+        """The part that hooks need, which is safe to store."""
+        return self.replace(args=(), env={}, command=(), endpoint=None)

@@ -1,0 +1,45 @@
+"""Each account's limits on disk, shared by every hook and supervisor on the machine."""
+
+from __future__ import annotations
+
+from changeover.readings.limits import Limits
+from changeover.storage.files import load_document, save_document
+from changeover.storage.locks import Lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from changeover.readings.limits import Reading
+    from changeover.storage.layout import Layout
+
+
+class Ledger:
+    def __init__(self, layout: Layout, recovered_percent: float) -> None:
+        self._layout = layout
+        self._recovered_percent = recovered_percent
+
+    def load(self, account: str) -> Limits:
+        return load_document(self._layout.limits_file(account), Limits.from_json) or Limits()
+
+    def record(self, account: str, reading: Reading, now: float) -> Limits:
+        return self.update(account, lambda limits: limits.after(reading, self._recovered_percent, now))
+
+    def mark(self, account: str, names: Sequence[str], mark: str) -> bool:
+        """Put `mark` on the named windows, and return whether it was new."""
+        with Lock(self._layout.limits_file(account)):
+            known = self.load(account)
+            marked = known.marked(names, mark)
+            is_new = list(marked.windows) != list(known.windows)
+            if is_new:
+                save_document(self._layout.limits_file(account), vars(marked))
+            return is_new
+
+    def update(self, account: str, change: Callable[[Limits], Limits]) -> Limits:
+        known = self.load(account)
+        if change(known) == known:
+            return known
+        with Lock(self._layout.limits_file(account)):
+            changed = change(self.load(account))
+            save_document(self._layout.limits_file(account), vars(changed))
+            return changed

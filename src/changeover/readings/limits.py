@@ -1,0 +1,145 @@
+"""What is known of one account's limits, and how a new reading changes it. No I/O, no clock."""
+
+from __future__ import annotations
+
+from changeover.readings.windows import FIVE_HOURS, Window
+from changeover.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Literal
+
+    from changeover.storage.fastjson import Json
+
+    Source = Literal["hook", "transcript", "cli", "manual"]
+
+# For this long a refusal outranks a meter that disagrees, and replies that were already under way.
+_FRESH_SECONDS = 120
+_UNKNOWN_RESET_SECONDS = 300
+_REPEAT_SECONDS = 30
+
+
+class Refusal(Record):
+    """An agent's own error record saying that its quota is spent."""
+
+    at: float
+    resets_at: float | None = None
+    scope: str | None = None
+    """Part of a model id, if only that family was refused."""
+    streak: int = 0
+    """How many refusals came before this one with no reply in between."""
+
+    @property
+    def until(self) -> float:
+        """When to try again. It backs off when the reset is unknown, or has proved wrong."""
+        doubling = 1 << min(self.streak, 10)
+        if self.resets_at is None or self.resets_at <= self.at:
+            return self.at + min(_UNKNOWN_RESET_SECONDS * doubling, FIVE_HOURS)
+        return max(self.resets_at, self.at + min(_REPEAT_SECONDS * (doubling - 1), FIVE_HOURS))
+
+    def is_over_by(self, moment: float) -> bool:
+        """Whether a sign of quota at `moment` is late enough to be believed."""
+        return moment > min(self.until, self.at + _FRESH_SECONDS)
+
+    def covers(self, model_id: str | None) -> bool:
+        return self.scope is None or model_id is None or self.scope in model_id.lower()
+
+
+class Reading(Record):
+    """What one look at a transcript, a status line or a CLI showed."""
+
+    source: Source
+    windows: Sequence[Window] = ()
+    refusal: Refusal | None = None
+    """Set only while no real reply has followed it."""
+    replied_at: float | None = None
+    model_id: str | None = None
+    """The model that replied."""
+
+    @property
+    def is_exact(self) -> bool:
+        """A session only repeats what it last heard. The CLI and the user give the figure as it is now."""
+        return self.source in ("cli", "manual")
+
+
+class Limits(Record):
+    windows: Sequence[Window] = ()
+    refusals: Sequence[Refusal] = ()
+    """Lapsed ones stay until a reply, so that a streak is noticed."""
+    observed_at: float | None = None
+    source: Source | None = None
+    asked_at: float = 0
+    """When the CLI was last asked, whether or not it knew."""
+    exact_at: float = 0
+    """Readings from before this are out of date."""
+    working_at: float = 0
+    """Refusals from before this are out of date."""
+
+    @classmethod
+    def from_json(cls, fields: Json) -> Limits:
+        windows = [Window(**window) for window in fields.pop("windows")]
+        refusals = [Refusal(**refusal) for refusal in fields.pop("refusals")]
+        return cls(windows=windows, refusals=refusals, **fields)
+
+    def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
+        """The unexpired windows that bind `model_id`."""
+        model_id = (model_id or "").lower()
+        return [w for w in self.windows if w.expires_at > now and (w.scope is None or w.scope in model_id)]
+
+    def refused_until(self, now: float, model_id: str | None = None) -> float | None:
+        until = max((refusal.until for refusal in self.refusals if refusal.covers(model_id)), default=now)
+        return until if until > now else None
+
+    def marked(self, names: Sequence[str], mark: str) -> Limits:
+        due = [w.name in names and mark not in w.marks for w in self.windows]
+        pairs = zip(self.windows, due, strict=True)
+        return self.replace(windows=[w.replace(marks=[*w.marks, mark]) if d else w for w, d in pairs])
+
+    def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
+        limits = self._with_windows(reading, now)._without_ended_refusals(reading, recovered_percent)
+        return limits._with_refusal(reading.refusal, reading.source) if reading.refusal else limits
+
+    def _with_windows(self, reading: Reading, now: float) -> Limits:
+        fresh = [w for w in reading.windows if w.expires_at > now and w.seen_at >= min(self.exact_at, now)]
+        if not fresh:
+            return self
+        known = {window.name: window for window in self.windows if window.expires_at > now}
+        kept = {} if reading.is_exact else dict(known)
+        for window in fresh:
+            old = known.get(window.name)
+            kept[window.name] = old.followed_by(window, exact=reading.is_exact) if old else window
+        limits = self.replace(windows=sorted(kept.values(), key=lambda window: window.length_seconds))
+        seen_at = max(window.seen_at for window in fresh)
+        if reading.is_exact:
+            limits = limits.replace(exact_at=seen_at)
+        return limits._observed(seen_at, reading.source)
+
+    def _without_ended_refusals(self, reading: Reading, recovered_percent: float) -> Limits:
+        working_at = reading.replied_at or 0
+        if reading.windows and not reading.refusal:
+            fullest = max(reading.windows, key=lambda window: window.used_percent)
+            if fullest.used_percent < recovered_percent:
+                # The user's word counts at once; anything else must outlast a fresh refusal.
+                at_once = _FRESH_SECONDS if reading.source == "manual" else 0
+                working_at = max(working_at, fullest.seen_at + at_once)
+        if working_at <= self.working_at:
+            return self
+        standing = [r for r in self.refusals if not (r.covers(reading.model_id) and r.is_over_by(working_at))]
+        return self.replace(refusals=standing, working_at=working_at)
+
+    def _with_refusal(self, refusal: Refusal, source: Source) -> Limits:
+        if refusal.resets_at is None:
+            resets = [w.resets_at for w in self.open_windows(refusal.at) if w.used_percent >= 100]
+            refusal = refusal.replace(resets_at=max(filter(None, resets), default=None))
+        previous = next((known for known in self.refusals if known.scope == refusal.scope), None)
+        if refusal.is_over_by(self.working_at) or (previous and previous.at >= refusal.at):
+            return self
+        if previous:
+            # Two sessions that run into the same limit are not a streak.
+            refusal = refusal.replace(streak=previous.streak + (refusal.at >= previous.until))
+        others = [known for known in self.refusals if known is not previous]
+        return self.replace(refusals=[*others, refusal])._observed(refusal.at, source)
+
+    def _observed(self, moment: float, source: Source) -> Limits:
+        return self if moment <= (self.observed_at or 0) else self.replace(observed_at=moment, source=source)

@@ -1,0 +1,39 @@
+"""JSON through the C code that `json` itself calls. Importing `json` pulls in `re`: 8 ms of a 13 ms hook."""
+
+from __future__ import annotations
+
+from _json import encode_basestring_ascii, make_encoder, make_scanner
+from types import SimpleNamespace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+_OPTIONS: Any = SimpleNamespace(
+    strict=False,
+    object_hook=None,
+    object_pairs_hook=None,
+    parse_float=float,
+    parse_int=int,
+    parse_constant=float,
+)
+_scan = make_scanner(_OPTIONS)
+_encode = make_encoder(None, vars, encode_basestring_ascii, None, ":", ",", False, False, False)
+
+
+def parse_object(data: bytes) -> Json | None:
+    """Return the JSON object in `data`, or None if it holds anything else, such as half a line."""
+    text = data.decode("utf-8", "replace").strip("\ufeff \t\r\n")
+    try:
+        value, end = _scan(text, 0)
+    # SystemError: what the scanner makes of a syntax error while `json.decoder` is not loaded.
+    except (StopIteration, ValueError, RecursionError, SystemError):
+        return None
+    return value if isinstance(value, dict) and end == len(text) else None
+
+
+def serialize(value: object) -> str:
+    """Return compact ASCII JSON. A `Record` becomes an object."""
+    return "".join(_encode(value, 0))

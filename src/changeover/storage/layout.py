@@ -1,0 +1,158 @@
+"""Where everything lives. No other module knows the name of a state file."""
+
+from __future__ import annotations
+
+import os
+from zlib import crc32
+
+from changeover.record import Record
+
+PROMPT_FILE = "handoff-prompt.md"
+SUMMARY_FILE = "rolling-summary.md"
+CONTEXT_FILE = "relevant-context.md"
+MANIFEST_FILE = "handoff.json"
+
+
+def config_file() -> str:
+    folder = os.environ.get("CHANGEOVER_CONFIG_HOME") or _xdg_folder("XDG_CONFIG_HOME", ".config")
+    return os.path.join(absolute(folder), "config.yaml")
+
+
+def project_config_file(root: str) -> str:
+    return os.path.join(root, ".changeover", "config.yaml")
+
+
+def cache_folder() -> str:
+    return _xdg_folder("XDG_CACHE_HOME", ".cache")
+
+
+def settings_snapshot_file(root: str) -> str:
+    """In the cache, because it is the config that says where the state folder is."""
+    return os.path.join(cache_folder(), "settings", f"{unique_name(root)}.json")
+
+
+def fault_log_file() -> str:
+    """Never moved by the config, because the config may be what is at fault."""
+    return os.path.join(state_folder(None), "faults.jsonl")
+
+
+def state_folder(configured: str | None) -> str:
+    chosen = os.environ.get("CHANGEOVER_STATE_HOME") or configured
+    return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
+
+
+def project_root(folder: str) -> str:
+    """The git worktree that holds `folder`, or the folder itself if there is none."""
+    start = current = os.path.realpath(folder)
+    while not os.path.exists(os.path.join(current, ".git")):
+        current, name = os.path.split(current)
+        if not name:
+            return start
+    return current
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def unique_name(key: str, label: str | None = None) -> str:
+    """A readable file name that stands for `key`, whatever characters it has."""
+    label = os.path.basename(key) if label is None else label
+    slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
+    return f"{slug.strip('-')}-{crc32(os.path.normcase(key).encode('utf-8', 'replace')):08x}"
+
+
+def _xdg_folder(variable: str, *default: str) -> str:
+    base = os.environ.get(variable) or os.path.join("~", *default)
+    return os.path.join(absolute(base), "changeover")
+
+
+class Layout(Record):
+    """The state of one project, and the state that all projects share."""
+
+    state: str
+    root: str
+
+    def limits_file(self, account: str) -> str:
+        return os.path.join(self.state, "limits", f"{account}.json")
+
+    @property
+    def projects_folder(self) -> str:
+        return os.path.join(self.state, "projects")
+
+    @property
+    def project_folder(self) -> str:
+        """Also holds the latest bundle."""
+        return os.path.join(self.projects_folder, unique_name(self.root))
+
+    @property
+    def handoffs_folder(self) -> str:
+        return os.path.join(self.project_folder, "handoffs")
+
+    @property
+    def notes_file(self) -> str:
+        return os.path.join(self.project_folder, "notes.jsonl")
+
+    @property
+    def index_file(self) -> str:
+        return os.path.join(self.project_folder, "recall.sqlite")
+
+    @property
+    def tasks_folder(self) -> str:
+        return os.path.join(self.project_folder, "tasks")
+
+    def task_file(self, task_id: str) -> str:
+        return os.path.join(self.tasks_folder, f"{task_id}.json")
+
+    def memo_file(self, agent: str, session_id: str) -> str:
+        return os.path.join(self.project_folder, "sessions", f"{unique_name(session_id, agent)}.json")
+
+    def owner_file(self, agent: str, session_id: str) -> str:
+        """Names the task that a session belongs to."""
+        return os.path.join(self.project_folder, "sessions", f"{unique_name(session_id, agent)}.task")
+
+    @property
+    def runs_folder(self) -> str:
+        return os.path.join(self.project_folder, "runs")
+
+
+class RunLayout(Record):
+    """The small files through which one supervisor and its agent's hooks talk."""
+
+    folder: str
+
+    @property
+    def run_file(self) -> str:
+        """Written by the supervisor, which also holds its lock for as long as it lives."""
+        return os.path.join(self.folder, "run.json")
+
+    @property
+    def session_file(self) -> str:
+        """Written by hooks: the session that the agent has open."""
+        return os.path.join(self.folder, "session.json")
+
+    @property
+    def request_file(self) -> str:
+        return os.path.join(self.folder, "request.json")
+
+    @property
+    def verdict_file(self) -> str:
+        return os.path.join(self.folder, "verdict.json")
+
+    @property
+    def held_prompt_file(self) -> str:
+        return os.path.join(self.folder, "held-prompt.txt")
+
+    @property
+    def delivery_folder(self) -> str:
+        """What one launch hands to its agent. Deleted once the agent has replied."""
+        return os.path.join(self.folder, "delivery")
+
+    @property
+    def hook_context_file(self) -> str:
+        return os.path.join(self.delivery_folder, "hook-context.md")
+
+    @property
+    def launch_folder(self) -> str:
+        """Files that an agent needs for as long as it runs, such as its per-launch settings."""
+        return os.path.join(self.folder, "launch")

@@ -1,0 +1,1 @@
+"""Runs one agent at a time: observe, decide, act."""
