@@ -15,6 +15,8 @@ from changeover.tasks import Session
 Permissions = Literal["read-only", "edit", "full"]
 
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
+# Stands before a held prompt, which runs from the next line to the end of the text.
+REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
 
 
 class Launch(Record):

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 from msgspec import inspect
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from changeover.config.schema import Config

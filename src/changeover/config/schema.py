@@ -15,7 +15,7 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A part of the config. The docstring under each key is its entry in the manual."""
 
 
-class ModelEntry(Section):
+class ModelEntry(Section, frozen=True):
     name: str | None = None
     """A label, for `--chain` and `switch`. A well-known one, such as `opus`, also implies `cli`."""
     cli: str | None = None
@@ -38,7 +38,7 @@ class ModelEntry(Section):
     """`none` means that the model's CLI is never asked for its usage."""
 
 
-class Thresholds(Section):
+class Thresholds(Section, frozen=True):
     warn: Percent = 80
     """Tell the user when a window is this full."""
     switch_to_secondary: Annotated[float, Meta(gt=0, le=100)] = 95
@@ -49,14 +49,14 @@ class Thresholds(Section):
     """Seconds between switches. A refusal never waits."""
 
 
-class Limits(Section):
+class Limits(Section, frozen=True):
     mode: Literal["auto_handoff", "ask"] = "auto_handoff"
     """At the threshold, hand off, or have the model ask the user first."""
     auto_handoff_on_hard_limit: bool = True
     """`false` writes the handoff at a refusal and only tells the user."""
 
 
-class Context(Section):
+class Context(Section, frozen=True):
     bands: tuple[Count, Count, Count, Count] = (40_000, 90_000, 150_000, 250_000)
     """The working sets at which YELLOW, ORANGE, RED and BLACK begin."""
     fresh_at: Literal["red", "black"] | None = None
@@ -67,7 +67,7 @@ class Context(Section):
             raise ValueError("`bands` must rise from left to right")
 
 
-class Safety(Section):
+class Safety(Section, frozen=True):
     check_tasks_before_return: bool = True
     """A task noted as `in_progress` delays a return."""
     check_subagents: bool = True
@@ -78,7 +78,7 @@ class Safety(Section):
     """Tell the user once this many prompts have passed a delayed switch."""
 
 
-class UsageCache(Section):
+class UsageCache(Section, frozen=True):
     safe_ttl_ms: Count = 900_000
     """How long a reading is good for before the agent's CLI is asked again."""
     near_limit_ttl_ms: Count = 60_000
@@ -87,7 +87,7 @@ class UsageCache(Section):
     """Where near a limit begins."""
 
 
-class HandoffExtraction(Section):
+class HandoffExtraction(Section, frozen=True):
     budget_tokens: Annotated[int, Meta(ge=MIN_BUDGET_TOKENS)] = 8000
     """The most that a handoff may take, counted as UTF-8 bytes / 3."""
     include_git_diff: bool = True
@@ -96,14 +96,14 @@ class HandoffExtraction(Section):
     """The most that the diff may take."""
 
 
-class Paths(Section):
+class Paths(Section, frozen=True):
     context_dir: str | None = None
     """Moves the state folder."""
     workspace_files: tuple[str, ...] = ("AGENTS.md", "MEMORY.md", "memory/*.md")
     """The project's memory files, which every agent is shown."""
 
 
-class Memory(Section):
+class Memory(Section, frozen=True):
     budget_tokens: Count = 3000
     """The most that the memory files may take at the start of a session."""
     retention_days: Annotated[int, Meta(ge=1)] | None = 180
@@ -112,7 +112,7 @@ class Memory(Section):
     """Merge matches by meaning into `recall`. Needs the `semantic` extra."""
 
 
-class Telegram(Section):
+class Telegram(Section, frozen=True):
     chat_id: str | int = ""
     """The chat to write to."""
     bot_token: str = ""
@@ -121,12 +121,12 @@ class Telegram(Section):
     """The Bot API server."""
 
 
-class Webhook(Section):
+class Webhook(Section, frozen=True):
     webhook_url: str = ""
     """The channel's incoming webhook."""
 
 
-class Events(Section):
+class Events(Section, frozen=True):
     on_switch: bool = True
     """The work moved to another model."""
     on_return: bool = True
@@ -137,7 +137,7 @@ class Events(Section):
     """A window passed `thresholds.warn`."""
 
 
-class Notifications(Section):
+class Notifications(Section, frozen=True):
     enabled: bool = True
     """`false` silences every channel."""
     channel: Channel | tuple[Channel, ...] = "none"
@@ -148,7 +148,7 @@ class Notifications(Section):
     events: Events = Events()
 
 
-class Config(Section):
+class Config(Section, frozen=True):
     models: dict[str, str | ModelEntry] = field(default_factory=dict)
     """The chain: `primary`, `secondary`, `tertiary`, `local`, then any other keys in file order."""
     thresholds: Thresholds = Thresholds()

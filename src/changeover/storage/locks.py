@@ -1,4 +1,4 @@
-"""File locks, which the system releases when their holder dies. `filelock` is too slow to import in a hook."""
+"""File locks, which the system frees when their holder dies. `filelock` is too slow to import in a hook."""
 
 from __future__ import annotations
 
