@@ -1,0 +1,1 @@
+"""One module per agent, named after it and satisfying `account.Setup`."""

@@ -1,0 +1,1 @@
+"""One module per model API, each satisfying `exchange.Dialect`."""

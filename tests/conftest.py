@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.fixtures"]
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+PERSONAL_PREFIXES = (
+    *("CHANGEOVER_", "XDG_", "GIT_", "TMUX", "NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL"),
+    *("ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "GEMINI", "GOOGLE_", "GROK", "XAI_"),
+    *("CURSOR", "OPENCODE", "OPENCLAW", "OLLAMA", "TELEGRAM_", "DISCORD_", "SLACK_"),
+)
+HOME_FOLDERS = {
+    "HOME": "",
+    "USERPROFILE": "",
+    "APPDATA": "AppData/Roaming",
+    "LOCALAPPDATA": "AppData/Local",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+}
+
+
+@pytest.fixture(autouse=True)
+def isolated_home(tmp_path_factory, monkeypatch):
+    """Keep every test away from the developer's own settings, sessions, keys and checkout."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(PERSONAL_PREFIXES):
+            monkeypatch.delenv(name)
+    for name, folder in HOME_FOLDERS.items():
+        monkeypatch.setenv(name, str(home / folder))
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    return home

@@ -1,0 +1,53 @@
+"""Fixtures for tests that drive the real agents."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from changeover.rehearsal.account import known_agents
+from changeover.rehearsal.clis import install
+from changeover.rehearsal.home import throwaway_home
+from tests.support.rehearsal import Rehearsal
+from tests.support.terminal import open_terminal
+
+# Read now, before a test's environment is scrubbed.
+GIVEN_CLIS = os.environ.get("CHANGEOVER_TEST_CLIS")
+
+
+def require(program):
+    if shutil.which(program) is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"this test needs {program}, which is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def clis(pytestconfig):
+    """The folder with the pinned agents: $CHANGEOVER_TEST_CLIS, or else installed once in the checkout."""
+    if GIVEN_CLIS:
+        return Path(GIVEN_CLIS).resolve()
+    require("npm")
+    return install(known_agents(), pytestconfig.rootpath / ".clis_cache")
+
+
+@pytest.fixture
+def rehearsal(clis):
+    """A `Rehearsal` in which every agent is logged in to a scripted model of its own."""
+    with throwaway_home(known_agents(), clis=clis, projects=("shop", "blog")) as home:
+        yield Rehearsal(home)
+
+
+@pytest.fixture
+def new_terminal(rehearsal):
+    """A function that opens a `Terminal` with the rehearsal's environment as it is at that moment."""
+    require("tmux")
+    with ExitStack() as cleanup:
+        yield lambda cwd=rehearsal.project: cleanup.enter_context(open_terminal(rehearsal.env, cwd))
+
+
+@pytest.fixture
+def terminal(new_terminal):
+    """A `Terminal` in the rehearsal's project."""
+    return new_terminal()
