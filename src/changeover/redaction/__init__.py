@@ -1,0 +1,1 @@
+"""The one redactor: takes secrets and terminal controls out of text."""
