@@ -7,6 +7,7 @@ from changeover.rehearsal.script import Fail, Limit, Run, Say, Write
 HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"]}
 INTERACTIVE = {"claude": ["claude"], "codex": ["codex", "--no-daemon"]}
 REFUSAL = {"claude": "hit your 5-hour limit", "codex": "hit your usage limit"}
+TURN_ENDED = {"claude": "· done", "codex": "Worked for"}
 WORK = (
     Run("echo answer-$((6 * 7)); command -v changeover", limits={"five_hour": Limit(60)}),
     Write("tax/vat.py", "RATE = 0.2\n"),
@@ -72,3 +73,16 @@ def test_second_account_has_its_own_model_and_sessions(rehearsal, agent):
     assert result.stdout.strip() == "From the work account."
     assert rehearsal.models[agent].requests() == []
     assert list((rehearsal.root / "accounts/work").rglob("*.jsonl"))
+
+
+def test_compaction_is_told_apart_and_takes_no_step(rehearsal, terminal, agent):
+    model = rehearsal.models[agent]
+    model.script(Say("VAT is in."), Say("Unused."))
+    terminal.run(*INTERACTIVE[agent], "Add VAT.")
+    terminal.wait_for("VAT is in.")
+    terminal.wait_for(TURN_ENDED[agent])
+
+    terminal.submit("/compact")
+
+    assert "Add VAT." in terminal.wait_until(lambda: model.requests("compact"))[0].text
+    assert len(model.requests()) == 1

@@ -1,0 +1,17 @@
+import pytest
+
+from changeover.errors import UserError
+from changeover.rehearsal.account import known_agents
+from changeover.rehearsal.clis import PINNED, install
+
+
+@pytest.mark.parametrize("agent", known_agents())
+def test_agents_under_test_are_the_pinned_releases(rehearsal, agent):
+    _, version = PINNED[agent]
+    assert version in rehearsal.run(agent, "--version").stdout
+
+
+def test_missing_npm_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UserError, match="npm is needed"):
+        install(["claude"], tmp_path)
