@@ -1,0 +1,45 @@
+"""The one line that every channel shows."""
+
+from collections.abc import Sequence
+
+from changeover.notify.notice import Notice
+from changeover.readings import wording
+from changeover.redaction.inert import one_line
+from changeover.redaction.secrets import redact
+
+# With these, a message fits every service even if each character needs its longest escape.
+_MAX_NAME_CHARS = 60
+_MAX_REASON_CHARS = 500
+
+_HEADLINES = {
+    "switch": "switched",
+    "return": "returned",
+    "error": "error",
+    "threshold_warning": "near a limit",
+}
+
+
+def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = ()) -> str:
+    """`secrets` are the user's own tokens and URLs, which may have a shape that the redactor lacks."""
+
+    def safe(text: str | None, limit: int = _MAX_NAME_CHARS) -> str:
+        text = text or ""
+        for secret in filter(None, secrets):
+            text = text.replace(secret, "[redacted]")
+        return one_line(redact(text), limit)
+
+    sentences = [
+        f"Changeover in {safe(project)}: {_headline(notice.kind, safe(notice.source), safe(notice.target))}."
+    ]
+    if reason := safe(notice.reason, _MAX_REASON_CHARS).removesuffix("."):
+        sentences.append(f"Why: {reason}.")
+    if notice.resets_at is not None and notice.resets_at > now:
+        when, wait = wording.clock_time(notice.resets_at, now), wording.duration(notice.resets_at - now)
+        sentences.append(f"The limit resets at {when}, in {wait}.")
+    return " ".join(sentences)
+
+
+def _headline(kind: str, source: str, target: str) -> str:
+    moved = kind in ("switch", "return")
+    origin, destination = (" from ", " to ") if moved else (" on ", ", next is ")
+    return _HEADLINES[kind] + (source and origin + source) + (target and destination + target)

@@ -1,0 +1,67 @@
+"""What the rest of Changeover calls. Nothing here waits for a service, except the test."""
+
+import os
+import sys
+import time
+
+import msgspec
+
+from changeover.config.schema import Config
+from changeover.notify import channels
+from changeover.notify.notice import Notice
+from changeover.workspace import Workspace
+
+_TEST_PATIENCE_SECONDS = 15
+
+
+def notify(workspace: Workspace, notice: Notice) -> None:
+    """Start sending `notice` and return at once. Never raises."""
+    settings = workspace.config.notifications
+    try:
+        if channels.chosen(settings) and getattr(settings.events, f"on_{notice.kind}"):
+            from changeover.notify.message import compose
+
+            text = compose(notice, os.path.basename(workspace.root), time.time(), channels.secrets(settings))
+            _start_courier(msgspec.json.encode((settings, text)))
+    except Exception as error:
+        from changeover.storage.faults import log_fault
+
+        log_fault("notify", error)
+
+
+def send_test(workspace: Workspace) -> list[tuple[str, str | None]]:
+    """Send a test message now. Gives each channel with its error and the fix, or None."""
+    from changeover.notify.courier import deliver
+
+    text = "Changeover: this is a test. Notifications work."
+    return deliver(workspace.config.notifications, text, _TEST_PATIENCE_SECONDS)
+
+
+def problems(config: Config) -> list[str]:
+    """One line for each chosen channel that lacks its token, chat id or URL."""
+    settings = config.notifications
+    return [found for name in channels.chosen(settings) if (found := channels.problem(settings, name))]
+
+
+def _start_courier(parcel: bytes) -> None:
+    import subprocess
+    import threading
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    courier = subprocess.Popen(
+        [sys.executable, "-P", "-m", "changeover.notify.courier"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        # The supervisor ends every process that carries its run's variables.
+        env={name: value for name, value in os.environ.items() if not name.startswith("CHANGEOVER_RUN")},
+        start_new_session=True,
+        creationflags=flags,
+    )
+    # Leaves no zombie under a long-lived caller, and does not hold up one that exits.
+    threading.Thread(target=courier.wait, daemon=True).start()
+    assert courier.stdin
+    with courier.stdin as pipe:  # arguments are visible to other users; the parcel fits a pipe's buffer
+        pipe.write(parcel)
