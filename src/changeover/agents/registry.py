@@ -34,6 +34,10 @@ class Agent(Record):
     home_variable: str | None = None
     implied_by: Sequence[str] = ()
     """Beginnings of well-known model names that mean this agent."""
+    instruction_files: Sequence[Sequence[str]] = ()
+    """The project's files that it loads by itself: those of the first group in which any exists."""
+    follows_imports: bool = False
+    """Whether `@path` in one of those files loads a further file."""
 
     def home(self, env: Mapping[str, str] = os.environ) -> str:
         """The folder of the account that `env` selects."""

@@ -98,6 +98,11 @@ class Layout(Record):
         return os.path.join(self.project_folder, "recall.sqlite")
 
     @property
+    def forgotten_file(self) -> str:
+        """Beside the index and not in it, so that a rebuilt index does not remember again."""
+        return os.path.join(self.project_folder, "forgotten.json")
+
+    @property
     def tasks_folder(self) -> str:
         return os.path.join(self.project_folder, "tasks")
 

@@ -11,4 +11,6 @@ AGENT = Agent(
     default_home="~/.claude",
     home_variable="CLAUDE_CONFIG_DIR",
     implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
+    instruction_files=(("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
+    follows_imports=True,
 )

@@ -11,4 +11,5 @@ AGENT = Agent(
     default_home="~/.codex",
     home_variable="CODEX_HOME",
     implied_by=("codex", "gpt", "openai"),
+    instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
 )

@@ -1,0 +1,1 @@
+"""The memory files, and the index behind `recall`."""

@@ -1,0 +1,86 @@
+"""The memory files as an agent is shown them at the start of a session. On the hook path."""
+
+from __future__ import annotations
+
+from changeover.agents.signals import OUR_MARK
+from changeover.memory.finding import find_files, is_loaded, loaded_files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from changeover.agents.registry import Agent
+
+# Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
+_MAX_BYTES = 9000
+_SMALLEST_EXCERPT_BYTES = 400
+_LEFT_OUT_BYTES = 200
+_OPENING = f"{OUR_MARK} This project's memory files, which all its agents share. Quoted lines are their text."
+_CUT = "(Part of this file is left out here. Read the file for the rest.)"
+
+
+def briefing(root: str, patterns: Sequence[str], agent: Agent, budget_tokens: int) -> str | None:
+    """The memory files that `agent` does not load by itself, or None if there is nothing to send."""
+    found = find_files(root, patterns)
+    loaded = loaded_files(root, agent) if found else []
+    wanted = {path: name for path, name in found.items() if not is_loaded(path, loaded)}
+    room = min(3 * budget_tokens, _MAX_BYTES) - _size(_OPENING) - _LEFT_OUT_BYTES
+    if not wanted or room < 0:
+        return None
+    sections, left_out = _read_sections(wanted, room)
+    if not sections and not left_out:
+        return None
+    return "\n\n".join([_OPENING, *_share(sections, room), *([_list(left_out)] if left_out else [])])
+
+
+def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[str]]:
+    """Quote as many files as have room for an excerpt each, and name the others."""
+    from changeover.memory.files import clean, read_memory_file
+
+    sections, left_out = [], []
+    for path, name in files.items():
+        label = " ".join(clean(name).split())
+        text = read_memory_file(path) if room > 0 else None
+        if text is None:
+            left_out.append(label)
+        elif lines := text.strip().splitlines():
+            section = "\n> ".join([f"{label}:", *lines])
+            room -= min(_size(section), _SMALLEST_EXCERPT_BYTES + _size(label))
+            if room >= 0:
+                sections.append(section)
+            else:
+                left_out.append(label)
+    return sections, left_out
+
+
+def _share(sections: list[str], room: int) -> list[str]:
+    """Short files stay whole, and the long ones share what is left evenly."""
+    fitted = {}
+    for done, (place, section) in enumerate(sorted(enumerate(sections), key=lambda item: _size(item[1]))):
+        fitted[place] = _shorten(section, room // (len(sections) - done))
+        room -= _size(fitted[place])
+    return [fitted[place] for place in sorted(fitted)]
+
+
+def _shorten(section: str, room: int) -> str:
+    """Keep both ends, because the newest memories are at the bottom."""
+    if _size(section) <= room:
+        return section
+    data, half = section.encode(), max(1, (room - _size(_CUT)) // 2 - 3)
+    start, end = data[:half].decode("utf-8", "ignore"), data[-half:].decode("utf-8", "ignore")
+    start = start.rpartition("\n")[0] if start.count("\n") > 1 else start.rstrip("\n")
+    return "\n".join([start, _CUT, end.partition("\n")[2] or f"> {end}"])
+
+
+def _list(names: list[str]) -> str:
+    line = f"Left out, for size or as unreadable ({len(names)}): {', '.join(names)}"
+    return line if _size(line) <= _LEFT_OUT_BYTES else _start(line, _LEFT_OUT_BYTES - 5) + "…"
+
+
+def _start(text: str, size: int) -> str:
+    return text.encode()[:size].decode("utf-8", "ignore")
+
+
+def _size(text: str) -> int:
+    """In bytes, with the blank line that sets it apart."""
+    return len(text.encode()) + 2

@@ -1,0 +1,92 @@
+"""The index file: its schema, and the ways to open it.
+
+It keeps a rollback journal and no write-ahead log, so that a reader needs no write access to the folder.
+"""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from changeover.errors import UserError
+from changeover.storage import files
+
+# Append only. An index's `user_version` is the number of these that it has had.
+MIGRATIONS = (
+    """
+    CREATE TABLE sources (
+        id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, agent TEXT, session TEXT, place TEXT NOT NULL,
+        changed_at REAL, settled INTEGER NOT NULL
+    );
+    CREATE TABLE passages (
+        id INTEGER PRIMARY KEY, source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+        digest BLOB NOT NULL, role TEXT NOT NULL, at REAL, line INTEGER, text TEXT NOT NULL
+    );
+    CREATE INDEX passages_by_source ON passages (source, digest);
+    CREATE VIRTUAL TABLE words USING fts5 (
+        text, content = passages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+    );
+    CREATE TRIGGER passage_removed AFTER DELETE ON passages BEGIN
+        INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
+    END;
+    """,
+    """
+    CREATE TABLE vectors (
+        passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL
+    );
+    """,
+)
+_DAMAGE = ("no such table", "no such column", "vtable constructor", "invalid fts5", "Could not decode")
+
+
+def open_for_writing(path: str) -> sqlite3.Connection:
+    """Hold the index's lock first."""
+    os.close(files.open_private(path, os.O_RDWR | os.O_CREAT))  # its journal takes the same mode
+    return _prepared(sqlite3.connect(path, timeout=10), path)
+
+
+def open_for_reading(path: str, patience_seconds: float) -> sqlite3.Connection:
+    return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, timeout=patience_seconds)
+
+
+def open_in_memory(copy_of: str | None = None) -> sqlite3.Connection:
+    """An index that is never saved. It starts empty if the one to copy cannot be read."""
+    database = sqlite3.connect(":memory:")
+    if copy_of:
+        try:
+            with closing(open_for_reading(copy_of, patience_seconds=2)) as original:
+                original.execute("BEGIN")
+                version(original)  # takes the read lock, for which `backup` would wait without end
+                original.backup(database)
+        except sqlite3.DatabaseError:
+            return open_in_memory()
+    return _prepared(database, copy_of)
+
+
+def version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_DAMAGE)
+
+
+def discard(path: str) -> None:
+    for suffix in ("-journal", ""):
+        files.remove(path + suffix)
+
+
+def _prepared(database: sqlite3.Connection, path: str | None) -> sqlite3.Connection:
+    try:
+        database.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
+        )
+        if (found := version(database)) > len(MIGRATIONS):
+            raise UserError(f"{path} was written by a newer Changeover. Upgrade Changeover to read it.")
+        for number, migration in enumerate(MIGRATIONS[found:], found + 1):
+            database.executescript(f"BEGIN; {migration} PRAGMA user_version = {number}; COMMIT;")
+    except BaseException:
+        database.close()
+        raise
+    return database

@@ -1,0 +1,147 @@
+"""Keeps the index in step with its sources, and takes out what is old or was to be forgotten."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from typing import TypeVar
+
+from changeover.errors import UserError, WrongCallError
+from changeover.memory.database import discard, is_damage, open_for_writing, open_in_memory
+from changeover.memory.sources import FILE_KEY, all_sources, session_sources
+from changeover.memory.store import Source, store
+from changeover.readings.windows import DAY
+from changeover.storage import files
+from changeover.storage.layout import Layout
+from changeover.storage.locks import Lock
+from changeover.tasks import Session
+from changeover.workspace import Workspace
+
+Result = TypeVar("Result")
+Work = Callable[[sqlite3.Connection], Result]
+
+# A file can change twice within one tick of its clock, which on some file systems is this long.
+_SETTLING_SECONDS = 2
+_ROWS_PER_COMMIT = 50_000
+_FOR_GOOD = 1e18
+
+
+def update_index(workspace: Workspace, sessions: Iterable[Session]) -> None:
+    """Index these sessions, so that they outlive their transcripts. An index that is busy is left alone."""
+    with Lock(workspace.layout.index_file) as locked:
+        if locked:
+            sources = list(session_sources(sessions))
+            _on_file(workspace.layout, lambda database: _update(workspace, database, sources))
+
+
+def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
+    """Bring the index up to date and run `work` on it. If it cannot be written, a copy in memory serves."""
+    layout, sources = workspace.layout, all_sources(workspace)
+
+    def update_and_work(database: sqlite3.Connection) -> Result:
+        _drop_missing_files(database, sources)
+        _update(workspace, database, sources)
+        return work(database)
+
+    try:
+        with Lock(layout.index_file, patience_seconds=10) as locked:
+            if locked:
+                return _on_file(layout, update_and_work)
+    except (OSError, sqlite3.OperationalError):
+        pass  # a sandbox, or a full disk
+    return _despite_damage(update_and_work, lambda: open_in_memory(layout.index_file), open_in_memory)
+
+
+def forget(workspace: Workspace, session_id: str | None) -> None:
+    """Erase a session for good or, with None, all that has been said in the project so far."""
+    layout, sources = workspace.layout, all_sources(workspace)
+
+    def erase(database: sqlite3.Connection) -> None:
+        known = {(source.session, source.key) for source in sources}
+        known.update(database.execute("SELECT session, key FROM sources"))
+        forgotten = _forgotten(layout)
+        if session_id is None:
+            owners = (session or key for session, key in known if not key.startswith(FILE_KEY))
+            now = time.time()
+            forgotten |= {owner: max(now, forgotten.get(owner, 0)) for owner in owners}
+            condition, values = "true", []
+        else:
+            chosen = _session_called(session_id, {session for session, _ in known if session})
+            forgotten[chosen] = _FOR_GOOD
+            condition, values = "session = ?", [chosen]
+        files.save_document(layout.forgotten_file, {"until": forgotten}, durable=True)
+        _erase(database, condition, values)
+        database.execute("VACUUM")
+
+    with Lock(layout.index_file, patience_seconds=60) as locked:
+        if not locked:
+            raise UserError("Another command is using the index. Try again when it has finished.")
+        _on_file(layout, erase)
+
+
+def _session_called(start: str, sessions: set[str]) -> str:
+    matches = [start] if start in sessions else [s for s in sessions if start and s.startswith(start)]
+    if len(matches) != 1:
+        many = "Several sessions" if matches else "No sessions"
+        raise WrongCallError(f"{many} of this project match `{start}`. `recall --json` shows whole ids.")
+    return matches[0]
+
+
+def _forgotten(layout: Layout) -> dict[str, float]:
+    """Each session id, or other source's key, with the time up to which it is forgotten."""
+    return files.load_document(layout.forgotten_file, lambda fields: dict(fields["until"])) or {}
+
+
+def _on_file(layout: Layout, work: Work[Result]) -> Result:
+    def start_again() -> sqlite3.Connection:
+        discard(layout.index_file)
+        return open_for_writing(layout.index_file)
+
+    return _despite_damage(work, lambda: open_for_writing(layout.index_file), start_again)
+
+
+def _despite_damage(
+    work: Work[Result], first: Callable[[], sqlite3.Connection], empty: Callable[[], sqlite3.Connection]
+) -> Result:
+    try:
+        with closing(first()) as database:
+            return work(database)
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+    with closing(empty()) as database:
+        return work(database)
+
+
+def _update(workspace: Workspace, database: sqlite3.Connection, sources: Sequence[Source]) -> None:
+    now, days = time.time(), workspace.config.memory.retention_days
+    oldest = now - days * DAY if days else 0
+    forgotten = _forgotten(workspace.layout)
+    settled = dict(database.execute("SELECT key, changed_at FROM sources WHERE settled"))
+    committed = database.total_changes
+    # The oldest first, so that a higher id means newer. Of two copies of a session, the later one counts.
+    for source in {s.key: s for s in sorted(sources, key=lambda source: source.changed_at)}.values():
+        until = forgotten.get(source.session or source.key, 0)
+        is_kept = source.key.startswith(FILE_KEY) or source.changed_at > max(oldest, until)
+        if not is_kept or settled.get(source.key) == source.changed_at or (entries := source.read()) is None:
+            continue
+        remembered = (entry for entry in entries if not until or (entry.at or 0) > until)
+        store(database, source, remembered, settled=abs(now - source.changed_at) > _SETTLING_SECONDS)
+        if database.total_changes - committed > _ROWS_PER_COMMIT:
+            database.commit()
+            committed = database.total_changes
+    _erase(database, "changed_at <= ? AND key NOT LIKE ?", [oldest, f"{FILE_KEY}%"])
+
+
+def _drop_missing_files(database: sqlite3.Connection, sources: Sequence[Source]) -> None:
+    """What was said outlives its transcript, but a memory file that was deleted no longer holds."""
+    stored = {key for (key,) in database.execute("SELECT key FROM sources") if key.startswith(FILE_KEY)}
+    missing = stored - {source.key for source in sources}
+    database.executemany("DELETE FROM sources WHERE key = ?", ([key] for key in missing))
+
+
+def _erase(database: sqlite3.Connection, condition: str, values: Sequence[object]) -> None:
+    if database.execute(f"DELETE FROM sources WHERE {condition}", values).rowcount:
+        # Until its segments are merged, FTS5 keeps the words of a deleted row.
+        database.execute("INSERT INTO words (words) VALUES ('optimize')")
+    database.commit()

@@ -1,0 +1,36 @@
+"""The passages that best match a task. Part of every handoff, so it is quick and writes nothing."""
+
+import os
+from itertools import chain, zip_longest
+
+from msgspec import Struct
+
+from changeover.memory.finding import find_files
+from changeover.tasks import Task
+from changeover.workspace import Workspace
+
+_LABEL_BYTES = 20
+
+
+class Passage(Struct, frozen=True):
+    source: str
+    text: str
+
+
+def relevant_passages(workspace: Workspace, task: Task, query: str, budget_tokens: int) -> list[Passage]:
+    """From the memory files, and from other tasks' sessions as far as they are indexed. The best first."""
+    has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
+    has_index = os.path.isfile(workspace.layout.index_file)
+    if not has_files and not has_index:
+        return []
+    from changeover.memory import lookup
+
+    from_files = lookup.in_memory_files(workspace, query) if has_files else []
+    from_sessions = lookup.in_other_tasks(workspace, task, query) if has_index else []
+    passages, room = [], 3 * budget_tokens
+    for hit in filter(None, chain.from_iterable(zip_longest(from_files, from_sessions))):
+        size = len(f"{hit.source}{hit.text}".encode()) + _LABEL_BYTES
+        if size <= room:
+            passages.append(Passage(hit.source, hit.text))
+            room -= size
+    return passages

@@ -1,0 +1,109 @@
+"""Everything in a project that `recall` searches."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from changeover import events
+from changeover.agents.registry import AGENT_NAMES, agent_named
+from changeover.agents.signals import OUR_MARK
+from changeover.memory.files import clean, read_memory_file
+from changeover.memory.finding import find_files
+from changeover.memory.passages import Entry, markdown_entries
+from changeover.memory.store import Source
+from changeover.tasks import Session, Task, all_tasks
+from changeover.workspace import Workspace
+
+FILE_KEY = "file:"
+
+
+def all_sources(workspace: Workspace) -> list[Source]:
+    tasks = all_tasks(workspace.layout)
+    sessions = [session for task in tasks for session in task.sessions]
+    for agent, home in workspace.homes():
+        sessions += agent.transcripts.find_sessions(home, workspace.root)
+    requests = [source for task in tasks for source in _requests(workspace, task)]
+    return [*session_sources(sessions), *requests, *file_sources(workspace)]
+
+
+def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
+    for session in sessions:
+        if session.agent in AGENT_NAMES and (changed_at := _modified_at(session)) is not None:
+            yield Source(
+                key=f"session:{session.agent}:{session.id}",
+                place=session.path,
+                changed_at=changed_at,
+                read=partial(_read_session, session),
+                agent=session.agent,
+                session=session.id,
+            )
+
+
+def file_sources(workspace: Workspace) -> Iterator[Source]:
+    for path, name in find_files(workspace.root, workspace.config.paths.workspace_files).items():
+        read = partial(_read_file, path)
+        yield Source(key=FILE_KEY + clean(name), place=name, changed_at=os.path.getmtime(path), read=read)
+
+
+def _requests(workspace: Workspace, task: Task) -> Iterator[Source]:
+    """A held prompt is in no transcript as the user's own words."""
+    for number, leg in enumerate(task.legs):
+        if leg.request:
+            yield Source(
+                key=f"request:{task.id}:{number}:{leg.session and leg.session.id}",
+                place=leg.session.path if leg.session else workspace.layout.task_file(task.id),
+                changed_at=leg.started_at,
+                read=[Entry("user", leg.request, leg.started_at)].copy,
+                agent=leg.session.agent if leg.session else None,
+                session=leg.session.id if leg.session else None,
+            )
+
+
+def _read_file(path: str) -> Iterator[Entry]:
+    return markdown_entries(read_memory_file(path) or "")
+
+
+def _modified_at(session: Session) -> float | None:
+    return agent_named(session.agent).transcripts.modified_at(session)
+
+
+def _read_session(session: Session) -> list[Entry] | None:
+    try:
+        entries = entries_of(agent_named(session.agent).transcripts.read_events(session))
+    except OSError:
+        return None
+    return None if _modified_at(session) is None else entries
+
+
+def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
+    """What was said and run, less the turns that were taken back and the text that we put in."""
+    entries: list[Entry] = []
+    turn_starts: list[int] = []
+    at = None
+    for event in transcript:
+        at = getattr(event, "at", None) or at
+        if isinstance(event, events.Prompt) and event.kind == "typed":
+            turn_starts.append(len(entries))
+        elif isinstance(event, events.Rewind) and event.turns > 0 and turn_starts:
+            del entries[turn_starts[-event.turns :][0] :], turn_starts[-event.turns :]
+        if (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
+            entries.append(Entry(*said, at))
+    return entries
+
+
+def _said(event: events.Event) -> tuple[str, str] | None:
+    match event:
+        case events.Prompt(text=text, question=question):
+            return "user", f"(Asked: {question})\n{text}" if question else text
+        case events.Reply(text=text):
+            return "agent", text
+        # An agent's earlier search would be the best hit for the same words.
+        case events.Command(command=command, output=output) if "changeover recall" not in command:
+            return "command", f"$ {command}\n{output}"
+        case events.Plan(text=text, approved=approved):
+            return "plan", text if approved else f"(Not approved)\n{text}"
+        case events.Todos(items=items):
+            return "plan", "\n".join(f"- {todo.text}" for todo in items)
+        case events.Summary(text=text):
+            return "summary", text
+    return None
