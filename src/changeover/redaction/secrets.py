@@ -1,15 +1,90 @@
-"""Replaces the secrets in a text."""
+"""Replaces the secrets in a text. Each finder gives spans; overlapping spans become one mark."""
 
 import re
+from collections.abc import Iterable, Iterator
+
+from changeover.redaction import inert, names, private_keys, tokens
+from changeover.redaction.rules import PAIRS, RULES
 
 REDACTED = "[REDACTED]"
+MAX_PASSES = 4
+TRIGGERS = {trigger for rule in (*RULES, *PAIRS) for trigger in rule[0]}
+# Escapes in a JSON string or a URL, and white space of the same length. A form feed marks an escaped line end.
+BREAKS = (
+    ("\\\\n", "\f\f\n"),
+    ("\\n", "\f\n"),
+    ("\\r\f", "\f\f\f"),
+    ("\\t", "\t\t"),
+    ("Bearer%20", "Bearer   "),
+)
+
+Span = tuple[int, int]
 
 
 def redact(text: str) -> str:
-    """Replace each secret, whole, with `[REDACTED]`."""
-    text = re.sub(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|\Z)", REDACTED, text)
-    text = re.sub(
-        r"\b(?:sk-|gh[pousr]_|github_pat_|xox.-|xai-|AIza|AKIA|ya29\.|eyJ)[\w.-]{16,}", REDACTED, text
-    )
-    text = re.sub(r"(://[^\s:/]*:)[^\s@]+@", rf"\1{REDACTED}@", text)
-    return re.sub(r"(?i)(bearer |(?:password|secret|token|_key)=)[^\s\"']{8,}", rf"\1{REDACTED}", text)
+    """Replace each secret, whole, with `[REDACTED]`. All other text stays as it is."""
+    # A mark changes the surroundings of its neighbours, so look again until nothing more is found.
+    for _ in range(MAX_PASSES):
+        spans = _find_through_controls(text) if _has_controls(text) else _find(text)
+        redacted = _replace(text, spans)
+        if redacted == text:
+            break
+        text = redacted
+    return text
+
+
+def _has_controls(text: str) -> bool:
+    is_quoted = "\\" in text and any(code in text for code in ("\\u001", "\\x1b", "\\033"))
+    return is_quoted or not inert.is_plain(text.replace("\r", ""))
+
+
+def _find(text: str) -> Iterator[Span]:
+    for escape, blank in BREAKS:
+        text = text.replace(escape, blank)
+    lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
+    yield from private_keys.find(text)
+    yield from tokens.find(text)
+    yield from names.find(text, lower)
+    present = set(filter(lower.__contains__, TRIGGERS))
+    if not present:
+        return
+    for triggers, pattern, is_secret in RULES:
+        if not present.isdisjoint(triggers):
+            for match in re.finditer(pattern, text, re.ASCII):
+                if is_secret(match[match.lastindex or 0][: names.JUDGED_LENGTH]):
+                    yield match.span(match.lastindex or 0)
+    for triggers, pattern in PAIRS:
+        if not present.isdisjoint(triggers):
+            pairs = re.finditer(pattern, text, re.ASCII)
+            yield from names.spans(text, ((pair[pair.lastindex or 0], " ", pair.end()) for pair in pairs))
+
+
+def _find_through_controls(text: str) -> Iterator[Span]:
+    """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
+    hidden = rf"(?:{inert.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m|(?!\r){inert.CONTROL}|[\u200b-\u200d\ufeff])++"
+    from bisect import bisect_left, bisect_right  # Rarely needed, and start-up counts.
+
+    positions, shifts = [], [0]
+    for control in re.finditer(hidden, text):
+        positions.append(control.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(control[0]))
+    for start, end in _find(re.sub(hidden, "", text)):
+        yield start + shifts[bisect_right(positions, start)], end + shifts[bisect_left(positions, end)]
+    if positions:
+        yield from tokens.find(re.sub(hidden, lambda control: " " * len(control[0]), text))
+    if "\x1b]" in text:
+        for control in re.finditer(
+            r"\x1b\]([^\x07\x1b\n]++)", text
+        ):  # A link's target is hidden, but stored.
+            yield from (
+                (start + control.start(1), end + control.start(1)) for start, end in _find(control[1])
+            )
+
+
+def _replace(text: str, spans: Iterable[Span]) -> str:
+    kept, position = [], 0
+    for start, end in sorted(spans):
+        if start > position or not kept:
+            kept += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join([*kept, text[position:]])
