@@ -1,9 +1,10 @@
-"""The three modules that make an adapter. Each is a plain module that satisfies one of these."""
+"""The four modules that make an adapter. Each is a plain module that satisfies one of these."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.setup import Edit
 from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
 from changeover.events import Event
 from changeover.models import Model
@@ -59,3 +60,13 @@ class Launcher(Protocol):
 
     def ask_usage(self, model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
         """Ask the agent's own CLI, with no model call. None if it does not know."""
+
+
+class Setup(Protocol):
+    """`settings.py`: what `init` installs, `uninstall` removes and `doctor` checks."""
+
+    def edits(self, home: str, project: str | None) -> list[Edit]:
+        """For the account in `home`: everywhere, or in the worktree `project` alone. May be empty."""
+
+    def sample_payload(self, event: str | None, folder: str) -> Json:
+        """What the agent would send to this hook, or for None to the status line, working in `folder`."""

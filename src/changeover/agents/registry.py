@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from changeover.agents.protocols import Launcher, Live, Transcripts
+    from changeover.agents.protocols import Launcher, Live, Setup, Transcripts
 
 AGENT_NAMES = (
     "claude",
@@ -59,6 +59,11 @@ class Agent(Record):
     @property
     def launcher(self) -> Launcher:
         module: Launcher = _load(f"{self.name}.launch")
+        return module
+
+    @property
+    def setup(self) -> Setup:
+        module: Setup = _load(f"{self.name}.settings")
         return module
 
 

@@ -36,6 +36,15 @@ def fault_log_file() -> str:
     return os.path.join(state_folder(None), "faults.jsonl")
 
 
+def receipts_folder() -> str:
+    """What `init` changed. Never moved by the config, so that `uninstall` works when that is broken."""
+    return os.path.join(state_folder(None), "installed")
+
+
+def backups_folder() -> str:
+    return os.path.join(state_folder(None), "backups")
+
+
 def state_folder(configured: str | None) -> str:
     chosen = os.environ.get("CHANGEOVER_STATE_HOME") or configured
     return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
