@@ -1,4 +1,4 @@
-"""The config for one project: the user's file, its entry under `projects`, and the project's own file."""
+"""The config for one project: the user's file, the project's own file, and its entry under `projects`."""
 
 import os
 from typing import Any
@@ -13,25 +13,39 @@ Tree = dict[str, Any]
 
 # A project's file can arrive with a cloned repository, so it may run nothing and send nothing.
 PROJECT_SECTIONS = ("thresholds", "context", "handoff_extraction")
+MAX_PROJECT_BYTES = 32 << 10
 
 
 def load_config(root: str) -> Config:
+    tree: Tree = {}
+    for layer in layers(root).values():
+        tree = merged(tree, layer)
+    if folder := tree.get("paths", {}).get("context_dir"):
+        # Hooks and commands start in different folders, and must agree on where the state is.
+        tree["paths"]["context_dir"] = folder if folder.startswith("~") else os.path.join(root, folder)
+    return msgspec.convert(tree, Config)
+
+
+def layers(root: str) -> dict[str, Tree]:
+    """Each source of settings by its name. A later one overrides those before it."""
     user_file, project_file = layout.config_file(), layout.project_config_file(root)
     if not (os.path.exists(user_file) or os.path.exists(project_file)):
-        return Config()
+        return {}
     from changeover.config.parse import read_tree  # the YAML parser is slow to import
 
-    user, project = read_tree(user_file), read_tree(project_file)
-    if forbidden := [key for key in project if key not in PROJECT_SECTIONS]:
-        raise UserError(
-            f"{project_file} may not set `{forbidden[0]}`, only {', '.join(PROJECT_SECTIONS)}. "
-            f"Remove it there; if you want it, put it under `projects` in {user_file}."
-        )
-    tree = merged(user, project)
+    user = read_tree(user_file)
+    found = {user_file: user} if os.path.exists(user_file) else {}
+    if os.path.isfile(project_file) and os.path.realpath(project_file) != os.path.realpath(user_file):
+        found[project_file] = read_tree(project_file, MAX_PROJECT_BYTES)
+        if forbidden := [key for key in found[project_file] if key not in PROJECT_SECTIONS]:
+            raise UserError(
+                f"{project_file} may not set `{forbidden[0]}`, only {', '.join(PROJECT_SECTIONS)}. "
+                f"Remove it there; if you want it, put it under `projects` in {user_file}."
+            )
     for path, overrides in user.get("projects", {}).items():
-        if layout.project_root(layout.absolute(path)) == root and os.path.isdir(layout.absolute(path)):
-            tree = merged(tree, overrides)
-    return msgspec.convert(tree, Config, strict=False)
+        if os.path.isdir(folder := layout.absolute(path)) and layout.project_root(folder) == root:
+            found[f"`projects.{path}` in {user_file}"] = overrides
+    return found
 
 
 def merged(base: Tree, overrides: Tree) -> Tree:

@@ -1,21 +1,19 @@
 """One YAML file as a checked tree, with errors that name the file, the key and the fix."""
 
 import difflib
+import ntpath
 import os
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
 from msgspec import inspect
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
-from changeover.config.schema import Config
+from changeover.config.document import compose, plain, quotable
+from changeover.config.schema import RANKED_KEYS, Config
 from changeover.errors import UserError
 
 MAX_CONFIG_BYTES = 256 << 10
-MAX_NESTING = 20
-MAX_ALIASES = 100
 
 # Keys of context-bus that mean nothing here. Its config loads as it is.
 _CONTEXT_BUS_KEYS = {
@@ -32,97 +30,149 @@ _CONTEXT_BUS_KEYS = {
     "safety.require_handoff_ready",
     "safety.retry_on_incomplete",
 }
+_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+_MAX_NUMBER = 10**15
 _SCHEMA = inspect.type_info(Config)
 
 
-def read_tree(path: str) -> dict[str, Any]:
+def read_tree(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
+    return parse_tree(read_content(path, limit_bytes), path)
+
+
+def read_content(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> bytes:
+    """A missing file is empty."""
+    if not os.path.exists(path):
+        return b""
     if not os.path.isfile(path):
-        return {}
-    with open(path, "rb") as file:
-        return parse_tree(file.read(MAX_CONFIG_BYTES + 1), path)
+        raise UserError(f"{path} is not a regular file. Remove it, or put a YAML file there.")
+    # Some of the kernel's files look regular, yet make a reader wait.
+    with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
+        content = file.read(limit_bytes + 1) or b""
+    if len(content) > limit_bytes:
+        raise UserError(f"{path} is over {limit_bytes >> 10} KB, the most that it may be. Shorten it.")
+    return content
 
 
 def parse_tree(content: bytes, path: str) -> dict[str, Any]:
     """Return the settings in `content`, which `msgspec.convert` is then sure to accept."""
     try:
-        tree = _checked(_parse_yaml(content), _SCHEMA, "") or {}
-        projects = _validated(tree, "").projects
-        for name, overrides in projects.items():
-            tree["projects"][name] = _checked(overrides, _SCHEMA, "")
-            _validated(tree["projects"][name], f"projects.{name}")
+        tree = _settings(plain(compose(content)))
+        for folder, overrides in tree.get("projects", {}).items():
+            tree["projects"][folder] = _project_settings(folder, overrides)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     return tree
 
 
-def _parse_yaml(content: bytes) -> Any:
-    if len(content) > MAX_CONFIG_BYTES:
-        raise UserError(f"a config may be at most {MAX_CONFIG_BYTES >> 10} KB. Is this the right file?")
+def _settings(written: Any) -> dict[str, Any]:
+    tree: dict[str, Any] = {} if written is None else _checked(written, _SCHEMA, "")
     try:
-        _refuse_runaway(content)
-        return YAML(typ="safe", pure=True).load(content)
-    except (YAMLError, ValueError) as error:
-        # The parser's own message quotes the line, which may hold a token.
-        mark = getattr(error, "problem_mark", None)
-        place = f"line {mark.line + 1}" if mark else "it"
-        problem = str(getattr(error, "problem", None) or error).partition(" with value")[0].splitlines()[0]
-        raise UserError(f"{place} is not valid YAML ({problem}). Fix it and try again.") from None
+        msgspec.convert(tree, Config)
+    except msgspec.ValidationError as error:  # a rule that spans several values
+        raise UserError(f"{str(error).partition(' - at ')[0]}. Put that right.") from None
+    return tree
 
 
-def _refuse_runaway(content: bytes) -> None:
-    depth = aliases = 0
-    for event in YAML(typ="safe", pure=True).parse(content):
-        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
-        aliases += isinstance(event, AliasEvent)
-        if depth > MAX_NESTING or aliases > MAX_ALIASES:
-            raise UserError(f"a config may have {MAX_NESTING} levels and {MAX_ALIASES} aliases. Simplify it.")
+def _project_settings(folder: str, written: Any) -> dict[str, Any]:
+    try:
+        if not (folder.startswith(("~", "/")) or ntpath.isabs(folder)):
+            raise UserError("this is not a whole path. Write it like ~/code/shop.")
+        tree = _settings(written)
+        if "projects" in tree:
+            raise UserError("`projects` cannot be nested. Move it to the top level.")
+    except UserError as error:
+        raise UserError(f"in `projects.{folder}`, {error}") from None
+    return tree
 
 
 def _checked(value: Any, schema: inspect.Type, where: str) -> Any:
-    """Return `value` as the schema spells it: keys and choices in lower case, empty keys left out."""
-    for option in schema.types if isinstance(schema, inspect.UnionType) else (schema,):
+    """Return `value` as the schema spells it: typed, keys and choices in lower case, empty keys left out."""
+    for option in _options(schema):
         match option, value:
+            case (inspect.AnyType(), _) | (inspect.StrType(), str()) | (inspect.NoneType(), None):
+                return value
             case inspect.StructType(), dict():
                 return _checked_section(value, option, where)
             case inspect.DictType(value_type=item), dict():
-                entries = ((str(key), entry) for key, entry in value.items() if entry is not None)
-                return {key: _checked(entry, item, f"{where}{key}.") for key, entry in entries}
+                entries = _respelt(value, RANKED_KEYS if where == "models." else (), where).items()
+                return {k: _checked(v, item, f"{where}{k}.") for k, v in entries if v is not None}
             case inspect.VarTupleType(item_type=item), list():
-                return [_checked(entry, item, where) for entry in value]
-            case inspect.LiteralType(values=choices), str():
-                if value.lower() not in choices:
-                    listed = ", ".join(map(str, choices))
-                    raise UserError(f"`{where[:-1]}` cannot be `{value}`. Use one of: {listed}.")
-                return value.lower()
-            case inspect.BoolType(), str():
-                return {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
-            case inspect.StrType(), int() | float():
-                return str(value).lower()
-            case inspect.FloatType(), str():
-                return value.removesuffix("%").strip()
-    return value
+                return [_checked(v, item, f"{where[:-1]}[{i}].") for i, v in enumerate(value)]
+            case inspect.TupleType(item_types=items), list() if len(items) == len(value):
+                return [_checked(v, items[i], f"{where[:-1]}[{i}].") for i, v in enumerate(value)]
+            case inspect.LiteralType(values=choices), str() if value.strip().lower() in choices:
+                return value.strip().lower()
+            case inspect.BoolType(), str() if value.lower() in _BOOLEANS:
+                return _BOOLEANS[value.lower()]
+            case inspect.IntType() | inspect.FloatType(), str() if (
+                number := _number(value, option)
+            ) is not None:
+                return number
+    subject = f"`{where[:-1]}`" if where else "the file"
+    raise UserError(f"{subject} is wrong. Make it {_expected(schema)}.")
 
 
-def _checked_section(section: dict[Any, Any], schema: inspect.StructType, where: str) -> dict[str, Any]:
+def _checked_section(section: dict[str, Any], schema: inspect.StructType, where: str) -> dict[str, Any]:
     fields = {field.name: field.type for field in schema.fields}
     checked = {}
-    for written, value in section.items():
-        key = str(written).lower()
+    for key, value in _respelt(section, fields, where).items():
         if key in fields:
-            nullable = isinstance(kind := fields[key], inspect.UnionType) and kind.includes_none
-            if value is not None or nullable:
-                checked[key] = _checked(value, kind, f"{where}{key}.")
-        elif where + key not in _CONTEXT_BUS_KEYS:
-            similar = difflib.get_close_matches(key, fields, n=1)
-            hint = f"Did you mean `{similar[0]}`?" if similar else f"The keys there are: {', '.join(fields)}."
-            raise UserError(f"unknown key `{where}{written}`. {hint}")
+            if value is not None or inspect.NoneType() in _options(fields[key]):
+                checked[key] = _checked(value, fields[key], f"{where}{key}.")
+        elif where + key.lower() not in _CONTEXT_BUS_KEYS:
+            similar = difflib.get_close_matches(key.lower(), fields, n=1)
+            hint = f"Did you mean `{similar[0]}`?" if similar else f"Use one of: {', '.join(fields)}."
+            raise UserError(f"unknown key `{where}{quotable(key)}`. {hint}")
     return checked
 
 
-def _validated(tree: Any, where: str) -> Config:
+def _respelt(section: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
+    respelt: dict[str, Any] = {}
+    for written, value in section.items():
+        key = written.lower() if written.lower() in known else written
+        if key in respelt:
+            raise UserError(f"`{where}{key}` is given twice. Keep one of the two.")
+        respelt[key] = value
+    return respelt
+
+
+def _number(text: str, schema: inspect.IntType | inspect.FloatType) -> float | None:
     try:
-        return msgspec.convert(tree, Config, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$")
-        key = (where + place.rstrip("`")).lstrip(".") or "the whole file"
-        raise UserError(f"`{key}` is wrong: {problem}. `changeover config --help` says more.") from None
+        number = float(text.removesuffix("%") if schema.le == 100 else text)
+    except ValueError:
+        return None
+    above = number > schema.gt if schema.gt is not None else number >= (schema.ge or 0)
+    if not (above and number <= (schema.le or _MAX_NUMBER)):
+        return None
+    if number.is_integer():
+        return int(number)
+    return number if isinstance(schema, inspect.FloatType) else None
+
+
+def _expected(schema: inspect.Type) -> str:
+    match schema:
+        case inspect.UnionType(types=options):
+            return ", or ".join(map(_expected, options))
+        case inspect.LiteralType(values=choices):
+            return f"one of {', '.join(map(str, choices))}"
+        case inspect.IntType() | inspect.FloatType():
+            kind = "a whole number" if isinstance(schema, inspect.IntType) else "a number"
+            least = f"from {schema.ge}" if schema.gt is None else f"above {schema.gt}"
+            return f"{kind} {least} up" + (f" to {schema.le}" if schema.le else ", in digits alone")
+        case inspect.TupleType(item_types=items):
+            return f"a list of {len(items)} values"
+        case inspect.VarTupleType():
+            return "a list, written [a, b]"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.StrType():
+            return "text in quotes"
+        case inspect.NoneType():
+            return "null"
+    return "a section of `key: value` lines"
+
+
+def _options(schema: inspect.Type) -> tuple[inspect.Type, ...]:
+    return schema.types if isinstance(schema, inspect.UnionType) else (schema,)

@@ -9,6 +9,7 @@ Count = Annotated[int, Meta(ge=0)]
 Channel = Literal["none", "telegram", "discord", "slack", "desktop"]
 
 MIN_BUDGET_TOKENS = 200
+RANKED_KEYS = ("primary", "secondary", "tertiary", "local")
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -64,7 +65,7 @@ class Context(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if list(self.bands) != sorted(set(self.bands)):
-            raise ValueError("`bands` must rise from left to right")
+            raise ValueError("`context.bands` must rise from left to right")
 
 
 class Safety(Section, frozen=True):
@@ -98,7 +99,7 @@ class HandoffExtraction(Section, frozen=True):
 
 class Paths(Section, frozen=True):
     context_dir: str | None = None
-    """Moves the state folder."""
+    """Moves the state folder. A relative path starts at the root of the project."""
     workspace_files: tuple[str, ...] = ("AGENTS.md", "MEMORY.md", "memory/*.md")
     """The project's memory files, which every agent is shown."""
 
@@ -113,10 +114,10 @@ class Memory(Section, frozen=True):
 
 
 class Telegram(Section, frozen=True):
-    chat_id: str | int = ""
+    chat_id: str = ""
     """The chat to write to."""
     bot_token: str = ""
-    """The token of the bot that writes."""
+    """The token of the bot that writes. Without it, `$TELEGRAM_BOT_TOKEN` is used."""
     api_url: str = "https://api.telegram.org"
     """The Bot API server."""
 

@@ -5,9 +5,13 @@ import os
 from changeover.config.schema import Notifications
 
 
-def chosen(settings: Notifications) -> list[str]:
+def listed(settings: Notifications) -> list[str]:
     names = (settings.channel,) if isinstance(settings.channel, str) else settings.channel
-    return [name for name in dict.fromkeys(names) if name != "none" and settings.enabled]
+    return [name for name in dict.fromkeys(names) if name != "none"]
+
+
+def chosen(settings: Notifications) -> list[str]:
+    return listed(settings) if settings.enabled else []
 
 
 def bot_token(settings: Notifications) -> str:

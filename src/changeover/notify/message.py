@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from changeover.notify.notice import Notice
 from changeover.readings import wording
 from changeover.redaction.inert import one_line
-from changeover.redaction.secrets import redact
+from changeover.redaction.secrets import REDACTED, redact
 
 # With these, a message fits every service even if each character needs its longest escape.
 _MAX_NAME_CHARS = 60
@@ -25,7 +25,7 @@ def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = (
     def safe(text: str | None, limit: int = _MAX_NAME_CHARS) -> str:
         text = text or ""
         for secret in filter(None, secrets):
-            text = text.replace(secret, "[redacted]")
+            text = text.replace(secret, REDACTED)
         return one_line(redact(text), limit)
 
     sentences = [

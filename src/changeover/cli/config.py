@@ -1,0 +1,107 @@
+"""`changeover config`: show the settings, edit them, or set up a notification channel."""
+
+import os
+import sys
+
+import click
+import msgspec
+
+from changeover.config.load import layers, load_config
+from changeover.config.schema import Config
+from changeover.errors import UserError, WrongCallError
+from changeover.notify import channels
+from changeover.storage import layout
+
+_KEYS = {
+    "telegram_chat_id": ("telegram", "chat_id"),
+    "telegram_bot_token": ("telegram", "bot_token"),
+    "discord_webhook": ("discord", "webhook_url"),
+    "slack_webhook": ("slack", "webhook_url"),
+}
+
+
+@click.command(epilog="Example: changeover config --telegram-chat-id 123456789 --telegram-bot-token -")
+@click.option("--show", is_flag=True, help="Print this project's settings, secrets hidden. The default.")
+@click.option("--edit", is_flag=True, help="Open the config in $VISUAL or $EDITOR, then check it.")
+@click.option("--telegram-chat-id", metavar="ID", help="Notify this Telegram chat.")
+@click.option("--telegram-bot-token", metavar="TOKEN", help="The token of the Telegram bot that writes.")
+@click.option("--discord-webhook", metavar="URL", help="Notify this Discord webhook.")
+@click.option("--slack-webhook", metavar="URL", help="Notify this Slack webhook.")
+def config(show: bool, edit: bool, **options: str | None) -> None:
+    """Show or change the settings.
+
+    Give `-` for a token or URL to read it from stdin, which keeps it out of your shell's history.
+    """
+    values = {_KEYS[name]: _value(name, given) for name, given in options.items() if given is not None}
+    if values:
+        _set_up_channels(values)
+    if edit:
+        _edit()
+    if show or not (values or edit):
+        _show()
+
+
+def _value(name: str, given: str) -> str:
+    flag = "--" + name.replace("_", "-")
+    if given == "-":
+        given = (
+            click.prompt(flag[2:], hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+        )
+    value = given.strip("\ufeff \t\r\n")
+    if name.endswith("webhook") and not channels.is_web_address(value):
+        raise WrongCallError(f"{flag} needs an http(s) URL. Copy the whole of it from the webhook's page.")
+    if not value or " " in value or not value.isprintable():
+        raise WrongCallError(f"{flag} needs one value with no spaces. Copy it again.")
+    return value
+
+
+def _set_up_channels(values: dict[tuple[str, str], str]) -> None:
+    from changeover.config.edit import set_values
+
+    changes: dict[tuple[str, ...], object] = {("notifications", *key): value for key, value in values.items()}
+    before = channels.listed(_users_own().notifications)
+    after = list(dict.fromkeys([*before, *(channel for channel, _ in values)]))
+    if after != before:
+        changes["notifications", "channel"] = after if after[1:] else after[0]
+    set_values(changes)
+    saved = _users_own()
+    _report_saved(saved)
+    if not saved.notifications.enabled:
+        click.echo("Nothing is sent while `notifications.enabled` is false.", err=True)
+    click.echo("`changeover doctor --notify` sends a test message.", err=True)
+
+
+def _edit() -> None:
+    from changeover.agents.chain import configured_models
+    from changeover.config.edit import open_in_editor
+
+    open_in_editor()
+    try:
+        edited = _users_own()
+        configured_models(edited.models)
+    except UserError as error:
+        raise UserError(f"{error} Your edit is saved: run `changeover config --edit` to fix it.") from None
+    _report_saved(edited)
+
+
+def _show() -> None:
+    from changeover.config.show import render
+    from changeover.redaction.inert import one_line
+
+    root = layout.project_root(os.getcwd())
+    sources = ", then ".join(layers(root)) or f"nothing else: there is no {layout.config_file()}"
+    click.echo(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", nl=False)
+
+
+def _users_own() -> Config:
+    """The user's file alone: a project's settings must not be copied into it, nor stand in its way."""
+    from changeover.config.parse import read_tree
+
+    return msgspec.convert(read_tree(layout.config_file()), Config)
+
+
+def _report_saved(saved: Config) -> None:
+    from changeover.notify.send import problems
+
+    for line in (f"Saved {layout.config_file()}.", *problems(saved)):
+        click.echo(line, err=True)
