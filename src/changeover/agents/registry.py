@@ -32,6 +32,8 @@ class Agent(Record):
     tested_version: str | None
     default_home: str
     home_variable: str | None = None
+    session_variable: str | None = None
+    """Holds the session's id in the commands that the agent runs."""
     implied_by: Sequence[str] = ()
     """Beginnings of well-known model names that mean this agent."""
     instruction_files: Sequence[Sequence[str]] = ()

@@ -10,6 +10,7 @@ AGENT = Agent(
     tested_version="2.1.358",
     default_home="~/.claude",
     home_variable="CLAUDE_CONFIG_DIR",
+    session_variable="CLAUDE_CODE_SESSION_ID",
     implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
     instruction_files=(("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     follows_imports=True,

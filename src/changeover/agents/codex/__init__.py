@@ -10,6 +10,7 @@ AGENT = Agent(
     tested_version="0.177.4",
     default_home="~/.codex",
     home_variable="CODEX_HOME",
+    session_variable="CODEX_THREAD_ID",
     implied_by=("codex", "gpt", "openai"),
     instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
 )

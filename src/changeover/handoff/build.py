@@ -1,0 +1,110 @@
+"""Building a handoff: extract, redact, select, render. No model is called."""
+
+import time
+from functools import cached_property
+
+from changeover.agents.registry import agent_named
+from changeover.config.schema import MIN_BUDGET_TOKENS
+from changeover.errors import WrongCallError
+from changeover.handoff.facts import Facts, gather_facts
+from changeover.handoff.git import read_repository
+from changeover.handoff.history import read_history, turns_since
+from changeover.handoff.quoting import BYTES_PER_TOKEN, line
+from changeover.handoff.render import Frame, render
+from changeover.handoff.sections import essential_sections, further_sections, shortened_diff
+from changeover.notes import notes_for
+from changeover.tasks import Session, Task
+from changeover.workspace import Workspace
+
+_MEMORY_TOKENS = 1000
+
+
+class Handoff:
+    """What was known of a task at one moment. `facts` and `repository` are raw; the rest is redacted."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        task: Task,
+        reason: str,
+        target: str | None,
+        request: str | None,
+        room: int,
+    ) -> None:
+        settings = workspace.config.handoff_extraction
+        self.task, self.target, self.reason = task, target, line(reason, 300)
+        self.built_at = time.time()
+        # Taken before reading, so that a session which grows meanwhile counts as having moved on.
+        self.modified_at = [agent_named(s.agent).transcripts.modified_at(s) for s in task.sessions]
+        self._workspace, self._room, self._has_request = workspace, room, request is not None
+        self._history = read_history(task, request)
+        self.facts = gather_facts(self._history.turns, workspace.root)
+        began_at = next((turn.at for turn in self._history.turns if turn.at), self.built_at)
+        self.notes = notes_for(workspace.layout, task.id, began_at)
+        self.repository = read_repository(workspace.root, with_diff=settings.include_git_diff)
+        diff = self.repository.diff if self.repository else ""
+        self._diff = diff and shortened_diff(diff, self.facts.edits, min(settings.max_diff_chars, room))
+        self.passages = _passages(workspace, task, self.facts)
+
+    @cached_property
+    def prompt(self) -> str:
+        return self._render(self.facts, Frame(self._occasion, self._history.gaps))
+
+    def for_delivery(self, resuming: Session | None) -> str:
+        """Without a held request, which follows verbatim. To a resumed session, only what it has not seen."""
+        since = turns_since(self._history.turns, resuming) if resuming else 0
+        if not since:
+            frame = Frame(self._occasion, self._history.gaps, self._has_request)
+            return self._render(self.facts, frame) if self._has_request else self.prompt
+        occasion = (
+            f"You worked on it earlier in this conversation. This is what happened since. {self._occasion}"
+        )
+        facts = gather_facts(self._history.turns, self._workspace.root, since)
+        return self._render(facts, Frame(occasion, self._history.gaps, self._has_request))
+
+    @property
+    def _occasion(self) -> str:
+        models = dict.fromkeys(leg.model for leg in self.task.legs)
+        worked = f"So far it was with {line(', '.join(models), 100)}. " if models else ""
+        return f"{worked}Why it comes to you: {self.reason.rstrip('.')}."
+
+    def _render(self, facts: Facts, frame: Frame) -> str:
+        essential = essential_sections(facts, self.notes, self.repository, self._room)
+        further = further_sections(facts, self._diff, self.passages, self._room)
+        return render(facts, essential, further, frame, self._room)
+
+
+def build_handoff(
+    workspace: Workspace,
+    task: Task,
+    *,
+    reason: str,
+    target: str | None = None,
+    request: str | None = None,
+    budget_tokens: int | None = None,
+) -> Handoff:
+    """`request` is a held prompt that no transcript has yet. It becomes the open request."""
+    if budget_tokens is None:
+        budget_tokens = workspace.config.handoff_extraction.budget_tokens
+    if budget_tokens < MIN_BUDGET_TOKENS:
+        raise WrongCallError(
+            f"No handoff fits in {budget_tokens} tokens. Give it a budget of at least {MIN_BUDGET_TOKENS}."
+        )
+    return Handoff(workspace, task, reason, target, request, budget_tokens * BYTES_PER_TOKEN)
+
+
+def _passages(workspace: Workspace, task: Task, facts: Facts) -> list[tuple[str, str]]:
+    """The sources and texts of the memory that best matches the task."""
+    texts = [request.text for request in facts.requests if request.text]
+    query = " ".join(line(text, 500) for text in dict.fromkeys([*texts[-1:], *texts[:1]]))
+    try:
+        from changeover.memory.relevant import relevant_passages
+
+        return [
+            (found.source, found.text) for found in relevant_passages(workspace, task, query, _MEMORY_TOKENS)
+        ]
+    except Exception as error:  # a handoff is worth more than the memory in it
+        from changeover.storage.faults import log_fault
+
+        log_fault("handoff memory", error)
+        return []

@@ -1,0 +1,95 @@
+"""The four files of a handoff: the latest in the project's folder, and a copy of each in `handoffs/`."""
+
+import os
+import time
+
+from changeover.agents.registry import agent_named
+from changeover.handoff.build import Handoff
+from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
+from changeover.record import Record
+from changeover.storage import files
+from changeover.storage.fastjson import Json
+from changeover.storage.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
+from changeover.storage.locks import Lock
+from changeover.tasks import Session, Task, load_task, save_task
+
+KEPT_BUNDLES = 50
+
+
+class Bundle(Record):
+    prompt: str
+    reason: str
+    task_id: str
+    session: Session | None
+    """The one that the task was last in."""
+    built_at: float
+    has_moved_on: bool
+    """Whether any of the task's sessions has changed since. One that is gone has not."""
+
+
+def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = False) -> str:
+    """Returns the folder. `replace_latest` refreshes the task's last bundle, rather than adding one."""
+    # The manifest goes last, so that it never tells of a prompt that is not there yet.
+    contents = {
+        PROMPT_FILE: handoff.prompt,
+        SUMMARY_FILE: rolling_summary(handoff),
+        CONTEXT_FILE: relevant_context(handoff),
+        MANIFEST_FILE: manifest_text(handoff),
+    }
+    with Lock(layout.handoffs_folder):
+        names = files.list_folder(layout.handoffs_folder)
+        spent = [name for name in names if name.endswith(handoff.task.id)][-1:] if replace_latest else []
+        spent += [name for name in names if name not in spent][: 1 - KEPT_BUNDLES]
+        moment = time.strftime("%Y%m%dT%H%M%S", time.gmtime(handoff.built_at))
+        name = f"{moment}.{int(handoff.built_at % 1 * 1e6):06}-{handoff.task.id}"
+        for folder in (os.path.join(layout.handoffs_folder, name), layout.project_folder):
+            for file, text in contents.items():
+                files.write_atomically(os.path.join(folder, file), text)
+        for old in set(spent) - {name}:
+            _remove_folder(os.path.join(layout.handoffs_folder, old))
+    return layout.project_folder
+
+
+def write_summary(layout: Layout, handoff: Handoff) -> str:
+    """Refresh the rolling summary alone, and return it."""
+    text = rolling_summary(handoff)
+    files.write_atomically(os.path.join(layout.project_folder, SUMMARY_FILE), text)
+    return text
+
+
+def keep_task(layout: Layout, task: Task) -> None:
+    """Save a task that is new. One that is saved already may belong to a live supervisor."""
+    if load_task(layout, task.id) is None:
+        save_task(layout, task)
+
+
+def latest_bundle(layout: Layout) -> Bundle | None:
+    """Reading a bundle never uses it up."""
+    prompt = files.read_text(os.path.join(layout.project_folder, PROMPT_FILE))
+    if prompt is None:
+        return None
+    path = os.path.join(layout.project_folder, MANIFEST_FILE)
+    return files.load_document(path, lambda manifest: _bundle(prompt, manifest))
+
+
+def _bundle(prompt: str, manifest: Json) -> Bundle:
+    last, has_moved_on = None, False
+    for entry in manifest["sessions"]:
+        session = Session(agent=entry["agent"], id=entry["id"], path=entry["path"])
+        last = session if session.id == manifest["last_session"] else last
+        modified_at = agent_named(session.agent).transcripts.modified_at(session)
+        has_moved_on |= modified_at not in (None, entry["modified_at"])
+    return Bundle(
+        prompt=prompt,
+        reason=manifest["model"]["switch_reason"],
+        task_id=manifest["task"]["id"],
+        session=last,
+        built_at=manifest["built_at"],
+        has_moved_on=has_moved_on,
+    )
+
+
+def _remove_folder(path: str) -> None:
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,94 @@
+"""What git knows of the work. Nothing here writes to the repository or runs a program that it names."""
+
+import os
+import subprocess
+import threading
+
+from msgspec import Struct
+
+_OUTPUT_LIMIT_BYTES = 2 << 20
+_PATIENCE_SECONDS = 5
+_SETTINGS = (
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "core.bigFileThreshold=1m",
+    "log.showSignature=false",
+)
+_DIFF_OPTIONS = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_CHANGES = {"A": "added", "D": "deleted", "R": "renamed", "C": "copied"}
+# How many fields stand before the path, by the kind of entry in `git status --porcelain=v2`.
+_FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10, "?": 1}
+
+
+class Repository(Struct):
+    """Not yet redacted."""
+
+    branch: str = ""
+    changes: dict[str, str] = {}
+    """Each path, with words such as `modified, staged`."""
+    commits: list[str] = []
+    diff: str = ""
+
+
+def read_repository(root: str, *, with_diff: bool) -> Repository | None:
+    """None if `root` is no repository, or git cannot say."""
+    if not os.path.exists(os.path.join(root, ".git")):
+        return None
+    status = _git(root, "status", "--porcelain=v2", "--branch", "-z", "-uall", "--ignore-submodules=dirty")
+    if not status:
+        return None
+    repository = _parse_status(status)
+    has_commits = not status.startswith("# branch.oid (initial)")
+    if has_commits:
+        log = _git(root, "log", "-5", "-z", "--no-color", "--format=%h %s", "HEAD", "--")
+        repository.commits = log.split("\0")[:-1]
+    if with_diff and any(change != "untracked" for change in repository.changes.values()):
+        # Against the work tree, `git diff` rewrites the index whatever GIT_OPTIONAL_LOCKS says.
+        base = ("diff-index", "HEAD") if has_commits else ("diff", "--cached")
+        repository.diff = _git(root, *base, *_DIFF_OPTIONS, "--").rpartition("\n")[0]
+    return repository
+
+
+def _parse_status(status: str) -> Repository:
+    repository = Repository()
+    entries = iter(status.split("\0")[:-1])
+    for entry in entries:
+        kind = entry[:1]
+        if entry.startswith("# branch.head "):
+            repository.branch = entry.removeprefix("# branch.head ")
+        elif kind in _FIELDS_BEFORE_PATH:
+            path = entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
+            repository.changes[path] = _describe(kind, staged=entry[2:3], unstaged=entry[3:4])
+            if kind == "2" and (source := next(entries, None)) and "R" in entry[2:4]:
+                repository.changes[source] = "renamed away"
+    return repository
+
+
+def _describe(kind: str, staged: str, unstaged: str) -> str:
+    if kind in "?u":
+        return "untracked" if kind == "?" else "in conflict"
+    change = _CHANGES.get(unstaged) or _CHANGES.get(staged, "modified")
+    return f"{change}, {'unstaged' if staged == '.' else 'staged' if unstaged == '.' else 'partly staged'}"
+
+
+def _git(root: str, *arguments: str) -> str:
+    """The start of git's output, or nothing if git is missing or fails."""
+    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+    command = ["git", "-C", root, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
+        )
+    except OSError:
+        return ""
+    with process:
+        watchdog = threading.Timer(_PATIENCE_SECONDS, process.kill)
+        watchdog.start()
+        try:
+            output = process.stdout.read(_OUTPUT_LIMIT_BYTES) if process.stdout else b""
+        finally:
+            watchdog.cancel()
+            process.kill()
+    return output.decode("utf-8", "replace")

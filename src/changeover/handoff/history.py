@@ -1,0 +1,165 @@
+"""A task's turns, from all of its legs, in the order in which they happened."""
+
+import os
+
+from msgspec import Struct
+
+from changeover.agents.launching import LAUNCH_LINE
+from changeover.agents.registry import agent_named
+from changeover.agents.signals import OUR_MARK
+from changeover.errors import UserError
+from changeover.handoff import outline
+from changeover.handoff.quoting import line, redacted
+from changeover.handoff.turns import Fold, Turn
+from changeover.storage.jsonl import first_records
+from changeover.tasks import Session, Task
+
+# Some agents write whole seconds.
+_CLOCK_SLACK_SECONDS = 2
+
+
+class History(Struct):
+    turns: list[Turn]
+    gaps: list[str]
+    """What could not be read, as sentences."""
+
+
+def read_history(task: Task, request: str | None = None) -> History:
+    """`request` is a held prompt, which no transcript has yet."""
+    history = History([], [])
+    for session in task.sessions:
+        history.turns += _read_session(session, history.gaps)
+    has_every_leg = {_key(turn.session) for turn in history.turns} >= {_key(s) for s in task.sessions}
+    launches = _attach_legs(task, history.turns)
+    _fill_in_times(task, history.turns)
+    turns: list[Turn] = []
+    for turn in sorted(history.turns, key=lambda turn: turn.at or 0):
+        _unpack_ours(turn, turns, is_known=has_every_leg and id(turn) in launches)
+        _append(turns, turn)
+    if request is not None:
+        held = Turn(prompt=request, is_carried=True)
+        _unpack_ours(held, turns, is_known=False)
+        _append(turns, held)
+    return History(turns, history.gaps)
+
+
+def turns_since(turns: list[Turn], session: Session) -> int:
+    """The index of the first turn that `session` has not seen."""
+    return next((i + 1 for i in reversed(range(len(turns))) if _key(turns[i].session) == _key(session)), 0)
+
+
+def _key(session: Session | None) -> tuple[str, str] | None:
+    return (session.agent, session.id) if session else None
+
+
+def _read_session(session: Session, gaps: list[str]) -> list[Turn]:
+    agent = agent_named(session.agent)
+    fold = Fold(session)
+    is_there = agent.transcripts.modified_at(session) is not None
+    if is_there:
+        fold.read(agent.transcripts.read_events(session))
+    if not fold.turns and is_there and (fold.skipped or _is_foreign(session)):
+        raise UserError(
+            f"Nothing in {session.path} reads as a conversation of {agent.title}. "
+            "Upgrade Changeover if the agent is newer, or choose another session with --session."
+        )
+    if not fold.turns:
+        gaps.append(f"A transcript of {agent.title} is {'empty' if is_there else 'missing'}.")
+    elif fold.skipped:
+        gaps.append(f"{fold.skipped} of {agent.title}'s records could not be read.")
+    return fold.turns
+
+
+def _is_foreign(session: Session) -> bool:
+    """A session that has only just begun holds records, but no conversation yet."""
+    has_records = os.path.isfile(session.path) and any(first_records(session.path))
+    return has_records and agent_named(session.agent).transcripts.session_at(session.path) is None
+
+
+def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
+    """Put each leg's request in the turn that launched it. Returns the ids of the later legs' launches."""
+    unclaimed = [turn for turn in turns if turn.ours and turn.prompt is None]
+    claimed = set()
+    for index, leg in enumerate(task.legs):
+        if index == 0 and leg.request is None:
+            continue
+        earliest = leg.started_at - _CLOCK_SLACK_SECONDS
+        latest = task.legs[index + 1].started_at if index + 1 < len(task.legs) else float("inf")
+        own = (turn for turn in unclaimed if _key(turn.session) == _key(leg.session))
+        launch = next((turn for turn in own if turn.at is None or earliest <= turn.at <= latest), None)
+        if launch:
+            unclaimed = [turn for turn in unclaimed if turn is not launch]
+            launch.prompt, launch.is_carried, launch.at = leg.request, True, launch.at or leg.started_at
+            if index:
+                claimed.add(id(launch))
+        elif leg.request is not None:
+            turns.append(Turn(prompt=leg.request, at=leg.started_at, is_carried=True))
+    return claimed
+
+
+def _fill_in_times(task: Task, turns: list[Turn]) -> None:
+    """A session's own order outranks its clock."""
+    starts = {_key(leg.session): leg.started_at for leg in reversed(task.legs)}
+    for turn in reversed(turns):
+        if turn.at is not None:
+            starts[_key(turn.session)] = turn.at
+    for turn in turns:
+        if key := _key(turn.session):
+            turn.at = starts[key] = max(turn.at or 0, starts[key])
+
+
+def _unpack_ours(turn: Turn, earlier_turns: list[Turn], *, is_known: bool) -> None:
+    """Take our own text out of `turn`. What it tells of legs that are not known joins `earlier_turns`."""
+    is_pasted = turn.prompt is not None and outline.FIRST_LINE in turn.prompt
+    if not (turn.ours or is_pasted or any(outline.FIRST_LINE in aside.text for aside in turn.asides)):
+        return
+    from changeover.handoff.earlier import recovered_turns, unpack
+
+    def outside(text: str, *, recover: bool = True) -> tuple[str, str | None]:
+        found = unpack(text)
+        if found.quotes and recover:
+            _merge(earlier_turns, recovered_turns(found.quotes))
+        return found.around, found.held_prompt
+
+    if turn.prompt and is_pasted:
+        turn.prompt = "\n\n".join(filter(None, outside(turn.prompt))) or None
+    for text in turn.ours:
+        around, held = outside(text, recover=not is_known)
+        if turn.prompt is None:
+            turn.prompt = (
+                held or (None if around.startswith(OUR_MARK) or LAUNCH_LINE in around else around) or None
+            )
+            turn.is_carried = held is not None
+    asides = (
+        type(aside)(outside(aside.text)[0], aside.at, aside.kind, aside.question) for aside in turn.asides
+    )
+    turn.asides = [aside for aside in asides if aside.text]
+
+
+def _merge(turns: list[Turn], recovered: list[Turn]) -> None:
+    """Put each recovered turn that is new before the known one that followed it."""
+    openings = [line(turn.prompt, 80) if turn.prompt else None for turn in turns]
+    position = len(turns)
+    for turn in reversed(recovered):
+        opening = line(turn.prompt, 80) if turn.prompt else None
+        known = [i for i in range(position) if opening and openings[i] == opening]
+        if not known:
+            turns.insert(position, turn)
+            continue
+        position = known[-1]
+        twin = turns[position]
+        said = {line(aside.text, 80) for other in turns[position:] for aside in other.asides}
+        twin.asides += [aside for aside in turn.asides if line(aside.text, 80) not in said]
+        twin.outcome = turn.outcome or twin.outcome
+
+
+def _append(turns: list[Turn], turn: Turn) -> None:
+    """A prompt that we carried on, because it had no answer, is the same request still."""
+    if turn.prompt is not None and turns:
+        start = next((i for i in reversed(range(len(turns))) if turns[i].prompt is not None), 0)
+        last = turns[start]
+        if (turn.is_carried or last.is_carried) and last.prompt is not None:
+            is_answered = any(later.outcome == "answered" for later in turns[start:])
+            if not is_answered and redacted(last.prompt).strip() == redacted(turn.prompt).strip():
+                turn.prompt = None
+    turns.append(turn)

@@ -1,0 +1,80 @@
+"""Which session a command means."""
+
+import os
+from collections.abc import Iterator
+
+from changeover.agents.registry import Agent, all_agents
+from changeover.errors import UserError
+from changeover.storage.layout import absolute
+from changeover.tasks import Session
+from changeover.workspace import Workspace
+
+
+def choose_session(
+    workspace: Workspace,
+    *,
+    agent: str | None = None,
+    session_id: str | None = None,
+    transcript: str | None = None,
+) -> Session:
+    """`agent` is the name of an agent, or of a model."""
+    if transcript is not None:
+        return _session_in_file(workspace, agent, absolute(transcript))
+    whose = f"{agent} session" if agent else "session"
+    if session_id is not None:
+        for owner, home in _homes(workspace, agent):
+            if session := owner.transcripts.session_by_id(home, session_id):
+                return session
+        raise UserError(f"No {whose} has the id `{session_id}`. Leave out --session to take the latest.")
+    if session := latest_session(workspace, agent):
+        return session
+    raise UserError(
+        f"There is no {whose} for {workspace.root}. Start one with `changeover run`, "
+        "or name a file with --transcript."
+    )
+
+
+def latest_session(workspace: Workspace, agent: str | None = None) -> Session | None:
+    """The session of the agent that is calling us, or else this worktree's latest."""
+    candidates: list[tuple[bool, float, Session]] = []
+    for owner, home in _homes(workspace, agent):
+        is_caller, session = _candidate(owner, home, workspace.root)
+        if session:
+            candidates.append((is_caller, owner.transcripts.modified_at(session) or 0, session))
+    return max(candidates, key=lambda candidate: candidate[:2])[2] if candidates else None
+
+
+def _candidate(owner: Agent, home: str, root: str) -> tuple[bool, Session | None]:
+    """The caller's session counts only if it is this worktree's: an agent can `cd` to another project."""
+    caller_id = os.environ.get(owner.session_variable or "")
+    latest = None
+    for session in owner.transcripts.find_sessions(home, root):
+        latest = latest or session
+        if session.id == caller_id:
+            return True, session
+        if not caller_id:
+            break
+    return False, latest
+
+
+def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]]:
+    """An agent's name stands for all of its accounts, and a model's name for one."""
+    model = workspace.model_named(name) if name else None
+    for owner, home in workspace.homes():
+        if model is None or (
+            model.agent == owner.name
+            and (str(name).strip().lower() == owner.name or home == workspace.home_of(model))
+        ):
+            yield owner, home
+
+
+def _session_in_file(workspace: Workspace, name: str | None, path: str) -> Session:
+    if not os.path.exists(path):
+        raise UserError(f"{path} does not exist. Check the path, or leave out --transcript.")
+    wanted = workspace.model_named(name).agent if name else None
+    owners = [owner for owner in all_agents() if wanted in (None, owner.name)]
+    for owner in owners:
+        if session := owner.transcripts.session_at(path):
+            return session
+    titles = " or ".join(owner.title for owner in owners)
+    raise UserError(f"{path} is not a transcript of {titles}. Name a session file that the agent wrote.")

@@ -1,0 +1,145 @@
+"""One session's events, folded into turns as they stream by. Text here is not yet redacted."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from changeover import events
+from changeover.agents.signals import OUR_MARK
+from changeover.handoff.cues import is_decision
+from changeover.handoff.quoting import raw_ends
+from changeover.tasks import Session
+
+DETAIL_CHARS = 2000
+"""The most that is shown of a command, its output, or a remark on it."""
+PROMPT_CHARS = 500_000
+_LAST_REPLIES = 3
+_RECENT = 50
+# What is kept, in all, of the replies and failures that are no longer recent.
+_OLD_DETAIL_CHARS = 16 << 20
+
+
+class Failure(Struct, gc=False):
+    command: str
+    exit_code: int | None = None
+    output: str = ""
+    conclusion: str = ""
+    """What the agent said next."""
+
+
+class Turn(Struct, gc=False):
+    prompt: str | None = None
+    """None for work that goes on with the request before it."""
+    at: float | None = None
+    session: Session | None = None
+    is_carried: bool = False
+    """Whether the prompt came through us, so that another record of it may exist."""
+    ours: list[str] = []
+    """Text of ours in this turn: a launch line, a handoff, a held prompt."""
+    asides: list[events.Prompt] = []
+    outcome: str | None = None
+    error: str | None = None
+    replies: list[str] = []
+    decisions: list[str] = []
+    edits: dict[str, str] = {}
+    failures: list[Failure] = []
+    passed: dict[int, int] = {}
+    """The hash of each command that succeeded, with how many of `failures` came before it last did."""
+    cut_offs: list[events.CutOff] = []
+    todos: tuple[events.Todo, ...] | None = None
+    plans: list[events.Plan] = []
+    summary: str | None = None
+
+
+class Fold:
+    def __init__(self, session: Session) -> None:
+        self.turns: list[Turn] = []
+        self.skipped = 0
+        self._session = session
+        self._unexplained: Failure | None = None
+        self._recent_failures: deque[Failure] = deque()
+        self._allowance = _OLD_DETAIL_CHARS
+
+    def read(self, stream: Iterable[events.Event]) -> None:
+        turns = self.turns
+        for event in stream:
+            if type(event) is events.Prompt and event.kind == "typed":
+                self._begin(event)
+            elif type(event) is events.Skipped:
+                self.skipped += event.count
+            elif type(event) is events.Rewind:
+                del turns[max(len(turns) - event.turns, 0) :]
+            else:
+                if not turns:
+                    turns.append(Turn(session=self._session))
+                self._add(turns[-1], event)
+
+    def _begin(self, prompt: events.Prompt) -> None:
+        turn = Turn(at=prompt.at, session=self._session)
+        if prompt.text.lstrip().startswith(OUR_MARK):
+            turn.ours.append(prompt.text)
+        else:
+            turn.prompt = raw_ends(prompt.text, PROMPT_CHARS)
+        self.turns.append(turn)
+        self._unexplained = None
+        if len(self.turns) > _RECENT:
+            self.turns[-_RECENT].replies.clear()
+
+    def _add(self, turn: Turn, event: events.Event) -> None:
+        if type(event) is events.Command:
+            turn.outcome = None
+            if event.failed:
+                self._add_failure(turn, event)
+            else:
+                turn.passed[hash(event.command)] = len(turn.failures)
+        elif type(event) is events.Reply:
+            self._add_reply(turn, event.text)
+        elif type(event) is events.Edit:
+            turn.outcome = None
+            record_edit(turn.edits, event.path, event.action)
+        elif type(event) is events.TurnEnd:
+            turn.outcome, turn.error = event.outcome, event.error
+        elif type(event) is events.Todos:
+            turn.todos = event.items
+        elif type(event) is events.Prompt:
+            turn.outcome = None
+            turn.asides.append(event)
+        elif type(event) is events.CutOff:
+            turn.cut_offs.append(event)
+        elif type(event) is events.Plan:
+            turn.plans.append(event)
+        elif type(event) is events.Summary:
+            turn.summary = event.text
+        elif type(event) is events.Carried:
+            turn.ours.append(event.text)
+
+    def _add_reply(self, turn: Turn, text: str) -> None:
+        turn.replies.append(text)
+        del turn.replies[:-_LAST_REPLIES]
+        if self._unexplained:
+            self._unexplained.conclusion = raw_ends(text, DETAIL_CHARS)
+            self._unexplained = None
+        elif is_decision(text) and self._affords(text):
+            turn.decisions.append(text)
+
+    def _add_failure(self, turn: Turn, event: events.Command) -> None:
+        command, output = raw_ends(event.command, DETAIL_CHARS), raw_ends(event.output, DETAIL_CHARS)
+        self._unexplained = Failure(command, event.exit_code, output)
+        turn.failures.append(self._unexplained)
+        self._recent_failures.append(self._unexplained)
+        if len(self._recent_failures) > _RECENT:
+            old = self._recent_failures.popleft()
+            if not self._affords(old.output + old.conclusion):
+                old.output = ""
+                old.conclusion = old.conclusion if is_decision(old.conclusion) else ""
+
+    def _affords(self, text: str) -> bool:
+        self._allowance -= len(text)
+        return self._allowance > 0
+
+
+def record_edit(edits: dict[str, str], path: str, action: str) -> None:
+    """Keeps the latest file last. A new file stays new when it is edited."""
+    earlier = edits.pop(path, None)
+    edits[path] = "created" if earlier == "created" and action == "edited" else action
