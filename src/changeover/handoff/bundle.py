@@ -2,13 +2,13 @@
 
 import os
 import time
+from typing import Any
 
 from changeover.agents.registry import agent_named
 from changeover.handoff.build import Handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
 from changeover.record import Record
 from changeover.storage import files
-from changeover.storage.fastjson import Json
 from changeover.storage.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
 from changeover.storage.locks import Lock
 from changeover.tasks import Session, Task, load_task, save_task
@@ -72,7 +72,7 @@ def latest_bundle(layout: Layout) -> Bundle | None:
     return files.load_document(path, lambda manifest: _bundle(prompt, manifest))
 
 
-def _bundle(prompt: str, manifest: Json) -> Bundle:
+def _bundle(prompt: str, manifest: dict[str, Any]) -> Bundle:
     last, has_moved_on = None, False
     for entry in manifest["sessions"]:
         session = Session(agent=entry["agent"], id=entry["id"], path=entry["path"])

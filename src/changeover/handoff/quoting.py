@@ -26,7 +26,7 @@ def raw_ends(text: str, chars: int) -> str:
 def redacted(text: str, chars: int | None = None) -> str:
     """Safe to show and to cut. Of a long text, only about `chars` at each end."""
     if chars is None or len(text) < 2 * (window := chars + _MARGIN_CHARS):
-        return redact(printable(text))
+        return printable(redact(text))
     head, tail = redacted(text[:window]), redacted(text[-window:])
     return f"{head[:-_MARGIN_CHARS]}\n{CUT}\n{tail[_MARGIN_CHARS:]}"
 
