@@ -59,10 +59,12 @@ def _set_up_channels(values: dict[tuple[str, str], str]) -> None:
     from changeover.config.edit import set_values
 
     changes: dict[tuple[str, ...], object] = {("notifications", *key): value for key, value in values.items()}
-    before = channels.listed(_users_own().notifications)
+    settings = _users_own().notifications
+    before = channels.listed(settings)
     after = list(dict.fromkeys([*before, *(channel for channel, _ in values)]))
     if after != before:
-        changes["notifications", "channel"] = after if after[1:] else after[0]
+        alone = len(after) == 1 and isinstance(settings.channel, str)
+        changes["notifications", "channel"] = after[0] if alone else after
     set_values(changes)
     saved = _users_own()
     _report_saved(saved)

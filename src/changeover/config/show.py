@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from changeover.config.schema import Config
 from changeover.redaction.secrets import REDACTED, redact
 
-_SECRET_NAME = r"(?:key|token(?!s)|secret|pass|pwd|auth|bearer|credential|cookie|header|webhook|dsn)"
+_SECRET_NAME = r"(?:key|token(?!s)|secret|pass|pwd|auth|bearer|credential|cookie|header|webhook|dsn|_pat\b)"
 _SECRET_FLAG = re.compile(rf"-[\w.-]*{_SECRET_NAME}[\w.-]*", re.I)
 # What follows `api_key=`, `Authorization:` or `--token ` inside one value.
 _NAMED_VALUE = re.compile(rf"({_SECRET_NAME}[\w.-]{{0,40}}[\"']?(?:\s*[=:]\s*|\s+(?=\S))).+", re.I | re.S)

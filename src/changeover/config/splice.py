@@ -33,24 +33,37 @@ def _added(text: str, section: MappingNode, entry: Mapping[str, object], step: i
         return _with_lines(
             text, _end(text, section), _block(entry, section.value[0][0].start_mark.column, step)
         )
-    at = _end(text, section.value[-1][1]) if section.value else section.end_mark.index - 1
-    return text[:at] + (", " if section.value else "") + _inline(entry)[1:-1] + text[at:]
+    at = section.end_mark.index - 1
+    if section.value and not _is_empty(last := section.value[-1][1]):
+        at = _end(text, last)
+    comma = "" if text[:at].rstrip().endswith((",", "{")) else ", "
+    return text[:at] + comma + _inline(entry)[1:-1] + text[at:]
 
 
 def _replaced(text: str, key: Node, old: Node, new: object, step: int | None) -> str:
     """`step` is None inside braces, where nothing is indented."""
+    if isinstance(old, SequenceNode) and isinstance(new, list | tuple) and 0 < len(old.value) <= len(new):
+        return _refilled(text, old, new)
     colon = text.index(":", key.end_mark.index) + 1
     end = max(colon, _end(text, old))
-    if isinstance(old, SequenceNode) and not old.flow_style and isinstance(new, list | tuple):
-        present = [item.value for item in old.value]
-        if list(new[: len(present)]) == present:
-            dash = " " * old.start_mark.column + "- "
-            return _with_lines(text, end, [dash + _inline(item) for item in new[len(present) :]])
     if step and isinstance(new, Mapping) and new:
         return _with_lines(text[:colon] + text[end:], colon, _block(new, key.start_mark.column + step, step))
     if _is_empty(old) or _is_block(old):
         return f"{text[:colon]} {_inline(new)}{text[end:]}"
     return text[: old.start_mark.index] + _inline(new) + text[end:]
+
+
+def _refilled(text: str, old: SequenceNode, items: Sequence[object]) -> str:
+    """Item by item, which keeps the comments between them."""
+    end, more = _end(text, old.value[-1]), [_inline(item) for item in items[len(old.value) :]]
+    if old.flow_style:
+        text = text[:end] + "".join(f", {item}" for item in more) + text[end:]
+    else:
+        text = _with_lines(text, end, [f"{' ' * old.start_mark.column}- {item}" for item in more])
+    for node, item in reversed(list(zip(old.value, items, strict=False))):
+        if node.value != item:
+            text = text[: node.start_mark.index] + _inline(item) + text[node.end_mark.index :]
+    return text
 
 
 def _with_lines(text: str, after: int, lines: list[str]) -> str:

@@ -40,6 +40,8 @@ def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = (
 
 
 def _headline(kind: str, source: str, target: str) -> str:
+    if kind == "switch" and source and source == target:
+        return f"started a fresh session of {target}"
     moved = kind in ("switch", "return")
     origin, destination = (" from ", " to ") if moved else (" on ", ", next is ")
     return _HEADLINES[kind] + (source and origin + source) + (target and destination + target)

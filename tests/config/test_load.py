@@ -1,0 +1,89 @@
+import os
+import sys
+
+import pytest
+
+from changeover.config.load import load_config
+from changeover.config.schema import Config
+from changeover.errors import UserError
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".changeover").mkdir()
+    return str(tmp_path.resolve())
+
+
+@pytest.fixture
+def project_file(root, tmp_path):
+    return tmp_path / ".changeover" / "config.yaml"
+
+
+def test_no_file_gives_the_defaults(root):
+    assert load_config(root) == Config()
+
+
+def test_users_entry_for_a_project_beats_its_file_which_beats_the_general_one(root, user_file, project_file):
+    user_file.write_text(
+        "thresholds: {warn: 10, switch_back: 10, switch_to_secondary: 10}\n"
+        f"projects: {{'{root}': {{thresholds: {{warn: 30}}}}, /elsewhere: {{thresholds: {{warn: 99}}}}}}"
+    )
+    project_file.write_text("thresholds: {warn: 20, switch_back: 20}")
+    thresholds = load_config(root).thresholds
+    assert (thresholds.switch_to_secondary, thresholds.switch_back, thresholds.warn) == (10, 20, 30)
+
+
+def test_chain_for_a_project_replaces_the_general_one(root, user_file):
+    user_file.write_text(
+        f"models: {{primary: a, secondary: b}}\nprojects: {{'{root}': {{models: {{primary: c}}}}}}"
+    )
+    assert load_config(root).models == {"primary": "c"}
+
+
+def test_relative_state_folder_is_the_same_from_any_folder(root, user_file):
+    user_file.write_text("paths: {context_dir: .state}")
+    assert load_config(root).paths.context_dir == os.path.join(root, ".state")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "models: {primary: {command: [touch, x]}}",
+        "Notifications: {channel: desktop}",
+        "<<: {paths: {context_dir: /tmp}}",
+        "projects: {/: {limits: {mode: ask}}}",
+    ],
+)
+def test_projects_file_can_run_nothing_and_send_nothing(root, project_file, text):
+    project_file.write_text(text)
+    with pytest.raises(UserError, match="may not set"):
+        load_config(root)
+
+
+def test_oversized_project_file_is_refused_unparsed(root, project_file):
+    project_file.write_text("[" * 100_000)
+    with pytest.raises(UserError, match="over 32 KB"):
+        load_config(root)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
+@pytest.mark.parametrize("kind", ["fifo", "device", "loop", "folder"])
+def test_project_file_that_is_no_regular_file_is_ignored(root, project_file, kind):
+    if kind in ("device", "loop"):
+        project_file.symlink_to("/dev/zero" if kind == "device" else project_file)
+    else:
+        (os.mkfifo if kind == "fifo" else os.mkdir)(project_file)
+    assert load_config(root) == Config()
+
+
+def test_folder_in_place_of_the_users_file_is_named(root, user_file):
+    user_file.mkdir()
+    with pytest.raises(UserError, match="not a regular file"):
+        load_config(root)
+
+
+def test_users_own_file_keeps_its_rights_inside_a_project(root, project_file, monkeypatch):
+    monkeypatch.setenv("CHANGEOVER_CONFIG_HOME", str(project_file.parent))
+    project_file.write_text("models: {primary: codex}")
+    assert load_config(root).models == {"primary": "codex"}

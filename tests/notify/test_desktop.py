@@ -1,0 +1,32 @@
+import sys
+
+import pytest
+
+from changeover.errors import UserError
+from changeover.notify import desktop
+
+TEXT = '-x "a" $(b) <i>c</i> \\n'
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs notify-send to be the program")
+
+
+def test_text_is_never_part_of_a_script():
+    assert desktop.command("darwin", TEXT) == [*desktop.command("darwin", "")[:-2], "--", TEXT]
+    assert desktop.command("win32", TEXT) == desktop.command("win32", "")
+
+
+@linux_only
+def test_notify_send_gets_neither_options_nor_markup(tmp_path, monkeypatch):
+    program = tmp_path / "notify-send"
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    desktop.show(TEXT)
+    arguments = program.with_suffix(".arguments").read_text().splitlines()
+    assert arguments[1:] == ["--", "Changeover", '-x "a" $(b) &lt;i&gt;c&lt;/i&gt; \\\\n']
+
+
+@linux_only
+def test_missing_program_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UserError, match="needs `notify-send`"):
+        desktop.show(TEXT)
