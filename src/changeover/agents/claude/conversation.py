@@ -1,0 +1,205 @@
+"""A Claude Code transcript as events."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from changeover.agents.claude import wording
+from changeover.agents.claude.branches import Branches
+from changeover.agents.claude.queueing import Queue
+from changeover.agents.claude.records import (
+    ATTACHED,
+    ENTRY,
+    Attached,
+    Attachment,
+    Block,
+    Entry,
+    Message,
+    texts_of,
+)
+from changeover.agents.claude.subagents import Subagents
+from changeover.agents.claude.tools import Tools
+from changeover.agents.signals import OUR_MARK
+from changeover.agents.transcribing import epoch_seconds
+from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from changeover.storage.stream import decode, read_records
+from changeover.tasks import Session
+
+# A resume repeats at most what was in the context, which is far fewer records than this.
+_REMEMBERED_RECORDS = 50_000
+
+
+def read_events(session: Session) -> Iterator[Event]:
+    return _Conversation(session.path).read()
+
+
+class _Conversation:
+    def __init__(self, path: str) -> None:
+        home = os.path.abspath(os.path.join(path, "..", "..", ".."))
+        self._path = path
+        self._events: list[Event] = []
+        self._tools = Tools(self._events, home)
+        self._subagents = Subagents(path, home)
+        self._queue = Queue()
+        self._branches = Branches()
+        self._seen: dict[str, None] = {}
+        self._carried: list[Carried] = []
+        self._skipped = 0
+        self._outcome: str | None = "answered"
+        """How the last turn ended, or None while it is under way."""
+        self._may_have_answered = False
+        """Up to 2.1.38 a reply has no stop reason, so only what comes next shows that it was the last."""
+
+    def read(self) -> Iterator[Event]:
+        events, seen, launched = self._events, self._seen, self._tools.subagents
+        for entry in read_records(self._path, ENTRY):
+            if entry is None:
+                self._skipped += 1
+                continue
+            if uuid := entry.uuid:
+                if uuid in seen:
+                    continue
+                seen[uuid] = None
+                if len(seen) > 2 * _REMEMBERED_RECORDS:
+                    seen = self._seen = dict.fromkeys(islice(seen, _REMEMBERED_RECORDS, None))
+            if entry.is_sidechain:
+                events += self._subagents.edits_in(entry)
+            elif entry.type == "assistant" and entry.message:
+                self._assistant(entry, entry.message)
+            elif entry.type == "user" and entry.message:
+                self._user(entry, entry.message)
+                while launched:
+                    events += self._subagents.edits_by(launched.pop())
+            else:
+                self._aside(entry)
+            if events:
+                yield from events
+                events.clear()
+        yield from self._subagents.other_edits()
+        self._close()
+        yield from events
+
+    def _assistant(self, entry: Entry, message: Message) -> None:
+        if self._queue.removed or self._carried:
+            self._release()
+        if entry.is_api_error_message:
+            self._end_turn("failed", "\n".join(texts_of(message.content)))
+        elif message.content is None:
+            self._skipped += 1
+        elif message.model != "<synthetic>":
+            self._outcome, self._may_have_answered = None, False
+            content = message.content
+            for block in (Block("text", content),) if isinstance(content, str) else content:
+                if block.type == "tool_use":
+                    self._tools.start(block)
+                    self._may_have_answered = False
+                elif block.type == "text" and (text := block.text.strip()) and text != "(no content)":
+                    self._events.append(Reply(text, epoch_seconds(entry.timestamp)))
+                    if message.stop_reason in ("end_turn", "stop_sequence"):
+                        self._end_turn("answered")
+                    else:
+                        self._may_have_answered = message.stop_reason is None and not text.endswith(":")
+
+    def _user(self, entry: Entry, message: Message) -> None:
+        content = message.content
+        answers_a_call = False
+        if isinstance(content, tuple):
+            for block in content:
+                if block.type == "tool_result":
+                    self._tools.finish(block, entry)
+                    answers_a_call = True
+            if answers_a_call and len(content) == 1:
+                return
+        texts = texts_of(content)
+        if content is None:
+            self._skipped += 1
+        elif entry.is_compact_summary or (texts and texts[0].startswith(wording.CONTINUED)):
+            self._events.append(Summary(wording.summary("\n".join(texts))))
+        else:
+            if any(text.startswith(wording.INTERRUPTED) for text in texts):
+                self._end_turn("interrupted")
+            self._words(entry, message, beside_a_result=answers_a_call)
+
+    def _words(self, entry: Entry, message: Message, *, beside_a_result: bool) -> None:
+        from_human = entry.origin is not None and entry.origin.kind == "human"
+        injected = entry.is_meta or entry.prompt_source == "system" or (entry.origin and not from_human)
+        text = "" if injected else wording.typed_text(message.content, from_human=from_human)
+        at = epoch_seconds(entry.timestamp)
+        if beside_a_result:
+            if text and text != "Tool loaded.":
+                self._events.append(Prompt(text, at, "answer"))
+        elif text:
+            self._start_turn(Prompt(text, at), entry.parent_uuid)
+        else:
+            self._branches.pass_through(entry)
+
+    def _start_turn(self, prompt: Prompt, parent: str | None) -> None:
+        left_behind = self._queue.overtaken_by(prompt.text)
+        self._events += self._queue.fed_to_turn()
+        self._leave_turn()
+        self._events += left_behind
+        if replaced := self._branches.start_turn(parent if parent in self._seen else None):
+            self._events.append(Rewind(replaced))
+        self._events.append(prompt)
+        self._outcome = None
+        self._release()
+
+    def _aside(self, entry: Entry) -> None:
+        if entry.data:
+            if isinstance(entry.data.message, Entry):
+                self._events += self._subagents.edits_in(entry.data.message)
+        elif entry.attachment:
+            self._attachment(entry, entry.attachment)
+        elif entry.operation:
+            self._queue.operate(entry)
+        elif entry.type in ("user", "assistant"):
+            self._skipped += 1
+        elif entry.subtype in ("turn_duration", "stop_hook_summary") and self._outcome is None:
+            self._may_have_answered = True
+        self._branches.pass_through(entry)
+
+    def _attachment(self, entry: Entry, attachment: Attachment) -> None:
+        if attachment.type == "queued_command":
+            self._events += self._queue.attach(attachment, epoch_seconds(entry.timestamp))
+        elif attachment.type in ("hook_additional_context", "file"):
+            self._carried += (Carried(text) for text in _attached(attachment) if text.startswith(OUR_MARK))
+            # Context from the start of a session comes before the prompt that it belongs to.
+            if self._outcome is None and attachment.hook_event != "SessionStart":
+                self._release()
+        elif attachment.plan_file_path:
+            self._tools.plan_file = attachment.plan_file_path
+
+    def _release(self) -> None:
+        self._events += self._queue.fed_to_turn()
+        self._events += self._carried
+        self._carried.clear()
+
+    def _leave_turn(self) -> None:
+        if self._may_have_answered:
+            self._end_turn("answered")
+        self._tools.abandon()
+
+    def _end_turn(
+        self, outcome: Literal["answered", "interrupted", "failed"], error: str | None = None
+    ) -> None:
+        self._tools.abandon()
+        self._events.append(TurnEnd(outcome, error))
+        self._outcome, self._may_have_answered = outcome, False
+
+    def _close(self) -> None:
+        self._leave_turn()
+        for prompt in self._queue.fed_to_turn() + self._queue.left_over():
+            # As part of an answered turn it would read as done.
+            self._events.append(Prompt(prompt.text, prompt.at) if self._outcome == "answered" else prompt)
+            self._outcome = None
+        self._release()
+        if self._skipped:
+            self._events.append(Skipped(self._skipped))
+
+
+def _attached(attachment: Attachment) -> list[str]:
+    content = decode(attachment.content, ATTACHED)
+    if isinstance(content, Attached):
+        return [content.file.content] if content.file else []
+    return [content] if isinstance(content, str) else content or []

@@ -1,0 +1,157 @@
+"""A Codex rollout as events."""
+
+import os
+from collections.abc import Callable, Iterator
+
+from changeover.agents.codex import rollout, wording
+from changeover.agents.codex.dialogue import Dialogue
+from changeover.agents.codex.records import Failure, Payload, texts_of
+from changeover.agents.codex.tools import Tools
+from changeover.agents.signals import OUR_MARK
+from changeover.agents.transcribing import epoch_seconds
+from changeover.events import Edit, Event, Prompt, Reply, Skipped, TurnEnd
+from changeover.tasks import Session
+
+Handler = Callable[[Payload, str | None], None]
+
+
+def read_events(session: Session) -> Iterator[Event]:
+    return _Conversation(session.path, {session.id}).read()
+
+
+class _Conversation:
+    def __init__(self, path: str, threads_read: set[str]) -> None:
+        self._path = path
+        self._threads_read = threads_read
+        self._events: list[Event] = []
+        self._tools = Tools(self._events)
+        self._dialogue = Dialogue(self._events, self._tools)
+        self._error: str | None = None
+        self._own_from = 0
+        """A forked subagent's rollout repeats its parent's, up to this ordinal."""
+
+    def read(self) -> Iterator[Event]:
+        events, handlers, subagents, skipped = self._events, self._handlers(), self._tools.subagents, 0
+        for line in rollout.read_lines(self._path):
+            if line is None:
+                skipped += 1
+            elif payload := line.payload:
+                payload = payload.item or payload
+                if handler := handlers.get(payload.type or line.type):
+                    if self._own_from and (line.ordinal or 0) < self._own_from:
+                        continue
+                    handler(payload, line.timestamp)
+                    while subagents:
+                        events += self._edits_by(subagents.pop())
+                    if events:
+                        yield from events
+                        events.clear()
+        self._dialogue.release()
+        self._dialogue.leave_turn()
+        yield from events
+        if skipped:
+            yield Skipped(skipped)
+
+    def _handlers(self) -> dict[str, Handler]:
+        """By the type of the item, or else of the payload, or else of the line."""
+        handlers: dict[tuple[str, ...], Handler] = {
+            ("session_meta", "turn_context"): self._context,
+            ("message",): self._message,
+            ("user_message", "UserMessage"): self._prompt,
+            ("agent_message", "AgentMessage"): self._reply,
+            ("function_call", "custom_tool_call", "local_shell_call"): self._call,
+            ("function_call_output", "custom_tool_call_output"): self._tools.finish,
+            ("exec_command_end", "CommandExecution"): self._command,
+            ("patch_apply_end", "FileChange"): self._patch,
+            ("SubAgentActivity",): self._subagent,
+            ("Plan",): lambda item, _: self._dialogue.propose(item.text.strip()),
+            ("compacted",): lambda record, _: self._dialogue.compact(record.message),
+            ("thread_rolled_back",): lambda event, _: self._dialogue.roll_back(event.num_turns),
+            ("task_started", "turn_started"): self._start_turn,
+            ("error",): self._note_error,
+            ("task_complete", "turn_complete"): self._complete_turn,
+            ("turn_aborted",): lambda *_: self._dialogue.end_turn(TurnEnd("interrupted")),
+        }
+        return {name: handler for names, handler in handlers.items() for name in names}
+
+    def _context(self, record: Payload, _: str | None) -> None:
+        self._tools.folder = record.cwd or self._tools.folder
+        self._own_from = self._own_from or record.subagent_history_start_ordinal or 0
+
+    def _message(self, message: Payload, timestamp: str | None) -> None:
+        texts = texts_of(message.content)
+        if message.role == "assistant":
+            self._dialogue.item(Reply("\n".join(texts).strip(), epoch_seconds(timestamp)))
+        elif message.role == "user":
+            for text in texts:
+                self._tools.folder = wording.stated_folder(text) or self._tools.folder
+            self._dialogue.item(
+                Prompt(wording.request(wording.typed_parts(message)), epoch_seconds(timestamp))
+            )
+        else:
+            for text in texts:
+                if text.startswith(OUR_MARK):
+                    self._dialogue.carry(text)
+
+    def _prompt(self, event: Payload, timestamp: str | None) -> None:
+        # 0.39 wrote this event for its own context too, and said so.
+        if event.kind in (None, "plain"):
+            text = wording.request(texts_of(event.message or event.content))
+            self._dialogue.event(Prompt(text, epoch_seconds(timestamp)))
+
+    def _reply(self, event: Payload, timestamp: str | None) -> None:
+        # An `agent_message` with content is an item: a subagent writing to its parent.
+        texts = texts_of(event.content if event.type == "AgentMessage" else event.message)
+        if text := "\n".join(texts).strip():
+            self._dialogue.event(Reply(text, epoch_seconds(timestamp)))
+
+    def _call(self, call: Payload, _: str | None) -> None:
+        if self._dialogue.held:
+            self._dialogue.release()
+        self._dialogue.has_replied = False
+        if call.name == "apply_patch":
+            self._dialogue.approve()
+        self._tools.start(call)
+
+    def _command(self, report: Payload, _: str | None) -> None:
+        if self._dialogue.held:
+            self._dialogue.release()
+        self._tools.report_command(report)
+
+    def _patch(self, report: Payload, _: str | None) -> None:
+        # Plan mode allows no edits, so one shows that the user let the plan go ahead.
+        self._dialogue.release()
+        self._dialogue.approve()
+        self._tools.report_patch(report)
+
+    def _subagent(self, item: Payload, _: str | None) -> None:
+        if item.agent_thread_id:
+            self._tools.subagents.append(item.agent_thread_id)
+
+    def _start_turn(self, *_: object) -> None:
+        if any(isinstance(item, Reply) for item in self._dialogue.held):
+            self._dialogue.release()
+        self._dialogue.start_turn()
+        self._error = None
+
+    def _note_error(self, event: Payload, _: str | None) -> None:
+        self._error = event.message
+        self._dialogue.end_turn(TurnEnd("failed", event.message))
+
+    def _complete_turn(self, event: Payload, _: str | None) -> None:
+        if event.error:
+            message = event.error.message if isinstance(event.error, Failure) else event.error
+            self._dialogue.end_turn(TurnEnd("failed", message))
+        elif self._error is None:
+            self._dialogue.complete_turn()
+
+    def _edits_by(self, thread_id: str) -> list[Edit]:
+        if thread_id in self._threads_read:
+            return []
+        self._threads_read.add(thread_id)
+        day = os.path.dirname(os.path.abspath(self._path))
+        tree = os.path.abspath(os.path.join(day, "..", "..", ".."))
+        path = rollout.rollout_of(thread_id, day, *([tree] if os.path.basename(tree) == "sessions" else []))
+        if not path or not path.endswith(".jsonl") or not os.access(path, os.R_OK):
+            return []
+        return [event for event in _Conversation(path, self._threads_read).read() if isinstance(event, Edit)]

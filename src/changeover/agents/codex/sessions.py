@@ -1,0 +1,60 @@
+"""Where Codex keeps sessions: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from changeover.agents import session_files
+from changeover.agents.codex import AGENT, rollout, wording
+from changeover.agents.codex.conversation import read_events
+from changeover.agents.codex.records import Meta, texts_of
+from changeover.events import Prompt, Reply
+from changeover.tasks import Session
+
+
+def find_sessions(home: str, root: str) -> Iterator[Session]:
+    in_worktree = session_files.worktree_test(root)
+    # A session that is resumed stays in the folder of its first day, so every day is a candidate.
+    files = rollout.rollouts(os.path.join(home, "sessions"))
+    for path in session_files.newest_first(file for file in files if file.name.endswith(".jsonl")):
+        if session_files.is_plainly_elsewhere(path, in_worktree):
+            continue
+        meta = rollout.read_meta(path)
+        if meta and not _is_subagents(meta) and in_worktree(meta.cwd or _stated_folder(path)):
+            session = _session(path, meta)
+            if any(isinstance(event, Prompt | Reply) for event in read_events(session)):
+                yield session
+
+
+def session_by_id(home: str, session_id: str) -> Session | None:
+    folders = (os.path.join(home, name) for name in ("sessions", "archived_sessions"))
+    path = rollout.rollout_of(session_id, *folders)
+    return session_at(path) if path else None
+
+
+def session_at(path: str) -> Session | None:
+    if not os.path.isfile(path):
+        return None
+    rollout.refuse_compressed(path)
+    meta = rollout.read_meta(path)
+    if meta and _is_subagents(meta):
+        raise session_files.subagent_error(path, meta.parent_thread_id or "")
+    return _session(path, meta) if meta else None
+
+
+def _session(path: str, meta: Meta) -> Session:
+    session_id = meta.id or os.path.splitext(os.path.basename(path))[0][-36:]
+    return Session(agent=AGENT.name, id=session_id, path=os.path.abspath(path))
+
+
+def _is_subagents(meta: Meta) -> bool:
+    """Or any other thread that Codex started by itself."""
+    by_codex = isinstance(meta.source, dict) and "custom" not in meta.source
+    return by_codex or meta.thread_source not in (None, "user")
+
+
+def _stated_folder(path: str) -> str:
+    """The oldest format names its folder only to the model."""
+    lines = filter(None, islice(rollout.read_lines(path), 10))
+    texts = (text for line in lines if line.payload for text in texts_of(line.payload.content))
+    return next(filter(None, map(wording.stated_folder, texts)), "")
