@@ -86,6 +86,7 @@ def test_text_that_looks_like_a_number_or_a_date_reaches_the_agent_as_typed():
         ("limits: &a {mode: *a}", "Simplify"),
         ("limits: " + "[" * 5000, "Simplify"),
         ("%YAML 1.9\n---\n", "not valid YAML"),
+        ("limits:\n  mode:\u00a0ask", "Line 2 has a no-break space"),
         ("limits: \0", "plain UTF-8"),
     ],
     ids=lambda value: value[:30],

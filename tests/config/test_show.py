@@ -19,9 +19,10 @@ def loaded(text):
         Path(__file__).with_name("context-bus.yaml").read_text(encoding="utf-8"),
         "models: {z: codex, a: opus}\nmemory: {retention_days: null}\nprojects: {/a: {limits: {mode: ask}}}",
         "models: {x: {command: [agy, --no-auth, '{prompt}'], args: [--max-tokens, 9, opus-4-5-20251101]}}",
+        "models: {x: {args: [--rules, pass the tests], env: {GIT_AUTHOR_NAME: me}}}",
         "models: {x: {env: {CODEX_HOME: ~/.codex-auth-2, MAX_THINKING_TOKENS: 8000}}}",
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_config_without_secrets_loads_back_the_same(text):
     config = loaded(text)

@@ -62,8 +62,15 @@ def parse_tree(content: bytes, path: str) -> dict[str, Any]:
         for folder, overrides in tree.get("projects", {}).items():
             tree["projects"][folder] = _project_settings(folder, overrides)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{path}: {error}{_invisible_cause(content)}") from None
     return tree
+
+
+def _invisible_cause(content: bytes) -> str:
+    """Text pasted from a web page can hold spaces that YAML takes for letters."""
+    before, found, _ = content.partition("\N{NO-BREAK SPACE}".encode())
+    line = before.count(b"\n") + 1
+    return f" Line {line} has a no-break space: type a plain one there." if found else ""
 
 
 def _settings(written: Any) -> dict[str, Any]:

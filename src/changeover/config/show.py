@@ -11,10 +11,10 @@ from ruamel.yaml import YAML
 from changeover.config.schema import Config
 from changeover.redaction.secrets import REDACTED, redact
 
-_SECRET_NAME = r"(?:key|token(?!s)|secret|pass|pwd|auth|bearer|credential|cookie|header|webhook|dsn|_pat\b)"
-_SECRET_FLAG = re.compile(rf"-[\w.-]*{_SECRET_NAME}[\w.-]*", re.I)
-# What follows `api_key=`, `Authorization:` or `--token ` inside one value.
-_NAMED_VALUE = re.compile(rf"({_SECRET_NAME}[\w.-]{{0,40}}[\"']?(?:\s*[=:]\s*|\s+(?=\S))).+", re.I | re.S)
+_SECRET_NAME = r"(?:key|token(?!s)|secret|pass|pwd|auth(?!or(?!iz))|cred|cookie|header|webhook|dsn|_pat\b)"
+_FLAG = rf"-[\w.-]{{0,40}}{_SECRET_NAME}[\w.-]{{0,40}}"
+# What follows `api_key=`, `Authorization:`, `--token ` or `Bearer ` inside one value.
+_NAMED_VALUE = rf"(?is)({_SECRET_NAME}[\w.-]{{0,40}}[\"']? ?[=:]|(?:{_FLAG}|bearer) ).+"
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 
@@ -51,11 +51,11 @@ def _hidden(key: str, value: Any) -> Any:
 
 
 def _is_secret_after(flag: str, word: str) -> bool:
-    return bool(_SECRET_FLAG.fullmatch(flag)) and not word.startswith("--") and word != "{prompt}"
+    return bool(re.fullmatch(_FLAG, flag, re.I)) and not word.startswith("--") and word != "{prompt}"
 
 
 def _scrubbed(text: str) -> str:
     """Stricter than the redactor, which spares hashes and ids: hiding too much costs nothing here."""
     if not text.startswith(("/", "~")) and not all(run.isalpha() for run in _LONG_RUN.findall(text)):
         return REDACTED
-    return _NAMED_VALUE.sub(rf"\1{REDACTED}", _URL_LOGIN.sub(REDACTED, redact(text)))
+    return re.sub(_NAMED_VALUE, rf"\1{REDACTED}", _URL_LOGIN.sub(REDACTED, redact(text)))
