@@ -7,6 +7,7 @@ from typing import Any
 from changeover.agents.registry import agent_named
 from changeover.handoff.build import Handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
+from changeover.notes import notes_for
 from changeover.record import Record
 from changeover.storage import files
 from changeover.storage.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
@@ -24,7 +25,7 @@ class Bundle(Record):
     """The one that the task was last in."""
     built_at: float
     has_moved_on: bool
-    """Whether any of the task's sessions has changed since. One that is gone has not."""
+    """Whether the task has a new note or session, or one that has changed. One that is gone has not."""
 
 
 def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = False) -> str:
@@ -69,11 +70,15 @@ def latest_bundle(layout: Layout) -> Bundle | None:
     if prompt is None:
         return None
     path = os.path.join(layout.project_folder, MANIFEST_FILE)
-    return files.load_document(path, lambda manifest: _bundle(prompt, manifest))
+    return files.load_document(path, lambda manifest: _bundle(layout, prompt, manifest))
 
 
-def _bundle(prompt: str, manifest: dict[str, Any]) -> Bundle:
-    last, has_moved_on = None, False
+def _bundle(layout: Layout, prompt: str, manifest: dict[str, Any]) -> Bundle:
+    task_id, built_at = manifest["task"]["id"], manifest["built_at"]
+    task = load_task(layout, task_id)
+    has_moved_on = task is not None and len(task.sessions) != len(manifest["sessions"])
+    has_moved_on |= any(note.at > built_at for note in notes_for(layout, task_id, built_at))
+    last = None
     for entry in manifest["sessions"]:
         session = Session(agent=entry["agent"], id=entry["id"], path=entry["path"])
         last = session if session.id == manifest["last_session"] else last
@@ -82,9 +87,9 @@ def _bundle(prompt: str, manifest: dict[str, Any]) -> Bundle:
     return Bundle(
         prompt=prompt,
         reason=manifest["model"]["switch_reason"],
-        task_id=manifest["task"]["id"],
+        task_id=task_id,
         session=last,
-        built_at=manifest["built_at"],
+        built_at=built_at,
         has_moved_on=has_moved_on,
     )
 

@@ -1,45 +1,79 @@
 """Words that hint at what a text is for. They rank texts when room is short, and never rewrite one."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 
-_GO_ON = {
-    *("ahead", "again", "carry", "continue", "do", "go", "going", "it", "k", "keep", "next", "ok", "okay"),
-    *("on", "please", "proceed", "resume", "retry", "sure", "try", "working", "y", "yeah", "yep", "yes"),
-}
-_DIRECTIVE = (
-    r"\b(?:never|always|must|only|avoid|not|no|dont|stop|without|keep|use|prefer|rules?|remember|important"
-    r"|constraint|ensure|make sure|from now|actually|instead|rather|after all|scratch|forget|ignore"
-    r"|disregard|revert|undo|drop|switch|go with|go back|second thoughts?|correction|changed? (?:of|my))\b"
-    r"|n['’]t\b"
+# Patterns stay strings, so `re` compiles them on first use: most handoffs fit without them.
+_GO_ON = (
+    r"(?:(?:continue|go on|go ahead|carry on|keep going|proceed|resume|next|try again|retry|please"
+    r"|ok|okay|yes|yep|yeah|sure|thanks|y|k)\b\W*)+"
+)
+_RULE_OR_REVERSAL = (
+    r"\b(?:never|always|must|do not|don['’]?t|rule|remember|important|constraint|from now|actually"
+    r"|instead|rather|no longer|any ?more|after all|scratch|scrap|forget|ignore|disregard|revert|undo"
+    r"|go back|second thought|correction|changed? (?:of|my)|take (?:that|it) back)s?\b"
+)
+_PREFERENCE = (
+    r"\b(?:use|prefer|switch|go(?:ing)? with|drop|stop|keep|leave|only|avoid|not|no|without|ensure|make sure"
+    r"|should|may|can|decided?)\b|n['’]t\b"
 )
 # Looked for in every reply, where `in` is several times faster than a pattern.
-_DECISION_STEMS = (
-    *("decid", "decision", "chose", "going with", "instead", "rather than", "dead end", "abandon"),
-    *("revert", "ruled out", "n't work", "not work", "root cause"),
-)
+_FIRM_STEMS = ("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work")
+_STEMS = (*_FIRM_STEMS, "not work", "instead", "rather than", "revert")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+# A word is a subject, rather than a way of speaking, if no more texts than this have it.
+_SUBJECT_TEXTS = 4
 
 
 def is_go_on(prompt: str) -> bool:
     """Whether a prompt only nudges the agent on."""
-    words = re.findall(r"\w+", prompt.lower()) if len(prompt) < 30 else []
-    return bool(words) and _GO_ON.issuperset(words)
+    return len(prompt) < 30 and re.fullmatch(_GO_ON, prompt.strip().lower()) is not None
 
 
-def is_directive(text: str) -> bool:
-    """Whether the user's text may set a rule, or take one back."""
-    return re.search(_DIRECTIVE, text.lower()) is not None
+def is_rule(text: str) -> bool:
+    """Whether the user's text reads as setting a rule, or as taking one back."""
+    return re.search(_RULE_OR_REVERSAL, text.lower()) is not None
 
 
-def is_decision(text: str) -> bool:
+def is_preference(text: str) -> bool:
+    """Whether the user's text might do the same in milder words."""
+    return re.search(_PREFERENCE, text.lower()) is not None
+
+
+def is_decision(text: str, *, firm: bool = False) -> bool:
     """Whether the agent's text may choose a way, or give one up."""
-    return any(map(text.lower().__contains__, _DECISION_STEMS))
+    return any(map(text.lower().__contains__, _FIRM_STEMS if firm else _STEMS))
 
 
 def sentences(text: str) -> list[str]:
-    return re.split(r"(?<=[.!?])[ \t]+|\n+", text)
+    return re.split(r"(?<=[^\d][.!?])[ \t]+|\n+", text)
 
 
 def shape(text: str) -> str:
     """The same for texts that differ only in their numbers."""
     return text.translate(_NO_DIGITS)
+
+
+class Subjects:
+    """Which texts speak of the same thing, so that a later one may take an earlier one back."""
+
+    def __init__(self, texts: Mapping[int, str]) -> None:
+        holders = defaultdict(list)
+        for index in sorted(texts):
+            for word in set(re.findall(r"[^\W\d]{4,}", texts[index].lower())):
+                holders[word].append(index)
+        self._later = defaultdict(set)
+        for indexes in holders.values():
+            if len(indexes) <= _SUBJECT_TEXTS:
+                for position, index in enumerate(indexes[:-1]):
+                    self._later[index].add(indexes[position + 1])
+
+    def with_sequels(self, index: int) -> list[int]:
+        """`index`, and every later text that follows it up. The newest first."""
+        found, waiting = {index}, [index]
+        while waiting:
+            new = self._later[waiting.pop()] - found
+            found |= new
+            waiting += new
+        return sorted(found, reverse=True)

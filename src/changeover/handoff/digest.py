@@ -113,7 +113,8 @@ def _next_steps(handoff: Handoff) -> list[str]:
 
 def _blockers(handoff: Handoff) -> list[str]:
     blockers = _noted(handoff, "blocker")
-    if failing := handoff.facts.failing:
+    failing, requests = handoff.facts.failing, handoff.facts.requests
+    if failing and (failing.request is requests[-1] or failing.request.outcome != "answered"):
         blockers.append(
             f"`{line(failing.failure.command, 200)}` failed: {error_line(failing.failure.output)}"
         )

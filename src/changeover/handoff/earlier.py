@@ -112,7 +112,7 @@ def _recover_work(work: Turn, quote: Quote) -> None:
         case outline.STANDING if quote.voice == "output" and work.failures and not quote.label:
             work.failures[-1].output = quote.text
         case outline.DEAD_ENDS:
-            work.failures[:0] = _dead_ends(lines)
+            _recover_dead_ends(work, lines)
         case outline.DECISIONS:
             work.decisions += [line[2:] for line in lines if line.startswith("- ")]
         case outline.LAST_WORDS:
@@ -128,8 +128,8 @@ def _todos(lines: list[str]) -> Iterator[events.Todo]:
                 yield events.Todo(line.removeprefix(mark).strip(), status)
 
 
-def _dead_ends(lines: list[str]) -> list[Failure]:
-    failures: list[Failure] = []
+def _recover_dead_ends(work: Turn, lines: list[str]) -> None:
+    failures = work.failures
     for line in lines:
         if line.startswith("$ "):
             failures.append(Failure(line[2:]))
@@ -137,4 +137,5 @@ def _dead_ends(lines: list[str]) -> list[Failure]:
             failures[-1].output = line.removeprefix(outline.ERROR_PREFIX)
         elif failures and line.startswith(outline.CONCLUSION_PREFIX):
             failures[-1].conclusion = line.removeprefix(outline.CONCLUSION_PREFIX)
-    return failures
+        elif failures and line == outline.PASSED_LATER:
+            work.passed[hash(failures[-1].command)] = len(failures)

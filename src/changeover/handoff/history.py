@@ -1,6 +1,6 @@
 """A task's turns, from all of its legs, in the order in which they happened."""
 
-import os
+from itertools import islice
 
 from msgspec import Struct
 
@@ -12,10 +12,11 @@ from changeover.handoff import outline
 from changeover.handoff.quoting import line, redacted
 from changeover.handoff.turns import Fold, Turn
 from changeover.storage.jsonl import first_records
-from changeover.tasks import Session, Task
+from changeover.tasks import Leg, Session, Task
 
 # Some agents write whole seconds.
 _CLOCK_SLACK_SECONDS = 2
+_OPENING_RECORDS = 100
 
 
 class History(Struct):
@@ -71,9 +72,11 @@ def _read_session(session: Session, gaps: list[str]) -> list[Turn]:
 
 
 def _is_foreign(session: Session) -> bool:
-    """A session that has only just begun holds records, but no conversation yet."""
-    has_records = os.path.isfile(session.path) and any(first_records(session.path))
-    return has_records and agent_named(session.agent).transcripts.session_at(session.path) is None
+    """A session that has only just begun holds a few of its agent's records, but no conversation yet."""
+    records = sum(1 for _ in islice(first_records(session.path), _OPENING_RECORDS))
+    if records in (0, _OPENING_RECORDS):
+        return bool(records)
+    return agent_named(session.agent).transcripts.session_at(session.path) is None
 
 
 def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
@@ -92,9 +95,23 @@ def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
             launch.prompt, launch.is_carried, launch.at = leg.request, True, launch.at or leg.started_at
             if index:
                 claimed.add(id(launch))
-        elif leg.request is not None:
+        elif leg.request is not None and not _was_typed(leg, turns, earliest if index else 0):
             turns.append(Turn(prompt=leg.request, at=leg.started_at, is_carried=True))
     return claimed
+
+
+def _was_typed(leg: Leg, turns: list[Turn], earliest: float) -> bool:
+    """With no handoff to deliver, an agent gets the request as its own first prompt."""
+    own = (t for t in turns if t.session and _key(t.session) == _key(leg.session))
+    first = next((turn for turn in own if turn.prompt and (turn.at or earliest) >= earliest), None)
+    if first and _is_same(first.prompt, leg.request):
+        first.is_carried = True
+        return True
+    return False
+
+
+def _is_same(prompt: str | None, other: str | None) -> bool:
+    return redacted(prompt or "").strip() == redacted(other or "").strip()
 
 
 def _fill_in_times(task: Task, turns: list[Turn]) -> None:
@@ -160,6 +177,6 @@ def _append(turns: list[Turn], turn: Turn) -> None:
         last = turns[start]
         if (turn.is_carried or last.is_carried) and last.prompt is not None:
             is_answered = any(later.outcome == "answered" for later in turns[start:])
-            if not is_answered and redacted(last.prompt).strip() == redacted(turn.prompt).strip():
+            if not is_answered and _is_same(last.prompt, turn.prompt):
                 turn.prompt = None
     turns.append(turn)

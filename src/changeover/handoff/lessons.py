@@ -5,38 +5,43 @@ from collections import Counter
 
 from changeover.handoff import outline
 from changeover.handoff.budget import Block
-from changeover.handoff.cues import is_decision, sentences, shape
+from changeover.handoff.cues import Subjects, is_decision, sentences, shape
 from changeover.handoff.facts import Attempt, Facts, is_probe
 from changeover.handoff.quoting import line, redacted, shortened
 from changeover.handoff.turns import DETAIL_CHARS
 
 _DEAD_ENDS = 16
-_DECISIONS = 16
+_LATEST_DECISIONS = 6
+_FIRM_DECISIONS = 12
 _REMARK_BYTES = 400
 _ERROR_WORDS = ("error", "fatal", "exception", "panic", "denied", "not found", "cannot", "fail")
 
 
 def dead_ends(facts: Facts) -> Block:
     """Best is a failure that the agent drew a conclusion from, and that is unlike the others."""
-    shapes = [(shape(a.failure.command[:200]), shape(a.failure.conclusion[:200])) for a in facts.attempts]
+    shapes = [shape(a.failure.command[:200] + a.failure.conclusion[:200]) for a in facts.attempts]
     counts = Counter(shapes)
     ranks = {}
     for key, index in {key: index for index, key in enumerate(shapes)}.items():
         attempt = facts.attempts[index]
-        is_verdict = is_decision(attempt.failure.conclusion)
-        if attempt is facts.failing and (
-            not attempt.failure.conclusion or attempt.failure.conclusion in facts.last_words
-        ):
+        conclusion = attempt.failure.conclusion
+        is_verdict = is_decision(conclusion)
+        if attempt is facts.failing and (not conclusion or conclusion in facts.last_words):
             continue
-        if is_verdict or not is_probe(attempt.failure):
+        if is_verdict or _may_teach(attempt):
             from_an_end = min(index, len(shapes) - 1 - index)
-            is_bare = not attempt.failure.conclusion
-            ranks[index] = (not is_verdict, attempt.passed_later, is_bare, counts[key], from_an_end)
+            ranks[index] = (not is_verdict, attempt.passed_later, not conclusion, counts[key], from_an_end)
     best = sorted(ranks, key=ranks.__getitem__)[:_DEAD_ENDS]
     entries = [(index, _dead_end(facts.attempts[index])) for index in best]
-    return Block(
-        "Oldest first, each with what the agent said next", "log", "", entries, len(ranks) - len(best)
-    )
+    label = "Oldest first, each with what the agent said next"
+    return Block(label, "log", entries=entries, more=len(ranks) - len(best))
+
+
+def _may_teach(attempt: Attempt) -> bool:
+    failure = attempt.failure
+    if attempt.passed_later:
+        return bool(failure.conclusion) and not failure.conclusion.startswith(("Let me", "Now "))
+    return bool(failure.conclusion or failure.output.strip()) and not is_probe(failure)
 
 
 def _dead_end(attempt: Attempt) -> str:
@@ -47,7 +52,7 @@ def _dead_end(attempt: Attempt) -> str:
     if failure.conclusion:
         lines.append(outline.CONCLUSION_PREFIX + _remark(failure.conclusion, from_start=True))
     if attempt.passed_later:
-        lines.append("  (this command succeeded later)")
+        lines.append(outline.PASSED_LATER)
     return "\n".join(lines)
 
 
@@ -59,15 +64,22 @@ def error_line(output: str) -> str:
 
 
 def decisions(facts: Facts) -> Block:
-    """The newest are kept first, since a decision can take back an older one."""
-    distinct = {shape(text[:400]): index for index, text in enumerate(facts.decisions)}
-    indexes = [
-        i for i in sorted(distinct.values(), reverse=True) if facts.decisions[i] not in facts.last_words
-    ]
-    entries = [(index, f"- {_remark(facts.decisions[index])}") for index in indexes[:_DECISIONS]]
-    return Block(
-        "Oldest first; the user's words outrank them", "agent", "", entries, len(indexes) - len(entries)
+    """The latest, then earlier firm ones. Each comes after the later ones on its subject."""
+    last_of_shape = {shape(text[:_REMARK_BYTES]): index for index, text in enumerate(facts.decisions)}
+    newest_first = sorted(last_of_shape.values(), reverse=True)
+    firm = [index for index in newest_first if is_decision(facts.decisions[index], firm=True)]
+    wanted = [*newest_first[:_LATEST_DECISIONS], *firm[:_FIRM_DECISIONS]]
+    subjects = Subjects(
+        {index: facts.decisions[index][:_REMARK_BYTES] for index in {*wanted, *newest_first[:200]}}
     )
+    chosen = [*dict.fromkeys(index for first in wanted for index in subjects.with_sequels(first))]
+    entries = [
+        (index, f"- {_remark(facts.decisions[index])}")
+        for index in chosen[: _LATEST_DECISIONS + _FIRM_DECISIONS]
+        if facts.decisions[index] not in facts.last_words
+    ]
+    label = "Picked by their wording, oldest first. Later ones outrank them, and so does the user"
+    return Block(label, "agent", entries=entries)
 
 
 def _remark(reply: str, *, from_start: bool = False) -> str:

@@ -39,3 +39,4 @@ TODO_MARKS: dict[Literal["pending", "in_progress", "completed"], str] = {
 }
 ERROR_PREFIX = "  error: "
 CONCLUSION_PREFIX = "  agent: "
+PASSED_LATER = "  (this command succeeded later)"

@@ -8,7 +8,7 @@ from changeover.redaction.secrets import redact
 BYTES_PER_TOKEN = 3
 CUT = "[…]"
 # Longer than any secret. It is redacted along with the text beside it, and then thrown away.
-_MARGIN_CHARS = 8000
+MARGIN_CHARS = 8000
 # Claude Code 2.1 cuts longer lines from a file that it is given.
 _LONG_LINE = re.compile(r"^.{1990,}", re.MULTILINE)
 
@@ -19,16 +19,16 @@ def size(text: str) -> int:
 
 def raw_ends(text: str, chars: int) -> str:
     """All of a raw text that `redacted(text, chars)` looks at, for keeping in memory. Never for showing."""
-    window = chars + _MARGIN_CHARS
+    window = chars + MARGIN_CHARS
     return text if len(text) <= 2 * window else text[:window] + text[-window:]
 
 
 def redacted(text: str, chars: int | None = None) -> str:
     """Safe to show and to cut. Of a long text, only about `chars` at each end."""
-    if chars is None or len(text) < 2 * (window := chars + _MARGIN_CHARS):
+    if chars is None or len(text) < 2 * (window := chars + MARGIN_CHARS):
         return printable(redact(text))
     head, tail = redacted(text[:window]), redacted(text[-window:])
-    return f"{head[:-_MARGIN_CHARS]}\n{CUT}\n{tail[_MARGIN_CHARS:]}"
+    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{tail[MARGIN_CHARS:]}"
 
 
 def excerpt(raw: str, room: int) -> str:

@@ -12,7 +12,7 @@ _ROOM = 2000 * BYTES_PER_TOKEN
 _OPENING = (
     f"{OUR_MARK} Your context was compacted. These are the user's own words so far, oldest first. "
     "Their rules still hold, and where two disagree the later one wins. This is not a new request: "
-    "do not answer it, and do not redo a finished request.\n"
+    "carry on as you were, and do not redo a finished request.\n"
 )
 _LEFT_OUT = "Some were left out or shortened. `changeover recall WORDS` searches them all.\n"
 

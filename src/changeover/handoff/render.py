@@ -7,7 +7,7 @@ from changeover.handoff.budget import Section, share_out
 from changeover.handoff.cues import is_go_on
 from changeover.handoff.facts import Facts
 from changeover.handoff.quoting import size
-from changeover.handoff.words import Words, everything_said, fit_words
+from changeover.handoff.words import Words, everything_said, fit_words, whole_words
 
 # Claude Code 2.1 reads no further than this into a file that it is given.
 _MAX_LINES = 2000
@@ -46,9 +46,8 @@ def render(facts: Facts, essential: list[Section], further: list[Section], frame
     room -= size(head + words_heading + tail + longest_notice)
 
     needed = sum(size(section.render(room)[0]) for section in essential)
-    words = fit_words(said, room - min(needed, room // 10))
-    if words.dropped or words.is_abridged:
-        words = fit_words(said, room - min(needed, room // (8 if is_tight else 3)))
+    words = whole_words(said, room - min(needed, room // 10))
+    words = words or fit_words(said, room - min(needed, room // (8 if is_tight else 3)))
     room -= size(words.text)
     while True:
         shown = share_out(sections, room)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from changeover.events import Todo
 from changeover.handoff import outline
@@ -9,10 +10,11 @@ from changeover.handoff.budget import Block, Section
 from changeover.handoff.facts import Facts, Request
 from changeover.handoff.git import Repository
 from changeover.handoff.lessons import dead_ends, decisions
-from changeover.handoff.quoting import CUT, excerpt, head_of, line, raw_ends, redacted
+from changeover.handoff.quoting import CUT, MARGIN_CHARS, excerpt, head_of, line, redacted
 from changeover.handoff.turns import DETAIL_CHARS
 from changeover.notes import Note, current_entries
 from changeover.redaction.files import redact_diff
+from changeover.redaction.inert import printable
 
 _OTHER_FILES = 200
 _DIFF_FILES = 20
@@ -22,14 +24,13 @@ def essential_sections(
     facts: Facts, notes: list[Note], repository: Repository | None, room: int
 ) -> list[Section]:
     """What the next agent cannot get from the repository."""
-    words = [Block("", "agent", excerpt("\n\n".join(facts.last_words), 2 * DETAIL_CHARS))]
     return _filled(
         Section(outline.NOTES, 0.06, [_notes(notes)]),
         Section(outline.TODOS, 0.1, _todos(facts)),
         Section(outline.STANDING, 0.12, _standing(facts)),
         Section(outline.FILES, 0.14, _files(facts, repository, room)),
         Section(outline.PLAN, 0.1, _plans(facts, room)),
-        Section(outline.LAST_WORDS, 0.08, words),
+        Section(outline.LAST_WORDS, 0.08, _last_words(facts)),
         Section(outline.DEAD_ENDS, 0.12, [dead_ends(facts)]),
         Section(outline.REPOSITORY, 0.03, [_repository(repository)] if repository else []),
     )
@@ -96,7 +97,9 @@ def _standing(facts: Facts) -> list[Block]:
         blocks += [Block("", "output", excerpt(failure.output, DETAIL_CHARS))]
     calls = "\n".join(f"{line(call.tool, 60)}: {line(call.subject, 400)}" for call in facts.cut_offs[-5:])
     cut_off = Block("Cut off with no result, so check what it did before you repeat it", "command", calls)
-    error = Block("The last turn ended with this error", "output", line(facts.error or "", 300))
+    error = Block(
+        "The other agent stopped at this error, which is not yours", "output", line(facts.error or "", 300)
+    )
     return [cut_off, *blocks, error]
 
 
@@ -135,11 +138,18 @@ def _repository(repository: Repository) -> Block:
     return Block("", "git", entries=list(enumerate(line(text, 120) for text in lines)))
 
 
+def _last_words(facts: Facts) -> list[Block]:
+    spoken_in = (r for r in reversed(facts.requests) if any(t.replies is facts.last_words for t in r.turns))
+    text = excerpt("\n\n".join(facts.last_words), 2 * DETAIL_CHARS)
+    return [Block(f"In {_during(request)}", "agent", text) for request in islice(spoken_in, 1)]
+
+
 def _answers(facts: Facts) -> list[Block]:
     answers = [
         (request, replies[-1])
         for request in facts.requests[-8:]
-        if (replies := next((turn.replies for turn in reversed(request.turns) if turn.replies), None))
+        if request.outcome == "answered"
+        and (replies := next((turn.replies for turn in reversed(request.turns) if turn.replies), None))
         and replies is not facts.last_words
     ]
     return [Block(f"To {_during(request)}", "agent", excerpt(text, 700)) for request, text in answers[:-6:-1]]
@@ -150,7 +160,7 @@ def shortened_diff(diff: str, edited: Iterable[str], chars: int) -> str:
     headers = tuple(f" b/{path}" for path in edited)
     patches = [patch for patch in re.split(r"(?m)^(?=diff --git )", diff) if patch]
     patches.sort(key=lambda patch: not patch.partition("\n")[0].endswith(headers))
-    chosen = [redacted(redact_diff(_start_of(patch, chars))).rstrip("\n") for patch in patches[:_DIFF_FILES]]
+    chosen = [printable(redact_diff(_start_of(patch, chars))).rstrip("\n") for patch in patches[:_DIFF_FILES]]
     chars -= len(CUT) + 1
     for done, index in enumerate(sorted(range(len(chosen)), key=lambda index: len(chosen[index]))):
         part = chars // (len(chosen) - done) - 1
@@ -162,5 +172,5 @@ def shortened_diff(diff: str, edited: Iterable[str], chars: int) -> str:
 
 def _start_of(patch: str, chars: int) -> str:
     """Whole lines only, so that no secret is cut in two, and well past what can be shown."""
-    limit = len(raw_ends(patch, chars))
-    return patch if limit == len(patch) else f"{patch[: patch.rfind(chr(10), 0, limit)]}\n{CUT}"
+    limit = chars + MARGIN_CHARS
+    return patch if len(patch) <= limit else patch[: patch.rfind("\n", 0, limit) + 1] + CUT

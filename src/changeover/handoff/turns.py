@@ -16,6 +16,8 @@ DETAIL_CHARS = 2000
 PROMPT_CHARS = 500_000
 _LAST_REPLIES = 3
 _RECENT = 50
+# After more commands than this, what the agent says is no longer about the one that failed.
+_STEPS_TO_CONCLUDE = 3
 # What is kept, in all, of the replies and failures that are no longer recent.
 _OLD_DETAIL_CHARS = 16 << 20
 
@@ -58,6 +60,8 @@ class Fold:
         self.skipped = 0
         self._session = session
         self._unexplained: Failure | None = None
+        self._successes = 0
+        """Since that failure."""
         self._recent_failures: deque[Failure] = deque()
         self._allowance = _OLD_DETAIL_CHARS
 
@@ -88,15 +92,14 @@ class Fold:
 
     def _add(self, turn: Turn, event: events.Event) -> None:
         if type(event) is events.Command:
-            turn.outcome = None
             if event.failed:
                 self._add_failure(turn, event)
             else:
                 turn.passed[hash(event.command)] = len(turn.failures)
+                self._successes += 1
         elif type(event) is events.Reply:
             self._add_reply(turn, event.text)
         elif type(event) is events.Edit:
-            turn.outcome = None
             record_edit(turn.edits, event.path, event.action)
         elif type(event) is events.TurnEnd:
             turn.outcome, turn.error = event.outcome, event.error
@@ -115,17 +118,19 @@ class Fold:
             turn.ours.append(event.text)
 
     def _add_reply(self, turn: Turn, text: str) -> None:
+        turn.outcome = None
         turn.replies.append(text)
         del turn.replies[:-_LAST_REPLIES]
-        if self._unexplained:
-            self._unexplained.conclusion = raw_ends(text, DETAIL_CHARS)
-            self._unexplained = None
+        failure, self._unexplained = self._unexplained, None
+        if failure and self._successes <= _STEPS_TO_CONCLUDE:
+            failure.conclusion = raw_ends(text, DETAIL_CHARS)
         elif is_decision(text) and self._affords(text):
             turn.decisions.append(text)
 
     def _add_failure(self, turn: Turn, event: events.Command) -> None:
         command, output = raw_ends(event.command, DETAIL_CHARS), raw_ends(event.output, DETAIL_CHARS)
         self._unexplained = Failure(command, event.exit_code, output)
+        self._successes = 0
         turn.failures.append(self._unexplained)
         self._recent_failures.append(self._unexplained)
         if len(self._recent_failures) > _RECENT:

@@ -1,42 +1,44 @@
 """The user's own words, in order, fitted to a room.
 
-When they do not all fit, the middles of long texts and bare nudges go first, and then whole texts. A text is
-kept only together with every later one that might take it back.
+When they do not all fit, the middles of long texts and bare nudges go first, then repeats, then whole texts.
+A text is kept only after every later one that looks as if it could take it back.
 """
 
-import re
-from collections import Counter
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from changeover.handoff import outline
-from changeover.handoff.cues import is_directive, is_go_on, sentences, shape
+from changeover.handoff.cues import Subjects, is_go_on, is_preference, is_rule, sentences, shape
 from changeover.handoff.facts import Facts, Request
-from changeover.handoff.quoting import CUT, excerpt, head_of, quoted, redacted, size, tail_of, without_middle
+from changeover.handoff.quoting import CUT, head_of, line, quoted, redacted, size, tail_of, without_middle
 
 _SHORTEST_CUT = 600
-_QUOTE_OVERHEAD = 16
+_LONGEST_BESIDE_REPEATS = 3000
+_QUESTION_BYTES = 240
+_FENCE_BYTES = 16
 _SCANNED_CHARS = 20_000
 _LATEST = 3
-# A word is a subject, rather than a way of speaking, if no more texts than this have it.
-_SUBJECT_TEXTS = 4
 
 
 class Said(Struct, gc=False):
     label: str
     text: str
-    is_open: bool
+    is_open: bool = False
     question: str | None = None
 
     def render(self, room: int | None) -> str:
-        question = quoted(excerpt(self.question, 300), "agent") if self.question else ""
+        question = quoted(line(self.question, _QUESTION_BYTES), "agent") if self.question else ""
         return f"{self.label}:\n{question}{quoted(_abridged(self.text, room), 'user')}"
 
     @property
     def overhead(self) -> int:
-        return (
-            len(self.label) + _QUOTE_OVERHEAD + (min(size(self.question), 300) + 16 if self.question else 0)
-        )
+        question = min(size(self.question), _QUESTION_BYTES) + _FENCE_BYTES if self.question else 0
+        return len(self.label) + question + _FENCE_BYTES
+
+    @property
+    def is_nudge(self) -> bool:
+        return not self.question and is_go_on(self.text)
 
 
 class Words(Struct):
@@ -54,7 +56,7 @@ def everything_said(facts: Facts, *, with_open: bool = True) -> list[Said]:
             said.append(Said(label, request.text, is_open))
         for aside in request.asides:
             kind = outline.ANSWER if aside.kind == "answer" else outline.QUEUED
-            said.append(Said(f"{kind} {request.number}", aside.text, False, aside.question))
+            said.append(Said(f"{kind} {request.number}", aside.text, question=aside.question))
     return said
 
 
@@ -62,91 +64,85 @@ def _state(request: Request, is_open: bool) -> str:
     return outline.OPEN if is_open else outline.STATES.get(request.outcome or "", outline.UNFINISHED)
 
 
+def whole_words(said: list[Said], room: int) -> Words | None:
+    if sum(len(entry.text) + len(entry.label) for entry in said) > room:
+        return None
+    whole = "".join(entry.render(None) for entry in said)
+    return Words(whole) if size(whole) <= room else None
+
+
 def fit_words(said: list[Said], room: int) -> Words:
-    if sum(len(entry.text) + len(entry.label) for entry in said) <= room:
-        whole = "".join(entry.render(None) for entry in said)
-        if size(whole) <= room:
-            return Words(whole)
-    distinct = sorted({shape(entry.text): index for index, entry in enumerate(said)}.values())
-    distinct = [index for index in distinct if not is_go_on(said[index].text)]
-    choice = _Choice(said, room, distinct)
-    choice.keep_the_best()
-    kept = sorted(choice.kept.items())
-    return Words(
-        "".join(text for _, text in kept), len(said) - len(kept), any(CUT in text for _, text in kept)
-    )
+    return whole_words(said, room) or _Choice(said, room).best()
 
 
 class _Choice:
-    def __init__(self, said: list[Said], room: int, distinct: list[int]) -> None:
-        """`distinct` indexes the last text of each shape, without the nudges."""
-        self.kept: dict[int, str] = {}
-        self._said, self._room, self._distinct = said, room, distinct
-        self._directives = {index for index in distinct if is_directive(said[index].text[:_SCANNED_CHARS])}
+    def __init__(self, said: list[Said], room: int) -> None:
+        self._said, self._room = said, room
+        self._kept: dict[int, str] = {}
         self._longest = _SHORTEST_CUT
 
-    def keep_the_best(self) -> None:
-        said, newest_first = self._said, range(len(self._said) - 1, -1, -1)
+    def best(self) -> Words:
+        said = self._said
         self._keep_open_request()
-        others = [entry for i, entry in enumerate(said) if i not in self.kept and not is_go_on(entry.text)]
-        level = _water_level(
-            [size(entry.text) for entry in others], self._room - sum(e.overhead for e in others)
-        )
-        self._longest = max(level, min(_SHORTEST_CUT, max(self._room // 4, 100)))
-        if level < self._longest:
-            self._keep_rules()
-        for with_nudges in (False, True):
-            for index in newest_first:
-                if (with_nudges or not is_go_on(said[index].text)) and not self._keep([index]):
-                    return
+        everything = range(len(said) - 1, -1, -1)
+        meant = [index for index in everything if not said[index].is_nudge]
+        keys = {(said[i].question, shape(said[i].text)): i for i in reversed(meant)}
+        distinct = sorted(keys.values(), reverse=True)
+        shortest = min(_SHORTEST_CUT, max(self._room // 4, 100))
+        self._longest = self._level(meant)
+        if self._longest < shortest:
+            level = self._level(distinct)
+            self._longest = min(max(level, shortest), _LONGEST_BESIDE_REPEATS)
+            if level < shortest:
+                self._keep_rules(distinct)
+        self._keep_each([index] for index in (*distinct, *meant, *everything))
+        texts = [text for _, text in sorted(self._kept.items())]
+        return Words("".join(texts), len(said) - len(texts), any(CUT in text for text in texts))
 
     def _keep_open_request(self) -> None:
         for index, entry in enumerate(self._said):
             if entry.is_open:
                 others = sum(size(e.text) + e.overhead for e in self._said if e is not entry)
-                room = max(self._room - others, self._room * 2 // 3) - entry.overhead
-                while room > 20 and not self._keep([index], room):
-                    room = room * 3 // 4
+                self._longest = max(self._room - others, self._room * 2 // 3) - entry.overhead
+                while self._longest > 20 and not self._keep([index]):
+                    self._longest = self._longest * 3 // 4
 
-    def _keep_rules(self) -> None:
-        """Newest first, so that a rule finds its reversal already kept. The first text is the task."""
-        subjects = self._subjects()
-        for index in [*sorted(self._directives, reverse=True), *self._distinct[-_LATEST:][::-1], 0]:
-            group, shared = [index], set(subjects.get(index, ()))
-            for later in subjects if index not in self.kept else ():
-                if later > index and not shared.isdisjoint(subjects[later]):
-                    group.append(later)
-                    shared |= subjects[later]
-            if not self._keep(group):
+    def _level(self, indexes: list[int]) -> int:
+        """The size to which the longer of these texts must be cut for all of them to fit."""
+        entries = [self._said[index] for index in indexes if index not in self._kept]
+        room = self._room - sum(entry.overhead for entry in entries)
+        for done, current in enumerate(sorted(size(entry.text) for entry in entries)):
+            if current * (len(entries) - done) > room:
+                return room // (len(entries) - done)
+            room -= current
+        return self._room
+
+    def _keep_rules(self, newest_first: list[int]) -> None:
+        """Each kind goes newest first, so that a rule finds its reversal already kept."""
+        texts = {index: self._said[index].text[:_SCANNED_CHARS] for index in newest_first}
+        subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
+        rules = [index for index in newest_first if is_rule(texts[index])]
+        # The first text is the task. With no rule in sight, the user may write in another language.
+        task = newest_first[-1:] if rules else []
+        plain_task = [index for index in task if not is_preference(texts[index])]
+        preferences = (index for index in newest_first if is_preference(texts[index]))
+        for indexes in (rules, newest_first[:_LATEST], plain_task, preferences, task):
+            if not self._keep_each(map(subjects.with_sequels, indexes)):
                 return
 
-    def _subjects(self) -> dict[int, set[str]]:
-        texts = {i: self._said[i].text[:_SHORTEST_CUT].lower() for i in sorted({0, *self._distinct})}
-        words = {index: set(re.findall(r"[^\W\d]{4,}", text)) for index, text in texts.items()}
-        counts = Counter(word for found in words.values() for word in found)
-        rare = {word for word, count in counts.items() if 1 < count <= _SUBJECT_TEXTS}
-        return {index: shared for index, found in words.items() if (shared := found & rare)}
+    def _keep_each(self, groups: Iterable[list[int]]) -> bool:
+        """Stops at the first that does not fit."""
+        return all(map(self._keep, groups))
 
-    def _keep(self, group: list[int], longest: int | None = None) -> bool:
-        """All of `group`, or none."""
-        texts, room = {}, self._room
-        for index in group:
-            if index not in self.kept:
-                texts[index] = self._said[index].render(longest or self._longest)
-                if (room := room - size(texts[index])) < 0:
+    def _keep(self, newest_first: list[int]) -> bool:
+        for index in newest_first:
+            if index not in self._kept:
+                text = self._said[index].render(self._longest)
+                if size(text) > self._room:
                     return False
-        self.kept |= texts
-        self._room = room
+                self._kept[index] = text
+                self._room -= size(text)
         return True
-
-
-def _water_level(sizes: list[int], room: int) -> int:
-    """The largest size to which the longer ones must be cut for all to fit."""
-    for done, current in enumerate(sorted(sizes)):
-        if current * (len(sizes) - done) > room:
-            return room // (len(sizes) - done)
-        room -= current
-    return room + max(sizes, default=0)
 
 
 def _abridged(raw: str, room: int | None) -> str:
@@ -155,16 +151,16 @@ def _abridged(raw: str, room: int | None) -> str:
     if room is None or size(text) <= room:
         return text
     head, tail = head_of(text, room // 4), tail_of(text, room // 4)
+    middle = dict.fromkeys(reversed(sentences(text[len(head) : len(text) - len(tail)])))
     rules: list[str] = []
-    left = room // 2 - 2 * size(CUT) - 4
-    middle = sentences(text[len(head) : len(text) - len(tail)])
-    for sentence in reversed({shape(sentence): sentence for sentence in middle}.values()):
-        if size(sentence) < 300 and is_directive(sentence):
-            if (left := left - size(sentence) - size(CUT) - 2) < 0:
+    left = room // 2 - size(CUT) - 2
+    for sentence in middle:
+        if size(sentence) < 300 and is_rule(sentence):
+            if left < (needed := size(sentence) + size(CUT) + 2):
                 break
             rules.insert(0, sentence)
+            left -= needed
     if not rules:
         return without_middle(text, room)
-    extra = max(left, 0) // 2
-    head, tail = head_of(text, room // 4 + extra), tail_of(text, room // 4 + extra)
+    head, tail = head_of(text, room // 4 + left // 2), tail_of(text, room // 4 + left // 2)
     return f"\n{CUT}\n".join([head, *(rule for rule in rules if rule not in head and rule not in tail), tail])
