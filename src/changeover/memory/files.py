@@ -19,7 +19,7 @@ MEMORY_FILE = "MEMORY.md"
 
 def clean(text: str) -> str:
     """Text that is safe to store and to show."""
-    return redact(printable(text))
+    return printable(redact(text))
 
 
 def read_memory_file(path: str) -> str | None:
@@ -52,7 +52,7 @@ def _writable_memory_file(root: str) -> str:
         in_another_case = find_files(root, [MEMORY_FILE]).values()
         return os.path.join(root, next(iter(in_another_case), MEMORY_FILE))
     if not may_follow(path, root):
-        raise UserError(f"{path} links outside the project or to a hidden file. Replace it with a file.")
+        raise UserError(f"{path} links outside the project or to a private file. Replace it with a file.")
     if not os.path.isfile(path):
         raise UserError(f"{path} is not a regular file. Replace it with one.")
     return path

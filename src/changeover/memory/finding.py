@@ -29,12 +29,16 @@ def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
 
 
 def may_follow(path: str, root: str) -> bool:
-    """A link can arrive with a clone, so it may not lead out of the project, into `.git`, or to a dotfile."""
+    """A link can arrive with a clone, so it may not lead out of the project, into `.git`, or to secrets."""
     real, root = os.path.realpath(path), os.path.realpath(root)
     if not _is_below(real, root):
         return False
-    parts = os.path.relpath(real, root).lower().split(os.sep)
-    return ".git" not in parts and not (os.path.islink(path) and parts[-1].startswith("."))
+    if os.path.islink(path):
+        from changeover.redaction.files import is_secret_file
+
+        if is_secret_file(real):
+            return False
+    return ".git" not in os.path.relpath(real, root).lower().split(os.sep)
 
 
 def is_loaded(path: str, loaded: Sequence[str]) -> bool:

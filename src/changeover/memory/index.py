@@ -8,9 +8,8 @@ from typing import TypeVar
 
 from changeover.errors import UserError, WrongCallError
 from changeover.memory.database import discard, is_damage, open_for_writing, open_in_memory
-from changeover.memory.sources import FILE_KEY, all_sources, session_sources
+from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
 from changeover.memory.store import Source, store
-from changeover.readings.windows import DAY
 from changeover.storage import files
 from changeover.storage.layout import Layout
 from changeover.storage.locks import Lock
@@ -114,8 +113,7 @@ def _despite_damage(
 
 
 def _update(workspace: Workspace, database: sqlite3.Connection, sources: Sequence[Source]) -> None:
-    now, days = time.time(), workspace.config.memory.retention_days
-    oldest = now - days * DAY if days else 0
+    now, oldest = time.time(), oldest_kept(workspace)
     forgotten = _forgotten(workspace.layout)
     settled = dict(database.execute("SELECT key, changed_at FROM sources WHERE settled"))
     committed = database.total_changes

@@ -1,23 +1,20 @@
 """The two searches behind `relevant_passages`. Neither reads a transcript or writes a file."""
 
 import sqlite3
-import time
 from contextlib import closing
 from itertools import islice
 
 from changeover.memory.database import MIGRATIONS, open_for_reading, open_in_memory, version
 from changeover.memory.ranking import Hit, best_matches, hits_for
-from changeover.memory.sources import file_sources
+from changeover.memory.sources import file_sources, oldest_kept
 from changeover.memory.store import store
 from changeover.memory.terms import terms_of
-from changeover.readings.windows import DAY
 from changeover.tasks import Task
 from changeover.workspace import Workspace
 
 _FROM_FILES = 8
 _FROM_SESSIONS = 4
-# The task's own sessions match it best, and are passed over.
-_SESSION_MATCHES = 500
+_SESSION_MATCHES = 40
 
 
 def in_memory_files(workspace: Workspace, query: str) -> list[Hit]:
@@ -29,16 +26,20 @@ def in_memory_files(workspace: Workspace, query: str) -> list[Hit]:
 
 def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
     """Nothing if the index is busy, damaged or from another version: `recall` deals with those."""
-    terms, days = terms_of(query), workspace.config.memory.retention_days
-    oldest = time.time() - days * DAY if days else 0
-    own = {None, *(session.id for session in task.sessions)}
+    terms, own = terms_of(query), {None, *(session.id for session in task.sessions)}
     try:
         with closing(open_for_reading(workspace.layout.index_file, patience_seconds=0.05)) as database:
             if version(database) != len(MIGRATIONS):
                 return []
-            hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES))
-            others = (hit for hit in hits if hit.session not in own and (hit.at or 0) > oldest)
-            return list(islice((hit for hit in others if _is_on_topic(hit, terms)), _FROM_SESSIONS))
+            kept = database.execute(
+                "SELECT id, session FROM sources WHERE changed_at > ?", [oldest_kept(workspace)]
+            )
+            others = ", ".join(str(source) for source, session in kept if session not in own)
+            said_there = (
+                f"(SELECT role != 'command' AND source IN ({others}) FROM passages WHERE id = words.rowid)"
+            )
+            hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES, said_there))
+            return list(islice((hit for hit in hits if _is_on_topic(hit, terms)), _FROM_SESSIONS))
     except sqlite3.DatabaseError:
         return []
 
@@ -47,4 +48,4 @@ def _is_on_topic(hit: Hit, terms: list[str]) -> bool:
     """Nobody asked for these, so one word in common with a long task is not enough."""
     text = hit.text.lower()
     stems = {term.replace(" ", "")[:5] for term in terms}
-    return hit.role != "command" and sum(stem in text for stem in stems) >= min(2, len(stems))
+    return sum(stem in text for stem in stems) >= min(2, len(stems))

@@ -38,13 +38,16 @@ class Hit(Struct, frozen=True):
         return one_line(f"{who.format(role=self.role, agent=self.agent)} · {when}{where}", 200)
 
 
-def best_matches(database: sqlite3.Connection, terms: Sequence[str], count: int) -> list[int]:
-    """The ids of up to `count` passages, the best first."""
+def best_matches(
+    database: sqlite3.Connection, terms: Sequence[str], count: int, condition: str = "true"
+) -> list[int]:
+    """The ids of up to `count` passages, the best first. `condition` is SQL about `words.rowid`."""
     rare, common = _by_frequency(database, terms)
     found: dict[int, None] = {}
     for match, order in _searches(rare, common):
         rows = database.execute(
-            f"SELECT rowid FROM words WHERE words MATCH ? ORDER BY {order} LIMIT ?", (match, count)
+            f"SELECT rowid FROM words WHERE words MATCH ? AND {condition} ORDER BY {order} LIMIT ?",
+            (match, count),
         )
         found |= dict.fromkeys(passage for (passage,) in rows)
         if len(found) >= count:

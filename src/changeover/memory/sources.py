@@ -1,6 +1,7 @@
 """Everything in a project that `recall` searches."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -11,6 +12,8 @@ from changeover.memory.files import clean, read_memory_file
 from changeover.memory.finding import find_files
 from changeover.memory.passages import Entry, markdown_entries
 from changeover.memory.store import Source
+from changeover.readings.windows import DAY
+from changeover.storage.jsonl import last_records
 from changeover.tasks import Session, Task, all_tasks
 from changeover.workspace import Workspace
 
@@ -23,7 +26,18 @@ def all_sources(workspace: Workspace) -> list[Source]:
     for agent, home in workspace.homes():
         sessions += agent.transcripts.find_sessions(home, workspace.root)
     requests = [source for task in tasks for source in _requests(workspace, task)]
-    return [*session_sources(sessions), *requests, *file_sources(workspace)]
+    return [
+        *session_sources(sessions),
+        *requests,
+        *_notes(workspace.layout.notes_file),
+        *file_sources(workspace),
+    ]
+
+
+def oldest_kept(workspace: Workspace) -> float:
+    """A source that has not changed since this time has passed its retention."""
+    days = workspace.config.memory.retention_days
+    return time.time() - days * DAY if days else 0
 
 
 def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
@@ -57,6 +71,14 @@ def _requests(workspace: Workspace, task: Task) -> Iterator[Source]:
                 agent=leg.session.agent if leg.session else None,
                 session=leg.session.id if leg.session else None,
             )
+
+
+def _notes(path: str) -> Iterator[Source]:
+    for note in last_records(path):
+        if isinstance(at := note.pop("at", None), float):
+            parts = (kind for kind, text in note.items() if isinstance(text, str) and kind != "task_id")
+            entry = Entry("note", "\n".join(f"{kind.capitalize()}: {note[kind]}" for kind in parts), at)
+            yield Source(key=f"note:{at}:{len(entry.text)}", place=path, changed_at=at, read=[entry].copy)
 
 
 def _read_file(path: str) -> Iterator[Entry]:
