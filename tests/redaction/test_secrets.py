@@ -16,7 +16,7 @@ TOKENS = """
     «a3»8Q~«u34» dop_v1_«h64» hvs.«u90» AGE-SECRET-KEY-1«C58» shpat_«h32» dapi«h32» key-«h32» «h32»-us12
     eyJ«u30».eyJ«u60».«u43» «a14».atlasv1.«a67» dp.st.prd.«a43» M«a25».«a6».«u38» pat«a14».«h64»
     acme_live_«a32» zq_«h40» corp-«a28» svc_«l32» «a40»
-""".split()
+""".split()  # noqa: SIM905
 SURROUNDINGS = [
     "{}",
     "use {} for now",
@@ -76,12 +76,20 @@ set the password to `§`
 use § as the password
 log in with admin / §
 **Password:** §
+["--password", "§"]
+<input type="password" value="§">
+ConvertTo-SecureString "§" -AsPlainText
+gh secret set API_KEY --body §
 """.strip().splitlines()
 WHOLE_CASES = [
     ('password = "§"', "correct horse battery staple"),
     ('"password": "§"', 'with \\" a quote'),
     ("passphrase: §", "correct horse battery staple"),
     ("POSTGRES_PASSWORD: §", "swordfish"),
+    ("POSTGRES_PASSWORD: §", "MySecretPassword"),
+    ("DB_PASSWORD=§", "blue_horse_staple"),
+    ('the password is "§"', "open sesame"),
+    ("API_KEYS=[§]", '"«a20»", "«a20»"'),
     ("DB_PASS=§", "letmein"),
     ("JWT_SECRET=§", "supersecretvalue"),
     ("PASSWORD=§", "a&b;c,d(e#9"),
@@ -134,6 +142,10 @@ git@github.com:a/b.git ssh://git@host:22/a
 private_key = "/etc/ssl/server.pem"
 PWD=/home/bob/app
 PASS: test_login_2
+cwd := e.git.GetCWDFromTranscript(path)
+the password is SHA-256 hashed; use the --password option instead
+"token": "^4.17.21"
+________________________________ test_HTTP2ServerTLSv13HandshakeOK
 mkdir -p build && docker run -p 8080:80 -u 1000:1000 app
 docker login --password-stdin example.com
 pip install sk-learn-contrib-lightning npm_config_registry_url
@@ -187,6 +199,11 @@ def test_the_private_half_of_a_putty_key_is_replaced():
     body = "\n".join(key_lines(Random(1)))
     text = f"Private-Lines: 6\n{body}\nPrivate-MAC: {fill('«h40»', Random(1))}\nThanks"
     assert redact(text) == f"Private-Lines: 6\n{REDACTED}\nThanks"
+
+
+def test_a_certificate_stays():
+    text = "\n".join([marker("BEGIN", "CERTIFICATE"), *key_lines(Random(1)), marker("END", "CERTIFICATE")])
+    assert redact(text) == text
 
 
 def test_a_mention_of_the_key_markers_stays():

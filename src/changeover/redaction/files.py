@@ -19,7 +19,7 @@ SECRET_SUFFIXES = (
 SECRET_PREFIXES = (".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 DATA_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".txt", ".csv", ".properties")
 DATA_WORDS = ("secret", "credentials", "service-account", "service_account", "serviceaccountkey")
-PUBLIC_WORDS = {"example", "sample", "template", "tmpl", "dist", "schema", "pub"}
+PUBLIC_WORDS = {"example", "sample", "template", "tmpl", "dist", "schema", "pub", "ts", "js", "py", "md"}
 
 
 def is_secret_file(path: str) -> bool:

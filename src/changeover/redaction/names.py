@@ -1,151 +1,88 @@
 """Finds values by the name they are given: in assignments, headers, flags, queries and markup."""
 
+# Word lists read best as plain text.
+# ruff: noqa: SIM905
+
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from changeover.redaction import values
+from changeover.redaction import judges, values
 
-Judge = Callable[[str], bool]
+Span = tuple[int, int]
 
-PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "pwd")
-SHORT_PASSWORDS = ("pass", "pw", "psk", "pin", "requirepass", "masterauth", "storepass", "keypass", "sshpass")
-TOKENS = ("token", "apikey", "secretkey", "accesskey", "credential", "credentials", "authorization")
-HINTS = (
-    *("key", "keys", "tokens", "secrets", "auth", "authentication", "creds", "pat", "jwt", "bearer"),
-    *("salt", "sig", "signature", "cookie", "sessionid", "hmac"),
-)
-SECRET_KEYS = frozenset(
-    """api secret access private account master signing encryption auth license client subscription app
-    application shared admin service session hmac jwt ssh deploy functions role aes""".split()
-)
-PUBLIC_NAMES = frozenset(
-    """public pub publishable cache primary foreign sort partition idempotency storage page next
-    continuation max min num total count eos bos pad unk""".split()
-)
-# Last words that make a name describe a secret instead of holding it.
-DESCRIPTIONS = frozenset(
-    "id ids url uri file path dir name type hash sha digest fingerprint arn env ref".split()
-)
-SUFFIXES = frozenset("value data base b hex string str prod production dev staging test live old new".split())
-SCHEMES = ("bearer", "basic", "digest", "token", "negotiate", "ntlm", "apikey", "aws4-hmac-sha256")
-PROSE = frozenset(
-    "a an the is are was be to of for in if or and not must should can it this that with from your my".split()
-)
-
+JUDGED_LENGTH = 200  # Enough to judge a value by. Only a secret is read to its end, which keeps time linear.
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-NAME = r"(?:p(?:ass|w|sk|in|at)|s(?:ecret|ig|alt|essionid)|token|key|auth|cred|jwt|cookie|bearer|hmac)[\w.-]{0,40}+"
-SEPARATOR = r"""[\\"'`\]*]{0,5}+[ \t]*+(:=|=>|\?=|[:=>](?![=:]))(?:\*\* )?[ \t]*+"""
-BARE = r"""(?:[^\s"'`\\&;,<]++|["'`\\]++(?=[^\s"'`\\,;)\]}>.])|[&;,](?![\w .-]{1,30}=|["'\\])|<(?!/))*+"""
-JUDGED_LENGTH = 200  # Enough to judge a value by; only a secret is read to its end.
+ASSIGNMENT = (
+    r"(?:p(?:ass|w|sk|in|at)|s(?:ecret|ig|alt|ess)|token|key|auth|cred|jwt|cookie|bearer|hmac|mnemonic|webhook)"
+    r"""[\w.-]{0,40}+[\\"'`\]*]{0,5}+[ \t]*+(:=|=>|\?=|[:=>](?![=:]))(?:\*\* )?[ \t]*+"""
+)
+OPENING_QUOTE = r"""(?:\s++|[bru@])?(\\{0,3}(?:"{3}|["'`]))"""
+QUOTED_LIST = r"""\[\s*+((?:["'][^"'\s]++["'],?\s*+)++)\]"""
+# Punctuation belongs to an unquoted value unless it closes a string or a tag, or starts the next pair.
+UNQUOTED = r"""(?:[^\s"'`\\&;,<]++|["'`\\]++(?=[^\s"'`\\,;)\]}>.])|[&;,](?![\w .-]{1,30}=|["'\\])|<(?!/))*+"""
+YAML_BLOCK = r".*+\n([+-]?[ \t]++)(\S.*+(?:\n\1.*+)*+)"
+
+# `rules` takes what follows these in a header.
+SCHEMES = ("bearer", "basic", "digest", "token", "negotiate", "ntlm", "apikey", "aws4-hmac-sha256")
+TYPES = ("Str", "String", "Type", "Field", "Buffer", "Bytes", "Hash", "Input", "Key", "Data", "Value")
+PROSE = frozenset(
+    """a an the is are was be to of for in if or and not must should can it this that with from your my
+    option flag argument instead files""".split()
+)
 
 
-def find(text: str, lower: str) -> Iterator[tuple[int, int]]:
-    if "=" in text or ":" in text or ">" in text:
-        yield from spans(text, _assignments(text, lower))
+def find(text: str, lower: str) -> Iterator[Span]:
+    return spans(text, _assignments(text, lower))
 
 
-def spans(text: str, assignments: Iterable[tuple[str, str, int]]) -> Iterator[tuple[int, int]]:
+def spans(text: str, assignments: Iterable[tuple[str, str, int]]) -> Iterator[Span]:
     """The secret values among these, each given as a name, a separator and where the value starts."""
     covered = 0
     for name, separator, start in assignments:
-        if start >= covered and (span := _value_span(text, name, separator, start)):
+        if start < covered or not (judge := judges.for_name(name)):
+            continue
+        if span := _value_span(text, name, separator, start, judge):
             covered = span[1]
             yield span
 
 
 def _assignments(text: str, lower: str) -> Iterator[tuple[str, str, int]]:
-    for match in re.finditer(NAME + SEPARATOR, lower):
+    for match in re.finditer(ASSIGNMENT, lower):
         sign = match.start(1)
         before = text[max(0, sign - 80) : sign].rstrip("\\\"'`]* \t")
         name = before[len(before.rstrip(NAME_CHARACTERS)) :]
-        if match[1] != ">" or before.endswith(f"<{name}"):
+        if match[1] != ">" or before.endswith((f"<{name}", f":{name}")):
             yield name, text[sign : match.end()], match.end()
 
 
-def _judge_for(name: str) -> Judge | None:
-    """How to judge a value of this name: the surer the name, the less the value has to show."""
-    parts = [word for word in values.words(name) if not word.isdigit()]
-    while parts and parts[-1] in SUFFIXES:
-        parts.pop()
-    if not parts or parts[-1] in DESCRIPTIONS or name == "OLDPWD":
-        return None
-    last, qualifier = parts[-1], parts[-2] if len(parts) > 1 else ""
-    if last.endswith(PASSWORDS):
-        return _is_password
-    if last in SHORT_PASSWORDS:
-        return _is_password if name.isupper() and qualifier else _is_short_password
-    if qualifier in PUBLIC_NAMES:
-        return None
-    if last.endswith(TOKENS) or (last == "key" and (qualifier in SECRET_KEYS or name.isupper())):
-        return _is_token
-    if any(word in PASSWORDS for word in parts):
-        return values.is_credential if name.isupper() else values.is_key
-    return (
-        values.is_key
-        if any(word in HINTS or word in TOKENS for word in parts) or last.endswith("key")
-        else None
-    )
-
-
-def _is_password(value: str) -> bool:
-    if len(value) < 3 or values.is_placeholder(value) or values.is_path(value):
-        return False
-    is_label = " " in value and value[0].isupper() and _names_a_secret(value)
-    is_variable = value.isupper() and "_" in value and values.is_wordy(value)
-    return not is_label and not is_variable
-
-
-def _is_short_password(value: str) -> bool:
-    """Test runners print `PASS: test_name`, and a pin is often a version."""
-    return values.is_credential(value) and not any(mark in value for mark in "_./ ")
-
-
-def _is_token(value: str) -> bool:
-    if value.isdigit() or values.is_wordy(value):
-        return len(value) >= 16 and " " not in value and _is_password(value) and _is_made_up(value)
-    return len(value) >= 6 and _is_password(value) and (" " not in value or values.is_key(value))
-
-
-def _is_made_up(value: str) -> bool:
-    return (value.isalnum() and not _names_a_secret(value)) or "secret" in value
-
-
-def _names_a_secret(value: str) -> bool:
-    return any(word in value.lower() for word in values.SECRET_WORDS)
-
-
-def _value_span(text: str, name: str, separator: str, start: int) -> tuple[int, int] | None:
-    """Where the value that starts here lies, if it is a secret."""
-    judge = _judge_for(name)
-    if judge is None:
-        return None
+def _value_span(text: str, name: str, separator: str, start: int, judge: judges.Judge) -> Span | None:
     head = text[start : start + JUDGED_LENGTH]
-    if head[:1] in ("|", ">") and not head.partition("\n")[0].strip("|>+- \r\f"):
-        return _block_span(text, start, judge)
-    opening = re.match(r"""(?:\[|[bru@]|<!\[CDATA\[)?(\\{0,3}(?:"{3}|["'`]))""", head)
-    if opening:
-        return _quoted_span(text, start + opening.end(), opening[1], judge)
-    value = _bare(head, 0)
-    if value.lower() in SCHEMES:  # `rules` takes what follows it.
-        return None
-    if (
-        not value
-        or value.startswith(("('", '("', "(r", 'f"', "f'"))
-        or not judge(value)
-        or values.is_code(value)
-    ):
-        return None
-    if not values.is_wordy(value):
-        return start, start + len(_bare(text, start))
     line = head.partition("\n")[0].partition(" #")[0].rstrip()
-    if _is_reference(name, separator, value, line):
-        return None
-    return start, start + len(line if ":" in separator else _bare(text, start))
+    if line in ("|", "|-", "|+", ">", ">-", ">+"):
+        block = re.compile(YAML_BLOCK).match(text, start)
+        return block.span(2) if block and judge(block[2][:JUDGED_LENGTH].partition("\n")[0]) else None
+    if head.startswith("[") and (listed := re.match(QUOTED_LIST, head)):
+        is_secret = any(judge(item.strip("\"' \r\n")) for item in listed[1].split(","))
+        return (start + listed.start(1), start + listed.end(1)) if is_secret else None
+    if (opening := re.match(OPENING_QUOTE, head)) and (line or ":" in separator):
+        return _quoted_span(text, start + opening.end(), opening[1], judge)
+    value = _unquoted(head, 0)
+    if len(value) < JUDGED_LENGTH - 10 or values.is_path(value):
+        if (
+            not value
+            or value.lower() in SCHEMES
+            or not judge(value)
+            or _is_reference(name, separator, value, line)
+        ):
+            return None
+        if ":" in separator and values.is_wordy(line):
+            return start, start + len(line)
+    return start, start + len(_unquoted(text, start))
 
 
-def _bare(text: str, start: int) -> str:
-    """The unquoted value that starts here, without the punctuation of the text around it."""
-    value = text[start : _end(re.compile(BARE).match(text, start))].rstrip(",;.:")
+def _unquoted(text: str, start: int) -> str:
+    """The value that starts here, without the punctuation of the text around it."""
+    value = text[start : _end(re.compile(UNQUOTED).match(text, start))].rstrip(",;.:")
     for opening, closing in ("()", "{}", "[]", "()"):
         if opening not in value:
             value = value.rstrip(closing)
@@ -153,45 +90,46 @@ def _bare(text: str, start: int) -> str:
 
 
 def _is_reference(name: str, separator: str, value: str, line: str) -> bool:
-    """Whether an unquoted word is code or prose. In shell, YAML and connection strings it is a value."""
-    if line[len(value) :].startswith((",", ")", ".")) or value.lower() in name.lower():
+    """Whether an unquoted value is code or prose. In shell, YAML and connection strings, words are values."""
+    if value.startswith(("('", '("', "(r", "(f", 'f"', "f'")):
         return True
-    if separator.endswith(("=", ">")) or separator.isspace():
-        is_setting = name.isupper() or name[0] == "-" or name.istitle() or separator.endswith(">")
-        return not is_setting and (_names_a_secret(value) or len(value) < 6)
-    if ":" not in separator:
-        return len(value) < 12 or _names_a_secret(value) or "_" in value
-    if not line.islower() or not values.is_wordy(line) or PROSE.intersection(line.split()):
+    is_listed = line[len(value) :].startswith((",", ")"))
+    is_setting = name.isupper() or name.istitle() or name[0] == "-" or "." in name.removeprefix("self.")
+    is_shell = is_setting and separator in ("=", " ", ">")
+    if values.is_code(value):
+        is_lookup = value.endswith((")", "]", "(", "[")) or (judges.names_a_secret(value) and "." in value)
+        return not is_shell or is_listed or is_lookup
+    if not values.is_wordy(value):
+        return is_listed and value.isidentifier() and value.lower().startswith(name.lower())
+    if is_listed or value.lower() in name.lower() or value in PROSE or "'" in value:
         return True
-    return "_" in value or len(line) < 6
+    return not is_shell and _is_word_a_reference(separator, value, line)
 
 
-def _quoted_span(text: str, start: int, quote: str, judge: Judge) -> tuple[int, int] | None:
-    opening = start - len(quote)
-    is_in_string = text[max(0, opening - 200) : opening].rpartition("\n")[2].count(quote) % 2
-    if is_in_string and text[start : start + 1] in " ),;+.]}%\r\n\f":
+def _is_word_a_reference(separator: str, word: str, line: str) -> bool:
+    if separator in ("=", " ", ">"):
+        return judges.names_a_secret(word) or len(word) < 6
+    if "=" in separator:
+        return judges.names_a_secret(word) or len(word) < 12 or not word.islower()
+    if line == word and word[0].isupper():
+        return word.endswith(TYPES) or word.isupper() or len(values.words(word)) < 2
+    is_prose = not PROSE.isdisjoint(line.split()) or line.endswith(".")
+    return is_prose or not line.islower() or not values.is_wordy(line) or len(line) < 6
+
+
+def _quoted_span(text: str, start: int, quote: str, judge: judges.Judge) -> Span | None:
+    before = text[max(0, start - JUDGED_LENGTH) : start].rpartition("\n")[2]
+    if before.count(quote) % 2 == 0 and text[start : start + 1] in "),;+.]}%\r\n\f":
         return None  # The quote closes a string, as in `input("Password: ")`.
     # An unclosed quote ends with its line. An escaped line end does not count.
     line_end = r"\Z" if len(quote) >= 3 else r"(?<!\f)\r?\n|\Z"
     closing = re.compile(rf"(?<!\\)(?:\\\\){{0,8}}(?={re.escape(quote)})|(?={line_end})")
     value = text[start : _end(closing.search(text, start, start + JUDGED_LENGTH))]
     is_template = "${" in value or (value.endswith("}") and values.is_wordy(value.rpartition("{")[2][:-1]))
-    if (
-        not value
-        or value[0] == " "
-        or value.lower().startswith(("bearer ", "basic "))
-        or is_template
-        or not judge(value)
-    ):
+    if not value or is_template or value.lower().startswith((" ", "bearer ", "basic ")) or not judge(value):
         return None
     return start, _end(closing.search(text, start))
 
 
 def _end(match: re.Match[str] | None) -> int:
     return match.end() if match else 0
-
-
-def _block_span(text: str, start: int, judge: Judge) -> tuple[int, int] | None:
-    """A YAML block: the lines below that share the first one's indent."""
-    block = re.compile(r".*+\n([+-]?[ \t]++)(\S.*+(?:\n\1.*+)*+)").match(text, start)
-    return block.span(2) if block and judge(block[2][:JUDGED_LENGTH].partition("\n")[0]) else None

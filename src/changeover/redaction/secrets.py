@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from changeover.redaction import inert, names, private_keys, tokens
+from changeover.redaction.names import Span
 from changeover.redaction.rules import PAIRS, RULES
 
 REDACTED = "[REDACTED]"
@@ -17,8 +18,6 @@ BREAKS = (
     ("\\t", "\t\t"),
     ("Bearer%20", "Bearer   "),
 )
-
-Span = tuple[int, int]
 
 
 def redact(text: str) -> str:

@@ -1,113 +1,131 @@
 """Finds tokens that give themselves away, by a vendor's prefix or by being long and random."""
 
+# Word lists read best as plain text.
+# ruff: noqa: SIM905
+
 import re
 from collections.abc import Iterator
 
-from changeover.redaction.values import (
-    SECRET_WORDS,
-    is_hex,
-    is_placeholder,
-    is_random,
-    is_wordy,
-    pieces,
-    words,
-)
+from changeover.redaction.values import is_hex, is_placeholder, is_random, is_wordy, pieces, words
 
-VENDOR_PREFIXES = (
-    *("sk-", "xai-", "gsk_", "pplx-", "r8_", "hf_", "nvapi-", "csk-", "tvly-", "lsv2_", "pcsk_"),  # models
-    *("AIza", "GOCSPX-", "ABSK", "dop_v1_", "doo_v1_", "dor_v1_", "HRKU-", "nfp_", "rnd_"),  # clouds
-    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "ATATT", "ATCTT", "ATBB"),  # GitHub, Atlassian
-    *("glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glsoat-", "GR1348941"),  # GitLab
-    *("xoxa-", "xoxb-", "xoxc-", "xoxd-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-"),  # Slack
-    *("sk_", "rk_live_", "rk_test_", "whsec_", "sq0atp-", "sq0csp-", "shpat_", "shpss_"),  # payments
-    *("npm_", "pypi-", "rubygems_", "dckr_pat_", "AKCp", "CLOJARS_"),  # registries
-    *("glsa_", "glc_", "sntrys_", "sntryu_", "NRAK-", "PMAK-", "pul-", "bkua_", "CCIPAT_"),  # operations
-    *("lin_api_", "ntn_", "figd_", "sbp_", "sb_secret_", "pscale_", "tskey-", "xkeysib-", "pat-"),  # services
-    *("ya29.", "1//0", "4/0A", "AQ.A", "SG.", "hvs.", "hvb.", "hvr.", "dp.", "dt0c", "xoxe."),  # with dots
-    *("AGE-SECRET-KEY-", "LS0tLS1CRUdJTi", "b3BlbnNzaC1rZXktdjE"),  # age; PEM and OpenSSH keys in base64
-)
-FIXED_STARTS = ("AKIA", "ASIA", "ABIA", "ACCA", "SK", "AC", "dapi", "LTAI", "EAA")
+VENDORS = {
+    "models": "sk- xai- gsk_ pplx- r8_ hf_ api_org_ nvapi- csk- tvly- lsv2_ pcsk_ fc-",
+    "Google": "AIza GOCSPX- ya29. 1//0 4/0A AQ.A",
+    "clouds": "ABSK IQoJb3JpZ2lu FwoGZXIvYXdz dop_v1_ doo_v1_ dor_v1_ HRKU- nfp_ rnd_ v1.0- fm2_ fo1_",
+    "GitHub, Atlassian": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ ATATT ATCTT ATBB",
+    "GitLab": "glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glft- glimt- glagent- GR1348941",
+    "Slack": "xoxa- xoxb- xoxc- xoxd- xoxe xoxo- xoxp- xoxr- xoxs- xapp-",
+    "payments": "sk_ rk_ whsec_ sq0atp- sq0csp- shpat_ shpss_ FLWSECK",
+    "registries": "npm_ pypi- rubygems_ dckr_pat_ AKCp CLOJARS_",
+    "operations": "glsa_ glc_ sntrys_ sntryu_ NRAK- PMAK- pul- bkua_ CCIPAT_ dt0c",
+    "services": "SG. xkeysib- lin_api_ ntn_ figd_ sbp_ sb_secret_ pscale_ tskey- pat- sl.",
+    "vaults": "hvs. hvb. hvr. dp. ops_ AGE-SECRET-KEY-",
+    "private keys in base64": "LS0tLS1CRUdJTi b3BlbnNzaC1rZXktdjE MIIE MIIJ MIGH",
+}
+VENDOR_PREFIXES = tuple(" ".join(VENDORS.values()).split())
+FIXED_STARTS = ("AKIA", "ASIA", "ABIA", "ACCA", "A3", "SK", "AC", "dapi", "LTAI", "EAA")
 FIXED_SHAPES = (
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}"  # AWS
+    r"(?:AKIA|ASIA|ABIA|ACCA|A3T.)[A-Z0-9]{16}"  # AWS
     r"|(?:SK|AC|dapi)[0-9a-f]{32}(?:-\w+)?"  # Twilio, Databricks
-    r"|[0-9a-f]{32}-(?:us\d+|[0-9a-f]{8}-[0-9a-f]{8})"  # Mailchimp, Mailgun
-    r"|[0-9a-f]{32}\.\w{16}"  # Zhipu
-    r"|LTAI\w{12,20}|EAA\w{60,}"  # Alibaba, Meta, Square
+    r"|[0-9a-f]{32}(?:-us\d+|-[0-9a-f]{8}-[0-9a-f]{8}|\.\w{16})"  # Mailchimp, Mailgun, Zhipu
+    r"|A3(?:-[A-Z0-9]{5,11}){5,6}"  # 1Password
+    r"|LTAI\w{12,20}|EAA[\w-]{60,}"  # Alibaba, Meta, Square
 )
+KEY_WORDS = frozenset("key api token secret auth pat live".split())
 # Words that mark a random string as a hash, a public key or the id of a record.
 PUBLIC_WORDS = frozenset(
     """sha md blake hash checksum integrity digest etag fingerprint commit rev nonce cursor id ids uuid
     public pub pk ssh nistp toolu srvtoolu call msg req resp rs fc ws chatcmpl asst thread run file ses
     session prt trace span org proj cus price prod sub pi ch cs evt acct pm txn dpl prj team user""".split()
 )
-
+PUBLIC_STARTS = ("_Z", "bafy", "Qm", "pk_")  # C++ symbols, IPFS addresses, publishable keys
+PUBLIC_BLOCK = r"-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[A-Za-z0-9+/=\s]++(?=-----END)"
 RUN = r"(?a)(?<![\w+/~.-])[\w+/~.-]{16,}+=*+"
+LONGEST_BARE_TOKEN = 256  # A longer run with no prefix is data, such as an image.
 
 
 def find(text: str) -> Iterator[tuple[int, int]]:
+    if "-----BEGIN " in text:
+        text = re.sub(PUBLIC_BLOCK, lambda block: " " * len(block[0]), text)
     for match in re.finditer(RUN, text):
         run = match[0].strip(".")
         start = match.start() + match[0].index(run)
-        if _is_vendor_token(run) or _is_unknown_token(run, text[max(0, start - 24) : start]):
+        if _is_known(run) or _is_unknown(run, text[max(0, start - 24) : start]):
             yield start, start + len(run)
             continue
+        if "/" not in run and "+" not in run and run[:1].isalnum():
+            continue
         for part in run.replace("+", "/").split("/"):
-            token = part.lstrip("-_~")
-            if len(token) >= 16 and (_is_vendor_token(token) or _is_fixed_shape(token)):
+            if len(token := part.lstrip("-_~")) >= 16 and _is_known(token):
                 yield start + len(part) - len(token), start + len(part)
             start += len(part) + 1
 
 
-def _is_vendor_token(token: str) -> bool:
-    if not token.startswith(VENDOR_PREFIXES):
-        return False
-    body = token[3:200]
-    is_long = any(piece.isalnum() and len(piece) >= (16 if piece.isalpha() else 12) for piece in pieces(body))
-    return (is_long or (_is_mixed(body) and is_random(body))) and not is_placeholder(token[:200])
-
-
-def _is_fixed_shape(token: str) -> bool:
+def _is_known(token: str) -> bool:
+    if token.startswith(VENDOR_PREFIXES):
+        body = token[3:LONGEST_BARE_TOKEN]
+        is_keyed = any(_is_key_piece(piece, token) for piece in pieces(body)) or _is_mixed_noise(body)
+        return is_keyed and not is_placeholder(token[:LONGEST_BARE_TOKEN])
     could_fit = token.startswith(FIXED_STARTS) or (token[32:33] in ("-", ".") and is_hex(token[:32]))
     return could_fit and bool(re.fullmatch(FIXED_SHAPES, token)) and not token.endswith("EXAMPLE")
 
 
-def _is_unknown_token(token: str, before: str) -> bool:
-    """Longer runs are data, such as images."""
-    if not 24 <= len(token) <= 256 or not (_is_prefixed(token) or _is_base64(token)) or is_placeholder(token):
+def _is_key_piece(piece: str, token: str) -> bool:
+    if piece.isalpha():  # After a dot it may be a method, as in `dp.getPropertyDescriptor`.
+        return len(piece) >= 16 and ("." not in token[:4] or not is_wordy(piece))
+    return len(piece) >= 12 and piece.isalnum()
+
+
+def _is_unknown(token: str, before: str) -> bool:
+    if len(token) < 22 or not (_is_prefixed(token[:LONGEST_BARE_TOKEN]) or _is_bare(token)):
         return False
     label = [word for word in words(before.rpartition("\n")[2]) if not word.isdigit()][-1:]
-    if PUBLIC_WORDS.intersection(label) or before.endswith(("h1:", "base64,", "ed25519 ", "rsa ")):
-        return False
-    is_file_or_url = "." in token and ("/" in token or len(token.rpartition(".")[2]) <= 5)
-    return not is_file_or_url and not PUBLIC_WORDS.intersection(
-        p.rstrip("0123456789") for p in pieces(token)[:2]
+    prefixes = [piece.rstrip("0123456789") for piece in pieces(token)[:-1][:2]]
+    is_public = (
+        not PUBLIC_WORDS.isdisjoint(label + ([] if "live" in prefixes else prefixes))
+        or before.endswith(("h1:", "base64,", "ed25519 ", "rsa "))
+        or token.startswith(PUBLIC_STARTS)
     )
+    is_file_or_url = "." in token and ("/" in token or len(token.rpartition(".")[2]) <= 5)
+    return not (is_public or is_file_or_url or is_placeholder(token))
 
 
 def _is_prefixed(token: str) -> bool:
     """Whether the token is a short name such as `acme_live_` and then something random."""
-    body = max(pieces(token), key=len)
-    prefix = token.partition(body)[0].lstrip("+-")
-    if len(body) < 20 or not 0 < len(prefix) <= 32 or "/" in token or not is_random(body):
+    name, *rest = pieces(token.lstrip("+-"))
+    if not rest or not name.isalnum():
         return False
-    if is_hex(body.lstrip("g")):  # Most often a hash, so the name must speak for a key.
-        is_named = any(word in prefix.lower() for word in (*SECRET_WORDS, "api", "live", "pat"))
-        return len(body) >= 32 and (is_named or (prefix.endswith("_") and len(pieces(prefix)[0]) <= 5))
-    return _is_mixed(body) or (not body.isalpha() and len(words(body)) > 4)
+    if len(name) <= 10 and "/" not in token and "." not in token and _is_mixed_noise(token[len(name) + 1 :]):
+        return True
+    body = max(rest, key=len)
+    prefix = token[: token.index(body)]
+    if len(body) < 16 or len(prefix) > 32 or "/" in prefix or not is_random(body):
+        return False
+    is_named = not KEY_WORDS.isdisjoint(words(prefix)) or prefix.startswith("pat")
+    if is_hex(body.lstrip("g")):  # Most often a hash, unless its name or its length speaks for a key.
+        is_short_name = prefix.endswith("_") and len(name) <= 5
+        return len(body) >= 32 and (is_named or is_short_name or len(body) not in (32, 40, 64, 128))
+    if "/" in body:
+        return _is_bare(body)
+    return (is_named or len(body) >= 20) and (_is_mixed(body) or len(words(body)) > 4)
 
 
-def _is_base64(token: str) -> bool:
-    if len(token) < 32 or token.islower() or "abcdefgh" in token:
+def _is_bare(token: str) -> bool:
+    """Whether the token is random base64 or base36. Hex stays: nothing tells such a key from a hash."""
+    if not 32 <= len(token) <= LONGEST_BARE_TOKEN or "abcdefgh" in token:
         return False
-    return _is_mixed(token) and is_random(token) and not _has_words(token)
+    is_base36 = token.isalnum() and not is_hex(token[2:]) and len(words(token)) >= 10
+    return (is_base36 and is_random(token)) or _is_mixed_noise(token)
+
+
+def _is_mixed_noise(token: str) -> bool:
+    """Random in both cases, and not a path or a name that has one random part among its words."""
+    if len(token) < 20 or token.islower():
+        return False
+    parts = pieces(token.replace("/", " "))
+    plain = [part for part in parts if len(part) >= 4 and part.isalpha() and part[1:].islower()]
+    return sum(map(len, plain)) < len(token) / 4 and _is_mixed(token) and is_random(token)
 
 
 def _is_mixed(token: str) -> bool:
-    return min(sum(map(str.isupper, token)), sum(map(str.islower, token))) >= len(token) / 6
-
-
-def _has_words(token: str) -> bool:
-    """Whether much of it is whole words between separators, as in a path with one random folder."""
-    parts = pieces(token.replace("/", " "))
-    wordy = [piece for piece in parts if len(piece) >= 3 and piece.isalpha() and piece[1:].islower()]
-    return sum(map(len, wordy)) >= len(token) / 5
+    return min(sum(map(str.isupper, token)), sum(map(str.islower, token))) >= len(token) / 8

@@ -1,8 +1,10 @@
 """Judges one value: a secret, or a placeholder, a path, a word or a piece of code."""
 
+# Word lists read best as plain text.
+# ruff: noqa: SIM905
+
 import re
 
-SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
 PLACEHOLDER_WORDS = frozenset(
     "your here example sample placeholder dummy fake insert replace changeme redacted todo".split()
 )
@@ -12,6 +14,23 @@ NON_VALUES = frozenset(
     text varchar required optional empty unset set hidden masked missing invalid expired incorrect wrong ok
     include omit same-origin inherit write read value bearer basic password secret token pass pwd user
     changeme placeholder redacted todo tbd n/a default disabled enabled unknown failed await new""".split()
+)
+
+
+# How the names of algorithms start: they mix letters and digits as passwords do.
+TERMS = (
+    "sha-",
+    "sha1",
+    "sha2",
+    "sha5",
+    "md5",
+    "argon2",
+    "bcrypt",
+    "pbkdf2",
+    "aes",
+    "base64",
+    "utf-",
+    "oauth",
 )
 
 
@@ -28,15 +47,29 @@ def is_hex(value: str) -> bool:
     return not value.strip("0123456789abcdefABCDEF")
 
 
+def is_version(value: str) -> bool:
+    return "." in value and not value.strip("v^~>=.0123456789")
+
+
 def is_random(value: str) -> bool:
     """Whether letters and digits alternate too fast, or with too few vowels, to be words."""
     parts = words(value)
     letters = "".join(parts)
     if len(letters) < 12 or letters.isdigit() or len(set(letters)) < 6:
         return False
-    vowel_share = sum(map(letters.count, "aeiou")) / len(letters)
     part_length = len(letters) / len(parts)
-    return part_length < 2.8 or (vowel_share < 0.25 and (part_length < 3.6 or value.isalnum()))
+    if value.islower() or value.isupper():
+        if value.isalnum() and len(parts) >= 6:
+            return True
+    elif (
+        sum(len(part) for part in parts if len(part) >= 5 and _vowel_share(part) >= 0.3) > len(letters) * 0.4
+    ):
+        return False
+    return part_length < 2.8 or (_vowel_share(letters) < 0.25 and (part_length < 3.6 or value.isalnum()))
+
+
+def _vowel_share(letters: str) -> float:
+    return sum(map(letters.count, "aeiou")) / len(letters)
 
 
 def is_placeholder(value: str) -> bool:
@@ -47,7 +80,7 @@ def is_placeholder(value: str) -> bool:
     if value[:1] + value[-1:] in ("<>", "{}", "[]", "%%", "()") and not is_random(value):
         return True
     if value.startswith("$") and value[1:].isidentifier():
-        return value.isupper() or is_wordy(value[1:])
+        return value.isupper() or _is_name(value[1:])
     parts = words(value)
     if not any(map(str.isalnum, value.replace("%s", "").replace("$1", ""))):
         return True
@@ -57,8 +90,9 @@ def is_placeholder(value: str) -> bool:
         return False
     if not parts[-1].strip("x") and (len(parts) == 1 or len(parts[-1]) > 4 or lower[-4:] in ("-xxx", "_xxx")):
         return True
-    marks = PLACEHOLDER_WORDS.intersection(parts)
-    return bool(marks) and not is_random(value) and not (value[-1].isdigit() and "your" not in marks)
+    if not PLACEHOLDER_WORDS.intersection(parts):
+        return False
+    return is_wordy(value) or ((parts[-1] in PLACEHOLDER_WORDS or "your" in parts) and not _is_jumble(value))
 
 
 def is_path(value: str) -> bool:
@@ -72,7 +106,8 @@ def is_path(value: str) -> bool:
 
 def is_wordy(value: str) -> bool:
     """Whether the value is made only of words, as prose and the names in code are."""
-    return all(char.isalpha() or char in "_-.' " for char in value) and not _is_jumble(value)
+    letters = "".join(pieces(value.replace("'", "")))
+    return letters.isalpha() and not _is_jumble(value)
 
 
 def _is_jumble(value: str) -> bool:
@@ -90,7 +125,8 @@ def is_credential(value: str) -> bool:
     """For a place where a word could also stand, such as after "the password is"."""
     if len(value) < 5 or is_placeholder(value) or is_path(value) or is_wordy(value):
         return False
-    return not is_code(value) and any(map(str.isalnum, value))
+    is_term = len(value) < 16 and value.lower().startswith(TERMS)
+    return not (is_version(value) or is_term or is_code(value))
 
 
 def is_key(value: str) -> bool:
@@ -111,9 +147,14 @@ def is_code(value: str) -> bool:
     names = head.replace("?.", ".").replace("::", ".").replace("->", ".").rstrip("!?").split(".")
     if not all(name.lstrip("$").isidentifier() for name in names) or _is_jumble(head):
         return False
-    plain = [is_wordy(name.rstrip("0123456789")) for name in names]
-    if value.partition(head)[2]:
-        return all(plain) or (head.islower() and value.endswith((")", "(", "]")))
-    if len(names) > 1:
-        return plain[0] and not names[-1][-2:].isdigit()
-    return not head[-2:].isdigit() and head.islower() and "_" in head and plain[0]
+    if not all(_is_name(name.rstrip("0123456789")) for name in names):
+        return False
+    if value.partition(head)[2].startswith(("(", "[", "<")):
+        return True
+    is_numbered = head[-2:].isdigit()  # Passwords end in years, names hardly ever.
+    return not is_numbered and (len(names) > 1 or ("_" in head and head.islower()))
+
+
+def _is_name(name: str) -> bool:
+    parts = words(name)
+    return len(name) <= 3 or (len(name) >= 3 * len(parts) and not _is_jumble(name))
