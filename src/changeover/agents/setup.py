@@ -54,6 +54,8 @@ class Trust:
     """From the event, the group's index and the handler's index."""
     record_for: Callable[[str, Json], Json]
     """From the event and the handler: the fields that trust it."""
+    switched_off: Json
+    """The fields with which a record says that the user has turned its hook off."""
 
 
 @dataclass(frozen=True)

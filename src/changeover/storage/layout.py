@@ -71,6 +71,11 @@ def unique_name(key: str, label: str | None = None) -> str:
     return f"{slug.strip('-')}-{crc32(os.path.normcase(key).encode('utf-8', 'replace')):08x}"
 
 
+def is_unique_name(name: str) -> bool:
+    """Whether `unique_name` could have made `name`."""
+    return name[-9:-8] == "-" and set(name[-8:]) <= set("0123456789abcdef")
+
+
 def _xdg_folder(variable: str, *default: str) -> str:
     base = os.environ.get(variable) or os.path.join("~", *default)
     return os.path.join(absolute(base), "changeover")
@@ -149,9 +154,8 @@ class RunLayout(Record):
     def request_file(self) -> str:
         return os.path.join(self.folder, "request.json")
 
-    @property
-    def verdict_file(self) -> str:
-        return os.path.join(self.folder, "verdict.json")
+    def verdict_file(self, request_id: str) -> str:
+        return os.path.join(self.folder, f"verdict-{request_id}.json")
 
     @property
     def held_prompt_file(self) -> str:

@@ -19,7 +19,8 @@ def edits(home: str, project: str | None) -> list[Edit]:
     # Codex resolves links in $CODEX_HOME but not in its default folder, so a key has two spellings (0.177.4).
     spellings = dict.fromkeys([folder] if project else [folder, os.path.realpath(folder)])
     keys = (partial(_trust_key, os.path.join(spelling, "hooks.json")) for spelling in spellings)
-    return [hooks, *(Trust(config, ("hooks", "state"), hooks, key_for, _trust_record) for key_for in keys)]
+    trust = (Trust(config, ("hooks", "state"), hooks, key, _trust_record, {"enabled": False}) for key in keys)
+    return [hooks, *trust]
 
 
 def sample_payload(event: str | None, folder: str) -> Json:

@@ -1,0 +1,113 @@
+"""`init` and `uninstall`."""
+
+import os
+import sys
+
+import click
+
+from changeover.agents.registry import all_agents
+from changeover.errors import UserError
+from changeover.install.apply import apply
+from changeover.install.migrate import plan_import
+from changeover.install.places import accounts, executable_of, open_workspace
+from changeover.install.plan import Plan, installed_places, plan_init, plan_uninstall
+from changeover.install.purge import purge as purge_state
+from changeover.install.purge import state_paths
+from changeover.redaction.inert import printable
+from changeover.storage.layout import backups_folder, project_root
+from changeover.workspace import Workspace
+
+_COLOURS = {"+": "green", "-": "red"}
+
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+@click.command(epilog="Example: changeover init --dry-run")
+@_dry_run_option
+@_yes_option
+@click.option("--project", is_flag=True, help="Install for this project only.")
+def init(dry_run: bool, yes: bool, project: bool) -> None:
+    """Put the hooks and the status line into each agent's settings.
+
+    `run` does not need this. It is for agents that you start as usual.
+    """
+    workspace = Workspace()
+    found = [account for account in accounts(workspace) if executable_of(account.agent, workspace)]
+    plan = plan_init(found, workspace.root, for_project=project)
+    plan_import(plan)
+    if found:
+        _tell(f"Found {', '.join(account.title for account in found)}.")
+    else:
+        plan.failures.append(
+            f"No agent is on PATH. Install one ({all_agents()[0].install_hint}) and try again."
+        )
+    _show(plan)
+    if dry_run:
+        _tell("Dry run: nothing was changed.")
+    elif not (plan.changes or plan.calls):
+        apply(plan)  # the record may have been lost
+        _tell("Nothing to change.")
+    else:
+        if not yes:
+            _confirm("Make these changes?")
+        apply(plan)
+        if any(change.before is not None for change in plan.changes):
+            _tell(f"Backups are in {backups_folder()}.")
+        _tell("Done. Restart any agent that is running; `changeover doctor` checks the result.")
+    _raise_failures(plan)
+
+
+@click.command(epilog="Example: changeover uninstall --purge")
+@click.option("--purge", is_flag=True, help="Also delete our state: handoffs, notes, readings and backups.")
+@_dry_run_option
+@_yes_option
+def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
+    """Take out all that `init` put in, and keep your own edits."""
+    workspace, problem = open_workspace()
+    context_dir = workspace.config.paths.context_dir if workspace else None
+    plan = plan_uninstall(installed_places(accounts(workspace), project_root(os.getcwd())))
+    if problem:
+        plan.notes.append(f"Going on without the config, so state in its `context_dir` stays. {problem}")
+    _show(plan)
+    if dry_run:
+        for path in state_paths(context_dir) if purge else ():
+            click.echo(printable(f"{path} (deleted)"))
+        _tell("Dry run: nothing was changed.")
+        return
+    if purge and not yes and sys.stdin.isatty():
+        _confirm("Also delete every handoff, note and backup?")
+    apply(plan)
+    _tell("Removed from the agents' settings." if plan.changes or plan.calls else "No hooks were installed.")
+    if purge:
+        purge_state(context_dir)
+        _tell("Deleted the state. Your config stays.")
+    _raise_failures(plan)
+
+
+def _show(plan: Plan) -> None:
+    for change in plan.changes:
+        fate = " (new)" if change.before is None else " (deleted)" if change.after is None else ""
+        click.secho(printable(change.path + fate), bold=True)
+        for line in change.diff:
+            click.secho(printable(f"  {line}"), fg=_COLOURS[line[0]])
+    for call in plan.calls:
+        click.secho(printable(f"$ {call}"), bold=True)
+    for note in plan.notes:
+        _tell(note)
+
+
+def _confirm(question: str) -> None:
+    if not sys.stdin.isatty():
+        raise UserError("Nothing was changed, as there is no terminal to ask in. Pass --yes to go ahead.")
+    if not click.confirm(question, err=True):
+        raise UserError("Nothing was changed.")
+
+
+def _raise_failures(plan: Plan) -> None:
+    if plan.failures:
+        raise UserError(" ".join(plan.failures))
+
+
+def _tell(message: str) -> None:
+    click.echo(printable(message), err=True)

@@ -1,0 +1,1 @@
+"""Puts our entries into the agents' settings, takes them out again, and checks them."""

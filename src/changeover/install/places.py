@@ -1,0 +1,81 @@
+"""Where we install: one account of one agent, for every project or for one."""
+
+import os
+import shutil
+from typing import NamedTuple
+
+from changeover.agents.chain import find_executable
+from changeover.agents.registry import Agent, agent_named, all_agents
+from changeover.agents.setup import Edit, Hooks, Job, OwnFile
+from changeover.errors import UserError
+from changeover.storage.faults import describe
+from changeover.storage.layout import absolute
+from changeover.workspace import Workspace
+
+
+class Place(NamedTuple):
+    agent_name: str
+    home: str
+    project: str | None = None
+
+    @property
+    def agent(self) -> Agent:
+        return agent_named(self.agent_name)
+
+    @property
+    def title(self) -> str:
+        account = "" if self.home == absolute(self.agent.default_home) else f" ({self.home})"
+        return self.agent.title + account + (f" in {self.project}" if self.project else "")
+
+    def edits(self) -> list[Edit]:
+        return self.agent.setup.edits(self.home, self.project)
+
+    def hooks(self) -> list[Hooks]:
+        return [edit for edit in self.edits() if isinstance(edit, Hooks)]
+
+    def paths(self) -> list[str]:
+        edits = (edit for edit in self.edits() if not isinstance(edit, Job))
+        return list(dict.fromkeys(e.path if isinstance(e, OwnFile) else e.file.path for e in edits))
+
+    def with_project(self, root: str) -> list["Place"]:
+        """This account's own place, and the one that it has in `root`."""
+        return [self] if is_home_folder(root) else [self, self._replace(project=root)]
+
+    def is_possible(self) -> bool:
+        """A project that has been deleted is not made again."""
+        return self.project is None or os.path.isdir(self.project)
+
+    def environment(self) -> dict[str, str]:
+        """The one in which the agent uses this account."""
+        variable = self.agent.home_variable
+        return {
+            **os.environ,
+            **({variable: self.home} if variable and self.home != self.agent.home() else {}),
+        }
+
+
+def executable_of(agent: Agent, workspace: Workspace | None = None) -> str | None:
+    """On the PATH, or on the one that a model's `env` gives it."""
+    models = [model for model in workspace.models if model.agent == agent.name] if workspace else []
+    return next(filter(None, [*map(shutil.which, agent.executables), *map(find_executable, models)]), None)
+
+
+def accounts(workspace: Workspace | None) -> list[Place]:
+    """With no config to read, each agent's usual one."""
+    homes = workspace.homes() if workspace else ((agent, agent.home()) for agent in all_agents())
+    return [Place(agent.name, home) for agent, home in homes]
+
+
+def open_workspace() -> tuple[Workspace | None, str | None]:
+    """The workspace, or why there is none: `uninstall` and `doctor` must work with a broken config."""
+    try:
+        workspace = Workspace()
+        _ = workspace.models
+    except (UserError, OSError) as error:
+        return None, describe(error)
+    return workspace, None
+
+
+def is_home_folder(root: str) -> bool:
+    """There, a project's settings files would be the user's own."""
+    return root == os.path.realpath(absolute("~"))

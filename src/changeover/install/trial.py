@@ -1,0 +1,58 @@
+"""Runs an installed command as its agent would, against a scratch state so that it records nothing."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from changeover.install.places import Place
+from changeover.storage.fastjson import parse_object
+from changeover.storage.jsonl import last_records
+from changeover.storage.layout import fault_log_file
+
+_TIMEOUT_SECONDS = 20
+
+
+def failure_of(command: str, place: Place, event: str | None, folder: str) -> str | None:
+    """Why the hook for `event`, or for None the status line, does not work. None if it does."""
+    with tempfile.TemporaryDirectory(prefix="changeover-doctor-", ignore_cleanup_errors=True) as scratch:
+        try:
+            result = subprocess.run(
+                _through_shell(command),
+                shell=sys.platform == "win32",
+                input=json.dumps(place.agent.setup.sample_payload(event, scratch)),
+                cwd=folder,
+                env=_environment(place, scratch),
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            return f"it had not ended after {_TIMEOUT_SECONDS} s"
+        # A hook exits 0 whatever happens, so its faults show only in the log.
+        log = os.path.join(scratch, os.path.basename(fault_log_file()))
+        if fault := next(last_records(log), None):
+            return str(fault["message"])
+    if result.returncode:
+        return f"exit status {result.returncode}: {result.stderr.strip().rpartition(chr(10))[2]}"
+    if event is None:
+        return None if result.stdout.strip() else "it printed nothing"
+    is_answer = not result.stdout.strip() or parse_object(result.stdout.encode()) is not None
+    return None if is_answer else "it printed something that is not JSON"
+
+
+def _through_shell(command: str) -> str | list[str]:
+    return command if sys.platform == "win32" else [shutil.which("sh") or "/bin/sh", "-c", command]
+
+
+def _environment(place: Place, scratch: str) -> dict[str, str]:
+    """Without our other variables, which would silence the hook or tie it to a live `run`."""
+    kept = {
+        name: value
+        for name, value in place.environment().items()
+        if not name.startswith("CHANGEOVER_") or name == "CHANGEOVER_CONFIG_HOME"
+    }
+    return kept | {"CHANGEOVER_STATE_HOME": scratch, "XDG_CACHE_HOME": scratch}
