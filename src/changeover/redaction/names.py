@@ -97,8 +97,11 @@ def _is_reference(name: str, separator: str, value: str, line: str) -> bool:
     is_setting = name.isupper() or name.istitle() or name[0] == "-" or "." in name.removeprefix("self.")
     is_shell = is_setting and separator in ("=", " ", ">")
     if values.is_code(value):
+        is_yaml = (
+            separator == ": " and value == line and value.isidentifier() and not judges.names_a_secret(value)
+        )
         is_lookup = value.endswith((")", "]", "(", "[")) or (judges.names_a_secret(value) and "." in value)
-        return not is_shell or is_listed or is_lookup
+        return not (is_shell or is_yaml) or is_listed or is_lookup
     if not values.is_wordy(value):
         return is_listed and value.isidentifier() and value.lower().startswith(name.lower())
     if is_listed or value.lower() in name.lower() or value in PROSE or "'" in value:

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from changeover.redaction.values import is_random
 
-MARKER = r"(?:-{3,5} ?)?\b(BEGIN|END) [A-Z0-9 ]{0,24}(?:PRIVATE KEY|SECRET KEY|Static key V1)(?: BLOCK)?(?: ?-{3,5})?"
-PUTTY = r"Private-Lines: \d+\s++"
+MARKER = (
+    r"(?:-{3,5} ?)?\b(BEGIN|END) [A-Z0-9 ]{0,24}"
+    r"(?:PRIVATE KEY|SECRET KEY|Static key V1)(?: BLOCK)?(?: ?-{3,5})?"
+)
+PUTTY = r"Private-Lines: \d++\s++((?:[^P]|P(?!rivate-)){0,8000}+Private-MAC: \w+|(?:\s*+[\w+/=]{16,}+)++)"
 # What may stand around a line of a key: a diff's sign, a line number, grep's path, a comment, quotes.
 GREP = r"(?:\S{1,200}[:-]\d++[:-])?"
 LINE = GREP + r"[^A-Za-z\n]{0,40}?([A-Za-z0-9+/]++=*+)(?:\.\.\.|…)?[^\w\n]{0,12}+"
@@ -15,10 +18,7 @@ FIELD = GREP + r"[^A-Za-z]{0,40}+(?:(?:Proc-Type|DEK-Info|Version|Comment|Privat
 
 def find(text: str) -> Iterator[tuple[int, int]]:
     if "Private-Lines: " in text:
-        for putty in re.finditer(
-            PUTTY + r"((?:[^P]|P(?!rivate-)){0,8000}+Private-MAC: \w+|(?:\s*+[\w+/=]{16,}+)++)", text
-        ):
-            yield putty.span(1)
+        yield from (putty.span(1) for putty in re.finditer(PUTTY, text))
     if " KEY" not in text and "Static key" not in text:
         return
     markers = list(re.finditer(MARKER, text))

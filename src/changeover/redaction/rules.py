@@ -9,7 +9,7 @@ from changeover.redaction.values import is_credential, is_key, is_literal, is_op
 
 # One shell word, and one word of prose, in groups that leave out their quotes.
 ARGUMENT = r"""(?:\\?"([^"\n]{1,300}?)\\?"|'([^'\n]{1,300}+)'|([^\s"'`-][^\s"'`]*+))"""
-SPOKEN = r"""(?:["`“]([^"`”\n]{1,200}+)["`”]|'([^'\n]{1,200}+)'|\(?([!-~]{0,999}[\w!#$%&*+/=?@^~-]))"""
+SPOKEN = r"""(?:["`“](?! )([^"`”\n]{1,200}+)["`”]|'([^'\n]{1,200}+)'|\(?([!-~]{0,999}[\w!#$%&*+/=?@^~-]))"""
 # What stands between a command and its flag, and between a noun and its value in a sentence.
 LATER = r"\b(?:[^\n|;]|\\\n){0,300}?\s"
 IS = r"(?:(?: (?:for|of|to|on) [^\n:=]{1,50}?)?(?: (?:is|was)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| )"
@@ -184,3 +184,22 @@ PAIRS = (
     # setPassword("x")
     (("password(",), r"""(set_?[pP]assword)\((?=["'])"""),
 )
+
+# Looking for every trigger would cost more than all the rest, so one test rules out all that share a stem.
+STEMS = ("pass", "key", "token", "secret", "auth", "hook", "value", "cred", "log", "sql", " = ", *"(-%~*:qz")
+
+
+def _by_stem() -> dict[str, set[str]]:
+    stems: dict[str, set[str]] = {}
+    for triggers in [*(rule[0] for rule in RULES), *(pair[0] for pair in PAIRS)]:
+        for trigger in triggers:
+            stems.setdefault(next(filter(trigger.__contains__, STEMS), trigger), set()).add(trigger)
+    return stems
+
+
+TRIGGERS = _by_stem()
+
+
+def triggers_in(lower: str) -> set[str]:
+    stems = filter(lower.__contains__, TRIGGERS)
+    return {trigger for stem in stems for trigger in TRIGGERS[stem] if trigger in lower}

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from changeover.redaction import inert, names, private_keys, tokens
 from changeover.redaction.names import Span
-from changeover.redaction.rules import PAIRS, RULES
+from changeover.redaction.rules import PAIRS, RULES, triggers_in
 
 REDACTED = "[REDACTED]"
 MAX_PASSES = 4
-TRIGGERS = {trigger for rule in (*RULES, *PAIRS) for trigger in rule[0]}
-# Escapes in a JSON string or a URL, and white space of the same length. A form feed marks an escaped line end.
+# What a reader does not see: terminal codes, also when quoted in JSON or code, and zero-width marks.
+HIDDEN = (
+    rf"(?:{inert.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m|(?!\r){inert.CONTROL}|[\u200b-\u200d\ufeff])++"
+)
+# Escapes in JSON or a URL, and white space of the same length. A form feed marks an escaped line end.
 BREAKS = (
     ("\\\\n", "\f\f\n"),
     ("\\n", "\f\n"),
@@ -44,7 +47,7 @@ def _find(text: str) -> Iterator[Span]:
     yield from private_keys.find(text)
     yield from tokens.find(text)
     yield from names.find(text, lower)
-    present = set(filter(lower.__contains__, TRIGGERS))
+    present = triggers_in(lower)
     if not present:
         return
     for triggers, pattern, is_secret in RULES:
@@ -60,17 +63,16 @@ def _find(text: str) -> Iterator[Span]:
 
 def _find_through_controls(text: str) -> Iterator[Span]:
     """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
-    hidden = rf"(?:{inert.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m|(?!\r){inert.CONTROL}|[\u200b-\u200d\ufeff])++"
     from bisect import bisect_left, bisect_right  # Rarely needed, and start-up counts.
 
     positions, shifts = [], [0]
-    for control in re.finditer(hidden, text):
+    for control in re.finditer(HIDDEN, text):
         positions.append(control.start() - shifts[-1])
         shifts.append(shifts[-1] + len(control[0]))
-    for start, end in _find(re.sub(hidden, "", text)):
+    for start, end in _find(re.sub(HIDDEN, "", text)):
         yield start + shifts[bisect_right(positions, start)], end + shifts[bisect_left(positions, end)]
     if positions:
-        yield from tokens.find(re.sub(hidden, lambda control: " " * len(control[0]), text))
+        yield from tokens.find(re.sub(HIDDEN, lambda control: " " * len(control[0]), text))
     if "\x1b]" in text:
         for control in re.finditer(
             r"\x1b\]([^\x07\x1b\n]++)", text
@@ -81,7 +83,8 @@ def _find_through_controls(text: str) -> Iterator[Span]:
 
 
 def _replace(text: str, spans: Iterable[Span]) -> str:
-    kept, position = [], 0
+    kept: list[str] = []
+    position = 0
     for start, end in sorted(spans):
         if start > position or not kept:
             kept += [text[position:start], REDACTED]

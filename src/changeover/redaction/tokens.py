@@ -64,8 +64,9 @@ def find(text: str) -> Iterator[tuple[int, int]]:
 def _is_known(token: str) -> bool:
     if token.startswith(VENDOR_PREFIXES):
         body = token[3:LONGEST_BARE_TOKEN]
-        is_keyed = any(_is_key_piece(piece, token) for piece in pieces(body)) or _is_mixed_noise(body)
-        return is_keyed and not is_placeholder(token[:LONGEST_BARE_TOKEN])
+        is_keyed = any(_is_key_piece(piece, token) for piece in pieces(body))
+        is_noise = len(body) >= 20 and body != body.lower() and is_random(body)
+        return (is_keyed or is_noise) and not is_placeholder(token[:LONGEST_BARE_TOKEN])
     could_fit = token.startswith(FIXED_STARTS) or (token[32:33] in ("-", ".") and is_hex(token[:32]))
     return could_fit and bool(re.fullmatch(FIXED_SHAPES, token)) and not token.endswith("EXAMPLE")
 

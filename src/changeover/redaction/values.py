@@ -61,11 +61,14 @@ def is_random(value: str) -> bool:
     if value.islower() or value.isupper():
         if value.isalnum() and len(parts) >= 6:
             return True
-    elif (
-        sum(len(part) for part in parts if len(part) >= 5 and _vowel_share(part) >= 0.3) > len(letters) * 0.4
-    ):
+    elif _word_share(parts, 5, 0.3) > 0.4 or (letters.isalpha() and _word_share(parts, 4, 0.2) > 0.65):
         return False
     return part_length < 2.8 or (_vowel_share(letters) < 0.25 and (part_length < 3.6 or value.isalnum()))
+
+
+def _word_share(parts: list[str], shortest: int, vowel_share: float) -> float:
+    spoken = [part for part in parts if len(part) >= shortest and _vowel_share(part) >= vowel_share]
+    return sum(map(len, spoken)) / sum(map(len, parts))
 
 
 def _vowel_share(letters: str) -> float:
