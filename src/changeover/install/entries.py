@@ -1,6 +1,6 @@
 """Puts each kind of edit into a document, and takes it out. Ours are known by content, not by a record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from changeover.agents.commands import is_own_command, status_line_command, wrapped_status_line
@@ -27,9 +27,13 @@ class Handler(NamedTuple):
 
 def handlers(document: Document, hooks: Hooks) -> Iterator[Handler]:
     """The user's and ours, in file order."""
-    for event, entries in document.expect(hooks.keys, dict).items():
+    return _handlers_in(document.expect(hooks.keys, dict), hooks.keys)
+
+
+def _handlers_in(table: Mapping[str, Any], table_keys: Keys) -> Iterator[Handler]:
+    for event, entries in table.items():
         for group, entry in enumerate(entries if isinstance(entries, list) else ()):
-            keys = (*hooks.keys, event, group)
+            keys = (*table_keys, event, group)
             if not _is_group(entry):
                 yield Handler(event, group, 0, keys, entry)
                 continue
@@ -62,18 +66,12 @@ def set_hooks(document: Document, hooks: Hooks, *, wanted: bool) -> None:
 def set_trust(document: Document, trust: Trust, before: Sequence[Handler], after: Sequence[Handler]) -> None:
     """Trust our handlers where they now are, and let the user's records follow theirs."""
     granted = {h.key_in(trust): trust.record_for(h.event, h.fields) for h in after if h.is_ours}
-    ours_before = [handler for handler in before if handler.is_ours]
-    our_keys = {handler.key_in(trust) for handler in ours_before}
-    for handler in ours_before:  # the user may have moved it since it was trusted
-        record = trust.record_for(handler.event, handler.fields)
-        places = (other.key_in(trust) for other in before if other.event == handler.event)
-        our_keys |= {key for key in places if holds(document.get((*trust.keys, key)), record)}
     theirs_before, theirs_after = (
         [h.key_in(trust) for h in sorted(found, key=lambda h: h.event) if not h.is_ours]
         for found in (before, after)
     )
     moves = {old: new for old, new in zip(theirs_before, theirs_after, strict=True) if old != new}
-    for key in sorted(our_keys - granted.keys()):
+    for key in sorted(_our_trust_keys(document, trust, before) - granted.keys()):
         document.delete((*trust.keys, key))
     for old, new in moves.items():
         if document.get((*trust.keys, old)) is not None:
@@ -112,6 +110,18 @@ def remove_status_line(document: Document, line: StatusLine, inherited: str | No
         document.delete(line.keys)
     else:
         document.put((*line.keys, "command"), users, shown=_USERS_COMMAND)
+
+
+def _our_trust_keys(document: Document, trust: Trust, listed: Sequence[Handler]) -> set[str]:
+    """Where our handlers are, and where they were: the user may have moved or deleted them since."""
+    records = document.expect(trust.keys, dict)
+    ours = [handler for handler in listed if handler.is_ours]
+    keys = {handler.key_in(trust) for handler in ours}
+    for handler in [*ours, *_handlers_in(trust.hooks.table, trust.hooks.keys)]:
+        record = trust.record_for(handler.event, handler.fields)
+        places = (trust.key_for(handler.event, group, 0) for group in range(len(listed) + len(records)))
+        keys |= {key for key in places if holds(records.get(key), record)}
+    return keys
 
 
 def _our_part(entry: Any) -> Json | None:

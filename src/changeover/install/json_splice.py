@@ -70,12 +70,8 @@ def delete(text: str, keys: Keys) -> str:
         before = before[:comma] + before[comma + 1 :]
     if len(container.members) == 1 and len(before) == container.opening + 1 and "\n" in gap:
         return before + after.removeprefix(_newline(text) + _indent_at(text, container.opening))
-    if (
-        "\n" in gap
-        and "//" in before.rpartition("\n")[2]
-        and not after.lstrip(" \t").startswith(("\r", "\n"))
-    ):
-        return before + gap + after  # or a line comment would swallow what follows
+    if _is_in_line_comment(text, member.start - len(gap)) and not re.match(r"[ \t]*[\r\n]", after):
+        return before + gap + after  # or the comment would swallow what follows
     return before + after
 
 
@@ -140,6 +136,11 @@ def _render(text: str, value: Any, indent: str | None) -> str:
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: re.sub("[^\n]", " ", found[1]) if found[1] else found[0], text)
+
+
+def _is_in_line_comment(text: str, at: int) -> bool:
+    comments = (found for found in _STRING_OR_COMMENT.finditer(text) if found[0].startswith("//"))
+    return any(comment.start() < at <= comment.end() for comment in comments)
 
 
 def _skip_space(text: str, at: int) -> int:
