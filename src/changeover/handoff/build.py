@@ -41,7 +41,9 @@ class Handoff:
         self.facts = gather_facts(self._history.turns, workspace.root)
         began_at = next((turn.at for turn in self._history.turns if turn.at), self.built_at)
         self.notes = notes_for(workspace.layout, task.id, began_at)
-        self.repository = read_repository(workspace.root, with_diff=settings.include_git_diff)
+        self.repository = read_repository(
+            workspace.root, with_diff=settings.include_git_diff, edited=self.facts.edits
+        )
         diff = self.repository.diff if self.repository else ""
         self._diff = diff and shortened_diff(diff, self.facts.edits, min(settings.max_diff_chars, room))
         self.passages = _passages(workspace, task, self.facts)

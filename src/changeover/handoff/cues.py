@@ -63,9 +63,12 @@ class Subjects:
         for index in sorted(texts):
             for word in set(re.findall(r"[^\W\d]{4,}", texts[index].lower())):
                 holders[word].append(index)
+        self.particular: set[int] = set()
+        """The texts that have a subject at all."""
         self._later = defaultdict(set)
         for indexes in holders.values():
             if len(indexes) <= _SUBJECT_TEXTS:
+                self.particular.update(indexes)
                 for position, index in enumerate(indexes[:-1]):
                     self._later[index].add(indexes[position + 1])
 

@@ -25,6 +25,11 @@ class Unpacked(Struct):
     """What stands before and after them."""
     held_prompt: str | None = None
 
+    @property
+    def users_part(self) -> str | None:
+        """If it was the user who pasted the text."""
+        return "\n\n".join(filter(None, (self.around, self.held_prompt))) or None
+
 
 def unpack(text: str) -> Unpacked:
     quotes: list[Quote] = []
@@ -36,14 +41,14 @@ def unpack(text: str) -> Unpacked:
             return Unpacked(quotes, _joined(around), text[heading.end() :])
         inside, rest = _read_handoff(after)
         if not found or rest is None:
-            return Unpacked(quotes, _joined([*around, text]))
+            return Unpacked(quotes, _joined([*around, text]) if around else text)
         quotes += inside
         around.append(before)
         text = rest
 
 
 def _joined(parts: list[str]) -> str:
-    """Without the fence that a user may have put round a paste."""
+    """A part that is only the fence round a paste says nothing."""
     return "\n\n".join(part.strip() for part in parts if part.strip("`~ \r\n"))
 
 
@@ -51,7 +56,7 @@ def _read_handoff(text: str) -> tuple[list[Quote], str | None]:
     """The quotes up to the handoff's end, and the text after it: None if this is no handoff after all."""
     quotes: list[Quote] = []
     section = label = ""
-    after_quote = None
+    after_quote = len(text)
     lines = re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text)
     for match in lines:
         line = match[1].strip()
@@ -70,7 +75,8 @@ def _read_handoff(text: str) -> tuple[list[Quote], str | None]:
             section = line[3:]
         elif line:
             label = line
-    return quotes, None if after_quote is None else text[after_quote:]
+    is_cut_short = any(quote.section == outline.WORDS for quote in quotes)
+    return quotes, text[after_quote:] if is_cut_short else None
 
 
 def recovered_turns(quotes: list[Quote]) -> list[Turn]:

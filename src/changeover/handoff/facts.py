@@ -26,7 +26,7 @@ class Request(Struct, gc=False):
 
     @property
     def asides(self) -> list[events.Prompt]:
-        return [aside for turn in self.turns for aside in turn.asides]
+        return [aside for turn in self.turns for aside in turn.asides if aside.text]
 
 
 class Attempt(Struct, gc=False):
@@ -83,7 +83,7 @@ def _requests(turns: list[Turn]) -> list[Request]:
         request = requests[-1]
         if request.outcome != "answered" or turn.asides:
             request.outcome = request.outcome if turn.outcome == "unknown" else turn.outcome
-        elif turn.ours and not (turn.edits or turn.passed or turn.failures):
+        elif turn.launch and not (turn.edits or turn.passed or turn.failures):
             continue  # an agent that took over with nothing to do, and said that it was ready
         request.turns.append(turn)
     for request, following in reversed(list(pairwise(requests))):

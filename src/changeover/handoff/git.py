@@ -1,13 +1,15 @@
-"""What git knows of the work. Nothing here writes to the repository or runs a program that it names."""
+"""What git knows of the work. Nothing here writes the index, or runs a monitor or a diff program."""
 
 import os
 import subprocess
 import threading
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 _OUTPUT_LIMIT_BYTES = 2 << 20
 _PATIENCE_SECONDS = 5
+_MAX_PATHS = 20
 _SETTINGS = (
     "core.fsmonitor=false",
     "core.quotePath=false",
@@ -31,8 +33,8 @@ class Repository(Struct):
     diff: str = ""
 
 
-def read_repository(root: str, *, with_diff: bool) -> Repository | None:
-    """None if `root` is no repository, or git cannot say."""
+def read_repository(root: str, *, with_diff: bool, edited: Iterable[str] = ()) -> Repository | None:
+    """None if `root` is no repository, or git cannot say. A huge diff is narrowed to the `edited` paths."""
     if not os.path.exists(os.path.join(root, ".git")):
         return None
     status = _git(root, "status", "--porcelain=v2", "--branch", "-z", "-uall", "--ignore-submodules=dirty")
@@ -44,10 +46,17 @@ def read_repository(root: str, *, with_diff: bool) -> Repository | None:
         log = _git(root, "log", "-5", "-z", "--no-color", "--format=%h %s", "HEAD", "--")
         repository.commits = log.split("\0")[:-1]
     if with_diff and any(change != "untracked" for change in repository.changes.values()):
-        # Against the work tree, `git diff` rewrites the index whatever GIT_OPTIONAL_LOCKS says.
-        base = ("diff-index", "HEAD") if has_commits else ("diff", "--cached")
-        repository.diff = _git(root, *base, *_DIFF_OPTIONS, "--").rpartition("\n")[0]
+        base = "HEAD" if has_commits else _git(root, "hash-object", "-t", "tree", "--stdin").strip()
+        repository.diff = _diff(root, base)
+        paths = [path for path in edited if path in repository.changes][-_MAX_PATHS:]
+        if paths and len(repository.diff) > _OUTPUT_LIMIT_BYTES // 4:
+            repository.diff = _diff(root, base, *paths) or repository.diff
     return repository
+
+
+def _diff(root: str, base: str, *paths: str) -> str:
+    """Whole lines only. `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says."""
+    return _git(root, "diff-index", *_DIFF_OPTIONS, base, "--", *paths).rpartition("\n")[0]
 
 
 def _parse_status(status: str) -> Repository:
@@ -76,7 +85,14 @@ def _git(root: str, *arguments: str) -> str:
     """The start of git's output, or nothing if git is missing or fails."""
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-    command = ["git", "-C", root, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+    command = [
+        "git",
+        "--literal-pathspecs",
+        "-C",
+        root,
+        *(word for setting in _SETTINGS for word in ("-c", setting)),
+        *arguments,
+    ]
     try:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env

@@ -3,12 +3,12 @@
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from changeover.agents.launching import LAUNCH_LINE
 from changeover.agents.registry import agent_named
-from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.handoff import outline
+from changeover.handoff.earlier import Unpacked, recovered_turns, unpack
 from changeover.handoff.quoting import line, redacted
 from changeover.handoff.turns import Fold, Turn
 from changeover.storage.jsonl import first_records
@@ -81,7 +81,7 @@ def _is_foreign(session: Session) -> bool:
 
 def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
     """Put each leg's request in the turn that launched it. Returns the ids of the later legs' launches."""
-    unclaimed = [turn for turn in turns if turn.ours and turn.prompt is None]
+    unclaimed = [turn for turn in turns if turn.launch]
     claimed = set()
     for index, leg in enumerate(task.legs):
         if index == 0 and leg.request is None:
@@ -127,30 +127,27 @@ def _fill_in_times(task: Task, turns: list[Turn]) -> None:
 
 def _unpack_ours(turn: Turn, earlier_turns: list[Turn], *, is_known: bool) -> None:
     """Take our own text out of `turn`. What it tells of legs that are not known joins `earlier_turns`."""
-    is_pasted = turn.prompt is not None and outline.FIRST_LINE in turn.prompt
-    if not (turn.ours or is_pasted or any(outline.FIRST_LINE in aside.text for aside in turn.asides)):
-        return
-    from changeover.handoff.earlier import recovered_turns, unpack
 
-    def outside(text: str, *, recover: bool = True) -> tuple[str, str | None]:
+    def unpacked(text: str, *, recover: bool = True) -> Unpacked:
         found = unpack(text)
         if found.quotes and recover:
             _merge(earlier_turns, recovered_turns(found.quotes))
-        return found.around, found.held_prompt
+        return found
 
-    if turn.prompt and is_pasted:
-        turn.prompt = "\n\n".join(filter(None, outside(turn.prompt))) or None
-    for text in turn.ours:
-        around, held = outside(text, recover=not is_known)
-        if turn.prompt is None:
-            turn.prompt = (
-                held or (None if around.startswith(OUR_MARK) or LAUNCH_LINE in around else around) or None
-            )
-            turn.is_carried = held is not None
-    asides = (
-        type(aside)(outside(aside.text)[0], aside.at, aside.kind, aside.question) for aside in turn.asides
-    )
-    turn.asides = [aside for aside in asides if aside.text]
+    if turn.launch:
+        found = unpacked(turn.launch, recover=not is_known)
+        is_pasted = turn.launch.lstrip().startswith(outline.FIRST_LINE) and not is_known
+        turn.prompt = turn.prompt or (found.users_part if is_pasted else found.held_prompt)
+        turn.is_carried |= found.held_prompt is not None
+    for text in turn.carried:
+        held_prompt = unpacked(text, recover=not is_known).held_prompt
+        if held_prompt and turn.prompt is None:
+            turn.prompt, turn.is_carried = held_prompt, True
+    if turn.prompt and outline.FIRST_LINE in turn.prompt:
+        turn.prompt = unpacked(turn.prompt).users_part
+    for index, aside in enumerate(turn.asides):
+        if outline.FIRST_LINE in aside.text:
+            turn.asides[index] = replace(aside, text=unpacked(aside.text).users_part or "")
 
 
 def _merge(turns: list[Turn], recovered: list[Turn]) -> None:

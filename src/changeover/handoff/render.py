@@ -73,6 +73,8 @@ def _instruction(facts: Facts, frame: Frame, is_tight: bool) -> str:
         sentences.append(f"It follows on from request {earlier[-1].number}.")
     if request.outcome == "interrupted":
         sentences.append("It was interrupted, so ask the user before you repeat the step that was stopped.")
+    elif request.outcome is None and facts.last_words:
+        sentences.append("If the agent's last words show that it is done, just say so.")
     return " ".join([*sentences, "Check the files before you rely on this record."])
 
 

@@ -1,4 +1,4 @@
-"""One session's events, folded into turns as they stream by. Text here is not yet redacted."""
+"""One session's events, folded into turns as they stream by. Treat the text here as not redacted."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -8,18 +8,18 @@ from msgspec import Struct
 from changeover import events
 from changeover.agents.signals import OUR_MARK
 from changeover.handoff.cues import is_decision
-from changeover.handoff.quoting import raw_ends
+from changeover.handoff.quoting import raw_ends, redacted
 from changeover.tasks import Session
 
 DETAIL_CHARS = 2000
 """The most that is shown of a command, its output, or a remark on it."""
-PROMPT_CHARS = 500_000
+_PASTE_CHARS = 20_000
 _LAST_REPLIES = 3
 _RECENT = 50
 # After more commands than this, what the agent says is no longer about the one that failed.
 _STEPS_TO_CONCLUDE = 3
-# What is kept, in all, of the replies and failures that are no longer recent.
-_OLD_DETAIL_CHARS = 16 << 20
+# Once the prompts, or the failures that are no longer recent, come to this, further ones are kept in part.
+_KEPT_CHARS = 16 << 20
 
 
 class Failure(Struct, gc=False):
@@ -37,8 +37,9 @@ class Turn(Struct, gc=False):
     session: Session | None = None
     is_carried: bool = False
     """Whether the prompt came through us, so that another record of it may exist."""
-    ours: list[str] = []
-    """Text of ours in this turn: a launch line, a handoff, a held prompt."""
+    launch: str | None = None
+    """In place of a prompt: our launch line, or a handoff that the user pasted."""
+    carried: list[str] = []
     asides: list[events.Prompt] = []
     outcome: str | None = None
     error: str | None = None
@@ -63,7 +64,7 @@ class Fold:
         self._successes = 0
         """Since that failure."""
         self._recent_failures: deque[Failure] = deque()
-        self._allowance = _OLD_DETAIL_CHARS
+        self._prompt_chars = self._failure_chars = 0
 
     def read(self, stream: Iterable[events.Event]) -> None:
         turns = self.turns
@@ -82,9 +83,11 @@ class Fold:
     def _begin(self, prompt: events.Prompt) -> None:
         turn = Turn(at=prompt.at, session=self._session)
         if prompt.text.lstrip().startswith(OUR_MARK):
-            turn.ours.append(prompt.text)
+            turn.launch = prompt.text
         else:
-            turn.prompt = raw_ends(prompt.text, PROMPT_CHARS)
+            self._prompt_chars += len(prompt.text)
+            is_too_much = self._prompt_chars > _KEPT_CHARS and len(prompt.text) > _PASTE_CHARS
+            turn.prompt = redacted(prompt.text, _PASTE_CHARS // 4) if is_too_much else prompt.text
         self.turns.append(turn)
         self._unexplained = None
         if len(self.turns) > _RECENT:
@@ -115,7 +118,7 @@ class Fold:
         elif type(event) is events.Summary:
             turn.summary = event.text
         elif type(event) is events.Carried:
-            turn.ours.append(event.text)
+            turn.carried.append(event.text)
 
     def _add_reply(self, turn: Turn, text: str) -> None:
         turn.outcome = None
@@ -124,7 +127,7 @@ class Fold:
         failure, self._unexplained = self._unexplained, None
         if failure and self._successes <= _STEPS_TO_CONCLUDE:
             failure.conclusion = raw_ends(text, DETAIL_CHARS)
-        elif is_decision(text) and self._affords(text):
+        elif is_decision(text):
             turn.decisions.append(text)
 
     def _add_failure(self, turn: Turn, event: events.Command) -> None:
@@ -135,13 +138,10 @@ class Fold:
         self._recent_failures.append(self._unexplained)
         if len(self._recent_failures) > _RECENT:
             old = self._recent_failures.popleft()
-            if not self._affords(old.output + old.conclusion):
+            self._failure_chars += len(old.output) + len(old.conclusion)
+            if self._failure_chars > _KEPT_CHARS:
                 old.output = ""
                 old.conclusion = old.conclusion if is_decision(old.conclusion) else ""
-
-    def _affords(self, text: str) -> bool:
-        self._allowance -= len(text)
-        return self._allowance > 0
 
 
 def record_edit(edits: dict[str, str], path: str, action: str) -> None:

@@ -121,12 +121,13 @@ class _Choice:
         """Each kind goes newest first, so that a rule finds its reversal already kept."""
         texts = {index: self._said[index].text[:_SCANNED_CHARS] for index in newest_first}
         subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
-        rules = [index for index in newest_first if is_rule(texts[index])]
+        rules = [index for index in newest_first if self._said[index].question or is_rule(texts[index])]
         # The first text is the task. With no rule in sight, the user may write in another language.
         task = newest_first[-1:] if rules else []
         plain_task = [index for index in task if not is_preference(texts[index])]
-        preferences = (index for index in newest_first if is_preference(texts[index]))
-        for indexes in (rules, newest_first[:_LATEST], plain_task, preferences, task):
+        particular = sorted(subjects.particular, reverse=True)
+        preferences = (index for index in particular if is_preference(texts[index]))
+        for indexes in (rules, newest_first[:_LATEST], plain_task, preferences, task, particular):
             if not self._keep_each(map(subjects.with_sequels, indexes)):
                 return
 

@@ -1,0 +1,82 @@
+import os
+import sys
+
+import pytest
+
+from changeover.handoff.git import read_repository
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a shell, or odd file names")
+
+
+def read(project):
+    return read_repository(str(project.root), with_diff=True)
+
+
+def test_staged_unstaged_and_untracked_changes_are_told_apart(project):
+    project.commit(staged="a\n", unstaged="b\n", gone="c\n", old="d\n")
+    for name in ("staged", "unstaged", "new folder/naïve.txt"):
+        project.write(name, f"new {name}\n")
+    os.remove("gone")
+    project.git("add", "staged")
+    project.git("mv", "old", "moved")
+    repository = read(project)
+    assert repository.changes == {
+        "staged": "modified, staged",
+        "unstaged": "modified, unstaged",
+        "gone": "deleted, unstaged",
+        "moved": "renamed, staged",
+        "old": "renamed away",
+        "new folder/naïve.txt": "untracked",
+    }
+    assert (repository.branch, repository.commits[0].split(" ", 1)[1]) == ("trunk", "Start the shop")
+    assert "+new staged" in repository.diff
+    assert "+new unstaged" in repository.diff
+
+
+def test_a_repository_with_no_commits_shows_its_files_as_they_now_are(project):
+    project.git("init")
+    project.write("cart.py", "TOTAL = 1\n")
+    project.git("add", ".")
+    project.write("cart.py", "TOTAL = 2\n")
+    assert "+TOTAL = 2" in read(project).diff
+
+
+def test_no_repository_and_no_git_are_no_error(project, monkeypatch):
+    assert read(project) is None
+    project.commit()
+    monkeypatch.setenv("PATH", "")
+    assert read(project) is None
+
+
+@posix_only
+def test_no_monitor_or_diff_program_is_run_and_the_index_is_not_written(project):
+    project.commit(code="a\n", touched="b\n", **{".gitattributes": "* diff=x\n"})
+    for key in ("core.fsmonitor", "diff.external", "diff.x.textconv", "diff.x.command", "core.pager"):
+        project.git("config", key, "touch ran; cat")
+    project.write("code", "z\n")
+    os.utime("touched", (1, 1))
+    index = (project.root / ".git/index").read_bytes()
+    assert "+z" in read(project).diff
+    assert not (project.root / "ran").exists()
+    assert (project.root / ".git/index").read_bytes() == index
+
+
+@posix_only
+def test_odd_file_names_stay_on_their_line(project):
+    project.commit()
+    project.write("two\nlines\x1b[31m", "")
+    assert "two\\nlines (untracked)" in project.handoff().prompt
+
+
+def test_huge_changes_do_not_crowd_out_the_file_that_the_agent_edited(project):
+    names = [f"a{number}.lock" for number in range(5)]
+    project.commit(**dict.fromkeys([*names, "cart.py"], ""))
+    for name in names:
+        project.write(name, "generated line\n" * 60_000)
+    project.write("cart.py", "RATE = 20\n")
+    with project.session() as session:
+        session.prompt("Add VAT.")
+        session.edit("cart.py")
+    prompt = project.handoff().prompt
+    assert "+RATE = 20" in prompt
+    assert len(prompt) < 10_000

@@ -1,0 +1,56 @@
+import os
+
+import pytest
+
+from changeover.errors import UserError
+from changeover.handoff.sessions import choose_session
+from changeover.workspace import Workspace
+
+
+@pytest.fixture
+def sessions(project, tmp_path):
+    """Oldest first: two of Claude, one of Codex, and one in another project."""
+    project.commit()
+    for age, (agent, cwd) in enumerate(
+        [("claude", None), ("claude", None), ("codex", None), ("claude", tmp_path)]
+    ):
+        with project.session(agent, cwd=cwd) as session:
+            session.prompt("Add VAT.")
+        os.utime(session.session.path, (age + 1, age + 1))
+    return [leg.session for leg in project.legs]
+
+
+def test_the_worktrees_latest_session_is_found_from_a_subfolder(project, sessions):
+    project.write("src/cart.py", "")
+    assert choose_session(Workspace("src")) == sessions[2]
+
+
+def test_a_session_is_chosen_by_agent_model_id_or_file(project, sessions):
+    for options in ({"agent": "claude"}, {"agent": "Opus"}):
+        assert choose_session(project.workspace, **options) == sessions[1]
+    for session in sessions:
+        assert choose_session(project.workspace, session_id=session.id) == session
+        assert choose_session(project.workspace, transcript=session.path) == session
+
+
+def test_an_agent_that_calls_us_gets_its_own_session_if_it_is_this_projects(project, sessions, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", sessions[0].id)
+    assert choose_session(project.workspace) == sessions[0]
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", sessions[3].id)
+    assert choose_session(project.workspace) == sessions[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "There is no session for"),
+        ({"session_id": "nope"}, "No session has the id"),
+        ({"transcript": "missing.jsonl"}, "does not exist"),
+        ({"transcript": "notes.txt"}, "is not a transcript of"),
+        ({"agent": "clod"}, "no model called"),
+    ],
+)
+def test_a_session_that_is_not_there_gets_a_clear_error(project, options, message):
+    project.write("notes.txt", "Shopping list\n")
+    with pytest.raises(UserError, match=message):
+        choose_session(project.workspace, **options)
