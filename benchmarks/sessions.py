@@ -6,8 +6,9 @@
         session.command("pytest", "1 failed", exit_code=1)
         session.refusal()
 
-Both writers have `prompt`, `queued`, `answer`, `context` (from a hook), `say` (mid-turn), `reply` (ends the
-turn), `read`, `command`, `cut_off`, `edit`, `todos`, `plan`, `compaction`, `interrupt`, `rewind` and `refusal`.
+Both writers have `prompt`, `queued`, `answer`, `context` (from a hook), `say` (mid-turn), `reply` (ends
+the turn), `read`, `command`, `cut_off`, `edit`, `todos`, `plan`, `compaction`, `interrupt`, `rewind` and
+`refusal`.
 
     python -m benchmarks.sessions claude 100 session.jsonl
 """

@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Literal
 
 from changeover.agents.claude import wording
-from changeover.agents.claude.branches import Branches
+from changeover.agents.claude.branches import START, Branches
+from changeover.agents.claude.forks import read_entries
 from changeover.agents.claude.queueing import Queue
 from changeover.agents.claude.records import (
     ATTACHED,
-    ENTRY,
     Attached,
     Attachment,
     Block,
@@ -23,7 +23,7 @@ from changeover.agents.claude.tools import Tools
 from changeover.agents.signals import OUR_MARK
 from changeover.agents.transcribing import epoch_seconds
 from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
-from changeover.storage.stream import decode, read_records
+from changeover.storage.stream import decode
 from changeover.tasks import Session
 
 # A resume repeats at most what was in the context, which is far fewer records than this.
@@ -45,6 +45,7 @@ class _Conversation:
         self._branches = Branches()
         self._seen: dict[str, None] = {}
         self._carried: list[Carried] = []
+        self._last_prompt: Prompt | None = None
         self._skipped = 0
         self._outcome: str | None = "answered"
         """How the last turn ended, or None while it is under way."""
@@ -53,7 +54,7 @@ class _Conversation:
 
     def read(self) -> Iterator[Event]:
         events, seen, launched = self._events, self._seen, self._tools.subagents
-        for entry in read_records(self._path, ENTRY):
+        for entry in read_entries(self._path):
             if entry is None:
                 self._skipped += 1
                 continue
@@ -74,8 +75,12 @@ class _Conversation:
             else:
                 self._aside(entry)
             if events:
-                yield from events
-                events.clear()
+                # The next record may say that a hook blocked the prompt.
+                ready = len(events) - (events[-1] is self._last_prompt)
+                yield from events[:ready]
+                del events[:ready]
+        yield from events
+        events.clear()
         yield from self._subagents.other_edits()
         self._close()
         yield from events
@@ -116,6 +121,8 @@ class _Conversation:
             self._skipped += 1
         elif entry.is_compact_summary or (texts and texts[0].startswith(wording.CONTINUED)):
             self._events.append(Summary(wording.summary("\n".join(texts))))
+        elif texts and texts[0].startswith(wording.STOPPED_BY_HOOK):
+            self._withdraw_prompt()
         else:
             if any(text.startswith(wording.INTERRUPTED) for text in texts):
                 self._end_turn("interrupted")
@@ -130,19 +137,31 @@ class _Conversation:
             if text and text != "Tool loaded.":
                 self._events.append(Prompt(text, at, "answer"))
         elif text:
-            self._start_turn(Prompt(text, at), entry.parent_uuid)
+            self._start_turn(Prompt(text, at), self._fork_of(entry))
         else:
             self._branches.pass_through(entry)
+
+    def _withdraw_prompt(self) -> None:
+        """2.1.22 wrote a blocked prompt like any other. 2.1.358 writes only a notice."""
+        if self._events and self._events[-1] is self._last_prompt:
+            self._events.pop()
+            self._branches.cancel_turn()
+
+    def _fork_of(self, entry: Entry) -> str | None:
+        """Older releases and other programs leave a parent out for no reason, so none is not enough."""
+        if entry.parent_uuid is None and entry.origin and entry.turn_position:
+            return START if entry.turn_position.turn_index == 1 else None
+        return entry.parent_uuid if entry.parent_uuid in self._seen else None
 
     def _start_turn(self, prompt: Prompt, parent: str | None) -> None:
         left_behind = self._queue.overtaken_by(prompt.text)
         self._events += self._queue.fed_to_turn()
         self._leave_turn()
         self._events += left_behind
-        if replaced := self._branches.start_turn(parent if parent in self._seen else None):
+        if replaced := self._branches.start_turn(parent):
             self._events.append(Rewind(replaced))
         self._events.append(prompt)
-        self._outcome = None
+        self._last_prompt, self._outcome = prompt, None
         self._release()
 
     def _aside(self, entry: Entry) -> None:
@@ -151,13 +170,15 @@ class _Conversation:
                 self._events += self._subagents.edits_in(entry.data.message)
         elif entry.attachment:
             self._attachment(entry, entry.attachment)
+            self._branches.pass_through(entry)
+        elif entry.subtype == "local_command":
+            self._branches.pass_through(entry)
         elif entry.operation:
             self._queue.operate(entry)
         elif entry.type in ("user", "assistant"):
             self._skipped += 1
         elif entry.subtype in ("turn_duration", "stop_hook_summary") and self._outcome is None:
             self._may_have_answered = True
-        self._branches.pass_through(entry)
 
     def _attachment(self, entry: Entry, attachment: Attachment) -> None:
         if attachment.type == "queued_command":

@@ -28,6 +28,9 @@ class Queue:
             self._waiting.append(Prompt(text, epoch_seconds(entry.timestamp), "queued"))
         elif entry.operation == "popAll":
             self._waiting.clear()
+        elif entry.operation == "popOne" or entry.reason == "pulled_back":
+            if not self._take(text) and self._waiting:
+                self._waiting.pop()
         elif prompt := self._take(text if entry.content else None, mid_turn=entry.operation == "remove"):
             (self.removed if entry.operation == "remove" else self._dequeued).append(prompt)
 

@@ -28,6 +28,10 @@ class Origin(Struct, gc=False):
     kind: str = "human"
 
 
+class Position(Struct, gc=False, rename="camel"):
+    turn_index: int = 0
+
+
 class Attachment(Struct, gc=False, rename="camel"):
     type: str = ""
     content: Raw = Raw(b"null")
@@ -62,9 +66,11 @@ class Entry(Struct, gc=False, rename="camel"):
     is_api_error_message: bool | None = None
     origin: Origin | None = None
     prompt_source: str | None = None
+    turn_position: Position | None = None
     attachment: Attachment | None = None
     subtype: str | None = None
     operation: str | None = None
+    reason: str | None = None
     content: Content = None
     data: Progress | None = None
 

@@ -1,11 +1,15 @@
 """Telling the user's words from the text that Claude Code writes in their role."""
 
+import re
+
 from changeover.agents.claude.records import Content, texts_of
 
 INTERRUPTED = "[Request interrupted by user"
 REJECTED = "The user doesn't want to"
 CONTINUED = "This session is being continued from a previous conversation"
+STOPPED_BY_HOOK = "Operation stopped by hook"
 
+_PASTE_TAGS = r'\n{0,2}<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">\n{0,2}'
 _BESIDE_A_PROMPT = (
     "system-reminder",
     "ide_opened_file",
@@ -17,12 +21,13 @@ _IN_PLACE_OF_A_PROMPT = (
     *("<local-command-", "<bash-input>", "<bash-stdout>", "<bash-stderr>", "<task-notification>"),
     *("<bash-notification>", "<agent-notification>", "<teammate-message", "<cross-session-message"),
     *("<user-prompt-submit-hook>", "<session-start-hook>", "<post-tool-use-hook>", "<tick>"),
-    *("Caveat: The messages below were generated", "Stop hook feedback:", "Operation stopped by hook"),
+    *("Caveat: The messages below were generated", "Stop hook feedback:", STOPPED_BY_HOOK),
     *("UserPromptSubmit operation blocked by hook", "Unknown slash command: ", "Unknown skill: "),
     *("[Image: source: ", "[Image: original ", INTERRUPTED),
 )
 _AFTER_A_SUMMARY = (
     "\nIf you need specific details from before compaction",
+    "\nThe messages after this summary are the most recent",
     "\nRecent messages are preserved verbatim",
     "\nPlease continue the conversation from where we left",
     "\nContinue the conversation from where it left off",
@@ -34,6 +39,8 @@ def typed_text(content: Content, *, from_human: bool = False) -> str:
     parts = []
     for text in texts_of(content):
         text = _without_context(text)
+        if "<pasted_content " in text:
+            text = re.sub(_PASTE_TAGS, "\n", text).strip()
         if text.startswith(("<command-message>", "<command-name>")):
             # A command that prompts the model opens with its message, and a built-in one with its name.
             text = _command(text) if from_human or text.startswith("<command-message>") else ""
@@ -60,6 +67,12 @@ def summary(text: str) -> str:
     for closing in _AFTER_A_SUMMARY:
         body = body.rpartition(closing)[0] or body
     return body.strip()
+
+
+def transcript_name(summary: str) -> str:
+    """The name of the file that a summary refers the model to."""
+    path = summary.rpartition("read the full transcript at: ")[2].partition("\n")[0]
+    return path.replace("\\", "/").rpartition("/")[2].strip()
 
 
 def _without_context(text: str) -> str:

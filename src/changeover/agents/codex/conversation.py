@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from changeover.agents.codex import rollout, wording
 from changeover.agents.codex.dialogue import Dialogue
-from changeover.agents.codex.records import Failure, Payload, texts_of
+from changeover.agents.codex.records import Failure, Line, Payload, texts_of
 from changeover.agents.codex.tools import Tools
 from changeover.agents.signals import OUR_MARK
 from changeover.agents.transcribing import epoch_seconds
@@ -16,7 +16,7 @@ Handler = Callable[[Payload, str | None], None]
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    return _Conversation(session.path, {session.id}).read()
+    return _Conversation(session.path, {session.id}).read(rollout.read_lines(session.path))
 
 
 class _Conversation:
@@ -27,19 +27,15 @@ class _Conversation:
         self._tools = Tools(self._events)
         self._dialogue = Dialogue(self._events, self._tools)
         self._error: str | None = None
-        self._own_from = 0
-        """A forked subagent's rollout repeats its parent's, up to this ordinal."""
 
-    def read(self) -> Iterator[Event]:
+    def read(self, lines: Iterator[Line | None]) -> Iterator[Event]:
         events, handlers, subagents, skipped = self._events, self._handlers(), self._tools.subagents, 0
-        for line in rollout.read_lines(self._path):
+        for line in lines:
             if line is None:
                 skipped += 1
             elif payload := line.payload:
                 payload = payload.item or payload
                 if handler := handlers.get(payload.type or line.type):
-                    if self._own_from and (line.ordinal or 0) < self._own_from:
-                        continue
                     handler(payload, line.timestamp)
                     while subagents:
                         events += self._edits_by(subagents.pop())
@@ -76,7 +72,6 @@ class _Conversation:
 
     def _context(self, record: Payload, _: str | None) -> None:
         self._tools.folder = record.cwd or self._tools.folder
-        self._own_from = self._own_from or record.subagent_history_start_ordinal or 0
 
     def _message(self, message: Payload, timestamp: str | None) -> None:
         texts = texts_of(message.content)
@@ -149,9 +144,8 @@ class _Conversation:
         if thread_id in self._threads_read:
             return []
         self._threads_read.add(thread_id)
-        day = os.path.dirname(os.path.abspath(self._path))
-        tree = os.path.abspath(os.path.join(day, "..", "..", ".."))
-        path = rollout.rollout_of(thread_id, day, *([tree] if os.path.basename(tree) == "sessions" else []))
-        if not path or not path.endswith(".jsonl") or not os.access(path, os.R_OK):
+        path = next(rollout.files_near(self._path, thread_id), "")
+        if not path.endswith(".jsonl") or not os.access(path, os.R_OK):
             return []
-        return [event for event in _Conversation(path, self._threads_read).read() if isinstance(event, Edit)]
+        events = _Conversation(path, self._threads_read).read(rollout.read_subagent_lines(path))
+        return [event for event in events if isinstance(event, Edit)]

@@ -54,7 +54,7 @@ class Payload(Struct, gc=False):
     arguments: str | dict[str, Raw] = ""
     input: str = ""
     call_id: str | None = None
-    output: str | tuple[Part, ...] | None = None
+    output: str | tuple[Raw, ...] | None = None
     provenance: Provenance | None = field(default=None, name="internal_chat_message_metadata_passthrough")
     item: "Payload | None" = None
     message: str = ""
@@ -72,7 +72,6 @@ class Payload(Struct, gc=False):
     kind: str | None = None
     num_turns: int = 0
     agent_thread_id: str | None = None
-    subagent_history_start_ordinal: int | None = None
 
 
 class Line(Struct, gc=False):
@@ -80,6 +79,11 @@ class Line(Struct, gc=False):
     ordinal: int | None = None
     type: str = ""
     payload: Payload | None = None
+
+
+class HistoryBase(Struct, gc=False):
+    thread_id: str = ""
+    end_ordinal_exclusive: int = 0
 
 
 class Meta(Struct, gc=False):
@@ -94,6 +98,9 @@ class Meta(Struct, gc=False):
     source: str | dict[str, Raw] | None = None
     thread_source: str | None = None
     parent_thread_id: str | None = None
+    history_base: HistoryBase | None = None
+    subagent_history_start_ordinal: int | None = None
+    """Where a forked subagent's own lines begin."""
 
 
 class Answer(Struct, gc=False):
@@ -115,6 +122,7 @@ PAYLOAD = Decoder(Payload)
 META = Decoder(Meta)
 ARGUMENTS = Decoder(Arguments)
 OUTCOME = Decoder(Outcome)
+PART = Decoder(Part)
 TEXT = Decoder(str)
 
 

@@ -14,28 +14,30 @@ from changeover.tasks import Session
 
 def find_sessions(home: str, root: str) -> Iterator[Session]:
     in_worktree = session_files.worktree_test(root)
+    found: set[str] = set()
     # A session that is resumed stays in the folder of its first day, so every day is a candidate.
     files = rollout.rollouts(os.path.join(home, "sessions"))
     for path in session_files.newest_first(file for file in files if file.name.endswith(".jsonl")):
         if session_files.is_plainly_elsewhere(path, in_worktree):
             continue
         meta = rollout.read_meta(path)
-        if meta and not _is_subagents(meta) and in_worktree(meta.cwd or _stated_folder(path)):
+        if meta and _is_users(meta) and in_worktree(meta.cwd or _stated_folder(path)):
             session = _session(path, meta)
-            if any(isinstance(event, Prompt | Reply) for event in read_events(session)):
+            if session.id not in found and any(
+                isinstance(event, Prompt | Reply) for event in read_events(session)
+            ):
+                found.add(session.id)
                 yield session
 
 
 def session_by_id(home: str, session_id: str) -> Session | None:
-    folders = (os.path.join(home, name) for name in ("sessions", "archived_sessions"))
-    path = rollout.rollout_of(session_id, *folders)
+    path = next(rollout.files_in(home, session_id), None) if session_id else None
     return session_at(path) if path else None
 
 
 def session_at(path: str) -> Session | None:
     if not os.path.isfile(path):
         return None
-    rollout.refuse_compressed(path)
     meta = rollout.read_meta(path)
     if meta and _is_subagents(meta):
         raise session_files.subagent_error(path, meta.parent_thread_id or "")
@@ -48,9 +50,13 @@ def _session(path: str, meta: Meta) -> Session:
 
 
 def _is_subagents(meta: Meta) -> bool:
-    """Or any other thread that Codex started by itself."""
     by_codex = isinstance(meta.source, dict) and "custom" not in meta.source
-    return by_codex or meta.thread_source not in (None, "user")
+    return by_codex or meta.thread_source == "subagent"
+
+
+def _is_users(meta: Meta) -> bool:
+    """Codex also starts threads by itself, such as those that consolidate its memory."""
+    return meta.thread_source in (None, "user") and not _is_subagents(meta)
 
 
 def _stated_folder(path: str) -> str:

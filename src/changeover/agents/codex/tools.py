@@ -3,9 +3,19 @@
 Newer releases report each command and patch in an item or an event. Where one does, its call is passed over.
 """
 
+from msgspec import Raw
+
 from changeover.agents.codex import patches, scripts
 from changeover.agents.codex.outputs import Output, parse_output
-from changeover.agents.codex.records import ARGUMENTS, OUTCOME, TEXT, Arguments, Outcome, Payload, texts_of
+from changeover.agents.codex.records import (
+    ARGUMENTS,
+    OUTCOME,
+    PART,
+    TEXT,
+    Arguments,
+    Outcome,
+    Payload,
+)
 from changeover.agents.transcribing import epoch_seconds, resolve, todo_list
 from changeover.events import Command, CutOff, Event, Prompt
 from changeover.storage.stream import decode
@@ -42,8 +52,11 @@ class Tools:
         call = self._open.pop(result.call_id, None)
         if call is None:
             return
-        text = result.output if isinstance(result.output, str) else "\n".join(texts_of(result.output))
-        if text.startswith("aborted") or "aborted by user" in text[:50]:
+        if call.name == "exec" and isinstance(result.output, tuple):
+            self._script(call.input, result.output)
+            return
+        text = result.output if isinstance(result.output, str) else "\n".join(_texts(result.output or ()))
+        if _was_aborted(text):
             self._cut_off(call)
         elif call.name in _SHELLS:
             self._shell(call, parse_output(text))
@@ -58,7 +71,7 @@ class Tools:
             if parse_output(text).patched:
                 self._patch(call.input or _arguments(call).input, self.folder)
         elif call.name == "exec":
-            self._script(call.input, texts_of(result.output))
+            self._script(call.input, text)
         elif call.name == "request_user_input":
             self._answer(call, decode(text, OUTCOME) or Outcome(), epoch_seconds(timestamp))
         elif call.name == "spawn_agent" and (spawned := decode(text, OUTCOME)) and spawned.agent_id:
@@ -119,17 +132,20 @@ class Tools:
     def _patch(self, patch: str, folder: str | None) -> None:
         self._events += patches.edits(patches.changes_in(patch), folder)
 
-    def _script(self, script: str, outputs: list[str]) -> None:
+    def _script(self, script: str, output: str | tuple[Raw, ...]) -> None:
         """Without reports, the script and what it printed are all that there is to go by."""
-        completed = bool(outputs) and outputs[0].startswith("Script completed")
-        if completed and not self._reports_patches and "tools.apply_patch" in script:
-            for _, text in scripts.literals(script):
-                self._patch(text, self.folder)
-        if not self._reports_commands:
-            printed = [output for output in map(parse_output, outputs[1:]) if output.exit_code is not None]
-            if printed and len(commands := scripts.commands(script)) == len(printed):
-                for command, output in zip(commands, printed, strict=True):
-                    self._ran(command, self.folder, output.failed, output.exit_code, output.text)
+        if not self._reports_patches and "tools.apply_patch" in script:
+            status = output if isinstance(output, str) else "".join(_texts(output[:1]))
+            if status.startswith("Script completed"):
+                for _, text in scripts.literals(script):
+                    self._patch(text, self.folder)
+        if not self._reports_commands and isinstance(output, tuple):
+            ended = [
+                printed for printed in map(parse_output, _texts(output)) if printed.exit_code is not None
+            ]
+            if ended and len(commands := scripts.commands(script)) == len(ended):
+                for command, printed in zip(commands, ended, strict=True):
+                    self._ran(command, self.folder, printed.failed, printed.exit_code, printed.text)
 
     def _answer(self, call: Payload, outcome: Outcome, at: float | None) -> None:
         questions = {question.id: question.question for question in _arguments(call).questions}
@@ -147,6 +163,14 @@ class Tools:
         elif given.questions:
             subject = given.questions[0].question
         self._events.append(CutOff(call.name, subject))
+
+
+def _was_aborted(text: str) -> bool:
+    return text.startswith("aborted") or (text.startswith("Wall time") and "\naborted by user" in text[:50])
+
+
+def _texts(parts: tuple[Raw, ...]) -> list[str]:
+    return [part.text for raw in parts if (part := decode(raw, PART))]
 
 
 def _arguments(call: Payload) -> Arguments:
