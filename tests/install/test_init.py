@@ -179,6 +179,15 @@ def test_project_install_is_local_ignored_by_git_and_undone_from_anywhere(machin
     assert machine.snapshot() == before
 
 
+def test_linked_worktree_gets_no_hooks_that_codex_would_not_read(machine, tmp_path):
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run([*git, "commit", "--allow-empty", "--message", "Start"], check=True)
+    subprocess.run([*git, "worktree", "add", tmp_path / "linked"], check=True)
+    output = machine.changeover("init", "--yes", "--project", cwd=tmp_path / "linked")
+    assert "Codex reads no hooks from here" in output
+    assert sorted(path.name for path in (tmp_path / "linked").iterdir()) == [".claude", ".git"]
+
+
 def test_deleted_project_is_not_made_again(machine, tmp_path):
     (gone := tmp_path / "gone").mkdir()
     machine.changeover("init", "--yes", "--project", cwd=gone)

@@ -86,16 +86,19 @@ def _check_state(context_dir: str | None) -> Iterator[Finding]:
 
 def _check_version(agent: Agent, executable: str) -> Finding:
     try:
-        output = subprocess.run(
-            [executable, "--version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
-            timeout=_VERSION_TIMEOUT_SECONDS,
-        )
+        # Even `--version` can write into the agent's folder (Codex 0.177.4).
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            output = subprocess.run(
+                [executable, "--version"],
+                env=Place(agent.name, scratch).environment(),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=_VERSION_TIMEOUT_SECONDS,
+            )
     except (OSError, subprocess.SubprocessError):
         return Finding("FAIL", f"`{executable} --version` fails.", f"Install it again: {agent.install_hint}")
-    version = _version_in((output.stdout + output.stderr).decode(errors="replace"))
+    version = _version_in((output.stdout or output.stderr).decode(errors="replace"))
     tested = _version_in(agent.tested_version or "")
     text = f"{agent.title} {'.'.join(map(str, version)) or 'of unknown version'}"
     if not tested:

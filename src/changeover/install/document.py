@@ -24,8 +24,7 @@ def read_settings(path: str) -> str | None:
         raise UserError(f"{path} is not a file. Move it away and try again.")
     with open(path, "rb") as file:
         content = file.read(MAX_SETTINGS_BYTES + 1)
-    if len(content) > MAX_SETTINGS_BYTES:
-        raise UserError(f"{path} is over {MAX_SETTINGS_BYTES >> 20} MB, the most for settings. Trim it.")
+    _check_size(path, content)
     try:
         return content.decode("utf-8")
     except UnicodeDecodeError:
@@ -103,6 +102,7 @@ class Document:
         self._accept(self._splice.put(self._body, keys, value))
 
     def _accept(self, body: str) -> None:
+        _check_size(self._file.path, (self._bom + body).encode())  # or `uninstall` could not read it
         try:
             tree = self._parsed(body)
         except UserError:
@@ -133,6 +133,11 @@ class Document:
         if level:
             raise too_deep
         return tree
+
+
+def _check_size(path: str, content: bytes) -> None:
+    if len(content) > MAX_SETTINGS_BYTES:
+        raise UserError(f"{path} is, or would be, over {MAX_SETTINGS_BYTES >> 20} MB. Trim it and try again.")
 
 
 def _name(keys: Keys) -> str:

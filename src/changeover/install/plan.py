@@ -53,7 +53,11 @@ def plan_init(accounts: list[Place], root: str, *, for_project: bool) -> Plan:
     }
     plan = _plan(wanted)
     for place in projects:
-        if place.is_possible() and not wanted[place]:
+        if not place.edits():
+            plan.notes.append(
+                f"{place.agent.title} reads no hooks from here. Plain `changeover init` covers it."
+            )
+        elif place.is_possible() and not wanted[place]:
             plan.notes.append(f"{place.title} is covered by the hooks in your own settings.")
     return plan
 
