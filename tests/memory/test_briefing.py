@@ -26,6 +26,10 @@ SETUPS = [
     ("claude", {"CLAUDE.md": "See @docs/a.md too", "docs/a.md": "@../AGENTS.md\n@../CLAUDE.md"}, True),
     ("claude", {"CLAUDE.md": "Write `@AGENTS.md` or\n```\n@AGENTS.md\n```\n"}, False),
     ("claude", {"CLAUDE.md": Path("AGENTS.md")}, True),
+    ("claude", {"../CLAUDE.md": "Be brief."}, False),
+    ("claude", {"../.claude/CLAUDE.md": "Be brief."}, True),
+    ("codex", {"AGENTS.override.md": ""}, False),
+    ("codex", {"../AGENTS.override.md": "Be brief."}, True),
     ("codex", {"CLAUDE.md": "Be brief."}, True),
     ("codex", {"AGENTS.override.md": "@AGENTS.md"}, False),
 ]
@@ -36,7 +40,10 @@ def brief(root, agent="codex", budget_tokens=3000):
 
 
 @pytest.mark.parametrize(("agent", "files", "loads_it"), SETUPS)
-def test_agents_md_reaches_the_real_agent_exactly_once(rehearsal, project, agent, files, loads_it):
+def test_agents_md_reaches_the_real_agent_exactly_once(
+    rehearsal, project, monkeypatch, agent, files, loads_it
+):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(rehearsal.root / ".claude"))
     project.root = rehearsal.project
     for name, content in {"AGENTS.md": RULE, **files}.items():
         if isinstance(content, Path):

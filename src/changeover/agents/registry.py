@@ -38,6 +38,8 @@ class Agent(Record):
     """Beginnings of well-known model names that mean this agent."""
     instruction_files: Sequence[Sequence[str]] = ()
     """The project's files that it loads by itself: those of the first group in which any exists."""
+    reads_parent_folders: bool = False
+    """Whether it also looks for them above the project."""
     follows_imports: bool = False
     """Whether `@path` in one of those files loads a further file."""
 

@@ -6,7 +6,6 @@ It keeps a rollback journal and no write-ahead log, so that a reader needs no wr
 import os
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 from changeover.errors import UserError
 from changeover.storage import files
@@ -46,6 +45,8 @@ def open_for_writing(path: str) -> sqlite3.Connection:
 
 
 def open_for_reading(path: str, patience_seconds: float) -> sqlite3.Connection:
+    from pathlib import Path  # slow to import, and a handoff with no index does without it
+
     return sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True, timeout=patience_seconds)
 
 

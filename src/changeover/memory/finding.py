@@ -47,7 +47,14 @@ def is_loaded(path: str, loaded: Sequence[str]) -> bool:
 
 def loaded_files(root: str, agent: Agent) -> list[str]:
     """The files that `agent` puts before its model with no help from us."""
-    groups = (_existing(root, names) for names in agent.instruction_files)
+    folders = [os.path.realpath(root)]
+    while agent.reads_parent_folders and (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    home = os.path.realpath(agent.home())  # a file there is the user's own, and hides none of a project's
+    groups = (
+        [path for folder in folders for path in _existing(folder, names) if os.path.dirname(path) != home]
+        for names in agent.instruction_files
+    )
     loaded = latest = next(filter(None, groups), [])
     for _ in range(_MAX_IMPORT_HOPS if agent.follows_imports else 0):
         imported = {found for path in latest for found in _existing(os.path.dirname(path), _imports(path))}
@@ -57,7 +64,7 @@ def loaded_files(root: str, agent: Agent) -> list[str]:
 
 
 def _existing(folder: str, names: Sequence[str]) -> list[str]:
-    paths = (os.path.join(folder, name) for name in names)
+    paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
     return [path for path in paths if os.path.isfile(path)]
 
 

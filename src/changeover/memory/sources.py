@@ -8,6 +8,7 @@ from functools import partial
 from changeover import events
 from changeover.agents.registry import AGENT_NAMES, agent_named
 from changeover.agents.signals import OUR_MARK
+from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file
 from changeover.memory.finding import find_files
 from changeover.memory.passages import Entry, markdown_entries
@@ -55,8 +56,13 @@ def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
 
 def file_sources(workspace: Workspace) -> Iterator[Source]:
     for path, name in find_files(workspace.root, workspace.config.paths.workspace_files).items():
-        read = partial(_read_file, path)
-        yield Source(key=FILE_KEY + clean(name), place=name, changed_at=os.path.getmtime(path), read=read)
+        yield Source(
+            key=FILE_KEY + clean(name),
+            place=name,
+            changed_at=os.path.getmtime(path),
+            read=partial(_read_file, path),
+            is_redacted=True,  # whole, because a key can span paragraphs
+        )
 
 
 def _requests(workspace: Workspace, task: Task) -> Iterator[Source]:
@@ -92,7 +98,7 @@ def _modified_at(session: Session) -> float | None:
 def _read_session(session: Session) -> list[Entry] | None:
     try:
         entries = entries_of(agent_named(session.agent).transcripts.read_events(session))
-    except OSError:
+    except (OSError, UserError):  # one session that cannot be read must not hide the others
         return None
     return None if _modified_at(session) is None else entries
 

@@ -21,6 +21,7 @@ class Source(Struct, frozen=True, kw_only=True):
     """None if it has gone since it was listed."""
     agent: str | None = None
     session: str | None = None
+    is_redacted: bool = False
 
 
 def store(database: sqlite3.Connection, source: Source, entries: Iterable[Entry], *, settled: bool) -> None:
@@ -48,7 +49,7 @@ def store(database: sqlite3.Connection, source: Source, entries: Iterable[Entry]
             (source_id, digest, entry.role, entry.at, entry.line, spaced(passage))
             for digest, entry in wanted.items()
             if digest not in stored
-            for passage in split(clean(entry.text))
+            for passage in split(entry.text if source.is_redacted else clean(entry.text))
         ),
     )
     # One statement, because with a trigger FTS5 would write a segment for every row.

@@ -13,5 +13,6 @@ AGENT = Agent(
     session_variable="CLAUDE_CODE_SESSION_ID",
     implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
     instruction_files=(("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
+    reads_parent_folders=True,
     follows_imports=True,
 )
