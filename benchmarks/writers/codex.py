@@ -18,7 +18,7 @@ _PROVENANCE = "internal_chat_message_metadata_passthrough"
 class CodexWriter:
     def __init__(self, log: Log, session_id: str, cwd: str, **meta: object) -> None:
         self.log, self.id, self.cwd = log, session_id, cwd
-        self._ordinal = 0
+        self.ordinal = 0
         self._turn = ""
         origin = {
             "originator": "codex-tui",
@@ -33,9 +33,9 @@ class CodexWriter:
 
     def record(self, kind: str, /, **payload: object) -> None:
         self.log.write(
-            {"timestamp": self.log.timestamp(), "ordinal": self._ordinal, "type": kind, "payload": payload}
+            {"timestamp": self.log.timestamp(), "ordinal": self.ordinal, "type": kind, "payload": payload}
         )
-        self._ordinal += 1
+        self.ordinal += 1
 
     def event(self, kind: str, /, **fields: object) -> None:
         self.record("event_msg", type=kind, turn_id=self._turn, **fields)

@@ -44,8 +44,10 @@ def newest_first(files: Iterable[os.DirEntry[str]]) -> Iterator[str]:
     return (path for _, path in sorted(dated, reverse=True))
 
 
-def worktree_test(root: str) -> Callable[[str], bool]:
+def worktree_test(root: str | None) -> Callable[[str], bool]:
     """Return a test of whether a folder is in the worktree `root`, and not in one nested in it."""
+    if root is None:
+        return lambda _folder: True
     wanted = os.path.normcase(os.path.realpath(root))
 
     @cache

@@ -17,13 +17,13 @@ _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
 
 
-def find_sessions(home: str, root: str) -> Iterator[Session]:
-    slug = _slug(os.path.realpath(root))
+def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+    slug = _slug(os.path.realpath(root or ""))
     in_worktree = session_files.worktree_test(root)
     files = (
         file
         for project in session_files.entries(os.path.join(home, "projects"))
-        if _may_hold(project.name, slug)
+        if root is None or _may_hold(project.name, slug)
         for file in session_files.entries(project.path)
         if file.name.endswith(".jsonl") and not file.name.startswith("agent-")
     )
@@ -35,7 +35,7 @@ def find_sessions(home: str, root: str) -> Iterator[Session]:
         folder = next((entry.cwd for entry in _opening(path) if entry.cwd), None)
         if in_worktree(folder) if folder else _slug(os.path.basename(project)) == slug:
             session = Session(agent=AGENT.name, id=name.removesuffix(".jsonl"), path=path)
-            if any(isinstance(event, Prompt | Reply) for event in read_events(session)):
+            if root is None or any(isinstance(event, Prompt | Reply) for event in read_events(session)):
                 yield session
 
 

@@ -25,6 +25,7 @@ _IN_PLACE_OF_A_PROMPT = (
     *("UserPromptSubmit operation blocked by hook", "Unknown slash command: ", "Unknown skill: "),
     *("[Image: source: ", "[Image: original ", INTERRUPTED),
 )
+_IN_PLACE_OF_FEEDBACK = ("The user wants to clarify these questions", "The user has indicated they have")
 _AFTER_A_SUMMARY = (
     "\nIf you need specific details from before compaction",
     "\nThe messages after this summary are the most recent",
@@ -54,7 +55,8 @@ def typed_text(content: Content, *, from_human: bool = False) -> str:
 def feedback(rejection: str) -> str:
     """What the user typed into the dialog in which they turned a tool or a plan down."""
     for lead in ("the user said:", "reason for the rejection:"):
-        if said := rejection.partition(lead)[2]:
+        said = rejection.partition(lead)[2].lstrip()
+        if said and not said.startswith(_IN_PLACE_OF_FEEDBACK):
             return _without_context(said.partition("\n\nNote: The user's next message may contain")[0])
     return ""
 

@@ -26,7 +26,8 @@ class _Conversation:
         self._events: list[Event] = []
         self._tools = Tools(self._events)
         self._dialogue = Dialogue(self._events, self._tools)
-        self._error: str | None = None
+        self._failed = False
+        """Older releases write an `error` event, and then complete the turn as if all were well."""
 
     def read(self, lines: Iterator[Line | None]) -> Iterator[Event]:
         events, handlers, subagents, skipped = self._events, self._handlers(), self._tools.subagents, 0
@@ -127,17 +128,17 @@ class _Conversation:
         if any(isinstance(item, Reply) for item in self._dialogue.held):
             self._dialogue.release()
         self._dialogue.start_turn()
-        self._error = None
+        self._failed = False
 
     def _note_error(self, event: Payload, _: str | None) -> None:
-        self._error = event.message
+        self._failed = True
         self._dialogue.end_turn(TurnEnd("failed", event.message))
 
     def _complete_turn(self, event: Payload, _: str | None) -> None:
         if event.error:
             message = event.error.message if isinstance(event.error, Failure) else event.error
             self._dialogue.end_turn(TurnEnd("failed", message))
-        elif self._error is None:
+        elif not self._failed or self._dialogue.has_replied:
             self._dialogue.complete_turn()
 
     def _edits_by(self, thread_id: str) -> list[Edit]:

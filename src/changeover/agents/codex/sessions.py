@@ -12,7 +12,7 @@ from changeover.events import Prompt, Reply
 from changeover.tasks import Session
 
 
-def find_sessions(home: str, root: str) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None) -> Iterator[Session]:
     in_worktree = session_files.worktree_test(root)
     found: set[str] = set()
     # A session that is resumed stays in the folder of its first day, so every day is a candidate.
@@ -23,8 +23,8 @@ def find_sessions(home: str, root: str) -> Iterator[Session]:
         meta = rollout.read_meta(path)
         if meta and _is_users(meta) and in_worktree(meta.cwd or _stated_folder(path)):
             session = _session(path, meta)
-            if session.id not in found and any(
-                isinstance(event, Prompt | Reply) for event in read_events(session)
+            if session.id not in found and (
+                root is None or any(isinstance(event, Prompt | Reply) for event in read_events(session))
             ):
                 found.add(session.id)
                 yield session

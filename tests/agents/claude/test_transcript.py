@@ -1,0 +1,254 @@
+from pathlib import Path
+
+import pytest
+
+from benchmarks.sessions import write_session
+from changeover.agents.claude import transcript
+from changeover.errors import UserError
+from changeover.events import (
+    Carried,
+    Command,
+    CutOff,
+    Edit,
+    Plan,
+    Prompt,
+    Rewind,
+    Summary,
+    Todo,
+    Todos,
+    TurnEnd,
+)
+from tests.support.transcripts import FIXTURES, events_in, events_of
+
+RECORDING = FIXTURES / "claude" / "2.1.358-interactive.jsonl"
+REJECTION = "The user doesn't want to proceed with this tool use."
+
+
+@pytest.fixture
+def claude(tmp_path):
+    with write_session("claude", tmp_path / "session.jsonl") as session:
+        yield session
+
+
+def told(claude, *kinds):
+    return events_of(transcript, claude, *kinds)
+
+
+def test_recording_gives_the_users_words_and_the_rewind():
+    assert events_in(transcript, RECORDING, Prompt, Rewind) == [
+        Prompt("Fix the off-by-one in cart.py. Never change the public API."),
+        Prompt("Plan the discount feature."),
+        Prompt("Write the plan down."),
+        Prompt("Start on step 1."),
+        Prompt("Also make codes case-insensitive.", kind="queued"),
+        Prompt("Use floats for prices."),
+        Rewind(1),
+        Prompt("Keep integer cents."),
+        Prompt("Run the slow suite."),
+        Prompt("Skip it and finish the discount codes."),
+    ]
+
+
+def test_recording_gives_the_work():
+    assert events_in(transcript, RECORDING, Edit, Plan, CutOff) == [
+        Edit("/home/dev/shop/test_cart.py", "created"),
+        Edit("/home/dev/shop/cart.py"),
+        Plan("# Discount codes\n\n1. Add apply_discount().\n2. Test SAVE10.\n"),
+        CutOff("Bash", 'python3 -c "import time; time.sleep(30)"'),
+    ]
+    assert [end.outcome for end in events_in(transcript, RECORDING, TurnEnd)[-2:]] == [
+        "interrupted",
+        "failed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "typed"),
+    [
+        (
+            "<command-message>ship</command-message>\n<command-name>/ship</command-name>\n"
+            "<command-args>to prod</command-args>",
+            "/ship to prod",
+        ),
+        ("<command-name>/model</command-name>\n<command-args>opus</command-args>", None),
+        ("<local-command-stdout>Set model</local-command-stdout>", None),
+        ("<bash-input>ls</bash-input>", None),
+        ("<task-notification>done</task-notification>", None),
+        ('<teammate-message teammate_id="a">hi</teammate-message>', None),
+        ("<system-reminder>a</system-reminder>\nFix it.\n<system-reminder>b</system-reminder>", "Fix it."),
+        (
+            "Why is <system-reminder>a</system-reminder> here?",
+            "Why is <system-reminder>a</system-reminder> here?",
+        ),
+        ("<div>Centre this</div>", "<div>Centre this</div>"),
+        ('See\n\n<pasted_content id="a1">\nlog\n</pasted_content id="a1">\n\nplease', "See\nlog\nplease"),
+        (
+            [{"type": "text", "text": "<ide_selection>x</ide_selection>"}, {"type": "text", "text": "Fix."}],
+            "Fix.",
+        ),
+        ([{"type": "image", "source": {"data": "AAAA"}}, {"type": "text", "text": "Like so."}], "Like so."),
+    ],
+)
+def test_only_typed_text_is_a_prompt(claude, content, typed):
+    claude.user(content)
+
+    assert told(claude, Prompt) == ([Prompt(typed)] if typed else [])
+
+
+def test_prompt_blocked_by_a_hook_is_left_out(claude):
+    claude.user("Blocked in 2.1.22.")
+    claude.user("Operation stopped by hook: no")
+    claude.operate("enqueue", "Blocked in 2.1.358.")
+    claude.operate("dequeue")
+    claude.prompt("Allowed.")
+
+    assert told(claude) == [Prompt("Allowed.")]
+
+
+def test_queued_prompts_of_old_releases_are_told_once(claude):
+    claude.prompt("Start.")
+    claude.operate("enqueue", "<task-notification>done</task-notification>")
+    claude.operate("enqueue", "Mid-turn.")
+    claude.operate("remove")
+    claude.operate("remove")
+    claude.operate("enqueue", "Taken back.")
+    claude.operate("popAll", "Taken back.")
+    claude.operate("enqueue", "Next turn.")
+    claude.reply("Done.")
+    claude.operate("dequeue")
+    claude.prompt("Next turn.")
+
+    assert told(claude, Prompt) == [
+        Prompt("Start."),
+        Prompt("Mid-turn.", kind="queued"),
+        Prompt("Next turn."),
+    ]
+
+
+def test_prompt_still_queued_is_kept_in_its_place(claude):
+    claude.prompt("Start.")
+    claude.operate("enqueue", "Before the exit.")
+    claude.prompt("After the resume.")
+    claude.operate("enqueue", "/compact")
+    claude.operate("enqueue", "At the end.")
+    claude.refusal()
+
+    texts = [prompt.text for prompt in told(claude, Prompt)]
+    assert texts == ["Start.", "Before the exit.", "After the resume.", "At the end."]
+
+
+def test_feedback_on_a_rejected_tool_or_plan_is_the_users(claude):
+    feedback = f"{REJECTION} To tell you how to proceed, the user said:\nUse pnpm."
+    claude.result(claude.call("Bash", command="npm i"), feedback, failed=True)
+    claude.result(claude.call("ExitPlanMode", plan="Use npm"), feedback, failed=True)
+
+    assert told(claude) == [
+        Prompt("Use pnpm.", kind="answer", question="Allow Bash npm i?"),
+        Plan("Use npm", approved=False),
+        Prompt("Use pnpm.", kind="answer", question="Go ahead with the plan?"),
+    ]
+
+
+@pytest.mark.parametrize("parent", [None, "not-in-the-file"])
+def test_broken_chain_rewinds_nothing(claude, parent):
+    for text in "abc":
+        claude.parent = parent
+        claude.prompt(text)
+        claude.reply("ok")
+
+    assert told(claude, Prompt, Rewind) == [Prompt("a"), Prompt("b"), Prompt("c")]
+
+
+def test_first_prompt_can_be_rewound(claude):
+    for text in "ab":
+        claude.user(text, parentUuid=None, origin={"kind": "human"}, turnPosition={"turnIndex": 1})
+
+    assert told(claude) == [Prompt("a"), Rewind(1), Prompt("b")]
+
+
+def test_records_repeated_by_a_resume_count_once(claude):
+    claude.prompt("Go.")
+    claude.command("make")
+    once = told(claude)
+    claude.log.file.write(Path(claude.log.file.name).read_bytes())
+
+    assert told(claude) == once
+
+
+def test_fork_reaches_back_past_its_compaction(claude, tmp_path):
+    claude.prompt("Never rename TOTAL.")
+    claude.compaction(
+        "So far.\n\nIf you need specific details from before compaction, "
+        "read the full transcript at: /elsewhere/session.jsonl"
+    )
+    claude.prompt("Only in the original.")
+    claude.log.file.flush()
+    copied = (tmp_path / "session.jsonl").read_bytes().splitlines(keepends=True)[-4:-2]
+    with write_session("claude", tmp_path / "fork.jsonl", seed=1) as fork:
+        fork.log.file.writelines(copied)
+        fork.prompt("In the fork.")
+
+        assert told(fork) == [Prompt("Never rename TOTAL."), Summary("So far."), Prompt("In the fork.")]
+
+
+def test_task_list_follows_updates_and_deletes(claude):
+    for number, subject in enumerate("abc", 1):
+        claude.result(claude.call("TaskCreate", subject=subject), f"Task #{number} created successfully")
+    claude.result(claude.call("TaskUpdate", taskId="1", status="completed"), "Updated")
+    claude.result(claude.call("TaskUpdate", taskId="2", status="deleted"), "Updated")
+    claude.result(claude.call("TaskUpdate", taskId="3", subject="d"), "Updated")
+
+    assert told(claude)[-1] == Todos((Todo("a", "completed"), Todo("d", "pending")))
+
+
+def test_failed_edits_and_plan_files_are_not_changes(claude):
+    claude.result(claude.call("Edit", file_path="/a.py"), "String not found", failed=True)
+    claude.result(claude.call("Write", file_path="/home/dev/.claude/plans/p.md", content="The plan"), "ok")
+    claude.result(claude.call("NotebookEdit", notebook_path="b.ipynb"), "ok")
+    claude.call("ExitPlanMode")
+
+    assert told(claude) == [Edit("/home/dev/shop/b.ipynb"), Plan("The plan", approved=False)]
+
+
+def test_parallel_results_join_their_own_calls(claude):
+    first, second = claude.call("Bash", command="lint"), claude.call("Bash", command="test")
+    claude.result(second, "Exit code 3\nboom", failed=True)
+    claude.result(first, "fine")
+
+    assert told(claude) == [Command("test", True, 3, "boom"), Command("lint")]
+
+
+def test_subagents_give_their_edits_and_nothing_else(claude, tmp_path):
+    claude.prompt("Delegate.")
+    claude.user("An inline subagent's task.", isSidechain=True)
+    call = {"type": "tool_use", "id": "1", "name": "Edit", "input": {"file_path": "/inline.py"}}
+    claude.assistant(call, None, isSidechain=True)
+    claude.user([{"type": "tool_result", "tool_use_id": "1"}], isSidechain=True)
+    with write_session("claude", tmp_path / "session/subagents/agent-a1.jsonl", seed=1) as subagent:
+        subagent.prompt("Its task.")
+        subagent.edit("own.py")
+
+    assert told(claude) == [Prompt("Delegate."), Edit("/inline.py"), Edit("/home/dev/shop/own.py")]
+
+
+def test_subagents_own_file_is_refused(claude):
+    claude.user("Its task.", isSidechain=True, agentId="a1")
+
+    with pytest.raises(UserError, match=f"subagent.*--session {claude.id}"):
+        told(claude)
+
+
+def test_attached_handoff_is_carried(claude):
+    claude.prompt("[Changeover] Read @handoff.md")
+    for text in ("[Changeover] The handoff", "Some other file"):
+        claude.attach(type="file", content={"type": "text", "file": {"content": text}})
+
+    assert told(claude, Carried) == [Carried("[Changeover] The handoff")]
+
+
+@pytest.mark.parametrize(("text", "ends"), [("It works.", [TurnEnd("answered")]), ("Now the tests:", [])])
+def test_old_reply_with_no_stop_reason_ends_its_turn(claude, text, ends):
+    claude.user("Go.")
+    claude.assistant({"type": "text", "text": text}, None)
+
+    assert told(claude, TurnEnd) == ends

@@ -1,0 +1,248 @@
+import json
+import shutil
+
+import pytest
+
+from benchmarks.sessions import path_in, session_id, write_session
+from changeover.agents.codex import transcript
+from changeover.errors import UserError
+from changeover.events import (
+    Command,
+    CutOff,
+    Edit,
+    Plan,
+    Prompt,
+    Reply,
+    Rewind,
+    Skipped,
+    Summary,
+    Todo,
+    Todos,
+    TurnEnd,
+)
+from tests.support.transcripts import FIXTURES, events_in, events_of
+
+RECORDINGS = FIXTURES / "codex"
+PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@\n+*** Add File: quoted\n*** End Patch"
+MOVED = [Edit("/home/dev/shop/a.py", "deleted"), Edit("/home/dev/shop/b.py", "created")]
+APPLIED = json.dumps({"output": "Success.", "metadata": {"exit_code": 0}})
+
+
+@pytest.fixture
+def codex(tmp_path):
+    with write_session("codex", path_in(tmp_path, "codex")) as session:
+        yield session
+
+
+def told(codex, *kinds):
+    return events_of(transcript, codex, *kinds)
+
+
+def test_recording_gives_each_prompt_and_how_its_turn_ended():
+    events = events_in(transcript, RECORDINGS / "0.177.4-interactive.jsonl", Prompt, TurnEnd, CutOff, Summary)
+
+    assert [event.outcome if isinstance(event, TurnEnd) else event for event in events] == [
+        Prompt("Add a discount argument to total() in cart.py. Do not add dependencies."),
+        "answered",
+        Prompt("Have a subagent review the change."),
+        "answered",
+        Prompt("Create the marker file."),
+        "answered",
+        Prompt("Run the slow suite."),
+        CutOff("exec", "sleep 8"),
+        "interrupted",
+        Summary("Mock side answer."),
+        Prompt("What is left to do?"),
+        "answered",
+        Prompt("Now add coupon codes."),
+        "failed",
+    ]
+
+
+def test_recording_with_and_without_events_gives_each_message_once():
+    assert events_in(transcript, RECORDINGS / "0.177.4-foreign-resumed.jsonl", Prompt, Reply) == [
+        Prompt("MK_user3"),
+        Reply("MK_asst3"),
+        Prompt("go"),
+        Reply("hi"),
+    ]
+
+
+def test_oldest_format_has_no_envelope(tmp_path):
+    def message(role, text):
+        return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+
+    records = [
+        {"id": "old", "timestamp": "2025-08-01T00:00:00Z", "instructions": None},
+        {"record_type": "state"},
+        message("user", f"<environment_context>\n<cwd>{tmp_path}</cwd>\n</environment_context>"),
+        message("user", "Go."),
+        message("assistant", "Done."),
+    ]
+    path = path_in(tmp_path, "codex")
+    path.parent.mkdir(parents=True)
+    path.write_text("\n".join(map(json.dumps, records)), encoding="utf-8")
+
+    assert events_in(transcript, path) == [Prompt("Go."), Reply("Done."), TurnEnd("answered")]
+    assert [session.id for session in transcript.find_sessions(str(tmp_path), str(tmp_path))] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("# AGENTS.md instructions for /shop\n\nBe brief.", None),
+        ('<hook_prompt hook_run_id="stop:1">Go on.</hook_prompt>', None),
+        ("<turn_aborted>The user interrupted.</turn_aborted>", None),
+        (
+            "# Context from my IDE setup:\n\n## Open tabs:\n- a\n\n## My request for Codex:\nFix it.\n",
+            "Fix it.",
+        ),
+        ("<div>Centre this</div>", "<div>Centre this</div>"),
+    ],
+)
+def test_only_typed_text_is_a_prompt(codex, text, typed):
+    codex.message("user", text)
+
+    assert told(codex) == ([Prompt(typed)] if typed else [])
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        json.dumps({"output": "boom", "metadata": {"exit_code": 2}}),
+        "Exit code: 2\nWall time: 0.1 seconds\nOutput:\nboom",
+        "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 2\n"
+        "Original token count: 1\nOutput:\nboom",
+    ],
+)
+def test_failure_is_read_from_each_form_of_output(codex, output):
+    codex.result(codex.call("shell", command=["bash", "-lc", "make test"]), output)
+
+    assert told(codex) == [Command("make test", True, 2, "boom")]
+
+
+def test_long_command_ends_in_a_later_poll(codex):
+    codex.result(codex.call("exec_command", cmd="make"), "Process running with session ID 7\nOutput:\n")
+    codex.result(codex.call("write_stdin", session_id=7), "Process exited with code 1\nOutput:\nboom")
+
+    assert told(codex) == [Command("make", True, 1, "boom")]
+
+
+def test_reported_command_is_not_told_again_by_its_output(codex):
+    call_id = codex.call("exec_command", cmd="make")
+    codex.item("CommandExecution", id=call_id, command=["sh", "-c", "make"], exit_code=0)
+    codex.result(call_id, "Process exited with code 0\nOutput:\n")
+
+    assert told(codex) == [Command("make", exit_code=0)]
+
+
+def test_script_with_no_reports_is_read_for_its_commands_and_patches(codex):
+    codex.printed(codex.cut_off("make"), {"exit_code": 1, "output": "boom"})
+    codex.printed(codex.script(f"const patch = `{PATCH}`; await tools.apply_patch(patch);"))
+
+    assert told(codex) == [Command("make", True, 1, "boom"), *MOVED]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("apply_patch", {"input": PATCH}),
+        ("shell", {"command": ["apply_patch", PATCH]}),
+        ("shell", {"command": ["bash", "-lc", f"applypatch <<'EOF'\n{PATCH}\nEOF"]}),
+        ("exec_command", {"cmd": f"cd shop && apply_patch <<EOF\n{PATCH}\nEOF", "workdir": "/home/dev"}),
+    ],
+)
+def test_patch_counts_in_each_form_unless_it_failed(codex, name, arguments):
+    codex.result(codex.call(name, **arguments), "apply_patch verification failed: no such file")
+    codex.result(codex.call(name, **arguments), APPLIED)
+
+    assert told(codex) == MOVED
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        r"""tools.update_plan({"plan": [{"step": "It's \ud83d\ude00", "status": "in_progress"}]})""",
+        r"""tools.update_plan({plan: [{status: 'in_progress', step: 'It\'s \u{1f600}'},]})""",
+        "// don't skip\nconst plan = [{step: `It's 😀`, status: `in_progress`}]; tools.update_plan({plan})",
+    ],
+)
+def test_todos_are_read_from_javascript(codex, script):
+    codex.printed(codex.script(script))
+
+    assert told(codex) == [Todos((Todo("It's 😀", "in_progress"),))]
+
+
+def test_plan_is_not_approved_by_asking_for_changes(codex):
+    codex.prompt("Plan it.")
+    codex.message("assistant", "Here.\n<proposed_plan>\nUse floats\n</proposed_plan>")
+    codex.event("task_complete")
+    codex.prompt("No floats.")
+
+    assert told(codex, Plan, Reply) == [Reply("Here."), Plan("Use floats", approved=False)]
+
+
+def test_rollback_counts_a_steer_as_one_of_its_turns(codex):
+    codex.prompt("Kept.")
+    codex.reply("ok")
+    codex.prompt("Taken back.")
+    codex.queued("With it.")
+    codex.rewind(2)
+
+    assert told(codex, Rewind) == [Rewind(1)]
+
+
+def test_rewound_thread_goes_on_in_a_new_file(tmp_path):
+    first = path_in(tmp_path, "codex", seed=1)
+    with write_session("codex", first, str(tmp_path), seed=1) as session:
+        session.prompt("Kept.")
+        base = {"thread_id": session.id, "end_ordinal_exclusive": session.ordinal}
+        session.prompt("Taken back.")
+    second = first.parent.with_name("03") / f"{first.stem}_{session_id(2)}.jsonl"
+    with write_session("codex", second, str(tmp_path), seed=1, history_base=base) as session:
+        session.prompt("Instead.")
+
+    assert events_in(transcript, second) == [Prompt("Kept."), Prompt("Instead.")]
+    assert transcript.session_by_id(str(tmp_path), session.id).path == str(second)
+    assert [found.path for found in transcript.find_sessions(str(tmp_path), str(tmp_path))] == [str(second)]
+
+    first.unlink()
+    assert events_in(transcript, second) == [Prompt("Instead."), Skipped(1)]
+
+
+def test_old_error_event_fails_the_turn(codex):
+    codex.prompt("Go.")
+    codex.event("error", message="You've hit your usage limit.")
+    codex.event("task_complete")
+
+    assert told(codex, TurnEnd) == [TurnEnd("failed", "You've hit your usage limit.")]
+
+
+def test_subagents_edits_count(codex, tmp_path):
+    with write_session(
+        "codex", path_in(tmp_path, "codex", seed=1), seed=1, thread_source="subagent"
+    ) as child:
+        child.prompt("Its task.")
+        child.edit("own.py")
+    codex.item("SubAgentActivity", agent_thread_id=child.id)
+
+    assert told(codex) == [Edit("/home/dev/shop/own.py")]
+
+
+def test_subagents_rollout_is_refused_and_never_found(tmp_path):
+    path = path_in(tmp_path, "codex")
+    path.parent.mkdir(parents=True)
+    shutil.copy(RECORDINGS / "0.177.4-subagent.jsonl", path)
+
+    assert list(transcript.find_sessions(str(tmp_path), "/home/dev/shop")) == []
+    with pytest.raises(UserError, match=r"subagent.*--session 01a2d752"):
+        transcript.session_at(str(path))
+
+
+def test_compressed_rollout_says_how_to_unpack_it(tmp_path):
+    path = path_in(tmp_path, "codex").with_suffix(".jsonl.zst")
+    path.parent.mkdir(parents=True)
+    path.write_bytes(b"\x28\xb5\x2f\xfd")
+
+    with pytest.raises(UserError, match=r"compressed.*zstd -d"):
+        transcript.session_by_id(str(tmp_path), session_id(0))
