@@ -107,6 +107,8 @@ def test_the_index_is_private_and_holds_no_secret(project):
         lambda data: data[: len(data) // 2],
         lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
         lambda data: data.replace(b"CREATE TABLE sources", b"CREATE TABLE sourcez"),
+        lambda data: data.replace(b"CREATE TABLE sources", b"CREATE \xff\xfeBLE sources"),
+        lambda data: data[:47] + b"\x63" + data[48:],
         lambda data: data.replace(b"Paint", b"\xff\xfeint"),
     ],
 )

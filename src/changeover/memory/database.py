@@ -35,7 +35,13 @@ MIGRATIONS = (
     );
     """,
 )
-_DAMAGE = ("no such table", "no such column", "vtable constructor", "invalid fts5", "Could not decode")
+# The second comes when SQLite quotes a damaged schema in its message.
+ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
+# SQLite gives these the code of a mistake in a statement, for which no index should be thrown away.
+_SIGNS_OF_DAMAGE = (
+    *("no such table", "no such column", "already exists", "foreign key mismatch", "unsupported file format"),
+    *("vtable constructor", "invalid fts5", "unrecognized option", "Could not decode", "can't decode"),
+)
 
 
 def open_for_writing(path: str) -> sqlite3.Connection:
@@ -59,7 +65,7 @@ def open_in_memory(copy_of: str | None = None) -> sqlite3.Connection:
                 original.execute("BEGIN")
                 version(original)  # takes the read lock, for which `backup` would wait without end
                 original.backup(database)
-        except sqlite3.DatabaseError:
+        except ERRORS:
             return open_in_memory()
     return _prepared(database, copy_of)
 
@@ -68,9 +74,11 @@ def version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def is_damage(error: sqlite3.DatabaseError) -> bool:
+def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_DAMAGE)
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or any(
+        sign in str(error) for sign in _SIGNS_OF_DAMAGE
+    )
 
 
 def discard(path: str) -> None:
@@ -84,7 +92,7 @@ def _prepared(database: sqlite3.Connection, path: str | None) -> sqlite3.Connect
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
         )
         if (found := version(database)) > len(MIGRATIONS):
-            raise UserError(f"{path} was written by a newer Changeover. Upgrade Changeover to read it.")
+            raise UserError(f"{path} is from a newer Changeover. Upgrade, or delete it to index afresh.")
         for number, migration in enumerate(MIGRATIONS[found:], found + 1):
             database.executescript(f"BEGIN; {migration} PRAGMA user_version = {number}; COMMIT;")
     except BaseException:

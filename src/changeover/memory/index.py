@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from changeover.errors import UserError, WrongCallError
-from changeover.memory.database import discard, is_damage, open_for_writing, open_in_memory
+from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory
 from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
 from changeover.memory.store import Source, store
 from changeover.storage import files
@@ -105,7 +105,7 @@ def _despite_damage(
     try:
         with closing(first()) as database:
             return work(database)
-    except sqlite3.DatabaseError as error:
+    except ERRORS as error:
         if not is_damage(error):
             raise
     with closing(empty()) as database:

@@ -1,10 +1,9 @@
 """The two searches behind `relevant_passages`. Neither reads a transcript or writes a file."""
 
-import sqlite3
 from contextlib import closing
 from itertools import islice
 
-from changeover.memory.database import MIGRATIONS, open_for_reading, open_in_memory, version
+from changeover.memory.database import ERRORS, MIGRATIONS, open_for_reading, open_in_memory, version
 from changeover.memory.ranking import Hit, best_matches, hits_for
 from changeover.memory.sources import file_sources, oldest_kept
 from changeover.memory.store import store
@@ -40,7 +39,7 @@ def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
             )
             hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES, said_there))
             return list(islice((hit for hit in hits if _is_on_topic(hit, terms)), _FROM_SESSIONS))
-    except sqlite3.DatabaseError:
+    except ERRORS:
         return []
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _MAX_TERMS = 48
+_MAX_PHRASE_WORDS = 8
 _MAX_QUERY_CHARS = 20_000
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which FTS5 would take a whole clause for one word.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
@@ -42,6 +43,6 @@ def terms_of(query: str) -> list[str]:
         query = re.sub(_UNSPACED, " ", query)
     for compound in re.findall(f"{_WORD}(?:[-._/]{_WORD})*", query.lower()):
         words = re.findall(_WORD, compound)
-        terms += [" ".join(words), *words]  # `cart.py` is best matched whole
+        terms += [" ".join(words[:_MAX_PHRASE_WORDS]), *words]  # `cart.py` is best matched whole
     telling = [term for term in terms if term not in _STOP_WORDS]
     return list(dict.fromkeys(telling or terms))[:_MAX_TERMS]
