@@ -87,7 +87,9 @@ def test_a_held_request_that_is_refused_and_carried_on_appears_once(project, ref
         launch(session, delivered, held="Now add tests.")
         session.refusal()
     project.legs.append(Leg(model="gone", started_at=project.legs[-1].started_at + 99, request=recorded))
-    assert said(project.handoff(request="Now add tests.").prompt) == [TASK, "Half even", "Now add tests."]
+    prompt = project.handoff(request="Now add tests.").prompt
+    assert said(prompt) == [TASK, "Half even", "Now add tests."]
+    assert "A launch of gone left no transcript." in prompt
 
 
 def test_a_first_prompt_that_we_passed_on_appears_once(project):

@@ -78,14 +78,15 @@ def _build(workspace: Workspace, session: Session, reason: str, budget_tokens: i
 
 
 def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> None:
-    from changeover.handoff.bundle import keep_task, write_bundle
+    from changeover.handoff.bundle import keep_task, latest_bundle, write_bundle
 
     keep_task(workspace.layout, built.task)
     folder = write_bundle(workspace.layout, built)
     if launch:
-        from changeover.cli.switch import continue_here
+        from changeover.cli.resuming import Work, continue_here
 
-        continue_here(workspace, built.task)
+        work = Work(task=built.task, bundle=latest_bundle(workspace.layout))
+        click.get_current_context().exit(continue_here(workspace, work))
     else:
         click.echo(folder)
         click.echo("Wrote the handoff. `changeover pickup` starts a model on it.", err=True)

@@ -6,12 +6,13 @@ from functools import cached_property
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.errors import WrongCallError
+from changeover.handoff.diffs import shortened_diff
 from changeover.handoff.facts import Facts, gather_facts
 from changeover.handoff.git import read_repository
 from changeover.handoff.history import read_history, turns_since
 from changeover.handoff.quoting import BYTES_PER_TOKEN, line
 from changeover.handoff.render import Frame, render
-from changeover.handoff.sections import essential_sections, further_sections, shortened_diff
+from changeover.handoff.sections import essential_sections, further_sections
 from changeover.notes import notes_for
 from changeover.tasks import Session, Task
 from changeover.workspace import Workspace

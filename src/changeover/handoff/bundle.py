@@ -27,6 +27,10 @@ class Bundle(Record):
     has_moved_on: bool
     """Whether the task has a new note or session, or one that has changed. One that is gone has not."""
 
+    def for_delivery(self, resuming: Session | None) -> str:
+        """As it was stored, whoever gets it."""
+        return self.prompt
+
 
 def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = False) -> str:
     """Returns the folder. `replace_latest` refreshes the task's last bundle, rather than adding one."""

@@ -21,7 +21,6 @@ _PREFERENCE = (
 # Looked for in every reply, where `in` is several times faster than a pattern.
 _FIRM_STEMS = ("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work")
 _STEMS = (*_FIRM_STEMS, "not work", "instead", "rather than", "revert")
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 # A word is a subject, rather than a way of speaking, if no more texts than this have it.
 _SUBJECT_TEXTS = 4
 
@@ -50,9 +49,9 @@ def sentences(text: str) -> list[str]:
     return re.split(r"(?<=[^\d][.!?])[ \t]+|\n+", text)
 
 
-def shape(text: str) -> str:
+def shape(text: str) -> int:
     """The same for texts that differ only in their numbers."""
-    return text.translate(_NO_DIGITS)
+    return hash(text.encode("utf-8", "replace").translate(None, b"0123456789"))
 
 
 class Subjects:

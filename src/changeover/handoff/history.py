@@ -27,7 +27,8 @@ class History(Struct):
 
 def read_history(task: Task, request: str | None = None) -> History:
     """`request` is a held prompt, which no transcript has yet."""
-    history = History([], [])
+    models = (line(leg.model, 40) for leg in task.legs if leg.session is None)
+    history = History([], [f"A launch of {model} left no transcript." for model in models])
     for session in task.sessions:
         history.turns += _read_session(session, history.gaps)
     has_every_leg = {_key(turn.session) for turn in history.turns} >= {_key(s) for s in task.sessions}
@@ -41,7 +42,7 @@ def read_history(task: Task, request: str | None = None) -> History:
         held = Turn(prompt=request, is_carried=True)
         _unpack_ours(held, turns, is_known=False)
         _append(turns, held)
-    return History(turns, history.gaps)
+    return History(turns, [*dict.fromkeys(history.gaps)])
 
 
 def turns_since(turns: list[Turn], session: Session) -> int:

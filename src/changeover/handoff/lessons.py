@@ -84,7 +84,11 @@ def decisions(facts: Facts) -> Block:
 
 def _remark(reply: str, *, from_start: bool = False) -> str:
     """A short reply whole. Of a long one, each sentence that decides, and the reason after it."""
-    parts = [" ".join(part.split()) for part in sentences(redacted(reply, DETAIL_CHARS)) if part.strip()]
+    parts = [
+        " ".join(part.split()).removeprefix("- ")
+        for part in sentences(redacted(reply, DETAIL_CHARS))
+        if part.strip()
+    ]
     if sum(map(len, parts)) > _REMARK_BYTES:
         deciding = [index for index, part in enumerate(parts) if is_decision(part)]
         wanted = {*deciding, *(index + 1 for index in deciding), *[0] * from_start}

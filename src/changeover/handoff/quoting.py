@@ -9,6 +9,8 @@ BYTES_PER_TOKEN = 3
 CUT = "[…]"
 # Longer than any secret. It is redacted along with the text beside it, and then thrown away.
 MARGIN_CHARS = 8000
+# No decoded text holds this: it is half of a surrogate pair.
+_GAP = "\0\udfff\0"
 # Claude Code 2.1 cuts longer lines from a file that it is given.
 _LONG_LINE = re.compile(r"^.{1990,}", re.MULTILINE)
 
@@ -18,17 +20,18 @@ def size(text: str) -> int:
 
 
 def raw_ends(text: str, chars: int) -> str:
-    """All of a raw text that `redacted(text, chars)` looks at, for keeping in memory. Never for showing."""
+    """Enough of a long raw text to show `chars` of each end later. This cut is never shown."""
     window = chars + MARGIN_CHARS
-    return text if len(text) <= 2 * window else text[:window] + text[-window:]
+    return text if len(text) <= 2 * window + len(_GAP) else text[:window] + _GAP + text[-window:]
 
 
 def redacted(text: str, chars: int | None = None) -> str:
     """Safe to show and to cut. Of a long text, only about `chars` at each end."""
-    if chars is None or len(text) < 2 * (window := chars + MARGIN_CHARS):
-        return printable(redact(text))
-    head, tail = redacted(text[:window]), redacted(text[-window:])
-    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{tail[MARGIN_CHARS:]}"
+    parts = (text if chars is None else raw_ends(text, chars)).split(_GAP)
+    head = printable(redact(parts[0]))
+    if len(parts) == 1:
+        return head
+    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{printable(redact(parts[-1]))[MARGIN_CHARS:]}"
 
 
 def excerpt(raw: str, room: int) -> str:

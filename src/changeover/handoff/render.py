@@ -46,8 +46,9 @@ def render(facts: Facts, essential: list[Section], further: list[Section], frame
     room -= size(head + words_heading + tail + longest_notice)
 
     needed = sum(size(section.render(room)[0]) for section in essential)
+    # The user's words come first, but a flood of them must not hide where the work stands.
     words = whole_words(said, room - min(needed, room // 10))
-    words = words or fit_words(said, room - min(needed, room // (8 if is_tight else 3)))
+    words = words or fit_words(said, room - min(needed, room // (4 if is_tight else 3)))
     room -= size(words.text)
     while True:
         shown = share_out(sections, room)

@@ -1,6 +1,5 @@
 """Everything in a handoff besides the user's words, redacted and in order of claim on the budget."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -10,14 +9,12 @@ from changeover.handoff.budget import Block, Section
 from changeover.handoff.facts import Facts, Request
 from changeover.handoff.git import Repository
 from changeover.handoff.lessons import dead_ends, decisions
-from changeover.handoff.quoting import CUT, MARGIN_CHARS, excerpt, head_of, line, redacted
+from changeover.handoff.quoting import excerpt, line, redacted
 from changeover.handoff.turns import DETAIL_CHARS
 from changeover.notes import Note, current_entries
-from changeover.redaction.files import redact_diff
-from changeover.redaction.inert import printable
 
 _OTHER_FILES = 200
-_DIFF_FILES = 20
+_SHORTEST_FILE_LINE = 10
 
 
 def essential_sections(
@@ -74,7 +71,7 @@ def _notes(notes: list[Note]) -> Block:
 def _todos(facts: Facts) -> list[Block]:
     def block(label: str, todos: Iterable[Todo]) -> Block:
         lines = [f"{outline.TODO_MARKS[todo.status]} {line(todo.text, 1000)}" for todo in todos]
-        return Block(label, "agent", entries=list(enumerate(lines)))
+        return _listing(label, "agent", lines, len(lines))
 
     still_open = [todo for todo in facts.todos if todo.status != "completed"]
     done = len(facts.todos) - len(still_open)
@@ -92,7 +89,7 @@ def _standing(facts: Facts) -> list[Block]:
         doubt = (
             "; the agent finished that request, so it may be fixed" if request.outcome == "answered" else ""
         )
-        label = f"{outline.FAILING}, with its output ({code}in {_during(request)}{doubt})"
+        label = f"{outline.FAILING} ({code}in {_during(request)}{doubt})"
         blocks += [Block(label, "command", excerpt(failure.command, 600))]
         blocks += [Block("", "output", excerpt(failure.output, DETAIL_CHARS))]
     calls = "\n".join(f"{line(call.tool, 60)}: {line(call.subject, 400)}" for call in facts.cut_offs[-5:])
@@ -105,19 +102,17 @@ def _standing(facts: Facts) -> list[Block]:
 
 def _files(facts: Facts, repository: Repository | None, room: int) -> list[Block]:
     edits = list(facts.edits.items())[::-1]
-    edited = [f"{action} {file_name(path)}" for path, action in edits[: room // 12]]
+    edited = [f"{action} {file_name(path)}" for path, action in edits[: room // _SHORTEST_FILE_LINE]]
     changes = sorted((repository.changes if repository else {}).items(), key=lambda c: c[1] == "untracked")
     in_git = [f"{file_name(path)} ({change})" for path, change in changes[:_OTHER_FILES]]
     return [
-        Block(
-            "By the agent's tools, latest first",
-            "files",
-            "",
-            list(enumerate(edited)),
-            len(edits) - len(edited),
-        ),
-        Block("Uncommitted, by anyone", "git", "", list(enumerate(in_git)), len(changes) - len(in_git)),
+        _listing("By the agent's tools, latest first", "files", edited, len(edits)),
+        _listing("Uncommitted, by anyone", "git", in_git, len(changes)),
     ]
+
+
+def _listing(label: str, voice: str, lines: list[str], total: int) -> Block:
+    return Block(label, voice, entries=list(enumerate(lines)), more=total - len(lines))
 
 
 def file_name(path: str) -> str:
@@ -153,24 +148,3 @@ def _answers(facts: Facts) -> list[Block]:
         and replies is not facts.last_words
     ]
     return [Block(f"To {_during(request)}", "agent", excerpt(text, 700)) for request, text in answers[:-6:-1]]
-
-
-def shortened_diff(diff: str, edited: Iterable[str], chars: int) -> str:
-    """Each file gets a like part, and those that the agent edited come first."""
-    headers = tuple(f" b/{path}" for path in edited)
-    patches = [patch for patch in re.split(r"(?m)^(?=diff --git )", diff) if patch]
-    patches.sort(key=lambda patch: not patch.partition("\n")[0].endswith(headers))
-    chosen = [printable(redact_diff(_start_of(patch, chars))).rstrip("\n") for patch in patches[:_DIFF_FILES]]
-    chars -= len(CUT) + 1
-    for done, index in enumerate(sorted(range(len(chosen)), key=lambda index: len(chosen[index]))):
-        part = chars // (len(chosen) - done) - 1
-        if len(chosen[index]) > part:
-            chosen[index] = f"{head_of(chosen[index], part - len(CUT) - 1)}\n{CUT}" if part > 50 else ""
-        chars -= len(chosen[index]) + 1
-    return "\n".join([*filter(None, chosen), *[CUT] * (len(patches) > _DIFF_FILES and any(chosen))])
-
-
-def _start_of(patch: str, chars: int) -> str:
-    """Whole lines only, so that no secret is cut in two, and well past what can be shown."""
-    limit = chars + MARGIN_CHARS
-    return patch if len(patch) <= limit else patch[: patch.rfind("\n", 0, limit) + 1] + CUT

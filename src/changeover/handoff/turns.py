@@ -1,4 +1,4 @@
-"""One session's events, folded into turns as they stream by. Treat the text here as not redacted."""
+"""One session's events, folded into turns as they stream by. Text here is not yet redacted."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -8,18 +8,17 @@ from msgspec import Struct
 from changeover import events
 from changeover.agents.signals import OUR_MARK
 from changeover.handoff.cues import is_decision
-from changeover.handoff.quoting import raw_ends, redacted
+from changeover.handoff.quoting import raw_ends
 from changeover.tasks import Session
 
 DETAIL_CHARS = 2000
 """The most that is shown of a command, its output, or a remark on it."""
-_PASTE_CHARS = 20_000
 _LAST_REPLIES = 3
 _RECENT = 50
 # After more commands than this, what the agent says is no longer about the one that failed.
 _STEPS_TO_CONCLUDE = 3
 # Once the prompts, or the failures that are no longer recent, come to this, further ones are kept in part.
-_KEPT_CHARS = 16 << 20
+_KEPT_CHARS = 8 << 20
 
 
 class Failure(Struct, gc=False):
@@ -86,8 +85,8 @@ class Fold:
             turn.launch = prompt.text
         else:
             self._prompt_chars += len(prompt.text)
-            is_too_much = self._prompt_chars > _KEPT_CHARS and len(prompt.text) > _PASTE_CHARS
-            turn.prompt = redacted(prompt.text, _PASTE_CHARS // 4) if is_too_much else prompt.text
+            is_too_much = self._prompt_chars > _KEPT_CHARS
+            turn.prompt = raw_ends(prompt.text, DETAIL_CHARS) if is_too_much else prompt.text
         self.turns.append(turn)
         self._unexplained = None
         if len(self.turns) > _RECENT:

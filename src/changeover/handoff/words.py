@@ -37,6 +37,12 @@ class Said(Struct, gc=False):
         return len(self.label) + question + _FENCE_BYTES
 
     @property
+    def ends(self) -> str:
+        """Where the user's own sentences stand, around a paste. Not for showing."""
+        text, chars = self.text, _LONGEST_BESIDE_REPEATS
+        return text if len(text) <= 2 * chars else f"{text[:chars]}\n{text[-chars:]}"
+
+    @property
     def is_nudge(self) -> bool:
         return not self.question and is_go_on(self.text)
 
@@ -119,7 +125,7 @@ class _Choice:
 
     def _keep_rules(self, newest_first: list[int]) -> None:
         """Each kind goes newest first, so that a rule finds its reversal already kept."""
-        texts = {index: self._said[index].text[:_SCANNED_CHARS] for index in newest_first}
+        texts = {index: self._said[index].ends for index in newest_first}
         subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
         rules = [index for index in newest_first if self._said[index].question or is_rule(texts[index])]
         # The first text is the task. With no rule in sight, the user may write in another language.
