@@ -4,6 +4,8 @@ import sys
 
 
 def main() -> None:
+    # uv installs no bytecode, and a hook that compiled itself at every call would cost five times as much.
+    sys.dont_write_bytecode = False
     arguments = sys.argv[1:]
     if len(arguments) >= 2 and arguments[0] in ("hook", "statusline") and not arguments[1].startswith("-"):
         from changeover.hooks.boundary import serve

@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
     from changeover.readings.windows import Window
 
-    Moment = Literal["start", "refusal", "tool", "prompt", "request"]
+    Moment = Literal["start", "refusal", "tool", "turn_end", "prompt", "request"]
     Action = Literal["stay", "warn", "ask", "switch", "wait"]
     Cause = Literal["start", "refusal", "threshold", "near_limit", "return", "context", "user"]
 
-# The mark on a window in which the user chose to go on past the threshold.
-WAIVED = "waived"
+# Marks on a window: the user chose to go on past the threshold; the user has been warned.
+WAIVED, WARNED = "waived", "warned"
 
 
 class Rules(Record):
@@ -98,13 +98,18 @@ class Decision(Record):
     delayed: bool = False
     """The switch is due, but must wait. At a prompt this is one heartbeat."""
 
+    @property
+    def waits_for(self) -> str | None:
+        """With every model spent: the one that resets first."""
+        return self.target if self.action == "wait" else None
+
 
 def decide(situation: Situation, rules: Rules, now: float) -> Decision:
     current = next((model for model in situation.chain if model.name == situation.current), None)
-    if situation.moment == "start" or current is None:
-        return _opening(situation, rules, now)
     if situation.moment == "request":
         return _requested(situation, current, rules, now)
+    if situation.moment == "start" or current is None:
+        return _opening(situation, rules, now)
     if situation.moment == "refusal" or (situation.can_hold and (current.refused_until or now) > now):
         return _refused(situation, current, rules, now)
     return (
@@ -155,15 +160,15 @@ def _opening(situation: Situation, rules: Rules, now: float) -> Decision:
     return Decision(action="switch", cause="start", target=target.name, reason="; ".join(reasons))
 
 
-def _requested(situation: Situation, current: Standing, rules: Rules, now: float) -> Decision:
-    wanted = situation.wanted or (current.name if situation.fresh else None)
+def _requested(situation: Situation, current: Standing | None, rules: Rules, now: float) -> Decision:
+    wanted = situation.wanted or (situation.current if situation.fresh else None)
     named = next((model for model in situation.chain if model.name == wanted), None)
     target = named if wanted else next_model(situation, rules, now)
     if target is None:
         reason = f"{wanted} is not in this run's chain" if wanted else "no other model has quota"
         return Decision(action="stay", cause="user", reason=reason)
     if target is current and not situation.fresh:
-        return Decision(action="stay", cause="user", reason=f"{current.name} is already working")
+        return Decision(action="stay", cause="user", reason=f"{target.name} is already working")
     until = target.exhausted_until(now)
     if not target.available or (until and not situation.force):
         return Decision(action="stay", cause="user", reason=_trouble(target, rules, now), until=until)

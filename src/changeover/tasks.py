@@ -45,18 +45,24 @@ class Leg(Record):
 class Task(Record):
     id: str
     legs: Sequence[Leg] = ()
+    unanswered: str | None = None
+    """A prompt, redacted, that the last run ended without getting a reply to."""
 
     @classmethod
     def from_json(cls, fields: Json) -> Task:
         legs = [
             Leg(**leg | {"session": leg["session"] and Session(**leg["session"])}) for leg in fields["legs"]
         ]
-        return cls(id=fields["id"], legs=legs)
+        return cls(**fields).replace(legs=legs)
 
     @property
     def sessions(self) -> list[Session]:
         """Each session once, in the order in which the task first reached it."""
         return list({(s.agent, s.id): s for leg in self.legs if (s := leg.session)}.values())
+
+    def model_before(self, model: str | None) -> str | None:
+        """The last model other than `model` that had the work."""
+        return next((leg.model for leg in reversed(self.legs) if leg.model != model and leg.session), None)
 
     def with_last_leg(self, **changes: object) -> Task:
         return self.replace(legs=[*self.legs[:-1], self.legs[-1].replace(**changes)])

@@ -1,7 +1,7 @@
 """One project with its config, its models and its state: what every command starts from."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from changeover.agents.chain import configured_models, environment, find_executable, implied_model
@@ -11,7 +11,9 @@ from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.policy import Rules
 from changeover.readings.ledger import Ledger
+from changeover.settings import Settings
 from changeover.storage.layout import Layout, project_root, state_folder
+from changeover.tasks import Session
 
 
 class Workspace:
@@ -44,6 +46,16 @@ class Workspace:
         """The models that the user named, in order. Work goes to no others unasked."""
         return configured_models(self.config.models)
 
+    def settings(self, chain: Sequence[Model]) -> Settings:
+        return Settings(
+            layout=self.layout,
+            rules=self.rules,
+            chain=[model.without_secrets() for model in chain if model.enabled and find_executable(model)],
+            bands=self.config.context.bands,
+            memory_files=self.config.paths.workspace_files,
+            memory_budget_tokens=self.config.memory.budget_tokens,
+        )
+
     def installed_models(self) -> list[Model]:
         """One model for each agent on PATH."""
         models = (implied_model(name) for name in AGENT_NAMES)
@@ -67,6 +79,12 @@ class Workspace:
             )
             for home in dict.fromkeys([agent.home(), *configured]):
                 yield agent, home
+
+    def model_of(self, session: Session) -> Model:
+        """The model whose account folder holds `session`."""
+        models = [model for model in self.models if model.agent == session.agent and not model.provider]
+        at_home = (model for model in models if session.path.startswith(self.home_of(model) + os.sep))
+        return next(at_home, None) or self.model_named(session.agent)
 
     def home_of(self, model: Model) -> str:
         return agent_named(model.agent).home(environment(model))

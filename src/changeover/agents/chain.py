@@ -5,20 +5,19 @@ import shutil
 from collections.abc import Mapping
 
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
-from changeover.config.schema import ModelEntry
+from changeover.config.schema import RANKED_KEYS, ModelEntry
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.storage.layout import absolute
 
-_RANKED_KEYS = ("primary", "secondary", "tertiary", "local")
 # A model whose `env` sets one of these pays from another purse than the login in its folder.
 _CREDENTIAL_WORDS = ("KEY", "TOKEN", "URL")
 
 
 def configured_models(entries: Mapping[str, str | ModelEntry]) -> list[Model]:
     """The config's models in order of preference, disabled ones included."""
-    keys = [key for key in _RANKED_KEYS if key in entries]
-    keys += [key for key in entries if key not in _RANKED_KEYS]
+    keys = [key for key in RANKED_KEYS if key in entries]
+    keys += [key for key in entries if key not in RANKED_KEYS]
     models: dict[str, Model] = {}
     for key in keys:
         entry = entries[key]
@@ -48,7 +47,7 @@ def find_executable(model: Model) -> str | None:
 
 
 def _configured_model(key: str, entry: ModelEntry) -> Model | None:
-    name = entry.name or (entry.model or entry.cli if key in _RANKED_KEYS else None) or key
+    name = entry.name or (entry.model or entry.cli if key in RANKED_KEYS else None) or key
     agent_name = _implied_agent(entry.cli or name)
     if agent_name is None:
         if not entry.enabled:

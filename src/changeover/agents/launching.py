@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -9,6 +10,7 @@ from changeover.agents.signals import OUR_MARK
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.record import Record
+from changeover.storage.files import write_atomically
 from changeover.storage.layout import RunLayout
 from changeover.tasks import Session
 
@@ -36,6 +38,34 @@ class Launch(Record):
     request: str | None = None
     """The user's prompt, to arrive verbatim. With a handoff it stays out of the arguments too."""
 
+    @property
+    def headed_request(self) -> str | None:
+        return self.request and f"{REQUEST_HEADING}\n{self.request}"
+
+    @property
+    def delivery(self) -> str | None:
+        """The handoff followed by the held prompt: all that the first request must hold."""
+        return self.handoff and "\n\n".join(filter(None, (self.handoff, self.headed_request)))
+
+    def deliver_file(self, text: str) -> str:
+        """Put `text` in a private file that lasts until the agent has replied, and return its path."""
+        path = os.path.join(self.files.delivery_folder, "handoff.md")
+        write_atomically(path, text)
+        return path
+
+    def support_file(self, name: str, text: str) -> str:
+        """Put `text` in a private file that lasts as long as the run, and return its path."""
+        path = os.path.join(self.files.launch_folder, name)
+        write_atomically(path, text)
+        return path
+
+    def pointer_prompt(self) -> str | None:
+        """The next best for an agent that takes no handoff: one line that names a file for it to read."""
+        if self.delivery is None:
+            return self.request
+        path = self.support_file("handoff.md", self.delivery)
+        return f"{LAUNCH_LINE} It is in {path} and names the open request. Read all of it first."
+
 
 class Invocation(Record):
     argv: Sequence[str]
@@ -59,3 +89,21 @@ class Output(Record):
     answer: str | None = None
     error: str | None = None
     """Why the turn failed, for the user. Only a `reading` or the transcript makes it a refusal."""
+
+
+def without_options(args: Sequence[str], flags: Sequence[str] = (), valued: Sequence[str] = ()) -> list[str]:
+    """Drop each of `flags`, and each of `valued` together with the value that follows it, if one does."""
+    kept = []
+    expects_value = False
+    for word in args:
+        is_value = expects_value and not word.startswith("-")
+        expects_value = word in valued
+        if not (is_value or word in flags or word.partition("=")[0] in valued):
+            kept.append(word)
+    return kept
+
+
+def option_value(args: Sequence[str], option: str) -> str | None:
+    """The last value given for `option`."""
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return next((words[at + 1] for at in reversed(range(len(words) - 1)) if words[at] == option), None)

@@ -32,8 +32,8 @@ class Live(Protocol):
 class Transcripts(Protocol):
     """`transcript.py`: sessions at rest."""
 
-    def find_sessions(self, home: str, root: str) -> Iterator[Session]:
-        """The user's own sessions in the worktree `root` or below it, the latest first. No subagents."""
+    def find_sessions(self, home: str, root: str | None) -> Iterator[Session]:
+        """The user's own sessions in the worktree `root`, or with None in any, the latest first."""
 
     def session_by_id(self, home: str, session_id: str) -> Session | None: ...
 

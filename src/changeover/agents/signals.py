@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 # Opens every text that we put before a model, so that it is never taken for the user's words.
 OUR_MARK = "[Changeover]"
+# Opens the line by which a command of ours, shut in by the agent's sandbox, asks the next hook to run it.
+RELAY_MARK = f"{OUR_MARK} Passed to the hook: "
+RELAYED_COMMANDS = ("answer", "handoff", "note", "summary", "switch")
 
 
 class Observation(Record):
@@ -48,11 +51,9 @@ class HookEvent(Record):
     """Whether `Answer.context` reaches the model from this event."""
     is_new: bool = False
     """At `session_start`: the model has seen nothing yet."""
-    turn: str | None = None
-    """An id that all events of one turn share."""
     prompt: str | None = None
     portable: bool = False
-    """Whether a person typed the prompt, and it is whole as text: no image, no slash command."""
+    """Whether a person typed the prompt into an idle session, and it is whole as text."""
     acts: bool = False
     """Whether the tool edits files or runs commands."""
     command: str | None = None
@@ -60,6 +61,8 @@ class HookEvent(Record):
     subagent: str | None = None
     background: Sequence[str] | None = None
     """At `turn_end`: what is still running, if the agent says."""
+    failed: bool = False
+    """At `turn_end`: it ended in an error, whose record may not be in the transcript yet."""
     read_only: bool | None = None
 
 
@@ -76,3 +79,7 @@ class Answer(Record):
     """For the user."""
     block: str | None = None
     """Why the prompt or the tool call may not go ahead."""
+
+    def joined(self, other: Answer) -> Answer:
+        both = {field: filter(None, (text, getattr(other, field))) for field, text in vars(self).items()}
+        return Answer(**{field: "\n\n".join(texts) or None for field, texts in both.items()})

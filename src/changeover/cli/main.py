@@ -84,10 +84,14 @@ def run_command_line() -> None:
 
 
 def _report(error: Exception) -> None:
+    from changeover.cli.sandbox import is_sandboxed, relay_line
     from changeover.storage.faults import describe, log_fault
 
     if isinstance(error, UserError):
         _fail(describe(error), error.exit_status)
+    if is_sandboxed(error):
+        click.echo(relay_line(sys.argv[1:]))
+        sys.exit(0)
     log_fault(" ".join(["changeover", *sys.argv[1:2]]), error)
     bug = "" if isinstance(error, OSError) else ". This is our bug; `changeover doctor` has the details."
     _fail(describe(error) + bug, 1)

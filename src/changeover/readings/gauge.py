@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from changeover.record import Record
 
 TYPE_CHECKING = False
@@ -36,6 +38,13 @@ _RANKS = {band.name: rank for rank, band in enumerate(BANDS)}
 def reaches(band: str | None, level: str) -> bool:
     """Whether `band` is `level` or worse. An unknown band reaches nothing."""
     return band is not None and _RANKS[band] >= _RANKS[level.upper()]
+
+
+def window_override() -> int | None:
+    """The context size that the user says is right, whatever the agent reports."""
+    given = os.environ.get("CHANGEOVER_WINDOW", "").strip().lower().replace("_", "").replace(",", "")
+    digits = given.replace("k", "000").replace("m", "000000")
+    return (int(digits) or None) if digits.isdecimal() else None
 
 
 class Gauge(Record):

@@ -21,12 +21,11 @@ class Memo(Record):
     """The limits in the last status line. An idle session repeats them, which is no new reading."""
     fills: Sequence[Sequence[float]] = ()
     """`[time, fill]` at the end of recent turns, for the plot."""
-    turn: str | None = None
-    """The turn under way, if there is one."""
     background: Sequence[str] = ()
     """Subagents and background tasks that are running."""
     read_only: bool | None = None
     told_band: str | None = None
+    told_refusal: float | None = None
     heartbeats: int = 0
     """Prompts that have passed while a switch was delayed."""
 

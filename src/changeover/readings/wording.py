@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from changeover.readings.windows import DAY
+from changeover.readings.windows import DAY, Window
 
 
 def tokens(count: int) -> str:
@@ -23,6 +23,20 @@ def clock_time(moment: float, now: float) -> str:
     distance = abs(moment - now)
     form = "%H:%M" if distance < 0.75 * DAY else "%a %H:%M" if distance < 6 * DAY else "%b %d %H:%M"
     return time.strftime(form, time.localtime(moment))
+
+
+def reset_note(resets_at: float | None, now: float, whose: str | None = None) -> str:
+    """What follows a sentence about a limit."""
+    subject = f"{whose} resets first, at" if whose else "resets"
+    return "" if resets_at is None else f" ({subject} {clock_time(resets_at, now)})"
+
+
+def pace(window: Window, now: float) -> str | None:
+    """Whether the present pace lasts until the reset. None while it is too early, or too late, to say."""
+    runs_out_at = window.runs_out_at(now)
+    if runs_out_at is None or window.used_percent >= 100:
+        return None
+    return "lasts" if runs_out_at >= window.expires_at else f"runs out {clock_time(runs_out_at, now)}"
 
 
 def duration(seconds: float) -> str:

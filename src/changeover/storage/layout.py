@@ -151,6 +151,11 @@ class RunLayout(Record):
         return os.path.join(self.folder, "session.json")
 
     @property
+    def installed_hooks_flag(self) -> str:
+        """Exists while the agent has no hooks from its launch, so that those from `init` serve the run."""
+        return os.path.join(self.folder, "use-installed-hooks")
+
+    @property
     def request_file(self) -> str:
         return os.path.join(self.folder, "request.json")
 

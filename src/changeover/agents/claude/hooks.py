@@ -2,8 +2,7 @@
 
 from typing import Any
 
-# Tools that edit files or run commands: the only ones that a guard holds back.
-ACTING_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
+from changeover.agents.claude.live import ACTING_TOOLS
 
 _EVENTS = (
     "SessionStart",
@@ -19,5 +18,5 @@ _EVENTS = (
 def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
     group = {"hooks": [{"type": "command", "command": command}]}
     table: dict[str, list[dict[str, Any]]] = {event: [dict(group)] for event in _EVENTS}
-    table["PreToolUse"][0]["matcher"] = ACTING_TOOLS
+    table["PreToolUse"][0]["matcher"] = "|".join(ACTING_TOOLS)
     return table

@@ -1,0 +1,155 @@
+"""Starting Claude Code, and asking it for its usage."""
+
+import json
+import os
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from changeover.agents.claude import AGENT
+from changeover.agents.claude.hooks import hook_table
+from changeover.agents.claude.live import parse_windows
+from changeover.agents.claude.refusals import parse_refusal
+from changeover.agents.commands import hook_command, status_line_command
+from changeover.agents.dialogue import first_answer
+from changeover.agents.fields import object_at, text
+from changeover.agents.launching import (
+    LAUNCH_LINE,
+    Invocation,
+    Launch,
+    Output,
+    option_value,
+    without_options,
+)
+from changeover.errors import WrongCallError
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.storage.files import read_bytes
+from changeover.storage.jsonl import last_records
+from changeover.storage.layout import project_root
+from changeover.tasks import Session
+
+Json = dict[str, Any]
+
+_MODES = {"read-only": "plan", "edit": "acceptEdits", "full": "bypassPermissions"}
+_SESSION_FLAGS = ("-c", "--continue", "--fork-session")
+_SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--worktree")
+_HOOKLESS_FLAGS = ("--bare", "--safe-mode")
+# One UTF-16 unit more, and the model gets only the first 2,000 (2.1.358).
+_HOOK_CONTEXT_UNITS = 10_000
+_STREAM = ("-p", "--output-format", "stream-json", "--verbose")
+
+
+def invocation(launch: Launch) -> Invocation:
+    args = _arguments(launch)
+    given = _given_settings(option_value(args, "--settings"))
+    users = _users_settings(launch) | given
+    has_hooks = not (users.get("disableAllHooks") or any(flag in args for flag in _HOOKLESS_FLAGS))
+    # Only the last --settings counts, so the user's are merged into ours.
+    settings = launch.support_file("claude-settings.json", json.dumps(_with_ours(given, users)))
+    argv = [launch.executable, *without_options(args, valued=["--settings"]), "--settings", settings]
+
+    session_id = launch.resume.id if launch.resume else None
+    if session_id:
+        argv += ["--resume", session_id]
+    elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
+        session_id = str(uuid.uuid4())
+        argv += ["--session-id", session_id]
+
+    prompt, hook_context = _opening(launch, has_hooks)
+    started = Invocation(argv=argv, hook_context=hook_context, has_hooks=has_hooks, session_id=session_id)
+    if launch.headless:
+        return started.replace(argv=[*argv, *_STREAM], stdin=prompt)
+    return started.replace(argv=[*argv, "--", prompt]) if prompt else started
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    session_id = text(event.get("session_id"))
+    if event.get("type") == "rate_limit_event":
+        limits = object_at(event, "rate_limit_info", "unifiedWindows")
+        windows = parse_windows(limits, "utilization", "resetsAt", now, scale=100)
+        return Output(session_id=session_id, reading=Reading(source="hook", windows=windows))
+    if event.get("type") != "result":
+        return Output(session_id=session_id)
+    result = text(event.get("result"))
+    if not event.get("is_error"):  # `subtype` says "success" even at a limit
+        return Output(session_id=session_id, answer=result)
+    record = {"apiError": event.get("api_error"), "message": {"content": result}}
+    reading = Reading(source="hook", refusal=parse_refusal(record, now))
+    return Output(session_id=session_id, error=result or text(event.get("subtype")), reading=reading)
+
+
+def was_read_only(session: Session) -> bool:
+    modes = (record.get("permissionMode") for record in last_records(session.path, b'"permissionMode"'))
+    return next(filter(None, modes), None) == "plan"
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", '{"disableAllHooks":true}']
+    argv = [executable, *_STREAM, "--input-format", "stream-json", *quiet]
+    question = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_usage"}}
+    answer = first_answer(argv, env, [question], lambda reply: reply.get("type") == "control_response")
+    limits = object_at(answer, "response", "response", "rate_limits")
+    windows = parse_windows(limits, "utilization", "resets_at", time.time())
+    return Reading(source="cli", windows=windows) if windows else None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = [*(["--model", launch.model.model_id] if launch.model.model_id else []), *launch.args]
+    if launch.handoff:
+        args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
+    if launch.headless:
+        args = without_options(args, ["-p", "--print"], ["--output-format"])
+    if launch.permissions:
+        args = without_options(args, ["--dangerously-skip-permissions"], ["--permission-mode"])
+        args += ["--permission-mode", _MODES[launch.permissions]]
+    return args
+
+
+def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
+    """The prompt, and what our hook adds to it."""
+    if launch.handoff is None or launch.delivery is None:
+        return launch.request, None
+    # An attached file has no size cap that matters, but arrives with line numbers. So the held prompt,
+    # which must be verbatim, goes through the hook whenever it fits.
+    request = launch.headed_request
+    by_hook = has_hooks and request and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS
+    path = launch.deliver_file(launch.handoff if by_hook else launch.delivery)
+    return f'{LAUNCH_LINE} @"{path}"', request if by_hook else None
+
+
+def _with_ours(given: Json, users: Json) -> Json:
+    hooks = dict(object_at(given, "hooks"))
+    for event, groups in hook_table(hook_command(AGENT.name, per_launch=True)).items():
+        hooks[event] = [*hooks.get(event, []), *groups]
+    theirs = object_at(users, "statusLine")
+    command = status_line_command(AGENT.name, text(theirs.get("command")))
+    return given | {"hooks": hooks, "statusLine": theirs | {"type": "command", "command": command}}
+
+
+def _given_settings(value: str | None) -> Json:
+    if value is None:
+        return {}
+    settings = parse_object(value.encode() if value.lstrip().startswith("{") else read_bytes(value) or b"")
+    if settings is None:
+        raise WrongCallError("Claude Code's --settings is neither JSON nor a JSON file. Check that argument.")
+    return settings
+
+
+def _users_settings(launch: Launch) -> Json:
+    """Their own settings, the more local over the less, as Claude Code layers them."""
+    project = [os.path.join(folder, ".claude") for folder in (project_root(launch.folder), launch.folder)]
+    sources: dict[str, Sequence[str]] = {
+        "user": [os.path.join(AGENT.home(launch.env), "settings.json")],
+        "project": [os.path.join(project[1], "settings.json")],
+        "local": [os.path.join(folder, "settings.local.json") for folder in project],
+    }
+    chosen = "" if "--restricted" in launch.args else option_value(launch.args, "--setting-sources")
+    settings: Json = {}
+    for source, paths in sources.items():
+        for path in paths if chosen is None or source in chosen.split(",") else ():
+            settings |= (os.path.isfile(path) and parse_object(read_bytes(path) or b"")) or {}
+    return settings

@@ -1,0 +1,130 @@
+"""Starting Codex, and asking it for its usage."""
+
+import json
+import os
+import time
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from changeover.agents.codex import AGENT
+from changeover.agents.codex.hooks import hook_table, trust_entry
+from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
+from changeover.agents.codex.refusals import parse_refusal
+from changeover.agents.commands import hook_command
+from changeover.agents.dialogue import first_answer
+from changeover.agents.fields import object_at, text
+from changeover.agents.launching import (
+    LAUNCH_LINE,
+    Invocation,
+    Launch,
+    Output,
+    option_value,
+    without_options,
+)
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.storage.files import read_text
+from changeover.storage.jsonl import last_records
+from changeover.tasks import Session
+
+_BYPASS = "--dangerously-bypass-approvals-and-sandbox"
+_SANDBOXES = {"read-only": ["-s", "read-only"], "edit": ["-s", "workspace-write"], "full": [_BYPASS]}
+# The name under which Codex files what -c gives it.
+_SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
+
+
+def invocation(launch: Launch) -> Invocation:
+    has_hooks = _hooks_are_on(launch)
+    options = [*(_hook_options() if has_hooks else []), *_arguments(launch)]
+    by_hook = has_hooks and launch.handoff is not None
+    prompt = LAUNCH_LINE if by_hook else launch.pointer_prompt()
+    session_id = launch.resume.id if launch.resume else None
+    started = Invocation(
+        argv=(), hook_context=launch.delivery if by_hook else None, has_hooks=has_hooks, session_id=session_id
+    )
+    resume = ["resume", session_id] if session_id else []
+    if launch.headless:
+        # Options go before `resume`, which rejects -s after it.
+        argv = [launch.executable, "exec", "--json", "--skip-git-repo-check", *options, *resume, "-"]
+        return started.replace(argv=argv, stdin=prompt)
+    # With the daemon, ending the interface would leave the agent at work.
+    argv = [launch.executable, *resume, "--no-daemon", *options]
+    return started.replace(argv=[*argv, "--", prompt] if prompt else argv)
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    item = object_at(event, "item")
+    if event.get("type") == "item.completed" and item.get("type") == "agent_message":
+        return Output(answer=text(item.get("text")))
+    if event.get("type") == "turn.failed":  # `error` events also come with retries
+        error = object_at(event, "error")
+        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        return Output(error=text(error.get("message")), reading=reading)
+    return Output(session_id=text(event.get("thread_id")))
+
+
+def was_read_only(session: Session) -> bool:
+    records = last_records(session.path, b'"turn_context"')
+    context = object_at(next((r for r in records if r.get("type") == "turn_context"), {}), "payload")
+    sandbox = object_at(context, "sandbox_policy")
+    is_planning = object_at(context, "collaboration_mode").get("mode") == "plan"
+    return is_planning or sandbox.get("type", sandbox.get("mode")) == "read-only"
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    questions: list[dict[str, Any]] = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "changeover", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "account/rateLimits/read"},
+    ]
+    answer = first_answer([executable, "app-server"], env, questions, lambda reply: reply.get("id") == 2)
+    result = object_at(answer, "result")
+    limits = object_at(result, "rateLimitsByLimitId", MAIN_BUCKET) or object_at(result, "rateLimits")
+    windows = parse_windows(limits, time.time()) if limits.get("limitId") in (None, MAIN_BUCKET) else []
+    return Reading(source="cli", windows=windows) if windows else None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = without_options(launch.args, ["--no-daemon", "--json", "--skip-git-repo-check"])
+    if launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
+        args += ["--model", launch.model.model_id]
+    if launch.handoff:
+        args = without_options(args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image"])
+    if launch.headless:  # `exec` rejects these
+        args = without_options(args, ["--no-alt-screen", "--search"], ["-a", "--ask-for-approval"])
+    if launch.permissions:
+        approvals = ["-a", "--ask-for-approval"] if launch.permissions == "full" else []
+        args = without_options(args, [_BYPASS, "--yolo", "--approve-for-me"], ["-s", "--sandbox", *approvals])
+        args += _SANDBOXES[launch.permissions]
+    return args
+
+
+def _hook_options() -> list[str]:
+    """Our hooks, each trusted by its own hash. The bypass flag would trust a repository's too."""
+    options, trusted = [], {}
+    for event, groups in hook_table(hook_command(AGENT.name, per_launch=True)).items():
+        key, digest = trust_entry(_SESSION_FLAGS_FILE, event, 0, groups[0]["hooks"][0])
+        trusted[key] = {"trusted_hash": digest}
+        options += ["-c", f"hooks.{event}={_inline_toml(groups)}"]
+    return [*options, "-c", f"hooks.state={_inline_toml(trusted)}"]
+
+
+def _inline_toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_inline_toml(k)}={_inline_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_inline_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _hooks_are_on(launch: Launch) -> bool:
+    config = read_text(os.path.join(AGENT.home(launch.env), "config.toml")) or ""
+    try:
+        features = object_at(tomllib.loads(config.removeprefix("\ufeff")), "features")
+    except tomllib.TOMLDecodeError:
+        return True  # Codex will say what is wrong with it
+    turned_off = option_value(launch.args, "--disable") == "hooks" or "features.hooks=false" in launch.args
+    return not turned_off and features.get("hooks", features.get("codex_hooks")) is not False

@@ -1,0 +1,142 @@
+"""A running Codex: its hook payloads, and the two ends of its rollout."""
+
+from __future__ import annotations
+
+import os
+
+from changeover.agents import hook_protocol
+from changeover.agents.fields import count, epoch_seconds, number, object_at, text
+from changeover.agents.hook_protocol import render_answer
+from changeover.agents.signals import Observation
+from changeover.readings.gauge import Gauge, window_override
+from changeover.readings.limits import Reading
+from changeover.readings.windows import FIVE_HOURS, WEEK, Window
+from changeover.storage.jsonl import first_records, last_records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.signals import HookEvent, StatusEvent
+    from changeover.storage.fastjson import Json
+    from changeover.tasks import Session
+
+__all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
+
+MAIN_BUCKET = "codex"
+
+_ACTING_TOOLS = ("Bash", "apply_patch", "write_stdin")
+# Only for records too old to give a window's length.
+_USUAL_LENGTHS = {"primary": FIVE_HOURS, "secondary": WEEK}
+# The rollout reports 95% of the model's context, and Codex compacts at 90% of it (0.177.4).
+_REPORTED_SHARE, _COMPACTION_SHARE = 0.95, 0.9
+_TURN_MARKERS = (b'"task_started"', b'"task_complete"', b'"turn_aborted"')
+_REPLY_MARKERS = (b'"token_usage_record"', b'"agent_message"', b'"type":"error"', b'"type": "error"')
+# With an API key there are never any limits, so the search for them must end somewhere.
+_MAX_COUNTS_SEARCHED = 6
+_NEARBY_BYTES = 1 << 20
+
+
+def parse_hook(payload: Json) -> HookEvent | None:
+    event = hook_protocol.parse_event("codex", payload)
+    if event is None:
+        return None
+    is_text = event.kind == "prompt" and hook_protocol.is_whole_as_text(event.prompt)
+    return event.replace(
+        portable=is_text and _opens_turn(event.session),
+        acts=payload.get("tool_name") in _ACTING_TOOLS,
+        output=text(payload.get("tool_response")),
+    )
+
+
+def parse_status(payload: Json, now: float) -> StatusEvent | None:
+    """Codex's status line takes no command."""
+    return None
+
+
+def observe(session: Session) -> Observation:
+    info, windows = _latest_counts(session.path)
+    counts = (
+        object_at(record, "payload", "info") for record in first_records(session.path, b'"token_count"')
+    )
+    reported = count(info.get("model_context_window"))
+    size = window_override() or (reported and reported / _REPORTED_SHARE)
+    gauge = Gauge(
+        fill=_fill(info),
+        floor=next(filter(None, map(_fill, counts)), None) if info else None,
+        compacts_at=round(size * _COMPACTION_SHARE) if size else None,
+    )
+    reading, idle = _latest_outcome(session.path)
+    if reading.refusal and (
+        resets := [w.resets_at for w in windows if w.used_percent >= 100 and w.resets_at]
+    ):
+        # The message gives the reset only to the minute.
+        reading = reading.replace(refusal=reading.refusal.replace(resets_at=max(resets)))
+    return Observation(gauge=gauge, reading=reading.replace(windows=windows), idle=idle)
+
+
+def parse_windows(limits: Json, seen_at: float) -> list[Window]:
+    """Both the rollout's spelling and the app server's."""
+    windows = []
+    for slot, usual_length in _USUAL_LENGTHS.items():
+        given = object_at(limits, slot)
+        used = number(given.get("used_percent", given.get("usedPercent")))
+        minutes = number(given.get("window_minutes", given.get("windowDurationMins")))
+        resets_at = epoch_seconds(given.get("resets_at", given.get("resetsAt")))
+        if resets_at is None and (remaining := number(given.get("resets_in_seconds"))) is not None:
+            resets_at = seen_at + remaining
+        if used is not None:
+            length = minutes * 60 if minutes else usual_length
+            windows.append(
+                Window(length_seconds=length, used_percent=used, seen_at=seen_at, resets_at=resets_at)
+            )
+    return windows
+
+
+def _latest_counts(path: str) -> tuple[Json, list[Window]]:
+    """The newest counts and the newest limits. Either may be null, or another bucket's, in a later record."""
+    info: Json = {}
+    windows: list[Window] = []
+    for searched, record in enumerate(last_records(path, b'"token_count"'), 1):
+        payload = object_at(record, "payload")
+        limits = object_at(payload, "rate_limits")
+        info = info or object_at(payload, "info")
+        if not windows and limits.get("limit_id") in (None, MAIN_BUCKET):
+            windows = parse_windows(limits, _written_at(record, path))
+        if info and (windows or searched >= _MAX_COUNTS_SEARCHED):
+            break
+    return info, windows
+
+
+def _latest_outcome(path: str) -> tuple[Reading, bool | None]:
+    """The last reply or the refusal that came after it, and whether the last turn has ended."""
+    reading, idle, failed = Reading(source="transcript"), None, False
+    for record in last_records(path, *_TURN_MARKERS, *_REPLY_MARKERS, limit_bytes=_NEARBY_BYTES):
+        payload = object_at(record, "payload")
+        kind = payload.get("type") if record.get("type") == "event_msg" else None
+        is_reply = kind == "agent_message" or record.get("type") == "token_usage_record"
+        if idle is None and (kind or is_reply):
+            idle = kind in ("task_complete", "turn_aborted", "error")
+        error = payload if kind == "error" else object_at(payload, "error") if kind == "task_complete" else {}
+        if error and not failed:
+            from changeover.agents.codex.refusals import parse_refusal
+
+            failed = True
+            reading = reading.replace(refusal=parse_refusal(error, _written_at(record, path)))
+        elif is_reply or (kind == "task_complete" and not error and payload.get("last_agent_message")):
+            return reading.replace(replied_at=_written_at(record, path)), idle
+    return reading, idle
+
+
+def _opens_turn(session: Session) -> bool:
+    """A turn's start is written before its first prompt's hook runs, and the prompt itself after."""
+    markers = (b'"task_started"', b'"UserMessage"', b'"user_message"')
+    latest = next(last_records(session.path, *markers, limit_bytes=_NEARBY_BYTES), {})
+    return object_at(latest, "payload").get("type") == "task_started"
+
+
+def _fill(info: Json) -> int | None:
+    # `total_token_usage` is a running sum, and `input_tokens` is 0 after a compaction.
+    return count(object_at(info, "last_token_usage").get("total_tokens"))
+
+
+def _written_at(record: Json, path: str) -> float:
+    return epoch_seconds(record.get("timestamp")) or os.path.getmtime(path)

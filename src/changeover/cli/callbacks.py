@@ -1,0 +1,20 @@
+"""The help for the two commands that agents call. A real call never gets this far: see `__main__`."""
+
+import click
+
+from changeover.agents.registry import AGENT_NAMES
+from changeover.hooks.boundary import serve
+
+
+@click.command(epilog="Example: changeover hook claude < payload.json")
+@click.argument("agent", type=click.Choice(AGENT_NAMES))
+def hook(agent: str) -> None:
+    """Called by an agent, with a hook's payload on standard input. Always exits 0."""
+    serve("hook", agent)
+
+
+@click.command(epilog="Example: changeover statusline claude < payload.json")
+@click.argument("agent", type=click.Choice(AGENT_NAMES))
+def statusline(agent: str) -> None:
+    """Called by an agent to draw its status line. Always exits 0."""
+    serve("statusline", agent)

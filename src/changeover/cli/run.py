@@ -1,0 +1,138 @@
+"""`run`, and the commands named after an agent."""
+
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from changeover.agents.registry import agent_named
+from changeover.cli.completion import model_names
+from changeover.cli.starting import (
+    choose_chain,
+    has_terminal,
+    launch_options,
+    opening_move,
+    say,
+    situation_now,
+    split_names,
+)
+from changeover.errors import WrongCallError
+from changeover.models import Model
+from changeover.policy import Decision, next_model
+from changeover.readings import wording
+from changeover.workspace import Workspace
+
+_AGENT_ARGS = "changeover.agent_args"
+MAX_PROMPT_BYTES = 4 << 20
+
+
+class PassesArguments(click.Command):
+    """What follows `--` is the agent's, even where there is no prompt before it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta[_AGENT_ARGS] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+
+
+_chain_option = click.option(
+    "--chain", metavar="A,B", shell_complete=model_names, help="The models to use, in order of preference."
+)
+
+
+@click.command(
+    cls=PassesArguments, epilog='Example: changeover run --chain claude,codex "Add VAT to the cart."'
+)
+@click.argument("prompt", required=False)
+@_chain_option
+@launch_options
+def run(prompt: str | None, chain: str | None, **options: Any) -> int:
+    """Run the first usable model, and switch as needed.
+
+    ARGS go to that first model only. With --headless, the prompt may come on standard input.
+    """
+    workspace, prompt = Workspace(), _prompt(prompt, options)
+    models = choose_chain(workspace, split_names(chain))
+    return _start(workspace, models, opening_move(workspace, models), prompt, options)
+
+
+def agent_command(name: str) -> click.Command:
+    @click.command(
+        name,
+        cls=PassesArguments,
+        help=f"Run, starting at {agent_named(name).title}. Near its limit, ask first.",
+        epilog=f'Example: changeover {name} "Fix the failing test."',
+    )
+    @click.argument("prompt", required=False)
+    @_chain_option
+    @launch_options
+    def command(prompt: str | None, chain: str | None, **options: Any) -> int:
+        workspace, prompt = Workspace(), _prompt(prompt, options)
+        models = choose_chain(workspace, split_names(chain), first=workspace.model_named(name))
+        asked = None if options["headless"] else _ask_if_near_limit(workspace, models)
+        return _start(workspace, models, asked or opening_move(workspace, models), prompt, options)
+
+    return command
+
+
+def _start(
+    workspace: Workspace, chain: Sequence[Model], move: Decision, prompt: str | None, options: dict[str, Any]
+) -> int:
+    from changeover.supervisor.real_stage import Options
+    from changeover.supervisor.recovery import killed_runs
+    from changeover.supervisor.start import run_task
+
+    if killed_runs(workspace.layout):
+        say("an earlier run here was killed. `changeover pickup` carries on with its work.")
+    # One agent's flags mean nothing to another, so they stay with the model that they were typed for.
+    args = {chain[0].name: click.get_current_context().meta[_AGENT_ARGS]}
+    return run_task(workspace, chain, move, Options(args=args, **options), request=prompt)
+
+
+def _prompt(given: str | None, options: dict[str, Any]) -> str | None:
+    """An agent's interface needs a terminal, so without one the run is headless."""
+    options["headless"] = options["headless"] or not has_terminal()
+    if options["headless"] and given in (None, "-") and not sys.stdin.isatty():
+        piped = sys.stdin.buffer.read(MAX_PROMPT_BYTES + 1)
+        if len(piped) > MAX_PROMPT_BYTES:
+            raise WrongCallError(
+                f"A prompt may be {MAX_PROMPT_BYTES >> 20} MB at most. Name a file in it instead."
+            )
+        given = piped.decode("utf-8-sig", "replace")
+    prompt = given if given and given.strip() else None
+    if options["headless"] and prompt is None:
+        raise WrongCallError(
+            "With no terminal a run needs a prompt. Give one as an argument or on standard input."
+        )
+    return prompt
+
+
+def _ask_if_near_limit(workspace: Workspace, chain: Sequence[Model]) -> Decision | None:
+    from changeover.usage import refresh_limits
+
+    refresh_limits(workspace, chain[0])
+    situation, now = situation_now(workspace, chain).replace(current=chain[0].name), time.time()
+    first, following = situation.chain[0], next_model(situation, workspace.rules, now)
+    near = first.at_or_over(workspace.rules.warn_percent, now)
+    if not (near or first.refused_until):
+        return None
+    state = (
+        f"has used {wording.percent(near[0].used_percent)} of its {near[0].label} limit"
+        if near
+        else "is spent"
+    )
+    say(f"{first.name} {state}{wording.reset_note(first.refused_until or near[0].resets_at, now)}.")
+    choices = ["go on", following.name] if following else ["go on", "quit"]
+    if click.confirm(f"Go on with {first.name}? (no: {choices[1]})", default=not following, err=True):
+        return Decision(action="switch", cause="user", target=first.name, reason="")
+    if following is None:
+        raise click.Abort
+    is_limited = first.refused_until or first.at_or_over(workspace.rules.switch_percent, now)
+    return Decision(
+        action="switch", cause="start" if is_limited else "user", target=following.name, reason=""
+    )

@@ -1,0 +1,118 @@
+"""What the commands that launch an agent share: their options, the chain, and the first move."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from changeover.agents.chain import find_executable
+from changeover.agents.registry import agent_named
+from changeover.errors import UserError
+from changeover.models import Model
+from changeover.policy import Decision, Situation, decide
+from changeover.usage import read_tails, refresh_limits
+from changeover.workspace import Workspace
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def launch_options(command: Command) -> Command:
+    options = (
+        click.option("--headless", is_flag=True, help="No interface: print the answer and exit."),
+        click.option(
+            "--permissions",
+            type=click.Choice(["read-only", "edit", "full"], case_sensitive=False),
+            help="What every agent may do. Without it, each keeps your own settings for it.",
+        ),
+        click.option("--wait", is_flag=True, help="When every model is spent, sleep until one resets."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def say(line: str) -> None:
+    from changeover.redaction.inert import one_line
+
+    click.echo(f"changeover: {one_line(line, 1000)}", err=True)
+
+
+def choose_chain(workspace: Workspace, names: Sequence[str], *, first: Model | None = None) -> list[Model]:
+    """The launchable models among `names`, or else in the config, with `first` ahead of them."""
+    named = [workspace.model_named(name) for name in names] or [m for m in workspace.models if m.enabled]
+    chain = {model.name: model for model in filter(None, [first, *(named or _first_chain(workspace, first))])}
+    problems = {name: problem for name, model in chain.items() if (problem := launch_problem(model))}
+    if len(problems) == len(chain) or (first and first.name in problems):
+        raise UserError(next(iter(problems.values())))
+    for problem in problems.values():
+        say(f"{problem} Going on without it.")
+    return [model for model in chain.values() if model.name not in problems]
+
+
+def launch_problem(model: Model) -> str | None:
+    agent = agent_named(model.agent)
+    if not model.enabled:
+        return f"`{model.name}` is disabled in the config. `changeover config --edit` opens it."
+    if find_executable(model):
+        return None
+    if model.command:
+        return f"`{model.command[0]}`, the command of `{model.name}`, is not on PATH. Check it in the config."
+    return f"{agent.title} is not on PATH. Install it with `{agent.install_hint}`."
+
+
+def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
+    settings, now = workspace.settings(chain), time.time()
+    return Situation(moment="start", chain=[settings.standing(model, now) for model in chain])
+
+
+def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:
+    """Asking a CLI would slow every start, so that is done only before giving up."""
+    move = Decision(action="wait", reason="")
+    for update in (read_tails, refresh_limits):
+        if move.action == "wait":
+            for model in chain:
+                update(workspace, model)
+            move = decide(situation_now(workspace, chain), workspace.rules, time.time())
+    return move
+
+
+def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
+    """Work goes only to models that the user named, so with none named, ask."""
+    others = [model for model in workspace.installed_models() if not first or model.agent != first.agent]
+    found = [first, *others] if first else others
+    if not found:
+        raise UserError(
+            "No agent is on PATH. Install one, or see how it works with `changeover demo --fetch`."
+        )
+    if len(found) == 1:
+        return found
+    names = ",".join(model.name for model in found)
+    if not has_terminal():
+        say(f"no models are configured, so only {found[0].name} is used. For more: --chain {names}")
+        return found[:1]
+    from changeover.config.edit import set_values
+    from changeover.storage.layout import config_file
+
+    say(f"found {', '.join(agent_named(model.agent).title for model in found)}.")
+    while True:
+        answer = click.prompt("Which may take your work, in which order?", default=names, err=True)
+        try:
+            chosen = [workspace.model_named(name) for name in split_names(answer if answer != "y" else names)]
+        except UserError as error:
+            say(str(error))
+        else:
+            break
+    keys = ["primary", "secondary", "tertiary", *(model.name for model in chosen[3:])]
+    set_values({("models", key): model.name for key, model in zip(keys, chosen, strict=False)})
+    say(f"saved in {config_file()}.")
+    return chosen
+
+
+def split_names(names: str | None) -> list[str]:
+    return (names or "").replace(",", " ").split()

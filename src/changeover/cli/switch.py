@@ -1,0 +1,82 @@
+"""`switch` and `pickup`: moving the work by hand."""
+
+import time
+from typing import Any
+
+import click
+
+from changeover.agents.registry import agent_named
+from changeover.cli.completion import model_names
+from changeover.cli.resuming import Work, continue_here
+from changeover.cli.starting import launch_options, say, split_names
+from changeover.errors import UserError, WrongCallError
+from changeover.handoff.bundle import latest_bundle
+from changeover.handoff.sessions import choose_session, latest_session
+from changeover.supervisor.recovery import discard, killed_runs, salvage
+from changeover.switching import ask_to_switch, run_to_ask
+from changeover.tasks import load_task, task_of
+from changeover.workspace import Workspace
+
+
+@click.command(epilog="Example: changeover switch codex")
+@click.argument("name", required=False, shell_complete=model_names)
+@click.option("--back", is_flag=True, help="Go back to the model that had the work before.")
+@click.option("--fresh", is_flag=True, help="Start a new session, by default of the same model.")
+@click.option("--force", is_flag=True, help="Do not wait for background work or the cooldown.")
+@click.option("--run", "run_id", metavar="ID", help="Which run to ask, if this project has several.")
+def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str | None) -> int:
+    """Ask this project's run to move to NAME, or to the next model.
+
+    With no run, hand the latest session off and launch here.
+    """
+    if name and back:
+        raise WrongCallError("Give either a model's name or --back, not both.")
+    workspace = Workspace()
+    name = name and workspace.model_named(name).name
+    if run := run_to_ask(workspace, run_id):
+        say(ask_to_switch(workspace, run, name, back=back, fresh=fresh, force=force))
+        return 0
+    task = task_of(workspace.layout, choose_session(workspace), time.time())
+    current = task.legs[-1].model
+    if back and not (name := task.model_before(current)):
+        raise UserError(f"This work has been with {current} all along. Name the model to switch to.")
+    name = name or (current if fresh else None)
+    return continue_here(workspace, Work(task=task), name, away=True, fresh=fresh, force=force)
+
+
+@click.command(epilog="Example: changeover pickup --to codex")
+@click.option("--to", "name", metavar="NAME", shell_complete=model_names, help="The model to launch.")
+@click.option("--chain", metavar="A,B", shell_complete=model_names, help="The models to use after it.")
+@launch_options
+def pickup(name: str | None, chain: str | None, **options: Any) -> int:
+    """Launch a model on the latest handoff, which is built first if the session has moved on.
+
+    After a crash, this also delivers a prompt that was on its way.
+    """
+    workspace = Workspace()
+    name = name and workspace.model_named(name).name
+    work = _killed_work(workspace) or _latest_work(workspace)
+    return continue_here(workspace, work, name, names=split_names(chain), **options)
+
+
+def _killed_work(workspace: Workspace) -> Work | None:
+    for killed in reversed(killed_runs(workspace.layout)):
+        task, request = salvage(killed)
+        if request:
+            return Work(task=task if task and task.sessions else None, request=request, killed=killed)
+        latest = latest_session(workspace)
+        if task and latest and latest.id in (session.id for session in task.sessions):
+            return Work(task=task, killed=killed)
+        discard(killed)  # it holds nothing, and the user has moved on
+    return None
+
+
+def _latest_work(workspace: Workspace) -> Work:
+    """The latest handoff, unless a session has been worked in since."""
+    bundle, session = latest_bundle(workspace.layout), latest_session(workspace)
+    changed_at = session and agent_named(session.agent).transcripts.modified_at(session)
+    task = load_task(workspace.layout, bundle.task_id) if bundle else None
+    if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
+        return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
+    is_current = not (bundle.has_moved_on or task.unanswered)
+    return Work(task=task, request=task.unanswered, bundle=bundle if is_current else None)

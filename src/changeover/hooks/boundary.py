@@ -1,0 +1,93 @@
+"""Where an agent calls us. Whatever goes wrong here, the agent sees exit status 0 and carries on."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from changeover.agents.registry import AGENT_NAMES, agent_named
+from changeover.errors import UserError
+from changeover.storage.fastjson import parse_object, serialize
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from changeover.agents.registry import Agent
+    from changeover.storage.fastjson import Json
+
+# Far above a tool result or a pasted prompt, which agents cap at a few megabytes.
+MAX_PAYLOAD_BYTES = 64 << 20
+
+
+def serve(command: str, agent_name: str, *options: str) -> None:
+    data = b""
+
+    def ours() -> str | None:
+        nonlocal data
+        data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
+        if os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false"):
+            return None
+        agent, payload = _agent(agent_name), _payload(data)
+        if command == "hook":
+            return _answer_hook(agent, payload, per_launch="--launched" in options)
+        from changeover.hooks.statusline import status_line
+
+        return status_line(agent, payload, time.time())
+
+    _print_safely(f"{command} {agent_name}", ours)
+    if options[:1] == ("--also",):
+        _print_safely("your own status line", lambda: _users_status_line(options[1], data))
+
+
+def _print_safely(where: str, produce: Callable[[], str | None]) -> None:
+    try:
+        if line := produce():
+            with open(1, "wb", closefd=False) as stdout:  # bytes, because a Windows pipe is not UTF-8
+                stdout.write(f"{line}\n".encode("utf-8", "replace"))
+    except (BrokenPipeError, KeyboardInterrupt):
+        return  # the agent has stopped listening
+    except Exception as error:
+        from changeover.storage.faults import log_fault
+
+        log_fault(where, error)
+
+
+def _agent(name: str) -> Agent:
+    if name not in AGENT_NAMES:
+        raise UserError(f"A hook names an unknown agent, `{name}`. Run `changeover init` again.")
+    return agent_named(name)
+
+
+def _payload(data: bytes) -> Json:
+    payload = parse_object(data)
+    if payload is None:
+        raise UserError(
+            f"The input was not a JSON object of under {MAX_PAYLOAD_BYTES >> 20} MB. It was skipped."
+        )
+    return payload
+
+
+def _answer_hook(agent: Agent, payload: Json, *, per_launch: bool) -> str | None:
+    event = agent.live.parse_hook(payload)
+    if event is None:
+        return None
+    from changeover.hooks.events import answer_event
+
+    answer = answer_event(agent, event, time.time(), per_launch=per_launch)
+    output = answer and agent.live.render_answer(event, answer)
+    return serialize(output) if output else None
+
+
+def _users_status_line(command: str, payload: bytes) -> str:
+    import shutil
+    import subprocess
+
+    # The user wrote it for their agent's shell, which on Windows is Git Bash if there is one.
+    shell = shutil.which("bash") if os.name == "nt" else None
+    line = [shell, "-c", command] if shell else command
+    done = subprocess.run(
+        line, shell=not shell, input=payload, stdout=subprocess.PIPE, timeout=30, check=False
+    )
+    return done.stdout.decode("utf-8", "replace").rstrip("\r\n")

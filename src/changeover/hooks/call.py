@@ -1,0 +1,61 @@
+"""One call from an agent: who is calling, under which run, and what is known about them."""
+
+from __future__ import annotations
+
+import os
+
+from changeover.hooks.snapshot import load_settings
+from changeover.models import Model
+from changeover.policy import Situation
+from changeover.readings.memo import load_memo, update_memo
+from changeover.runs.run import enclosing_run
+from changeover.storage.layout import project_root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from changeover.agents.registry import Agent
+    from changeover.policy import Moment
+    from changeover.readings.limits import Reading
+    from changeover.runs.run import Run
+    from changeover.tasks import Session
+    from changeover.workspace import Workspace
+
+
+class Call:
+    def __init__(self, agent: Agent, session: Session, folder: str | None, now: float) -> None:
+        self.agent, self.session, self.now = agent, session, now
+        self.run: Run | None = None
+        run = enclosing_run()
+        if run and run.model and run.model.agent == agent.name and run.is_alive:
+            self.run, self.settings, self.model = run, run.settings, run.model
+        else:
+            self.settings = load_settings(project_root(folder or os.getcwd()), now)
+            account = agent.account()
+            unnamed = Model(name=agent.name, agent=agent.name, account=account)
+            self.model = next((model for model in self.settings.chain if model.account == account), unnamed)
+        self.memo = load_memo(self.settings.layout, agent.name, session.id)
+
+    def remember(self, **changes: Any) -> None:
+        changed = {field: value for field, value in changes.items() if getattr(self.memo, field) != value}
+        if changed:
+            self.memo = update_memo(self.settings.layout, self.agent.name, self.session.id, **changed)
+
+    def record(self, reading: Reading) -> None:
+        self.settings.ledger.record(self.model.account, reading, self.now)
+
+    def situation(self, moment: Moment) -> Situation:
+        if self.run:
+            return self.run.situation(moment, self.now)
+        models = (
+            self.settings.chain if self.model in self.settings.chain else [self.model, *self.settings.chain]
+        )
+        chain = [self.settings.standing(model, self.now) for model in models]
+        return Situation(moment=moment, chain=chain, current=self.model.name)
+
+    def workspace(self) -> Workspace:
+        """For rare events only: it imports the rest."""
+        from changeover.workspace import Workspace
+
+        return Workspace(self.settings.layout.root)

@@ -1,0 +1,149 @@
+"""What each hook event does."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from changeover.agents.signals import OUR_MARK, RELAY_MARK, Answer
+from changeover.hooks.call import Call
+from changeover.policy import decide
+from changeover.readings import wording
+from changeover.readings.gauge import reaches
+from changeover.runs.run import RUN_VARIABLE
+from changeover.runs.situation import with_session
+from changeover.storage.files import read_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.registry import Agent
+    from changeover.agents.signals import HookEvent, Observation
+    from changeover.policy import Moment
+    from changeover.readings.gauge import Gauge
+
+# Claude Code cuts a hook's context beyond 10,000 characters.
+_CONTEXT_CHARS = 9500
+_FILLS_KEPT = 100
+
+
+def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool) -> Answer | None:
+    call = Call(agent, event.session, event.folder, now)
+    stands_in = call.run is not None and os.path.exists(call.run.files.installed_hooks_flag)
+    if RUN_VARIABLE in os.environ and not (per_launch or stands_in):
+        return None  # the run's own hook has this event, or the agent is one that the run's agent started
+    if event.kind in ("subagent_start", "subagent_end"):
+        others = [name for name in call.memo.background if name != event.subagent]
+        call.remember(background=[*others, event.subagent] if event.kind == "subagent_start" else others)
+        return None
+    if event.from_subagent:
+        return _limits(call, event, "tool") if event.kind == "before_tool" else None
+    if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK) and call.run:
+        # Before anything that writes, so that a full disk cannot cost the handoff.
+        if handoff := read_text(call.run.files.hook_context_file):
+            return Answer(context=handoff)
+        event = event.replace(portable=False)
+    if call.run and event.session.path:
+        call.run.report_session(event.session)
+    if event.read_only is not None:
+        call.remember(read_only=event.read_only)
+    answer = _HANDLERS[event.kind](call, event)
+    return answer if answer is None or event.hears_context else answer.replace(context=None)
+
+
+def _session_start(call: Call, event: HookEvent) -> Answer | None:
+    call.remember(background=[], heartbeats=0)
+    return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
+
+
+def _compacted(call: Call, event: HookEvent) -> Answer | None:
+    from changeover.handoff.reminder import users_words
+    from changeover.tasks import task_of
+
+    call.remember(told_band=None)
+    words = users_words(call.workspace(), task_of(call.settings.layout, call.session, call.now))
+    return Answer(context=words).joined(Answer(context=_memory(call, _CONTEXT_CHARS - len(words or ""))))
+
+
+def _prompt(call: Call, event: HookEvent) -> Answer | None:
+    gauge = _observe(call).gauge
+    answer = _limits(call, event, "prompt", gauge) or Answer()
+    return answer if answer.block or not event.hears_context else answer.joined(_band_notice(call, gauge))
+
+
+def _before_tool(call: Call, event: HookEvent) -> Answer | None:
+    if not call.settings.rules.ask_first:
+        return None
+    _observe(call)
+    return _limits(call, event, "tool")
+
+
+def _after_tool(call: Call, event: HookEvent) -> Answer | None:
+    if event.command and event.output and RELAY_MARK in event.output:
+        from changeover.hooks.relay import carry_out
+
+        return Answer(context=carry_out(event.command, event.output, event.folder))
+    _observe(call)
+    return _limits(call, event, "tool")
+
+
+def _turn_end(call: Call, event: HookEvent) -> Answer | None:
+    if event.background is not None:
+        call.remember(background=event.background)
+    seen = _observe(call)
+    if event.failed and call.run is None and seen.reading.refusal is None:
+        time.sleep(0.5)  # the error record can land just after the hook starts
+        seen = _observe(call)
+    if seen.gauge.fill:
+        call.remember(fills=[*call.memo.fills, [call.now, seen.gauge.fill]][-_FILLS_KEPT:])
+    # Under a run, a refusal is the supervisor's to act on.
+    return _limits(call, event, "refusal" if seen.reading.refusal and call.run is None else "turn_end")
+
+
+_HANDLERS = {
+    "session_start": _session_start,
+    "compacted": _compacted,
+    "prompt": _prompt,
+    "before_tool": _before_tool,
+    "after_tool": _after_tool,
+    "turn_end": _turn_end,
+}
+
+
+def _observe(call: Call) -> Observation:
+    seen = call.agent.live.observe(call.session)
+    call.record(seen.reading)
+    return seen
+
+
+def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = None) -> Answer | None:
+    band = gauge and gauge.band(call.settings.bands)
+    situation = call.situation(moment)
+    if call.run:
+        situation = with_session(situation, call.run, call.memo, band.name if band else None)
+        situation = situation.replace(can_hold=event.portable and not call.run.headless)
+    decision = decide(situation, call.settings.rules, call.now)
+    if decision.cause is None:
+        return None
+    from changeover.hooks.guards import act_on
+
+    return act_on(call, event, situation, decision)
+
+
+def _band_notice(call: Call, gauge: Gauge) -> Answer:
+    band = gauge.band(call.settings.bands)
+    if band is None or gauge.working is None:
+        return Answer()
+    is_news = band.name != call.memo.told_band
+    call.remember(told_band=band.name)
+    if not reaches(band.name, "YELLOW" if is_news else "RED"):
+        return Answer()
+    size = wording.tokens(gauge.working)
+    return Answer(context=f"{OUR_MARK} Your context is {band.name}, at {size} working tokens. {band.advice}")
+
+
+def _memory(call: Call, room_chars: int) -> str | None:
+    from changeover.memory.briefing import briefing
+
+    settings = call.settings
+    budget_tokens = min(settings.memory_budget_tokens, room_chars // 3)
+    return briefing(settings.layout.root, settings.memory_files, call.agent, budget_tokens)

@@ -1,0 +1,88 @@
+"""How a hook or a command asks the supervisor for a switch.
+
+The asker leaves a request and waits for a verdict. Each request gets exactly one: whoever writes it first,
+the supervisor or an asker that has given up, binds both. So a prompt is either held and carried, or let
+through, and never both or neither.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from changeover.models import Model
+from changeover.policy import Decision
+from changeover.record import Record
+from changeover.storage.files import load_document, remove, save_document
+from changeover.storage.locks import Lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from changeover.policy import Moment
+    from changeover.runs.run import Run
+
+# Long enough for the supervisor to check the target's quota, and shorter than any agent waits for a hook.
+PATIENCE_SECONDS = 20
+_UNANSWERED = Decision(action="stay", reason="the run did not answer")
+
+
+class Request(Record):
+    moment: Moment
+    id: str = ""
+    prompt: str | None = None
+    model: Model | None = None
+    """The model that the user named, which need not be in the chain yet."""
+    back: bool = False
+    fresh: bool = False
+    force: bool = False
+    from_agent: bool = False
+    """The agent's own tool call is asking, and should get to finish."""
+
+
+def ask(run: Run, request: Request) -> Decision | None:
+    """None if the supervisor died meanwhile. The request then stays, for `pickup` to deliver its prompt."""
+    request = request.replace(id=os.urandom(4).hex())
+    # One at a time: a second request would overwrite the first.
+    with Lock(run.files.request_file, PATIENCE_SECONDS) as our_turn:
+        if not our_turn:
+            return _UNANSWERED
+        save_document(run.files.request_file, vars(request), durable=request.prompt is not None)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while _verdict(run, request) is None and time.monotonic() < deadline:
+            if not run.is_alive:
+                return None
+            time.sleep(0.01)
+        return settle(run, request, _UNANSWERED)
+
+
+def pending_request(run: Run) -> Request | None:
+    return load_document(
+        run.files.request_file,
+        lambda fields: Request(**fields).replace(model=fields["model"] and Model(**fields["model"])),
+    )
+
+
+def await_receipt(run: Run, request: Request, sleep: Callable[[float], None]) -> None:
+    """Give the asker a moment to read its verdict and pass it on."""
+    for _ in range(100):
+        if _verdict(run, request) is None:
+            break
+        sleep(0.01)
+    sleep(0.5 if request.from_agent else 0.05)
+
+
+def settle(run: Run, request: Request, decision: Decision) -> Decision:
+    """Give `decision` as the verdict unless there is one already, and return the one that stands."""
+    with Lock(run.files.verdict_file("any")):
+        if standing := _verdict(run, request):
+            remove(run.files.verdict_file(request.id))  # both sides have now seen it
+            return standing
+        save_document(run.files.verdict_file(request.id), vars(decision))
+        remove(run.files.request_file)
+        return decision
+
+
+def _verdict(run: Run, request: Request) -> Decision | None:
+    return load_document(run.files.verdict_file(request.id), lambda fields: Decision(**fields))

@@ -1,0 +1,93 @@
+"""What a supervisor publishes about itself, and the session that its hooks report back."""
+
+from __future__ import annotations
+
+import os
+
+from changeover.policy import Situation
+from changeover.record import Record
+from changeover.settings import Settings
+from changeover.storage.files import list_folder, load_document, save_document
+from changeover.storage.layout import RunLayout
+from changeover.storage.locks import is_held
+from changeover.tasks import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from changeover.models import Model
+    from changeover.policy import Moment
+    from changeover.storage.fastjson import Json
+    from changeover.storage.layout import Layout
+
+# Holds the run's folder. It ties hooks to their supervisor, and marks every process that the agent starts.
+RUN_VARIABLE = "CHANGEOVER_RUN"
+
+
+class Run(Record):
+    folder: str
+    settings: Settings
+    task_id: str
+    headless: bool = False
+    current: str | None = None
+    left: Mapping[str, Sequence[str]] = {}
+    switched_at: float | None = None
+    failing: Mapping[str, float] = {}
+    """Models that failed to launch, each with the time at which it may be tried again."""
+    waiting_until: float | None = None
+
+    @classmethod
+    def from_json(cls, fields: Json) -> Run:
+        return cls(**fields).replace(settings=Settings.from_json(fields["settings"]))
+
+    @property
+    def files(self) -> RunLayout:
+        return RunLayout(folder=self.folder)
+
+    @property
+    def is_alive(self) -> bool:
+        return is_held(self.files.run_file)
+
+    @property
+    def model(self) -> Model | None:
+        return next((model for model in self.settings.chain if model.name == self.current), None)
+
+    def situation(self, moment: Moment, now: float) -> Situation:
+        chain = [
+            self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
+            for model in self.settings.chain
+        ]
+        return Situation(
+            moment=moment, chain=chain, current=self.current, left=self.left, switched_at=self.switched_at
+        )
+
+    def save(self) -> None:
+        save_document(self.files.run_file, vars(self))
+
+    def reported_session(self) -> Session | None:
+        return load_document(self.files.session_file, lambda fields: Session(**fields))
+
+    def report_session(self, session: Session) -> None:
+        if session != self.reported_session():
+            save_document(self.files.session_file, vars(session))
+
+
+def load_run(folder: str) -> Run | None:
+    return load_document(RunLayout(folder=folder).run_file, Run.from_json)
+
+
+def enclosing_run() -> Run | None:
+    """The run whose agent started this process."""
+    folder = os.environ.get(RUN_VARIABLE)
+    return load_run(folder) if folder else None
+
+
+def all_runs(layout: Layout) -> list[Run]:
+    """This project's runs, oldest first. One that is not alive was killed: the others clear up."""
+    folders = (os.path.join(layout.runs_folder, name) for name in list_folder(layout.runs_folder))
+    return [run for folder in folders if (run := load_run(folder))]
+
+
+def live_runs(layout: Layout) -> list[Run]:
+    return [run for run in all_runs(layout) if run.is_alive]

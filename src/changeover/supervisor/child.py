@@ -1,0 +1,132 @@
+"""One agent's process: it inherits the terminal, and we follow what it writes."""
+
+import contextlib
+import itertools
+import os
+import queue
+import subprocess
+import sys
+import threading
+import time
+from typing import IO
+
+from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.processes import end_processes, family_of, marked_processes
+from changeover.agents.registry import agent_named
+from changeover.agents.signals import Observation
+from changeover.redaction.inert import printable
+from changeover.redaction.secrets import redact
+from changeover.runs.run import RUN_VARIABLE, Run
+from changeover.storage.files import stamp
+from changeover.supervisor.terminal import Terminal
+from changeover.tasks import Session
+
+if sys.platform == "win32":
+    from changeover.supervisor.windows import follow_suspension
+else:
+    from changeover.supervisor.posix import follow_suspension
+
+_SEARCH_EVERY_SECONDS = 1.0
+_EARLIER_SESSIONS_NOTED = 50
+
+
+class AgentProcess:
+    def __init__(self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal) -> None:
+        self.has_hooks = invocation.has_hooks
+        self.session = launch.resume
+        self.error: str | None = None
+        self._run, self._terminal = run, terminal
+        self._agent = agent_named(launch.model.agent)
+        self._home = self._agent.home(launch.env)
+        self._session_id = invocation.session_id
+        self._earlier = (
+            set() if self._session_id or self.has_hooks else {s.id for s in self._recent_sessions()}
+        )
+        self._searched_at = 0.0
+        self._report_stamp: list[int] | None = None
+        self._changes: list[float | None] = [None, None]
+        self._answer: str | None = None
+        self._outputs: queue.SimpleQueue[Output] = queue.SimpleQueue()
+        self._reader: threading.Thread | None = None
+        pipe = subprocess.PIPE if launch.headless else None
+        env = {**launch.env, **invocation.env}
+        self._process = subprocess.Popen(invocation.argv, cwd=launch.folder, env=env, stdin=pipe, stdout=pipe)
+        terminal.is_lent = not launch.headless
+        if self._process.stdin and self._process.stdout:
+            threading.Thread(target=_feed, args=(self._process.stdin, invocation.stdin), daemon=True).start()
+            self._reader = threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True)
+            self._reader.start()
+
+    def exit_status(self) -> int | None:
+        if self._process.poll() is None:
+            follow_suspension(self._process.pid)
+            return None
+        self._terminal.is_lent = False
+        if self._reader:
+            self._reader.join(timeout=2)  # a process that it left behind may hold the pipe open
+        return self._process.returncode
+
+    def observe(self) -> list[Observation]:
+        outputs = [self._outputs.get() for _ in range(self._outputs.qsize())]
+        for output in outputs:
+            self._session_id = self._session_id or output.session_id
+            self._answer, self.error = output.answer or self._answer, output.error or self.error
+        self._find_session()
+        seen = [Observation(reading=output.reading) for output in outputs if output.reading]
+        if self.session:
+            changed_at = self._agent.transcripts.modified_at(self.session)
+            # Once more after each change: two writes can share one timestamp.
+            if self._changes != [changed_at, changed_at] or self._process.returncode is not None:
+                self._changes = [self._changes[1], changed_at]
+                seen.insert(0, self._agent.live.observe(self.session))
+        return seen
+
+    def is_read_only(self) -> bool:
+        return self.session is not None and self._agent.launcher.was_read_only(self.session)
+
+    def stop(self) -> None:
+        family = family_of(self._process.pid) if self._process.poll() is None else []
+        # The agent first, so that it does not see its tools fail and answer that.
+        end_processes(family[:1])
+        end_processes([*family, *marked_processes(RUN_VARIABLE, self._run.folder)], grace_seconds=1)
+        self._process.wait()
+        self._terminal.restore()
+
+    def finish(self) -> None:
+        if self.error:
+            self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
+        elif self._answer is not None:
+            print(printable(self._answer) if sys.stdout.isatty() else self._answer, flush=True)
+
+    def _read(self, stdout: IO[bytes]) -> None:
+        with stdout:
+            for line in stdout:
+                if output := self._agent.launcher.parse_output(line.decode("utf-8", "replace"), time.time()):
+                    self._outputs.put(output)
+
+    def _find_session(self) -> None:
+        """Our hooks say which it is. Without them: by its id, or else the first that was not there before."""
+        report_stamp = stamp(self._run.files.session_file)
+        if report_stamp != self._report_stamp:
+            self._report_stamp = report_stamp
+            self.session = self._run.reported_session() or self.session
+        is_due = (
+            self._process.returncode is not None
+            or time.monotonic() > self._searched_at + _SEARCH_EVERY_SECONDS
+        )
+        if self.session or not is_due:
+            return
+        self._searched_at = time.monotonic()
+        if self._session_id:
+            self.session = self._agent.transcripts.session_by_id(self._home, self._session_id)
+        elif not self.has_hooks:
+            self.session = next((s for s in self._recent_sessions(1) if s.id not in self._earlier), None)
+
+    def _recent_sessions(self, count: int = _EARLIER_SESSIONS_NOTED) -> list[Session]:
+        found = self._agent.transcripts.find_sessions(self._home, self._run.settings.layout.root)
+        return list(itertools.islice(found, count))
+
+
+def _feed(stdin: IO[bytes], text: str | None) -> None:
+    with contextlib.suppress(OSError), stdin:  # an agent that fails at once never reads it
+        stdin.write(os.fsencode(text or ""))

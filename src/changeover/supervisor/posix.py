@@ -1,0 +1,49 @@
+"""The terminal, job control, and outliving the supervisor, on Linux and macOS."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+assert sys.platform != "win32"
+
+import termios  # noqa: E402
+
+import psutil  # noqa: E402
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
+
+
+def save_modes() -> list[Any]:
+    return termios.tcgetattr(0)
+
+
+def restore_modes(modes: list[Any]) -> None:
+    with contextlib.suppress(termios.error, OSError):  # the terminal may have been closed
+        if os.tcgetpgrp(0) == os.getpgrp():  # from the background this would suspend us
+            termios.tcsetattr(0, termios.TCSAFLUSH, modes)
+
+
+def follow_suspension(pid: int) -> None:
+    """An agent that suspends only itself would hang the terminal. Stop with it, and wake it with us."""
+    with contextlib.suppress(psutil.Error):
+        agent = psutil.Process(pid)
+        if agent.status() == psutil.STATUS_STOPPED:
+            os.kill(os.getpid(), signal.SIGTSTP)
+            agent.resume()
+
+
+@contextlib.contextmanager
+def no_orphans(run_folder: str) -> Iterator[None]:
+    """If we are killed inside this block, the reaper ends our agent. Until then it is only a shell."""
+    reaper = [sys.executable, "-P", "-m", "changeover.supervisor.reaper", run_folder]
+    argv = ["/bin/sh", "-c", 'read -r done || exec "$@"', "sh", *reaper]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, bufsize=0, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.communicate(b"done\n")

@@ -1,0 +1,131 @@
+"""The stage as it really is: this machine, its clock, its terminal and its agents."""
+
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+
+from changeover.agents.chain import environment, find_executable
+from changeover.agents.launching import Launch, Permissions
+from changeover.agents.registry import agent_named
+from changeover.errors import UserError
+from changeover.handoff.build import Handoff, build_handoff
+from changeover.handoff.bundle import write_bundle
+from changeover.models import Model
+from changeover.notify.notice import Notice
+from changeover.notify.send import notify
+from changeover.record import Record
+from changeover.runs.run import RUN_VARIABLE, Run
+from changeover.storage import files
+from changeover.storage.faults import log_fault
+from changeover.supervisor.child import AgentProcess
+from changeover.supervisor.stage import Briefing
+from changeover.supervisor.terminal import Terminal
+from changeover.tasks import Session, Task
+from changeover.usage import is_stale, refresh_limits
+from changeover.workspace import Workspace
+
+if sys.platform == "win32":
+    from changeover.supervisor.windows import KEYBOARD_SIGNALS, STOP_SIGNALS
+else:
+    from changeover.supervisor.posix import KEYBOARD_SIGNALS, STOP_SIGNALS
+
+
+class Options(Record):
+    headless: bool = False
+    wait: bool = False
+    permissions: Permissions | None = None
+    args: Mapping[str, Sequence[str]] = {}
+    """Arguments from the command line, by the name of the one model that they are for."""
+
+
+class RealStage:
+    def __init__(self, workspace: Workspace, options: Options) -> None:
+        self._workspace, self._options = workspace, options
+        self._terminal = Terminal(interactive=not options.headless)
+        self._signal: int | None = None
+        self._checks: dict[str, threading.Thread] = {}
+        for number in STOP_SIGNALS:
+            # A handler, never SIG_IGN, which the agent would inherit. Under `nohup` it stays ignored.
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+
+    def now(self) -> float:
+        return time.time()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def signal_received(self) -> int | None:
+        return self._signal
+
+    def keyboard_is_quiet(self) -> bool:
+        return self._terminal.is_quiet()
+
+    def tell(self, line: str) -> None:
+        self._terminal.tell(line)
+
+    def notify(self, notice: Notice) -> None:
+        notify(self._workspace, notice)
+
+    def check_quota(self, model: str, patience_seconds: float) -> None:
+        target = self._workspace.model_named(model)
+        check = self._checks.get(model)
+        if check is None or not check.is_alive():
+            if not is_stale(self._workspace, self._workspace.ledger.load(target.account), time.time()):
+                return
+            check = self._checks[model] = threading.Thread(target=self._refresh, args=(target,), daemon=True)
+            check.start()
+        check.join(patience_seconds)
+
+    def can_resume(self, session: Session) -> bool:
+        return agent_named(session.agent).transcripts.modified_at(session) is not None
+
+    def write_handoff(
+        self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
+    ) -> Handoff:
+        handoff = build_handoff(self._workspace, task, reason=reason, target=target, request=request)
+        write_bundle(self._workspace.layout, handoff, replace_latest=again)
+        return handoff
+
+    def start(self, run: Run, briefing: Briefing) -> AgentProcess:
+        model = self._workspace.model_named(briefing.model)
+        agent, executable = agent_named(model.agent), find_executable(model)
+        if executable is None:
+            raise UserError(f"{agent.title} is not on PATH. Install it with: {agent.install_hint}")
+        files.remove(run.files.session_file)
+        shutil.rmtree(run.files.delivery_folder, ignore_errors=True)
+        launch = Launch(
+            model=model,
+            executable=executable,
+            folder=self._workspace.folder,
+            env={**environment(model), RUN_VARIABLE: run.folder},
+            files=run.files,
+            headless=self._options.headless,
+            permissions="read-only" if briefing.read_only else self._options.permissions,
+            args=[*model.args, *self._options.args.get(model.name, ())],
+            resume=briefing.resume,
+            handoff=briefing.handoff,
+            request=briefing.request,
+        )
+        invocation = agent.launcher.invocation(launch)
+        if invocation.hook_context:
+            files.write_atomically(run.files.hook_context_file, invocation.hook_context)
+        if not invocation.has_hooks:
+            files.write_atomically(run.files.installed_hooks_flag, "")
+        else:
+            files.remove(run.files.installed_hooks_flag)
+        return AgentProcess(run, launch, invocation, self._terminal)
+
+    def _refresh(self, model: Model) -> None:
+        try:
+            refresh_limits(self._workspace, model)
+        except Exception as error:  # an unknown quota is no reason to stay
+            log_fault(f"usage of {model.name}", error)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        # While an agent has the terminal, Ctrl-C is its business.
+        if not (number in KEYBOARD_SIGNALS and self._terminal.is_lent):
+            self._signal = number

@@ -1,0 +1,22 @@
+"""Runs only when a supervisor has been killed: ends its agent, and says how to go on."""
+
+import sys
+
+from changeover.agents.processes import end_processes, family_of, marked_processes
+from changeover.runs.run import RUN_VARIABLE
+from changeover.supervisor.terminal import RESET_SEQUENCES
+
+
+def end_agents_of(run_folder: str) -> None:
+    marked = marked_processes(RUN_VARIABLE, run_folder)
+    end_processes([member for process in marked for member in family_of(process.pid)])
+
+
+if __name__ == "__main__":
+    end_agents_of(sys.argv[1])
+    if sys.stdout.isatty():
+        print(RESET_SEQUENCES, end="", flush=True)
+    print(
+        "changeover: the run was killed, so its agent was stopped. `changeover pickup` carries on.",
+        file=sys.stderr,
+    )

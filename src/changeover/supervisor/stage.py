@@ -1,0 +1,74 @@
+"""Everything that the supervisor does to the world, so that a simulation can stand in for it."""
+
+from typing import Protocol
+
+from changeover.agents.signals import Observation
+from changeover.notify.notice import Notice
+from changeover.record import Record
+from changeover.runs.run import Run
+from changeover.tasks import Session, Task
+
+
+class Briefing(Record):
+    """What one launch starts from."""
+
+    model: str
+    handoff: str | None = None
+    request: str | None = None
+    resume: Session | None = None
+    read_only: bool = False
+
+
+class Handoff(Protocol):
+    def for_delivery(self, resuming: Session | None) -> str: ...
+
+
+class Child(Protocol):
+    """A running agent."""
+
+    has_hooks: bool
+    session: Session | None
+    """The session it has open, once that is known."""
+    error: str | None
+    """Why a headless agent failed, in its own words."""
+
+    def observe(self) -> list[Observation]:
+        """What it has written since the last call."""
+
+    def exit_status(self) -> int | None:
+        """None while it runs; negative if a signal ended it."""
+
+    def is_read_only(self) -> bool: ...
+
+    def stop(self) -> None:
+        """End it with all its descendants, and put the terminal back."""
+
+    def finish(self) -> None:
+        """It ended by itself: pass on its answer."""
+
+
+class Stage(Protocol):
+    def now(self) -> float: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+    def signal_received(self) -> int | None:
+        """The signal, if one has asked us to stop."""
+
+    def keyboard_is_quiet(self) -> bool: ...
+
+    def tell(self, line: str) -> None: ...
+
+    def notify(self, notice: Notice) -> None: ...
+
+    def check_quota(self, model: str, patience_seconds: float) -> None:
+        """Bring the model's limits up to date if they are stale, waiting no longer than this."""
+
+    def can_resume(self, session: Session) -> bool: ...
+
+    def write_handoff(
+        self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
+    ) -> Handoff: ...
+
+    def start(self, run: Run, briefing: Briefing) -> Child:
+        """Raises `UserError` or `OSError` if the agent cannot be started."""

@@ -1,0 +1,72 @@
+"""Setting a run up, and clearing it away."""
+
+import contextlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+
+from changeover.memory.index import update_index
+from changeover.models import Model
+from changeover.policy import Decision
+from changeover.runs.run import Run
+from changeover.storage.faults import log_fault
+from changeover.storage.locks import Lock
+from changeover.supervisor import recovery
+from changeover.supervisor.journal import Journal
+from changeover.supervisor.loop import Supervisor
+from changeover.supervisor.real_stage import Options, RealStage
+from changeover.supervisor.stage import Handoff
+from changeover.tasks import Task, new_task
+from changeover.workspace import Workspace
+
+if sys.platform == "win32":
+    from changeover.supervisor.windows import no_orphans
+else:
+    from changeover.supervisor.posix import no_orphans
+
+
+def run_task(
+    workspace: Workspace,
+    chain: Sequence[Model],
+    move: Decision,
+    options: Options,
+    *,
+    request: str | None = None,
+    task: Task | None = None,
+    handoff: Handoff | None = None,
+    successor_to: Run | None = None,
+) -> int:
+    """Supervise a new task, or go on with `task`, starting with `move`. Returns the exit status."""
+    task = task or new_task(time.time())
+    folder = os.path.join(workspace.layout.runs_folder, new_task(time.time()).id)
+    run = Run(folder=folder, settings=workspace.settings(chain), task_id=task.id, headless=options.headless)
+    journal, stage = Journal(run, task, request), RealStage(workspace, options)
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.enter_context(Lock(run.files.run_file))
+        stack.enter_context(no_orphans(folder))
+        journal.publish()
+        journal.hold(request)
+        stack.callback(journal.close)
+        if task.legs:
+            leg = journal.leg
+            if leg.ended_at is None:
+                journal.end_leg(time.time(), leg.cause or move.cause, leg.reason or move.reason)
+            handoff = handoff or stage.write_handoff(
+                journal.task, journal.leg.reason or "", move.target, request
+            )
+        if successor_to:
+            recovery.discard(successor_to)
+        status = Supervisor(stage, journal, wait=options.wait, handoff=handoff).supervise(move)
+    _keep_for_recall(workspace, journal.task)
+    return status
+
+
+def _keep_for_recall(workspace: Workspace, task: Task) -> None:
+    """Agents delete old transcripts, so what was said is indexed now rather than at the first `recall`."""
+    try:
+        update_index(workspace, task.sessions)
+    except Exception as error:  # the run itself has succeeded
+        log_fault("indexing", error)

@@ -1,0 +1,53 @@
+"""Bringing a model's limits up to date, from the cheapest source that is fresh enough."""
+
+import itertools
+import time
+
+from changeover.agents.chain import environment, find_executable
+from changeover.agents.registry import agent_named
+from changeover.models import Model
+from changeover.readings.limits import Limits
+from changeover.workspace import Workspace
+
+_TAILS_READ = 3
+# Usage endpoints throttle those who poll them, so even --refresh leaves this long between questions
+# after one that went unanswered.
+_RETRY_FLOOR_SECONDS = 10
+
+
+def refresh_limits(workspace: Workspace, model: Model, *, force: bool = False) -> Limits:
+    """What hooks recorded; then transcript tails; then the agent's own CLI, if those are stale."""
+    limits = read_tails(workspace, model)
+    return ask_cli(workspace, model) if force or is_stale(workspace, limits, time.time()) else limits
+
+
+def read_tails(workspace: Workspace, model: Model) -> Limits:
+    """Take in the sessions that ran without our hooks."""
+    agent = agent_named(model.agent)
+    # A model with a key of its own shares its folder, but not its limits, with the login there.
+    if model.account == agent.account(environment(model)):
+        sessions = agent.transcripts.find_sessions(workspace.home_of(model), None)
+        for session in reversed(list(itertools.islice(sessions, _TAILS_READ))):
+            workspace.ledger.record(model.account, agent.live.observe(session).reading, time.time())
+    return workspace.ledger.load(model.account)
+
+
+def is_stale(workspace: Workspace, limits: Limits, now: float) -> bool:
+    cache = workspace.config.usage_cache
+    windows = limits.open_windows(now)
+    near = limits.refused_until(now) or any(w.used_percent >= cache.near_limit_percent for w in windows)
+    age_seconds = now - max(limits.observed_at or 0, limits.asked_at)
+    return not 0 <= age_seconds * 1000 < (cache.near_limit_ttl_ms if near else cache.safe_ttl_ms)
+
+
+def ask_cli(workspace: Workspace, model: Model) -> Limits:
+    """A CLI that cannot say is neither a logout nor a spent plan: the last reading stands."""
+    ledger, now = workspace.ledger, time.time()
+    limits = ledger.load(model.account)
+    executable = find_executable(model)
+    just_failed = limits.exact_at < limits.asked_at and 0 <= now - limits.asked_at < _RETRY_FLOOR_SECONDS
+    if not (model.asks_usage and executable) or just_failed:
+        return limits
+    limits = ledger.update(model.account, lambda known: known.replace(asked_at=now))
+    reading = agent_named(model.agent).launcher.ask_usage(model, executable, environment(model))
+    return ledger.record(model.account, reading, time.time()) if reading else limits
