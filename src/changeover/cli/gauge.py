@@ -1,0 +1,55 @@
+"""`gauge`: the context of one session."""
+
+import click
+
+from changeover.cli.completion import model_names
+from changeover.cli.showing import json_option, print_json
+from changeover.errors import UserError, WrongCallError
+from changeover.handoff.sessions import choose_session
+from changeover.views.context import context_report
+from changeover.workspace import Workspace
+
+
+@click.command(epilog="Example: changeover gauge --from claude --json")
+@click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Whose session to read.")
+@click.option("--transcript", type=click.Path(), metavar="FILE", help="Read this transcript.")
+@click.option("--session-dir", type=click.Path(), metavar="DIR", help="Read this Grok Build session folder.")
+@click.option("--signals", type=click.Path(), metavar="FILE", help="Read this Grok Build signals.json.")
+@click.option("--self-test", is_flag=True, help="Check the readers and the bands on generated sessions.")
+@json_option
+def gauge(agent: str | None, self_test: bool, as_json: bool, **paths: str | None) -> None:
+    """Show how full a session's context is. By default, this worktree's latest session."""
+    given = [path for path in paths.values() if path is not None]
+    if len(given) + self_test > 1:
+        raise WrongCallError("Give only one of --transcript, --session-dir, --signals and --self-test.")
+    workspace = Workspace()
+    if self_test:
+        _self_test(workspace, as_json)
+        return
+    session = choose_session(workspace, agent=agent, transcript=given[0] if given else None)
+    report = context_report(workspace, session)
+    if as_json:
+        print_json(report)
+        return
+    from changeover.views.drawing import draw_gauge
+    from changeover.views.ink import open_console, show
+
+    console = open_console()
+    show(console, draw_gauge(report, console.width))
+
+
+def _self_test(workspace: Workspace, as_json: bool) -> None:
+    from changeover.views.self_test import run_checks
+
+    checks = list(run_checks(workspace))
+    failed = sum(not check.passed for check in checks)
+    if as_json:
+        print_json({"passed": not failed, "checks": checks})
+    else:
+        for check in checks:
+            verdict = check.expected[1] or "unknown"
+            detail = verdict if check.passed else f"expected {check.expected}, found {check.found}"
+            click.echo(f"{'ok' if check.passed else 'FAIL':4}  {check.agent}, {check.case}: {detail}")
+        click.echo(f"{len(checks) - failed} of {len(checks)} checks passed.")
+    if failed:
+        raise UserError("The gauge failed its self-test, so do not trust it. Reinstall Changeover.")

@@ -1,0 +1,100 @@
+"""`usage`: the limits of each model."""
+
+import contextlib
+import math
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import click
+
+from changeover.cli.completion import model_names
+from changeover.cli.showing import json_option, print_json
+from changeover.cli.starting import say
+from changeover.errors import WrongCallError
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.readings.windows import FIVE_HOURS, Window
+from changeover.usage import read_tails, refresh_limits
+from changeover.views.limits import found_models, model_report, usage_fields
+from changeover.workspace import Workspace
+
+
+def _percent(_context: click.Context, _parameter: click.Parameter, given: str | None) -> float | None:
+    if given is None:
+        return None
+    percent = math.nan
+    with contextlib.suppress(ValueError):
+        percent = float(given.strip().removesuffix("%"))
+    if not 0 <= percent <= 100:
+        raise click.BadParameter(f"`{given}` is not a number from 0 to 100.")
+    return percent
+
+
+@click.command(epilog="Example: changeover usage --from codex --refresh")
+@click.option("--from", "name", metavar="NAME", shell_complete=model_names, help="Only this model.")
+@click.option("--refresh", is_flag=True, help="Ask each agent's CLI now, however fresh the readings are.")
+@click.option("--set", "percent", metavar="PERCENT", callback=_percent, help="Give the five-hour figure.")
+@json_option
+def usage(name: str | None, refresh: bool, percent: float | None, as_json: bool) -> None:
+    """Show how much of each limit every model has used, and when it resets.
+
+    An agent's own CLI is asked when the readings are stale. That makes no model call.
+    """
+    if refresh and percent is not None:
+        raise WrongCallError("Give either --set or --refresh, not both.")
+    workspace = Workspace()
+    if name:
+        models = [workspace.model_named(name)]
+    else:
+        models = [model for model in workspace.models or found_models(workspace) if model.enabled]
+    if percent is None:
+        _refresh(workspace, models, force=refresh)
+    else:
+        models = models if name else [_model_meant(workspace, models)]
+        _set(workspace, models[0], percent)
+    now = time.time()
+    reports = [model_report(workspace, model, now) for model in models]
+    if as_json:
+        print_json({report.name: usage_fields(report) for report in reports})
+    elif not reports:
+        say("no model is enabled or installed. `changeover doctor` says what is missing.")
+    else:
+        from changeover.views.drawing import draw_limits
+        from changeover.views.ink import open_console, show
+
+        console = open_console()
+        show(console, draw_limits(reports, now, console.width, sources=True))
+
+
+def _refresh(workspace: Workspace, models: Sequence[Model], *, force: bool) -> None:
+    """Each account once, through a model whose CLI may be asked if it has one."""
+    accounts = {model.account: model for model in sorted(models, key=lambda model: model.asks_usage)}
+
+    def refresh(model: Model) -> None:
+        began = time.time()
+        try:
+            limits = refresh_limits(workspace, model, force=force)
+        except OSError as error:
+            say(f"{model.name} could not be brought up to date: {error.strerror or error}.")
+        else:
+            if force and limits.exact_at < began <= limits.asked_at:
+                say(f"{model.name}'s CLI gave no figures, so what was known stands.")
+
+    with ThreadPoolExecutor(len(accounts) or 1) as pool:
+        list(pool.map(refresh, accounts.values()))
+
+
+def _model_meant(workspace: Workspace, models: Sequence[Model]) -> Model:
+    from changeover.views.report import working_model
+
+    if model := working_model(workspace) or next(iter(models), None):
+        return model
+    raise WrongCallError("No model is configured or installed. Say whose figure this is with --from.")
+
+
+def _set(workspace: Workspace, model: Model, percent: float) -> None:
+    read_tails(workspace, model)  # so that the figure keeps the window's reset time
+    now = time.time()
+    window = Window(length_seconds=FIVE_HOURS, used_percent=percent, seen_at=now)
+    workspace.ledger.record(model.account, Reading(source="manual", windows=[window]), now)

@@ -1,0 +1,37 @@
+"""`watch`: warnings and a handoff, beside an agent that `run` did not launch."""
+
+import time
+
+import click
+
+from changeover.cli.completion import model_names
+from changeover.cli.starting import say
+from changeover.errors import UserError
+from changeover.redaction.inert import one_line
+from changeover.storage.faults import describe
+from changeover.views.following import POLL_SECONDS, until_stopped
+from changeover.workspace import Workspace
+
+
+@click.command(epilog="Example: changeover watch --from codex")
+@click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Only its sessions.")
+def watch(agent: str | None) -> None:
+    """Follow this worktree's latest session: warn as its limits near, and write the handoff in time."""
+    with until_stopped():
+        from changeover.views.watcher import Watcher
+
+        workspace = Workspace()
+        if agent:
+            workspace.model_named(agent)  # a wrong name ends the command; later trouble does not
+        say(f"following the latest session in {workspace.root}. Ctrl-C ends this.")
+        watcher, trouble = Watcher(workspace, agent), None
+        while True:
+            try:
+                for line in watcher.poll():
+                    click.echo(f"{time.strftime('%H:%M:%S')}  {one_line(line, 500)}")
+            except BrokenPipeError:
+                raise
+            except (OSError, UserError) as error:
+                if describe(error) != trouble:
+                    say(trouble := describe(error))
+            time.sleep(POLL_SECONDS)

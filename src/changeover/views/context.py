@@ -1,0 +1,44 @@
+"""The context of one session."""
+
+from msgspec import Struct
+
+from changeover.agents.registry import agent_named
+from changeover.readings.gauge import BANDS, Band, Gauge, window_override
+from changeover.readings.memo import load_memo
+from changeover.tasks import Session
+from changeover.workspace import Workspace
+
+
+class ContextReport(Struct, frozen=True):
+    """What `gauge --json` prints."""
+
+    agent: str
+    session: str
+    fill: int | None
+    floor: int | None
+    working: int | None
+    band: str | None
+    compacts_at: int | None
+
+    @property
+    def percent_to_compaction(self) -> int | None:
+        return Gauge(fill=self.fill, compacts_at=self.compacts_at).percent_to_compaction
+
+    @property
+    def known_band(self) -> Band | None:
+        return next((band for band in BANDS if band.name == self.band), None)
+
+
+def context_report(workspace: Workspace, session: Session) -> ContextReport:
+    gauge = agent_named(session.agent).live.observe(session).gauge
+    stated = None if window_override() else load_memo(workspace.layout, session.agent, session.id).compacts_at
+    band = gauge.band(workspace.config.context.bands)
+    return ContextReport(
+        agent=session.agent,
+        session=session.id,
+        fill=gauge.fill,
+        floor=gauge.floor,
+        working=gauge.working,
+        band=band.name if band else None,
+        compacts_at=stated or gauge.compacts_at,
+    )

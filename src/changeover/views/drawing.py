@@ -1,0 +1,159 @@
+"""The views, each a pure function of a report and the terminal's width."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from changeover.readings import wording
+from changeover.views.context import ContextReport
+from changeover.views.ink import BAND_STYLES, LEVEL_STYLES, ago, bar, bar_cells, grid, ink, joined, name
+from changeover.views.legs import LegReport
+from changeover.views.limits import ModelReport, WindowReport
+from changeover.views.report import StatusReport, Worker
+
+Row = tuple[str, RenderableType]
+
+_SOURCES = {"hook": "the agent", "transcript": "a transcript", "cli": "its CLI", "manual": "--set"}
+_CAUSE_STYLES = {"refusal": "red", "failure": "red", "threshold": "yellow", "return": "green"}
+_BLANK: Row = ("", Text())
+
+
+def draw_status(report: StatusReport, columns: int) -> Table:
+    rows: list[Row] = [("Project", name(os.path.basename(report.project) or report.project))]
+    for worker in report.working:
+        rows += [*_worker_rows(worker, report, columns), _BLANK]
+    if not report.working:
+        rows += [("Working", ink("nobody: this project has no session yet", "dim")), _BLANK]
+    if report.models:
+        rows += [("Limits", draw_limits(report.models, report.at, columns - 10)), _BLANK]
+    if len(report.working) < 2:
+        rows.append(("Next", Group(*map(ink, report.next.sentences))))
+    if killed := report.killed:
+        holding = ", holding your prompt" if killed.holds_prompt else ""
+        what = f"A run of {killed.model}" if killed.model else "A run"
+        rows.append(("Killed", ink(f"{what} was killed{holding}. `changeover pickup` resumes it.", "red")))
+    if handoff := report.handoff:
+        age = ink(ago(handoff.built_at, report.at))
+        moved_on = ink("the work has moved on", "dim") if handoff.has_moved_on else None
+        rows.append(("Handoff", joined(age, ink(handoff.reason), moved_on)))
+    return _labelled(rows[:-1] if rows[-1] is _BLANK else rows)
+
+
+def draw_gauge(context: ContextReport, columns: int) -> Table:
+    figures = (
+        f"{label} {_tokens(count)}" for label, count in [("fill", context.fill), ("floor", context.floor)]
+    )
+    return _labelled(
+        [
+            ("Session", joined(name(context.agent), ink(context.session, "dim"))),
+            ("Context", _context(context, columns)),
+            ("Tokens", joined(*map(ink, figures), ink(f"compacts at {_tokens(context.compacts_at)}"))),
+        ]
+    )
+
+
+def draw_limits(models: Sequence[ModelReport], now: float, columns: int, *, sources: bool = False) -> Table:
+    """Each model's windows as bars, with a line below for whatever else there is to say of it."""
+    labels = max((len(window.label) for model in models for window in model.windows), default=0)
+    names = max(len(name(model.name)) for model in models)
+    cells = bar_cells(columns + 18 - labels - names)
+    table = grid(True, False)
+    for model in models:
+        lines = [_window(window, labels, cells, now, roomy=columns >= 100) for window in model.windows]
+        lines += filter(None, [_remarks(model, now, with_source=sources)])
+        label = name(model.name, "bold" if model.state in ("ready", "spent") else "dim")
+        for first, line in zip_longest([label], lines):
+            table.add_row(first, line)
+    return table
+
+
+def draw_history(legs: Sequence[LegReport], now: float) -> Group:
+    parts: list[RenderableType] = []
+    for task, its_legs in groupby(legs, key=lambda leg: leg.task):
+        table = grid(True, True, True, False)
+        for leg in its_legs:
+            ended_at = now if leg.working else leg.ended_at
+            lasted = "" if ended_at is None else wording.duration(ended_at - leg.started_at)
+            started = ink(wording.clock_time(leg.started_at, now), "dim")
+            table.add_row(started, name(leg.model), Text(f"{lasted:>7}"), _ending(leg))
+        parts += [Text(), ink(f"Task {task}", "bold cyan"), Padding.indent(table, 2)]
+    return Group(*parts[1:])
+
+
+def _labelled(rows: Sequence[Row]) -> Table:
+    table = grid(True, False)
+    for label, content in rows:
+        table.add_row(ink(label, "bold cyan"), content)
+    return table
+
+
+def _worker_rows(worker: Worker, report: StatusReport, columns: int) -> Iterator[Row]:
+    is_one_of_several = len(report.working) > 1
+    run = (f"run {worker.run}" if is_one_of_several else None) if worker.run else "outside `changeover run`"
+    active = f"active {ago(worker.active_at, report.at)}" if worker.active_at else None
+    details = (ink(detail, "dim") for detail in (run, active) if detail)
+    yield "Working" if worker.run else "Latest", joined(name(worker.model or "nobody yet"), *details)
+    if worker.context:
+        yield "Context", _context(worker.context, columns)
+    if worker.next and is_one_of_several:
+        yield "Next", Group(*map(ink, worker.next.sentences))
+
+
+def _context(context: ContextReport, columns: int) -> Group:
+    band, percent = context.known_band, context.percent_to_compaction
+    style = BAND_STYLES[band.name] if band else "dim"
+    parts = [ink(f"● {band.name}" if band else "○ unknown", f"bold {style}")]
+    if band:
+        parts.append(ink(f"{_tokens(context.working)} working"))
+    if percent is not None:
+        nearness = bar(percent, bar_cells(columns), style.split()[0])
+        parts.append(joined(nearness, ink(f"{percent}% to compaction"), by=" "))
+    advice = band.advice if band else "The session has not reported its size yet."
+    return Group(joined(*parts, by="  "), ink(advice, "dim"))
+
+
+def _window(window: WindowReport, label_width: int, cells: int, now: float, *, roomy: bool) -> Text:
+    style, label = LEVEL_STYLES[window.level], ink(window.label)
+    label.align("left", label_width)
+    used = f"{wording.percent(window.used_percent):>4}"
+    meter = Text.assemble(label, " ", bar(window.used_percent, cells, style), " ", (used, f"bold {style}"))
+    reset = None
+    if window.resets_at is not None:
+        wait = f", in {wording.duration(window.resets_at - now)}" if roomy else ""
+        reset = ink(f"resets {wording.clock_time(window.resets_at, now)}{wait}")
+    pace = ink(window.pace, "dim" if window.pace == "lasts" else "yellow") if window.pace else None
+    if pace and roomy:
+        pace.append(" at this pace", pace.spans[0].style)
+    return joined(meter, joined(reset, pace), by="  ")
+
+
+def _remarks(model: ModelReport, now: float, *, with_source: bool) -> Text:
+    remarks = []
+    if model.state in ("disabled", "not installed"):
+        remarks.append(ink(model.state, "dim"))
+    if model.exhausted_until:
+        remarks.append(ink(f"spent until {wording.clock_time(model.exhausted_until, now)}", "red"))
+    if model.stale:
+        remarks.append(ink("stale", "yellow"))
+    if model.observed_at and (model.windows or model.exhausted) and (with_source or model.stale):
+        source = _SOURCES.get(model.source or "", model.source)
+        remarks.append(ink(f"from {source}, {ago(model.observed_at, now)}", "dim"))
+    return joined(*remarks) if remarks or model.windows else ink("usage unknown", "dim")
+
+
+def _ending(leg: LegReport) -> Text:
+    if leg.working:
+        return ink("working now", "green")
+    reason = ink(leg.reason or "outside `changeover run`", _CAUSE_STYLES.get(leg.cause or "", ""))
+    band = ink(leg.band, BAND_STYLES.get(leg.band, "")) if leg.band else None
+    moved = joined(ink("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
+    return joined(joined(reason, moved, by=" "), band)
+
+
+def _tokens(count: int | None) -> str:
+    return "unknown" if count is None else wording.tokens(count)

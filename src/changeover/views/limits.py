@@ -1,0 +1,107 @@
+"""The limits of each model."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from changeover.agents.chain import find_executable, implied_model
+from changeover.agents.registry import AGENT_NAMES, agent_named
+from changeover.models import Model
+from changeover.policy import Rules
+from changeover.readings import wording
+from changeover.readings.windows import Window
+from changeover.usage import is_stale
+from changeover.workspace import Workspace
+
+State = Literal["ready", "spent", "not installed", "disabled"]
+Level = Literal["low", "warning", "threshold"]
+
+
+class WindowReport(Struct, frozen=True):
+    name: str
+    label: str
+    used_percent: float
+    level: Level
+    resets_at: float | None
+    pace: str | None
+    trail: Sequence[Sequence[float]]
+    """`[time, percent]` points, the present figure last."""
+
+
+class ModelReport(Struct, frozen=True):
+    name: str
+    agent: str
+    state: State
+    windows: Sequence[WindowReport]
+    exhausted: bool
+    exhausted_until: float | None
+    observed_at: float | None
+    source: str | None
+    stale: bool
+
+
+def found_models(workspace: Workspace) -> list[Model]:
+    """For a config that names none: each agent that is installed, or has left readings or sessions."""
+
+    def is_in_use(model: Model) -> bool:
+        if find_executable(model) or workspace.ledger.load(model.account).observed_at:
+            return True
+        return any(agent_named(model.agent).transcripts.find_sessions(workspace.home_of(model), None))
+
+    return [model for name in AGENT_NAMES if (model := implied_model(name)) and is_in_use(model)]
+
+
+def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:
+    limits = workspace.ledger.load(model.account)
+    standing = workspace.settings([]).standing(model, now)
+    until = standing.exhausted_until(now)
+    # A window for one family of models is worth seeing unless the model is known to be of another.
+    windows = standing.windows if model.model_id else [w for w in limits.windows if w.expires_at > now]
+    return ModelReport(
+        name=model.name,
+        agent=model.agent,
+        state=_state(model, spent=until is not None),
+        windows=[_window_report(window, workspace.rules, now) for window in windows],
+        exhausted=until is not None,
+        exhausted_until=until,
+        observed_at=limits.observed_at,
+        source=limits.source,
+        # A question that went unanswered puts off the next one, but makes no reading fresher.
+        stale=bool(windows) and is_stale(workspace, limits.replace(asked_at=0), now),
+    )
+
+
+def usage_fields(model: ModelReport) -> dict[str, Any]:
+    """One entry of `usage --json`."""
+    return {
+        "windows": [
+            {"name": window.name, "used_percent": window.used_percent, "resets_at": window.resets_at}
+            for window in model.windows
+        ],
+        "exhausted": model.exhausted,
+        "observed_at": model.observed_at,
+        "source": model.source,
+    }
+
+
+def _state(model: Model, *, spent: bool) -> State:
+    if not model.enabled:
+        return "disabled"
+    if not find_executable(model):
+        return "not installed"
+    return "spent" if spent else "ready"
+
+
+def _window_report(window: Window, rules: Rules, now: float) -> WindowReport:
+    used = window.used_percent
+    level: Level = "warning" if used >= rules.warn_percent else "low"
+    return WindowReport(
+        name=window.name,
+        label=window.label,
+        used_percent=used,
+        level="threshold" if used >= rules.switch_percent else level,
+        resets_at=window.resets_at,
+        pace=wording.pace(window, now),
+        trail=[*window.trail, [window.seen_at, used]],
+    )

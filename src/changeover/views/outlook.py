@@ -1,0 +1,78 @@
+"""What happens next, and why. The policy is asked; no rule is repeated here."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from changeover.policy import Decision, Rules, Situation, decide
+from changeover.readings import wording
+
+
+class Outlook(Struct, frozen=True):
+    action: str
+    cause: str | None
+    target: str | None
+    reason: str
+    until: float | None
+    sentences: Sequence[str]
+    """The same for a reader, with what would follow a refusal or a reset."""
+
+
+def outlook_under_run(situation: Situation, rules: Rules, now: float) -> Outlook:
+    """`situation` is that of the user's next prompt."""
+    decision = decide(situation, rules, now)
+    sentences = [_verdict(decision, situation.current, now)]
+    if decision.action not in ("switch", "wait"):
+        refused = decide(situation.replace(moment="refusal"), rules, now)
+        if back := _first_return(situation, rules, now):
+            sentences.append(back)
+        if refused.action == "switch":
+            sentences.append(f"If {situation.current} refuses, {refused.target} takes over.")
+        else:
+            sentences.append(f"If {situation.current} refuses, no other model takes over.")
+    return _outlook(decision, sentences)
+
+
+def outlook_without_run(situation: Situation, rules: Rules, now: float) -> Outlook:
+    opening = decide(situation.replace(moment="start"), rules, now)
+    if opening.action != "switch":
+        return _outlook(opening, [f"Nothing can start: {_why(opening, now)}."])
+    why = f": {opening.reason}" if opening.reason else ""
+    return _outlook(opening, [f"`changeover run` starts with {opening.target}{why}."])
+
+
+def _verdict(decision: Decision, current: str | None, now: float) -> str:
+    target = f"a fresh session of {decision.target}" if decision.fresh else decision.target
+    if decision.delayed:
+        what = f"The move to {target} waits"
+    elif decision.action == "switch":
+        what = f"Your next prompt goes to {target}"
+    elif decision.action == "ask":
+        what = "You are asked whether to go on or hand off"
+    elif decision.action == "wait":
+        what = "The work waits"
+    else:
+        what = f"The work stays with {current}"
+    return f"{what}: {_why(decision, now)}."
+
+
+def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
+    """Put the same prompt to the policy at each reset of a model that was left."""
+    left = [model for model in situation.chain if model.name in situation.left]
+    resets = [window.expires_at for model in left for window in model.windows]
+    resets += [model.refused_until for model in left if model.refused_until]
+    for moment in sorted(resets):
+        later = decide(situation.replace(force=True), rules, moment)
+        if later.cause == "return":
+            return f"After {wording.clock_time(moment, now)} it goes back to {later.target}."
+    return None
+
+
+def _why(decision: Decision, now: float) -> str:
+    return decision.reason + wording.reset_note(decision.until, now, decision.waits_for)
+
+
+def _outlook(decision: Decision, sentences: Sequence[str]) -> Outlook:
+    return Outlook(
+        decision.action, decision.cause, decision.target, decision.reason, decision.until, sentences
+    )

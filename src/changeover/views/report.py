@@ -1,0 +1,157 @@
+"""The whole picture, as plain values. It reads what is recorded and transcript tails, and asks no CLI."""
+
+import contextlib
+import os
+import time
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.agents.registry import agent_named
+from changeover.handoff.sessions import latest_session
+from changeover.models import Model
+from changeover.policy import Situation
+from changeover.readings.memo import Memo, load_memo
+from changeover.runs.requests import pending_request
+from changeover.runs.run import Run, all_runs, live_runs
+from changeover.runs.situation import with_session
+from changeover.storage.layout import PROMPT_FILE
+from changeover.tasks import Session, load_task
+from changeover.usage import read_tails
+from changeover.views.context import ContextReport, context_report
+from changeover.views.limits import ModelReport, found_models, model_report
+from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run
+from changeover.workspace import Workspace
+
+
+class Worker(Struct, frozen=True):
+    """A live run, or else the latest session."""
+
+    model: str | None
+    run: str | None
+    transcript: str | None = None
+    active_at: float | None = None
+    context: ContextReport | None = None
+    advice: str | None = None
+    fills: Sequence[Sequence[float]] = ()
+    """`[time, fill]` points, the present figure last."""
+    next: Outlook | None = None
+
+
+class KilledRun(Struct, frozen=True):
+    run: str
+    model: str | None
+    holds_prompt: bool
+
+
+class HandoffReport(Struct, frozen=True):
+    path: str
+    built_at: float
+    reason: str
+    has_moved_on: bool
+
+
+class StatusReport(Struct, frozen=True):
+    """What `status --json` prints."""
+
+    at: float
+    project: str
+    current: str | None
+    working: Sequence[Worker]
+    models: Sequence[ModelReport]
+    next: Outlook
+    """That of the newest run, or with none, what `run` would do."""
+    killed: KilledRun | None
+    handoff: HandoffReport | None
+
+
+def status_report(workspace: Workspace) -> StatusReport:
+    runs, latest = live_runs(workspace.layout), latest_session(workspace)
+    usual = workspace.models or found_models(workspace)
+    models = _models_shown(workspace, usual, runs)
+    for model in {model.account: model for model in models if model.enabled}.values():
+        with contextlib.suppress(OSError):  # inside an agent's sandbox, what is recorded must do
+            read_tails(workspace, model)
+    now = time.time()
+    working = [_run_worker(workspace, run, now) for run in runs]
+    if latest and not runs:
+        working = [_worker(workspace, workspace.model_of(latest).name, latest, now)]
+    settings = workspace.settings(usual)
+    opening = Situation(moment="start", chain=[settings.standing(model, now) for model in settings.chain])
+    return StatusReport(
+        at=now,
+        project=workspace.root,
+        current=working[-1].model if working else None,
+        working=working,
+        models=[model_report(workspace, model, now) for model in models],
+        next=(working[-1].next if runs else None) or outlook_without_run(opening, workspace.rules, now),
+        killed=_killed_run(workspace, latest),
+        handoff=_handoff(workspace),
+    )
+
+
+def working_model(workspace: Workspace) -> Model | None:
+    """That of the newest run, or else of the latest session."""
+    if runs := live_runs(workspace.layout):
+        return runs[-1].model
+    session = latest_session(workspace)
+    return workspace.model_of(session) if session else None
+
+
+def _models_shown(workspace: Workspace, usual: Sequence[Model], runs: Sequence[Run]) -> list[Model]:
+    """The runs' chains come first. The config's entry is preferred, because a run stores no `env`."""
+    shown = {model.name: model for run in runs for model in run.settings.chain}
+    accounts = {model.account for model in shown.values()}
+    shown |= {model.name: model for model in usual if workspace.models or model.account not in accounts}
+    return list(shown.values())
+
+
+def _worker(workspace: Workspace, model: str | None, session: Session | None, now: float) -> Worker:
+    if session is None:
+        return Worker(model=model, run=None)
+    context = context_report(workspace, session)
+    active_at = agent_named(session.agent).transcripts.modified_at(session)
+    fills = _memo(workspace, session).fills
+    if context.fill and not (fills and fills[-1][1] == context.fill):
+        fills = [*fills, [min(active_at or now, now), context.fill]]
+    band = context.known_band
+    return Worker(model, None, session.path, active_at, context, band.advice if band else None, fills)
+
+
+def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
+    session = run.reported_session()
+    worker = _worker(workspace, run.current, session, now)
+    band = worker.context.band if worker.context else None
+    situation = with_session(run.situation("prompt", now), run, _memo(workspace, session), band)
+    # A headless run takes no prompt, but one that is waiting for a reset is doing so after a refusal.
+    situation = situation.replace(can_hold=not run.headless or run.waiting_until is not None)
+    outlook = outlook_under_run(situation, run.settings.rules, now)
+    return replace(worker, run=os.path.basename(run.folder), next=outlook)
+
+
+def _memo(workspace: Workspace, session: Session | None) -> Memo:
+    return load_memo(workspace.layout, session.agent, session.id) if session else Memo()
+
+
+def _killed_run(workspace: Workspace, latest: Session | None) -> KilledRun | None:
+    """One that holds no prompt counts only until the user moves on to another session."""
+    for run in reversed([run for run in all_runs(workspace.layout) if not run.is_alive]):
+        request, task = pending_request(run), load_task(workspace.layout, run.task_id)
+        holds_prompt = os.path.exists(run.files.held_prompt_file) or bool(request and request.prompt)
+        ids = [
+            session.id for session in [*(task.sessions if task else ()), run.reported_session()] if session
+        ]
+        if holds_prompt or (task and latest and latest.id in ids):
+            return KilledRun(os.path.basename(run.folder), run.current, holds_prompt)
+    return None
+
+
+def _handoff(workspace: Workspace) -> HandoffReport | None:
+    path = os.path.join(workspace.layout.project_folder, PROMPT_FILE)
+    if not os.path.exists(path):
+        return None
+    from changeover.handoff.bundle import latest_bundle  # it brings the whole builder with it
+
+    bundle = latest_bundle(workspace.layout)
+    return HandoffReport(path, bundle.built_at, bundle.reason, bundle.has_moved_on) if bundle else None

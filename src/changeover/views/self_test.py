@@ -1,0 +1,55 @@
+"""`gauge --self-test`: generated sessions of known size, through the real readers and bands."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from changeover.agents.registry import Agent
+from changeover.agents.samples import Sample, samplers
+from changeover.readings.gauge import BANDS
+from changeover.views.context import context_report
+from changeover.workspace import Workspace
+
+_FLOOR = 21_000
+
+Figures = tuple[int | None, str | None]
+"""The working set and its band."""
+
+
+class Check(Struct, frozen=True):
+    agent: str
+    case: str
+    passed: bool
+    expected: Figures
+    found: Figures | None
+    """None if the file was not recognised."""
+
+
+def run_checks(workspace: Workspace) -> Iterator[Check]:
+    with tempfile.TemporaryDirectory() as folder:
+        for agent, sample in samplers():
+            for case, fills, expected in _cases(workspace.config.context.bands):
+                found = _measure(workspace, agent, sample, fills, os.path.join(folder, "sample.jsonl"))
+                yield Check(agent.name, case, found == expected, expected, found)
+
+
+def _cases(edges: Sequence[int]) -> Iterator[tuple[str, list[int], Figures]]:
+    yield "no reply yet", [], (None, None)
+    for below, above, edge in zip(BANDS, BANDS[1:], edges, strict=False):
+        if edge:
+            yield f"just under {edge:,}", [_FLOOR, _FLOOR + edge - 1], (edge - 1, below.name)
+        yield f"at {edge:,}", [_FLOOR, _FLOOR + 1, _FLOOR + edge], (edge, above.name)
+
+
+def _measure(
+    workspace: Workspace, agent: Agent, sample: Sample, fills: Sequence[int], path: str
+) -> Figures | None:
+    with open(path, "w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(record)}\n" for record in sample.records(fills))
+        file.write('{"type": "cut mid-li')
+    session = agent.transcripts.session_at(path)
+    context = context_report(workspace, session) if session else None
+    return (context.working, context.band) if context else None

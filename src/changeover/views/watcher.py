@@ -1,0 +1,134 @@
+"""Watching over an agent that no run launched."""
+
+import time
+from collections.abc import Hashable, Iterator
+
+from changeover.agents.registry import agent_named
+from changeover.handoff.build import build_handoff
+from changeover.handoff.bundle import keep_task, write_bundle
+from changeover.handoff.sessions import latest_session
+from changeover.notify.notice import Notice
+from changeover.notify.send import notify
+from changeover.policy import WARNED, Decision, Situation, Standing, decide
+from changeover.readings import wording
+from changeover.readings.memo import load_memo, update_memo
+from changeover.runs.run import live_runs
+from changeover.storage.files import stamp
+from changeover.tasks import Session, task_of
+from changeover.usage import ask_cli, is_stale
+from changeover.views.context import context_report
+from changeover.views.following import Throttle
+from changeover.workspace import Workspace
+
+# A mark on a window: the user's channels have heard that it passed the threshold.
+_TOLD_OF_THRESHOLD = "told_threshold"
+_PICKUP = "The handoff is written. To carry on in the next agent, leave this one and run: changeover pickup"
+
+
+class Watcher:
+    """Follows whichever of the worktree's sessions is the latest."""
+
+    def __init__(self, workspace: Workspace, name: str | None) -> None:
+        self._workspace, self._name = workspace, name
+        self._search = Throttle(2, share=0.005)
+        self._watches: dict[Session, SessionWatch] = {}
+        self.session: Session | None = None
+
+    def poll(self) -> Iterator[str]:
+        """The lines that are news."""
+        if self._search.is_due:
+            with self._search.turn():
+                latest = latest_session(self._workspace, self._name)
+            if latest and latest != self.session:
+                self.session = latest
+                self._watches.setdefault(latest, SessionWatch(self._workspace, latest))
+                yield f"Watching {latest.agent} session {latest.id}."
+        if self.session:
+            yield from self._watches[self.session].poll()
+
+
+class SessionWatch:
+    def __init__(self, workspace: Workspace, session: Session) -> None:
+        self._workspace, self._session = workspace, session
+        self._agent, self._model = agent_named(session.agent), workspace.model_of(session)
+        self._modified_at: float | None = None
+        self._limits_stamp: list[int] | None = None
+        self._band: str | None = None
+        self._said: set[Hashable] = set()
+        self._handoff_reason: str | None = None
+        self._handoff_is_behind = False
+        self._rewrite = Throttle(1, share=0.1)
+
+    def poll(self) -> Iterator[str]:
+        workspace, account = self._workspace, self._model.account
+        modified_at = self._agent.transcripts.modified_at(self._session)
+        if has_changed := modified_at != self._modified_at:
+            self._modified_at, self._handoff_is_behind = modified_at, True
+            workspace.ledger.record(account, self._agent.live.observe(self._session).reading, time.time())
+            yield from self._band_news()
+        limits_stamp = stamp(workspace.layout.limits_file(account))
+        if has_changed or limits_stamp != self._limits_stamp:
+            yield from self._limit_news(time.time())
+            self._limits_stamp = limits_stamp
+        if self._handoff_reason and self._handoff_is_behind and self._rewrite.is_due:
+            self._write_handoff(self._handoff_reason)
+        # Some transcripts hold no limits. A session that is idle uses none, so then nothing is asked.
+        if has_changed and is_stale(workspace, workspace.ledger.load(account), time.time()):
+            ask_cli(workspace, self._model)
+
+    def _band_news(self) -> Iterator[str]:
+        context = context_report(self._workspace, self._session)
+        if (band := context.known_band) and context.working is not None and band.name != self._band:
+            self._band = band.name
+            yield f"The context is {band.name}, at {wording.tokens(context.working)} working. {band.advice}"
+
+    def _limit_news(self, now: float) -> Iterator[str]:
+        standing = self._workspace.settings([]).standing(self._model, now)
+        situation = Situation(
+            moment="refusal" if standing.refused_until else "turn_end",
+            chain=[standing],
+            current=standing.name,
+        )
+        decision = decide(situation, self._workspace.rules.replace(switch_on_refusal=False), now)
+        if decision.cause is None:
+            self._said.clear()
+            self._handoff_reason = None
+            return
+        news = (decision.cause, standing.refused_until or tuple(sorted(decision.windows)))
+        if news in self._said:
+            return
+        line = f"{decision.reason}{wording.reset_note(decision.until, now)}."
+        if not self._is_supervised():
+            self._notify(decision, standing)
+            if decision.cause != "near_limit":
+                self._write_handoff(decision.reason)
+                line = f"{line} {_PICKUP}"
+        self._said.add(news)
+        yield line
+
+    def _is_supervised(self) -> bool:
+        sessions = (run.reported_session() for run in live_runs(self._workspace.layout))
+        return any(session and session.id == self._session.id for session in sessions)
+
+    def _notify(self, decision: Decision, standing: Standing) -> None:
+        """What hooks and other watchers have sent already is not sent again."""
+        workspace, session, account = self._workspace, self._session, self._model.account
+        if decision.cause == "refusal":
+            if load_memo(workspace.layout, session.agent, session.id).told_refusal != standing.refused_until:
+                update_memo(workspace.layout, session.agent, session.id, told_refusal=standing.refused_until)
+                notify(workspace, Notice.about("error", decision, standing.name))
+            return
+        is_first = workspace.ledger.mark(account, decision.windows, WARNED)
+        if decision.cause == "threshold":
+            is_first = workspace.ledger.mark(account, decision.windows, _TOLD_OF_THRESHOLD)
+        if is_first:
+            notify(workspace, Notice.about("threshold_warning", decision, standing.name))
+
+    def _write_handoff(self, reason: str) -> None:
+        layout = self._workspace.layout
+        with self._rewrite.turn():
+            task = task_of(layout, self._session, time.time())
+            handoff = build_handoff(self._workspace, task, reason=reason)
+            write_bundle(layout, handoff, replace_latest=self._handoff_reason is not None)
+            keep_task(layout, task)
+        self._handoff_reason, self._handoff_is_behind = reason, False
