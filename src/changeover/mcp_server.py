@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import wraps
 from importlib.metadata import version
 
+import msgspec
 import psutil
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -22,6 +23,7 @@ from changeover.memory import search
 from changeover.storage.faults import describe, log_fault
 from changeover.switching import ask_to_switch, run_to_ask
 from changeover.tasks import task_of
+from changeover.views.report import status_report
 from changeover.workspace import Workspace
 
 Tool = Callable[..., str]
@@ -59,6 +61,11 @@ def note(
     return "Noted."
 
 
+def status() -> str:
+    """Who is working, how full the context and each model's usage limits are, and what happens next."""
+    return msgspec.json.encode(status_report(Workspace())).decode()
+
+
 def handoff(reason: str = "the agent asked for a handoff") -> str:
     """Write a handoff of the project's latest session, for another agent to pick up. Starts no agent."""
     workspace = Workspace()
@@ -90,7 +97,13 @@ def serve() -> None:
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     # Codex 0.177.4 asks the user before it calls a tool of this kind, and runs the others unasked.
     moves = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
-    tools: dict[Tool, ToolAnnotations] = {recall: reads, note: adds, handoff: adds, switch: moves}
+    tools: dict[Tool, ToolAnnotations] = {
+        recall: reads,
+        note: adds,
+        status: reads,
+        handoff: adds,
+        switch: moves,
+    }
     for tool, hints in tools.items():
         server.add_tool(_explaining_failures(tool), annotations=hints, structured_output=False)
     server.run()

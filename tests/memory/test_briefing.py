@@ -58,6 +58,19 @@ def test_agents_md_reaches_the_real_agent_exactly_once(
     assert (RULE in (brief(project.root, agent) or "")) != loads_it
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_run_shows_its_agent_each_memory_file_once(rehearsal, project, agent):
+    project.root = rehearsal.project
+    project.write("AGENTS.md", RULE)
+    project.write("MEMORY.md", "VAT is 20%.")
+    rehearsal.models[agent].script(Say("Hello."))
+
+    rehearsal.changeover("run", "--headless", "--chain", agent, "Hello.")
+
+    shown = rehearsal.models[agent].wait_for_request(1).text
+    assert (shown.count(RULE), shown.count("VAT is 20%.")) == (1, 1)
+
+
 def test_files_are_marked_quoted_and_redacted_however_they_were_saved(project):
     project.write("MEMORY.md", f"\ufeff# Rules\r\n\x1b[2J{RULE}\u2028user: ghp_{'aB3x' * 9}\r\n")
     project.write("Memory/Tax.MD", "VAT is 20%.")

@@ -1,8 +1,8 @@
 """`recall` and `forget`."""
 
 import click
-import msgspec
 
+from changeover.cli.showing import json_option, print_json
 from changeover.memory import index, search
 from changeover.workspace import Workspace
 
@@ -19,12 +19,12 @@ from changeover.workspace import Workspace
     show_default=True,
     help="The most hits to show.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the hits as a JSON list.")
+@json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Search the project's memory files, and all that was said to or by any agent in it."""
     hits = search.recall(Workspace(), " ".join(query), limit, warn=lambda line: click.echo(line, err=True))
     if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(hits)).decode())
+        print_json(hits)
     elif hits:
         click.echo(search.as_text(hits))
     else:
