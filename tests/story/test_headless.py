@@ -25,8 +25,8 @@ def test_refusal_moves_the_work_and_a_later_run_skips_the_spent_model(rehearsal,
 
 @both_ways
 def test_exit_75_when_every_model_is_spent(rehearsal, first, second):
-    for model in rehearsal.models.values():
-        model.script(Fail("usage_limit"))
+    for name, resets_in in ((first, 1800), (second, 3600)):
+        rehearsal.models[name].script(Fail("usage_limit", limits={"five_hour": Limit(100, resets_in)}))
 
     results = [run(rehearsal, f"{first},{second}", TASK) for _ in range(2)]
 

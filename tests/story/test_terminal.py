@@ -14,6 +14,7 @@ from tests.support.story import (
     legs,
     running,
     state_folder,
+    transcript,
     wait_for_reading,
     work_then_refuse,
 )
@@ -114,8 +115,7 @@ def test_other_errors_and_quoted_limits_switch_nothing(rehearsal, terminal, firs
 
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
     marks = (b'"isApiErrorMessage":true', b'"codex_error_info"')
-    transcripts = lambda: (file.read_bytes() for file in rehearsal.root.glob(".c*/**/*.jsonl"))  # noqa: E731
-    wait_until(lambda: any(mark in text for text in transcripts() for mark in marks), "the error")
+    wait_until(lambda: any(mark in transcript(rehearsal) for mark in marks), "the error")
     one.script(Say("Still here."))
     terminal.submit("Try again.")
 

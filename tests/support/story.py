@@ -1,6 +1,7 @@
 """The task that the end-to-end tests move between agents."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +33,12 @@ def state_folder(rehearsal):
 def legs(rehearsal):
     tasks = sorted(state_folder(rehearsal).glob("projects/*/tasks/*.json"))
     return [leg for task in tasks for leg in json.loads(task.read_bytes())["legs"]]
+
+
+def transcript(rehearsal):
+    """What the working agent has written so far."""
+    paths = [Path(leg["session"]["path"]) for leg in legs(rehearsal)[-1:] if leg["session"]]
+    return b"".join(path.read_bytes() for path in paths if path.exists())
 
 
 def wait_for_reading(rehearsal, used_percent):

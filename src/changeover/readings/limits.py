@@ -98,7 +98,10 @@ class Limits(Record):
 
     def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
         limits = self._with_windows(reading, now)._without_ended_refusals(reading, recovered_percent)
-        return limits._with_refusal(reading.refusal, reading.source) if reading.refusal else limits
+        if reading.refusal is None:
+            return limits
+        windows = [w for w in reading.windows or self.windows if w.expires_at > reading.refusal.at]
+        return limits._with_refusal(reading.refusal, windows, reading.source)
 
     def _with_windows(self, reading: Reading, now: float) -> Limits:
         fresh = [w for w in reading.windows if w.expires_at > now and w.seen_at >= min(self.exact_at, now)]
@@ -128,10 +131,10 @@ class Limits(Record):
         standing = [r for r in self.refusals if not (r.covers(reading.model_id) and r.is_over_by(working_at))]
         return self.replace(refusals=standing, working_at=working_at)
 
-    def _with_refusal(self, refusal: Refusal, source: Source) -> Limits:
-        if refusal.resets_at is None:
-            resets = [w.resets_at for w in self.open_windows(refusal.at) if w.used_percent >= 100]
-            refusal = refusal.replace(resets_at=max(filter(None, resets), default=None))
+    def _with_refusal(self, refusal: Refusal, windows: Sequence[Window], source: Source) -> Limits:
+        # A message gives the reset only to the minute, if at all. A full window has it to the second.
+        resets = [w.resets_at for w in windows if w.used_percent >= 100 and w.scope in (None, refusal.scope)]
+        refusal = refusal.replace(resets_at=max(filter(None, [refusal.resets_at, *resets]), default=None))
         previous = next((known for known in self.refusals if known.scope == refusal.scope), None)
         if refusal.is_over_by(self.working_at) or (previous and previous.at >= refusal.at):
             return self

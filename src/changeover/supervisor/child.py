@@ -14,6 +14,7 @@ from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.processes import end_processes, family_of, marked_processes
 from changeover.agents.registry import agent_named
 from changeover.agents.signals import Observation
+from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
 from changeover.runs.run import RUN_VARIABLE, Run
@@ -46,6 +47,7 @@ class AgentProcess:
         self._report_stamp: list[int] | None = None
         self._changes: list[float | None] = [None, None]
         self._answer: str | None = None
+        self._printed_refusal: Reading | None = None
         self._outputs: queue.SimpleQueue[Output] = queue.SimpleQueue()
         self._reader: threading.Thread | None = None
         pipe = subprocess.PIPE if launch.headless else None
@@ -72,13 +74,19 @@ class AgentProcess:
             self._session_id = self._session_id or output.session_id
             self._answer, self.error = output.answer or self._answer, output.error or self.error
         self._find_session()
-        seen = [Observation(reading=output.reading) for output in outputs if output.reading]
+        readings = [output.reading for output in outputs if output.reading]
+        self._printed_refusal = next((r for r in readings if r.refusal), self._printed_refusal)
+        seen = [Observation(reading=reading) for reading in readings if not reading.refusal]
+        has_ended = self._process.returncode is not None
         if self.session:
             changed_at = self._agent.transcripts.modified_at(self.session)
             # Once more after each change: two writes can share one timestamp.
-            if self._changes != [changed_at, changed_at] or self._process.returncode is not None:
+            if self._changes != [changed_at, changed_at] or has_ended:
                 self._changes = [self._changes[1], changed_at]
-                seen.insert(0, self._agent.live.observe(self.session))
+                seen.append(self._agent.live.observe(self.session))
+        # The transcript's record of the same refusal is the better one: it has the reset to the second.
+        if has_ended and self._printed_refusal and not any(each.reading.refusal for each in seen):
+            seen.append(Observation(reading=self._printed_refusal))
         return seen
 
     def is_read_only(self) -> bool:

@@ -65,11 +65,6 @@ def observe(session: Session) -> Observation:
         compacts_at=round(size * _COMPACTION_SHARE) if size else None,
     )
     reading, idle = _latest_outcome(session.path)
-    if reading.refusal and (
-        resets := [w.resets_at for w in windows if w.used_percent >= 100 and w.resets_at]
-    ):
-        # The message gives the reset only to the minute.
-        reading = reading.replace(refusal=reading.refusal.replace(resets_at=max(resets)))
     return Observation(gauge=gauge, reading=reading.replace(windows=windows), idle=idle)
 
 
