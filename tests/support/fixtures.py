@@ -10,6 +10,7 @@ import pytest
 from changeover.rehearsal.account import known_agents
 from changeover.rehearsal.clis import install
 from changeover.rehearsal.home import throwaway_home
+from tests.support.desk import Desk
 from tests.support.rehearsal import Rehearsal
 from tests.support.terminal import open_terminal
 
@@ -51,3 +52,9 @@ def new_terminal(rehearsal):
 def terminal(new_terminal):
     """A `Terminal` in the rehearsal's project."""
     return new_terminal()
+
+
+@pytest.fixture
+def desk(isolated_home, monkeypatch):
+    """A `Desk`: the isolated home, with no real agent on PATH."""
+    return Desk(monkeypatch)

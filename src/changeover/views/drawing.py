@@ -24,7 +24,7 @@ _BLANK: Row = ("", Text())
 
 
 def draw_status(report: StatusReport, columns: int) -> Table:
-    rows: list[Row] = [("Project", name(os.path.basename(report.project) or report.project))]
+    rows: list[Row] = [("Project", ink(os.path.basename(report.project) or report.project, "bold"))]
     for worker in report.working:
         rows += [*_worker_rows(worker, report, columns), _BLANK]
     if not report.working:
@@ -58,14 +58,15 @@ def draw_gauge(context: ContextReport, columns: int) -> Table:
 
 
 def draw_limits(models: Sequence[ModelReport], now: float, columns: int, *, sources: bool = False) -> Table:
-    """Each model's windows as bars, with a line below for whatever else there is to say of it."""
+    """Each model's windows as bars, under whatever else there is to say of it."""
     labels = max((len(window.label) for model in models for window in model.windows), default=0)
     names = max(len(name(model.name)) for model in models)
     cells = bar_cells(columns + 18 - labels - names)
     table = grid(True, False)
     for model in models:
         lines = [_window(window, labels, cells, now, roomy=columns >= 100) for window in model.windows]
-        lines += filter(None, [_remarks(model, now, with_source=sources)])
+        if remarks := _remarks(model, now, with_source=sources):
+            lines.insert(0, remarks)
         label = name(model.name, "bold" if model.state in ("ready", "spent") else "dim")
         for first, line in zip_longest([label], lines):
             table.add_row(first, line)
@@ -126,9 +127,10 @@ def _window(window: WindowReport, label_width: int, cells: int, now: float, *, r
     if window.resets_at is not None:
         wait = f", in {wording.duration(window.resets_at - now)}" if roomy else ""
         reset = ink(f"resets {wording.clock_time(window.resets_at, now)}{wait}")
-    pace = ink(window.pace, "dim" if window.pace == "lasts" else "yellow") if window.pace else None
-    if pace and roomy:
-        pace.append(" at this pace", pace.spans[0].style)
+    pace = None
+    if window.pace:
+        words = f"{window.pace} at this pace" if roomy else window.pace
+        pace = ink(words, "dim" if window.pace == "lasts" else "yellow")
     return joined(meter, joined(reset, pace), by="  ")
 
 
@@ -150,7 +152,7 @@ def _ending(leg: LegReport) -> Text:
     if leg.working:
         return ink("working now", "green")
     reason = ink(leg.reason or "outside `changeover run`", _CAUSE_STYLES.get(leg.cause or "", ""))
-    band = ink(leg.band, BAND_STYLES.get(leg.band, "")) if leg.band else None
+    band = ink(f"context {leg.band}", BAND_STYLES.get(leg.band, "")) if leg.band else None
     moved = joined(ink("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
     return joined(joined(reason, moved, by=" "), band)
 

@@ -41,7 +41,7 @@ def ago(moment: float, now: float) -> str:
 def bar(percent: float, cells: int, style: str) -> Text:
     """Full only at 100%, and empty only at 0%."""
     filled = min(cells, max(int(percent > 0), int(percent * cells / 100)))
-    return Text.assemble(("█" * filled, style), ("░" * (cells - filled), "dim"))
+    return Text.assemble(("▆" * filled, style), ("▁" * (cells - filled), "dim"))
 
 
 def bar_cells(columns: int) -> int:

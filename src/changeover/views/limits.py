@@ -47,7 +47,8 @@ def found_models(workspace: Workspace) -> list[Model]:
     def is_in_use(model: Model) -> bool:
         if find_executable(model) or workspace.ledger.load(model.account).observed_at:
             return True
-        return any(agent_named(model.agent).transcripts.find_sessions(workspace.home_of(model), None))
+        agent, home = agent_named(model.agent), workspace.home_of(model)
+        return not agent.only_on_request and any(agent.transcripts.find_sessions(home, None))
 
     return [model for name in AGENT_NAMES if (model := implied_model(name)) and is_in_use(model)]
 
@@ -62,7 +63,7 @@ def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:
         name=model.name,
         agent=model.agent,
         state=_state(model, spent=until is not None),
-        windows=[_window_report(window, workspace.rules, now) for window in windows],
+        windows=[_window_report(window, workspace.rules, now, spent=until is not None) for window in windows],
         exhausted=until is not None,
         exhausted_until=until,
         observed_at=limits.observed_at,
@@ -93,7 +94,7 @@ def _state(model: Model, *, spent: bool) -> State:
     return "spent" if spent else "ready"
 
 
-def _window_report(window: Window, rules: Rules, now: float) -> WindowReport:
+def _window_report(window: Window, rules: Rules, now: float, *, spent: bool) -> WindowReport:
     used = window.used_percent
     level: Level = "warning" if used >= rules.warn_percent else "low"
     return WindowReport(
@@ -102,6 +103,6 @@ def _window_report(window: Window, rules: Rules, now: float) -> WindowReport:
         used_percent=used,
         level="threshold" if used >= rules.switch_percent else level,
         resets_at=window.resets_at,
-        pace=wording.pace(window, now),
+        pace=None if spent else wording.pace(window, now),
         trail=[*window.trail, [window.seen_at, used]],
     )

@@ -26,7 +26,7 @@ class Series(Struct, frozen=True):
 
 
 def draw_plot(report: StatusReport, columns: int, rows: int) -> RenderableType:
-    """As many series as fit in `rows`, the working model's first."""
+    """The context, then each model's fullest window: as many as fit in `rows`."""
     shown = list(_series(report))[: max(0, rows - 1)]
     if not shown:
         return Text()
@@ -70,6 +70,6 @@ def _series(report: StatusReport) -> Iterator[Series]:
             label = ink(f"{worker.model} context", limit=24)
             yield Series(label, worker.fills, top, wording.tokens(int(top)), "cyan")
     for model in sorted(report.models, key=lambda model: model.name != report.current):
-        for window in model.windows:
+        if window := max(model.windows, key=lambda window: window.used_percent, default=None):
             label = ink(f"{model.name} {window.label}", limit=24)
             yield Series(label, window.trail, 100, "100%", LEVEL_STYLES[window.level])

@@ -31,20 +31,20 @@ class Watcher:
     def __init__(self, workspace: Workspace, name: str | None) -> None:
         self._workspace, self._name = workspace, name
         self._search = Throttle(2, share=0.005)
-        self._watches: dict[Session, SessionWatch] = {}
-        self.session: Session | None = None
+        self._watches: dict[str, SessionWatch] = {}
+        self._latest_id: str | None = None
 
     def poll(self) -> Iterator[str]:
         """The lines that are news."""
         if self._search.is_due:
             with self._search.turn():
                 latest = latest_session(self._workspace, self._name)
-            if latest and latest != self.session:
-                self.session = latest
-                self._watches.setdefault(latest, SessionWatch(self._workspace, latest))
+            if latest and latest.id != self._latest_id:
+                self._latest_id = latest.id
+                self._watches.setdefault(latest.id, SessionWatch(self._workspace, latest))
                 yield f"Watching {latest.agent} session {latest.id}."
-        if self.session:
-            yield from self._watches[self.session].poll()
+        if self._latest_id:
+            yield from self._watches[self._latest_id].poll()
 
 
 class SessionWatch:

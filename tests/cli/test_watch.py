@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import pytest
+
+from changeover.handoff.bundle import latest_bundle
+from changeover.policy import WARNED
+from changeover.rehearsal.exchange import Response
+from changeover.rehearsal.server import serve
+from changeover.workspace import Workspace
+from tests.support.desk import Rollout
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def posts(desk, monkeypatch):
+    """The texts that reach the user's Slack."""
+    texts = []
+
+    def respond(request):
+        texts.append(request.body["text"])
+        return Response(200, "{}")
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serve(respond) as url:
+        desk.configure(notifications={"channel": "slack", "slack": {"webhook_url": f"{url}/hook"}})
+        yield texts
+
+
+def handoff_text():
+    bundle = latest_bundle(Workspace().layout)
+    return bundle.prompt if bundle else ""
+
+
+def test_each_step_towards_the_limit_is_told_once(desk, posts):
+    with desk.start("watch") as output:
+        rollout = Rollout().reply(10_000, used_percent=10)
+        output.wait_for("GREEN")
+        rollout.reply(60_000, used_percent=82)
+        output.wait_for("YELLOW")
+        output.wait_for("82% of its 5h limit")
+        assert not handoff_text()
+
+        rollout.reply(61_000, used_percent=96)
+        output.wait_for("changeover pickup")
+        assert "Add VAT to the cart." in handoff_text()
+
+        rollout.prompt("Round half up.")
+        rollout.reply(62_000, used_percent=97)
+        wait_until(lambda: "Round half up." in handoff_text(), "a fresh handoff")
+
+        rollout.refuse()
+        output.wait_for("hit its usage limit")
+        wait_until(lambda: len(posts) >= 3, "the notifications")
+    assert len(output.text.splitlines()) == 6
+    assert len(posts) == 3
+    assert len(list(Path(Workspace().layout.handoffs_folder).iterdir())) == 1
+
+
+def test_warning_that_a_hook_has_sent_is_printed_but_not_sent_again(desk, posts):
+    rollout, workspace = Rollout().reply(1000, used_percent=82), Workspace()
+    desk.record("codex", 82)
+    workspace.ledger.mark(workspace.model_named("codex").account, ["five_hour"], WARNED)
+    with desk.start("watch") as output:
+        output.wait_for("82%")
+        rollout.refuse()
+        wait_until(lambda: any("hit its usage limit" in post for post in posts), "the refusal's notification")
+    assert len(posts) == 1
+
+
+def test_newer_session_is_followed(desk):
+    Rollout()
+    with desk.start("watch", "--from", "codex") as output:
+        output.wait_for("session 0001")
+        Rollout("0002")
+        output.wait_for("session 0002")
+
+
+def test_session_under_a_run_is_left_to_it(desk):
+    session = Rollout().reply(1000, used_percent=96).session
+    with desk.live_run(current="codex", session=session), desk.start("watch") as output:
+        output.wait_for("96%")
+    assert not handoff_text()
+
+
+def test_unknown_agent_is_a_wrong_call(desk):
+    assert desk.call("watch", "--from", "nobody").returncode == 2
