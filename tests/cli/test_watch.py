@@ -8,6 +8,7 @@ from changeover.rehearsal.exchange import Response
 from changeover.rehearsal.server import serve
 from changeover.workspace import Workspace
 from tests.support.desk import Rollout
+from tests.support.story import TASK, each_agent, state_folder, work_then_refuse
 from tests.support.waiting import wait_until
 
 
@@ -77,6 +78,7 @@ def test_newer_session_is_followed(desk):
 
 def test_session_under_a_run_is_left_to_it(desk):
     session = Rollout().reply(1000, used_percent=96).session
+    desk.record("codex", 96)
     with desk.live_run(current="codex", session=session), desk.start("watch") as output:
         output.wait_for("96%")
     assert not handoff_text()
@@ -84,3 +86,16 @@ def test_session_under_a_run_is_left_to_it(desk):
 
 def test_unknown_agent_is_a_wrong_call(desk):
     assert desk.call("watch", "--from", "nobody").returncode == 2
+
+
+@each_agent
+def test_refusal_of_a_real_agent_writes_the_handoff(rehearsal, terminal, agent):
+    rehearsal.models[agent].script(*work_then_refuse())
+    terminal.run("changeover", "watch")
+    terminal.wait_for("Ctrl-C ends this")
+    rehearsal.run(agent, {"claude": "-p", "codex": "exec"}[agent], TASK)
+    terminal.wait_for(f"{agent} hit its usage limit")
+    terminal.press("C-c")
+    assert terminal.exit_status() == 0
+    [handoff] = state_folder(rehearsal).glob("projects/*/handoff-prompt.md")
+    assert TASK in handoff.read_text(encoding="utf-8")

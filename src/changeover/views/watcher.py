@@ -64,7 +64,8 @@ class SessionWatch:
         modified_at = self._agent.transcripts.modified_at(self._session)
         if has_changed := modified_at != self._modified_at:
             self._modified_at, self._handoff_is_behind = modified_at, True
-            workspace.ledger.record(account, self._agent.live.observe(self._session).reading, time.time())
+            if not self._is_supervised():  # its run knows better which account is paying
+                workspace.ledger.record(account, self._agent.live.observe(self._session).reading, time.time())
             yield from self._band_news()
         limits_stamp = stamp(workspace.layout.limits_file(account))
         if has_changed or limits_stamp != self._limits_stamp:
