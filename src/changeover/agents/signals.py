@@ -38,6 +38,8 @@ class Observation(Record):
     reading: Reading = Reading(source="transcript")
     idle: bool | None = None
     """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
+    compactions: int | None = None
+    """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
 
 
 class HookEvent(Record):

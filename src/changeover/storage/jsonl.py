@@ -17,9 +17,11 @@ SEARCH_LIMIT_BYTES = 32 << 20
 _FIRST_BLOCK_BYTES = 16 << 10
 
 
-def first_records(path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES) -> Iterator[Json]:
+def first_records(
+    path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES, start: int = 0
+) -> Iterator[Json]:
     """Yield the records that contain any of `markers`, oldest first. A missing file has none."""
-    return _records(_lines_forwards(path, limit_bytes), markers)
+    return _records(_lines_forwards(path, limit_bytes, start), markers)
 
 
 def last_records(path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES) -> Iterator[Json]:
@@ -34,10 +36,11 @@ def _records(lines: Iterable[bytes], markers: tuple[bytes, ...]) -> Iterator[Jso
             yield record
 
 
-def _lines_forwards(path: str, limit_bytes: int) -> Iterator[bytes]:
+def _lines_forwards(path: str, limit_bytes: int, start: int) -> Iterator[bytes]:
     if not os.path.isfile(path):
         return
     with open(path, "rb", buffering=_FIRST_BLOCK_BYTES) as file:
+        file.seek(start)
         while line := file.readline(limit_bytes):
             limit_bytes -= len(line)
             yield line

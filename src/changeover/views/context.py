@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from changeover.agents.registry import agent_named
 from changeover.readings.gauge import BANDS, Band, Gauge, window_override
-from changeover.readings.memo import load_memo
+from changeover.readings.memo import load_memo, update_memo
 from changeover.tasks import Session
 from changeover.workspace import Workspace
 
@@ -30,7 +30,10 @@ class ContextReport(Struct, frozen=True):
 
 
 def context_report(workspace: Workspace, session: Session) -> ContextReport:
-    gauge = agent_named(session.agent).live.observe(session).gauge
+    seen = agent_named(session.agent).live.observe(session)
+    gauge = seen.gauge
+    if gauge.fill and seen.compactions is not None:
+        gauge = gauge.replace(floor=_remembered_floor(workspace, session, seen.compactions, gauge.fill))
     stated = None if window_override() else load_memo(workspace.layout, session.agent, session.id).compacts_at
     band = gauge.band(workspace.config.context.bands)
     return ContextReport(
@@ -42,3 +45,12 @@ def context_report(workspace: Workspace, session: Session) -> ContextReport:
         band=band.name if band else None,
         compacts_at=stated or gauge.compacts_at,
     )
+
+
+def _remembered_floor(workspace: Workspace, session: Session, compactions: int, fill: int) -> int:
+    """The lowest fill seen since the last compaction."""
+    known = load_memo(workspace.layout, session.agent, session.id).floor
+    if known and known[0] == compactions and known[1] <= fill:
+        return known[1]
+    update_memo(workspace.layout, session.agent, session.id, floor=[compactions, fill])
+    return fill

@@ -1,0 +1,16 @@
+"""Grok Build."""
+
+from changeover.agents.registry import Agent
+
+AGENT = Agent(
+    name="grok",
+    title="Grok Build",
+    executables=("grok",),
+    install_hint="npm install -g @xai-official/grok",
+    tested_version="1.0.41",
+    default_home="~/.grok",
+    home_variable="GROK_HOME",
+    session_variable="GROK_SESSION_ID",
+    implied_by=("grok", "xai"),
+    instruction_files=(("AGENTS.md", "CLAUDE.md"),),
+)

@@ -1,0 +1,47 @@
+"""Text for Grok Build's first request, as `@path` attachments, inside which it expands nothing."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from changeover.agents.launching import Launch
+
+# A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
+_PART_BYTES = 18_000
+_LINE_NUMBER_BYTES = 8
+# The interface cuts the middle from a message of about 100,000 bytes.
+_MOST_PARTS = 5
+_PIECE = re.compile(r"[^\n]{1,4000}\n?|\n")
+_MENTIONABLE = re.compile(r"[^\s:@]+")
+
+
+def mentions(launch: Launch, text: str) -> str | None:
+    """The words that attach `text`, or None if it is too long or its path cannot be written as one."""
+    parts = list(_parts(text))
+    folder = _spelling(launch.files.delivery_folder, launch.folder)
+    if folder is None or (len(parts) > _MOST_PARTS and not launch.headless):
+        return None
+    paths = (launch.deliver_file(part, f"handoff-{number}.md") for number, part in enumerate(parts, 1))
+    return " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
+
+
+def _parts(text: str) -> Iterator[str]:
+    start = size = 0
+    for piece in _PIECE.finditer(text):
+        cost = len(piece[0].encode("utf-8", "replace")) + _LINE_NUMBER_BYTES
+        if size + cost > _PART_BYTES:
+            yield text[start : piece.start()]
+            start, size = piece.start(), 0
+        size += cost
+    yield text[start:]
+
+
+def _spelling(folder: str, start: str) -> str | None:
+    """A mention ends at a space and cannot be quoted. A relative path skips one in the home folder's name."""
+    if _MENTIONABLE.fullmatch(folder):
+        return folder
+    try:
+        relative = os.path.relpath(os.path.realpath(folder), os.path.realpath(start))
+    except ValueError:  # on another drive
+        return None
+    return relative if _MENTIONABLE.fullmatch(relative) else None

@@ -1,0 +1,68 @@
+"""A look into the files of one session folder. On the hook path."""
+
+from __future__ import annotations
+
+import mmap
+import os
+
+from changeover.agents.fields import epoch_seconds, object_at, text
+from changeover.record import Record
+from changeover.storage.fastjson import parse_object
+from changeover.storage.jsonl import SEARCH_LIMIT_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from changeover.storage.fastjson import Json
+
+UPDATES, SIGNALS, SUMMARY = "updates.jsonl", "signals.json", "summary.json"
+_DOCUMENT_LIMIT_BYTES = 1 << 20
+
+
+class Update(Record):
+    """One line of `updates.jsonl`."""
+
+    kind: str | None
+    body: Json
+    meta: Json
+    at: float | None
+
+
+def updates(records: Iterable[Json]) -> Iterator[Update]:
+    for record in records:
+        body, meta = object_at(record, "params", "update"), object_at(record, "params", "_meta")
+        at = epoch_seconds(meta.get("agentTimestampMs")) or epoch_seconds(record.get("timestamp"))
+        yield Update(kind=text(body.get("sessionUpdate")), body=body, meta=meta, at=at)
+
+
+def latest(path: str, kind: str) -> tuple[Json, int]:
+    """The last update of a rare kind and the offset at which it ends, or `({}, 0)`."""
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        return {}, 0
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = len(data)
+        while (found := data.rfind(f'"{kind}"'.encode(), max(0, len(data) - SEARCH_LIMIT_BYTES), start)) >= 0:
+            start, end = data.rfind(b"\n", 0, found) + 1, data.find(b"\n", found) + 1 or len(data)
+            body = object_at(parse_object(data[start:end]), "params", "update")
+            if body.get("sessionUpdate") == kind:
+                return body, end
+    return {}, 0
+
+
+def document(path: str) -> Json:
+    """A small JSON file. One that is missing or half written is empty."""
+    if not os.path.isfile(path):
+        return {}
+    with open(path, "rb") as file:
+        return parse_object(file.read(_DOCUMENT_LIMIT_BYTES)) or {}
+
+
+def beside(path: str, *names: str) -> str:
+    return os.path.join(os.path.dirname(path), *names)
+
+
+def in_home(path: str, *names: str) -> str:
+    """A file of the account that holds `sessions/<folder>/<id>/updates.jsonl`, or "" for a stray copy."""
+    home, name = os.path.split(os.path.dirname(os.path.dirname(os.path.dirname(path))))
+    return os.path.join(home, *names) if name == "sessions" else ""

@@ -1,0 +1,99 @@
+"""Starting Grok Build. It takes no hooks for one launch, so those that `init` installed serve, if any."""
+
+import os
+import uuid
+from collections.abc import Mapping
+
+from changeover.agents.fields import text
+from changeover.agents.grok import AGENT, files
+from changeover.agents.grok.attaching import mentions
+from changeover.agents.grok.live import logged_windows
+from changeover.agents.grok.refusals import parse_refusal
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output, without_options
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.tasks import Session
+
+# By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless (1.0.41).
+_PERMISSIONS = {
+    "read-only": ("--permission-mode", "plan", "--deny", "Edit", "--deny", "Write"),
+    "edit": ("--permission-mode", "acceptEdits", "--allow", "Edit", "--allow", "Write"),
+    "full": ("--permission-mode", "bypassPermissions"),
+}
+_APPROVING_FLAGS = ("--always-approve", "--yolo", "--dangerously-skip-permissions")
+_SESSION_FLAGS = ("-c", "--continue", "--fork-session", "--restore-code")
+_SESSION_OPTIONS = ("-r", "--resume", "-s", "--session-id", "-w", "--worktree", "--worktree-ref")
+_HEADLESS = ("--output-format", "streaming-messages-json", "--verbatim")
+_ARGUMENT_CHARS = 8000
+
+
+def invocation(launch: Launch) -> Invocation:
+    args = _arguments(launch)
+    session_id = launch.resume.id if launch.resume else None
+    if session_id:
+        args += ["--resume", session_id]
+    elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
+        session_id = str(uuid.uuid4())
+        args += ["--session-id", session_id]
+
+    prompt = _opening(launch)
+    if launch.headless:
+        args += [*_HEADLESS, "--prompt-file", launch.deliver_file(prompt or "", "prompt.md")]
+    elif prompt:
+        args += ["--", prompt]
+    return Invocation(
+        argv=[launch.executable, *args],
+        has_hooks=False,
+        session_id=session_id,
+        stays_read_only=launch.permissions == "read-only",
+    )
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    output = Output(session_id=text(event.get("session_id")))
+    if event.get("type") != "result":
+        return output
+    if not event.get("is_error"):
+        return output.replace(answer=text(event.get("result")))
+    errors = event.get("errors")
+    error = " ".join(map(str, errors)) if isinstance(errors, list) else ""
+    reading = Reading(source="hook", refusal=parse_refusal(error, now))
+    return output.replace(error=error or text(event.get("subtype")), reading=reading)
+
+
+def was_read_only(session: Session) -> bool:
+    return files.latest(session.path, "current_mode_update")[0].get("currentModeId") == "plan"
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    """No command reports the allowance, but the account's log may."""
+    windows = logged_windows(os.path.join(AGENT.home(env), "logs", "unified.jsonl"))
+    return Reading(source="transcript", windows=windows) if windows else None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = list(launch.args)
+    if launch.model.model_id and without_options(args, valued=["-m", "--model"]) == args:
+        args += ["--model", launch.model.model_id]
+    if launch.handoff or launch.resume:
+        args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
+    if launch.headless:
+        args = without_options(args, ["--verbatim"], ["-p", "--single", "--output-format"])
+    if launch.permissions:
+        args = without_options(args, _APPROVING_FLAGS, ["--permission-mode"])
+        args += _PERMISSIONS[launch.permissions]
+    return args
+
+
+def _opening(launch: Launch) -> str | None:
+    if launch.handoff is None or launch.delivery is None:
+        return launch.request
+    # An attachment arrives with line numbers, so where the prompt is a file, a held prompt goes in that.
+    request = launch.headed_request or ""
+    if attached := mentions(launch, launch.handoff if launch.headless else launch.delivery):
+        opening = f"{LAUNCH_LINE} It is attached, in this order: {attached}"
+        return f"{opening}\n\n{request}" if launch.headless and request else opening
+    fits = request and (launch.headless or len(request) < _ARGUMENT_CHARS)
+    return f"{launch.pointer_prompt()}\n\n{request}" if fits else launch.pointer_prompt()

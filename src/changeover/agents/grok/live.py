@@ -1,0 +1,131 @@
+"""A running Grok Build: its hook and status-line payloads, and the end of its session."""
+
+from __future__ import annotations
+
+import os
+
+from changeover.agents import hook_protocol
+from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
+from changeover.agents.grok import files
+from changeover.agents.grok.gauge import compaction_point, measure
+from changeover.agents.hook_protocol import render_answer
+from changeover.agents.signals import StatusEvent
+from changeover.readings.limits import Reading
+from changeover.readings.windows import DAY, WEEK, Window
+from changeover.storage.jsonl import last_records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.grok.files import Update
+    from changeover.agents.signals import HookEvent, Observation
+    from changeover.storage.fastjson import Json
+    from changeover.tasks import Session
+
+__all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
+
+ACTING_TOOLS = ("run_terminal_command", "search_replace", "write")
+# Set by a launch that put the shared memory into the system prompt.
+BRIEFED_VARIABLE = "CHANGEOVER_GROK_BRIEFED"
+
+_REPLIES = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
+_STEPS = (*_REPLIES, "user_message_chunk", "turn_completed", "retry_state")
+_LOG_LIMIT_BYTES = 256 << 10
+
+
+def parse_hook(payload: Json) -> HookEvent | None:
+    name = payload.get("hook_event_name")
+    # Stop fires once more at shutdown.
+    if "hookEventName" not in payload or (name == "Stop" and payload.get("reason") != "end_turn"):
+        return None
+    if name == "PostCompact":
+        payload = payload | {"hook_event_name": "SessionStart", "source": "compact"}
+    event = hook_protocol.parse_event("grok", payload)
+    if event is None:
+        return None
+    is_wake_up = str(payload.get("promptId")).startswith("task-completed-")
+    is_typed = not (is_wake_up or (event.prompt or "").startswith("<system-reminder>"))
+    tasks = payload.get("backgroundTasks")
+    return event.replace(
+        from_subagent="subagentType" in payload,
+        hears_context=name in ("PreToolUse", "PostToolUse"),
+        is_new=payload.get("source") == "new" and BRIEFED_VARIABLE not in os.environ,
+        portable=is_typed and hook_protocol.is_whole_as_text(event.prompt),
+        acts=payload.get("toolName") in ACTING_TOOLS,
+        output=text(object_at(payload, "toolResult").get("output_for_prompt")),
+        background=None if tasks is None else [str(task.get("id")) for task in objects_in(tasks)],
+    )
+
+
+def parse_status(payload: Json, now: float) -> StatusEvent | None:
+    session = hook_protocol.session_in("grok", payload)
+    if session is None:
+        return None
+    seen, context = observe(session), object_at(payload, "context_window")
+    stated = compaction_point(
+        context.get("context_window_size"), context.get("auto_compact_threshold_percent")
+    )
+    gauge = seen.gauge.replace(
+        fill=count(context.get("context_tokens")) or seen.gauge.fill,
+        compacts_at=stated or seen.gauge.compacts_at,
+    )
+    return StatusEvent(
+        session=session, folder=text(payload.get("cwd")), observation=seen.replace(gauge=gauge)
+    )
+
+
+def observe(session: Session) -> Observation:
+    last, error, replied_at = _ending(session.path)
+    windows = logged_windows(files.in_home(session.path, "logs", "unified.jsonl"))
+    reading = Reading(source="transcript", windows=windows, replied_at=replied_at)
+    if error:
+        from changeover.agents.grok.refusals import parse_refusal
+
+        at = error.at or os.path.getmtime(session.path)
+        reading = reading.replace(refusal=parse_refusal(_error_text(error) or "", at))
+    idle = last and last.kind == "turn_completed"
+    if idle and _has_background_task(session.path):
+        idle = None
+    return measure(session.path).replace(reading=reading, idle=idle)
+
+
+def logged_windows(log: str) -> list[Window]:
+    """The allowance of a grok.com login, as the interface last fetched it."""
+    record = next(last_records(log, b'"billing: fetched credits config"', limit_bytes=_LOG_LIMIT_BYTES), {})
+    config = object_at(record, "ctx", "config")
+    period = object_at(config, "currentPeriod")
+    used, seen_at = number(config.get("creditUsagePercent")), epoch_seconds(record.get("ts"))
+    if used is None or seen_at is None:
+        return []
+    length = 30 * DAY if "MONTH" in str(period.get("type")) else WEEK
+    resets_at = epoch_seconds(period.get("end"))
+    return [Window(length_seconds=length, used_percent=used, seen_at=seen_at, resets_at=resets_at)]
+
+
+def _ending(path: str) -> tuple[Update | None, Update | None, float | None]:
+    """The last step, the latest error that no reply has followed, and the time of the last reply."""
+    last = error = None
+    is_same_turn = True
+    for update in files.updates(last_records(path, *(f'"{kind}"'.encode() for kind in _STEPS))):
+        if update.kind not in _STEPS:
+            continue
+        last = last or update
+        if update.kind in _REPLIES and not object_at(update.body, "_meta").get("bash_mode"):
+            return last, error, update.at
+        if update.kind == "user_message_chunk" and error:
+            is_same_turn = False
+        # One failure is written twice. Its first record is taken, so that it is one refusal.
+        elif is_same_turn and _error_text(update):
+            error = update
+    return last, error, None
+
+
+def _error_text(update: Update) -> str | None:
+    body = update.body
+    if update.kind == "retry_state" and body.get("type") != "retrying":
+        return text(body.get("message")) or text(body.get("reason"))
+    return text(body.get("agent_result")) if body.get("stop_reason") in ("error", "rate_limit") else None
+
+
+def _has_background_task(path: str) -> bool:
+    tasks = objects_in(files.latest(path, "background_tasks")[0].get("tasks"))
+    return any(task.get("status") == "running" for task in tasks)
