@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from changeover.agents.signals import OUR_MARK, Answer
 from changeover.policy import WARNED
 from changeover.readings import wording
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from changeover.hooks.call import Call
     from changeover.policy import Decision, Situation
 
+_STOP_SECONDS = 3
 _CLOSING_NOTES = (
     "The work may soon move to another agent. In your next message, note in a few lines what you have "
     "decided, what you have ruled out and what comes next. Then carry on."
@@ -59,7 +62,10 @@ def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None
 
     assert call.run
     verdict = ask(call.run, Request(moment=situation.moment, prompt=event.prompt))
-    if event.kind != "prompt" or (verdict and verdict.action != "switch"):
+    if verdict and verdict.action != "switch":
+        return None
+    if event.kind != "prompt":
+        time.sleep(_STOP_SECONDS)  # the agent makes no further request while its hook runs
         return None
     if verdict is None:
         return Answer(block="Changeover: the run was killed. `changeover pickup` delivers this prompt.")

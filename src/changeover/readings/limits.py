@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from changeover.readings.stored import checked
 from changeover.readings.windows import FIVE_HOURS, Window
 from changeover.record import Record
 
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 _FRESH_SECONDS = 120
 _UNKNOWN_RESET_SECONDS = 300
 _REPEAT_SECONDS = 30
+
+
+def _is_ahead(moment: float | None, now: float) -> bool:
+    """Whether `moment` was stamped by a clock that has since been set back."""
+    return moment is not None and moment > now + _FRESH_SECONDS
 
 
 class Refusal(Record):
@@ -74,13 +80,15 @@ class Limits(Record):
     exact_at: float = 0
     """Readings from before this are out of date."""
     working_at: float = 0
-    """Refusals from before this are out of date."""
+    """The latest sign of quota. It outdates a refusal that is no longer fresh."""
+    dismissed_at: float = 0
+    """When the user last said that there is quota. That outdates any refusal."""
 
     @classmethod
     def from_json(cls, fields: Json) -> Limits:
         windows = [Window(**window) for window in fields.pop("windows")]
         refusals = [Refusal(**refusal) for refusal in fields.pop("refusals")]
-        return cls(windows=windows, refusals=refusals, **fields)
+        return checked(cls(windows=windows, refusals=refusals, **fields))
 
     def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
         """The unexpired windows that bind `model_id`."""
@@ -88,7 +96,10 @@ class Limits(Record):
         return [w for w in self.windows if w.expires_at > now and (w.scope is None or w.scope in model_id)]
 
     def refused_until(self, now: float, model_id: str | None = None) -> float | None:
-        until = max((refusal.until for refusal in self.refusals if refusal.covers(model_id)), default=now)
+        refusals = (refusal for refusal in self.refusals if refusal.covers(model_id))
+        until = max(
+            ((r.resets_at or now) if _is_ahead(r.at, now) else r.until for r in refusals), default=now
+        )
         return until if until > now else None
 
     def marked(self, names: Sequence[str], mark: str) -> Limits:
@@ -97,11 +108,21 @@ class Limits(Record):
         return self.replace(windows=[w.replace(marks=[*w.marks, mark]) if d else w for w, d in pairs])
 
     def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
-        limits = self._with_windows(reading, now)._without_ended_refusals(reading, recovered_percent)
-        if reading.refusal is None:
+        if _is_ahead(reading.replied_at, now) or any(_is_ahead(w.seen_at, now) for w in reading.windows):
+            reading = reading.replace(replied_at=None, windows=())
+        limits = self._redated(now)._with_windows(reading, now)
+        limits = limits._without_ended_refusals(reading, recovered_percent)
+        if reading.refusal is None or _is_ahead(reading.refusal.at, now):
             return limits
         windows = [w for w in reading.windows or self.windows if w.expires_at > reading.refusal.at]
         return limits._with_refusal(reading.refusal, windows, reading.source)
+
+    def _redated(self, now: float) -> Limits:
+        """What is dated in the future would outrank all news until then."""
+        return self.replace(
+            refusals=[r.replace(at=now) if _is_ahead(r.at, now) else r for r in self.refusals],
+            working_at=0 if _is_ahead(self.working_at, now) else self.working_at,
+        )
 
     def _with_windows(self, reading: Reading, now: float) -> Limits:
         fresh = [w for w in reading.windows if w.expires_at > now and w.seen_at >= min(self.exact_at, now)]
@@ -122,10 +143,10 @@ class Limits(Record):
         working_at = reading.replied_at or 0
         if reading.windows and not reading.refusal:
             fullest = max(reading.windows, key=lambda window: window.used_percent)
+            if fullest.used_percent < recovered_percent and reading.source == "manual":
+                return self.replace(refusals=[], dismissed_at=fullest.seen_at)
             if fullest.used_percent < recovered_percent:
-                # The user's word counts at once; anything else must outlast a fresh refusal.
-                at_once = _FRESH_SECONDS if reading.source == "manual" else 0
-                working_at = max(working_at, fullest.seen_at + at_once)
+                working_at = max(working_at, fullest.seen_at)
         if working_at <= self.working_at:
             return self
         standing = [r for r in self.refusals if not (r.covers(reading.model_id) and r.is_over_by(working_at))]
@@ -136,7 +157,8 @@ class Limits(Record):
         resets = [w.resets_at for w in windows if w.used_percent >= 100 and w.scope in (None, refusal.scope)]
         refusal = refusal.replace(resets_at=max(filter(None, [refusal.resets_at, *resets]), default=None))
         previous = next((known for known in self.refusals if known.scope == refusal.scope), None)
-        if refusal.is_over_by(self.working_at) or (previous and previous.at >= refusal.at):
+        is_old = refusal.at <= max(self.dismissed_at, previous.at if previous else 0)
+        if is_old or refusal.is_over_by(self.working_at):
             return self
         if previous:
             # Two sessions that run into the same limit are not a streak.

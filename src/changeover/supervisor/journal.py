@@ -4,9 +4,12 @@ import contextlib
 import shutil
 from typing import Any
 
+from changeover.policy import Decision
 from changeover.redaction.secrets import redact
+from changeover.runs.requests import Request, settle
 from changeover.runs.run import Run
 from changeover.storage import files
+from changeover.supervisor.stage import Briefing
 from changeover.tasks import Leg, Session, Task, new_task, save_task, task_of
 
 
@@ -26,31 +29,60 @@ class Journal:
         self.run.save()
 
     def hold(self, request: str | None) -> None:
+        """Keep `request` for the next launch."""
+        if self.run.is_prompt_sent and request is not None:
+            self.publish(is_prompt_sent=False)
         if request is None:
             files.remove(self.run.files.held_prompt_file)
         else:
             files.write_atomically(self.run.files.held_prompt_file, request, durable=True)
         self.request = request
 
-    def clear_delivery(self) -> None:
-        shutil.rmtree(self.run.files.delivery_folder, ignore_errors=True)
+    def answer(self, request: Request, move: Decision) -> bool:
+        """Give `move` as the verdict. Returns whether the switch is on, and the prompt therefore held."""
+        earlier, was_sent, is_on = self.request, self.run.is_prompt_sent, False
+        try:
+            if move.action == "switch" and request.prompt:
+                self.hold(request.prompt)
+            is_on = settle(self.run, request, move).action == "switch"
+        finally:
+            if not is_on and (self.request, self.run.is_prompt_sent) != (earlier, was_sent):
+                self.request, self.run = earlier, self.run.replace(is_prompt_sent=was_sent)
+                files.remove(self.run.files.held_prompt_file)  # an earlier one is in the agent's transcript
+        return is_on
 
-    def begin_leg(self, model: str, now: float, resume: Session | None, *, carried: bool) -> None:
-        request = redact(self.request) if carried and self.request else None
-        leg = Leg(model=model, started_at=now, session=resume, request=request)
-        self._save(self.task.replace(legs=[*self.task.legs, leg]))
+    def hold_too(self, prompt: str) -> None:
+        """The agent is gone and this is the last of it, so memory comes before the disk."""
+        self.request = "\n\n".join(filter(None, (self.request, prompt)))
+        self.hold(self.request)
+
+    def release(self) -> None:
+        """The agent has replied, so nothing that its launch carried is kept."""
+        self.hold(None)
+        shutil.rmtree(self.run.files.delivery_folder, ignore_errors=True)
+        self.run = self.run.replace(is_prompt_sent=False)
+
+    def begin_leg(self, briefing: Briefing, now: float) -> None:
+        files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
+        request = redact(self.request) if briefing.handoff and self.request else None
+        leg = Leg(model=briefing.model, started_at=now, session=briefing.resume, request=request)
+        legs = [*self.task.legs, leg.replace(read_only=briefing.read_only)]
+        self._save(self.task.replace(legs=legs, unanswered=None))
 
     def end_leg(self, now: float, cause: str | None, reason: str, **details: Any) -> None:
-        if self.request is not None:
+        if self.request is not None and self.run.is_prompt_sent:
             details["request"] = None  # nobody answered it here, so it opens the next leg
         self._save(self.task.with_last_leg(ended_at=now, cause=cause, reason=redact(reason), **details))
 
     def bind(self, session: Session, now: float) -> None:
         """The agent has `session` open. After `/clear` or `/resume` that means another task."""
         leg = self.leg
+        if model := self.run.model:
+            with contextlib.suppress(OSError):
+                self.run.settings.ledger.note_payer(session, model.account)
         is_same = leg.session is None or leg.session.id == session.id
         earlier = task_of(self._layout, session, now)
-        is_known = earlier.legs[-1].started_at != now
+        is_known = earlier.legs[-1].started_at != now and earlier.id != self.task.id
         if is_same and (len(self.task.legs) > 1 or not is_known):
             self._save(self.task.with_last_leg(session=session))
             return
@@ -59,16 +91,18 @@ class Journal:
         self._save(task.replace(legs=[*task.legs, Leg(model=leg.model, started_at=now, session=session)]))
         self.publish(task_id=task.id)
 
-    def close(self) -> None:
-        """The held prompt's file goes with the run, so one that is still unanswered stays with the task."""
-        if self.task.legs:
-            self._save(self.task.replace(unanswered=self.request and redact(self.request)))
+    def close(self) -> bool:
+        """Leave a prompt that is still unanswered with the task. Returns False if that was not written."""
+        task = self.task.replace(unanswered=self.request and redact(self.request))
+        return not task.legs or self._save(task)
 
     def last_stay(self, model: str) -> Leg | None:
         return next((leg for leg in reversed(self.task.legs) if leg.model == model and leg.session), None)
 
-    def _save(self, task: Task) -> None:
+    def _save(self, task: Task) -> bool:
         self.task = task
         # With a full disk the run goes on from memory. The handoff, which must be written, reports it.
         with contextlib.suppress(OSError):
             save_task(self._layout, task)
+            return True
+        return False

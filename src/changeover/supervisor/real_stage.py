@@ -8,14 +8,17 @@ import time
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.chain import environment, find_executable
-from changeover.agents.launching import Launch, Permissions
+from changeover.agents.launching import Launch, LocalModel, Permissions
+from changeover.agents.local import proxy_exemption
 from changeover.agents.registry import agent_named
 from changeover.errors import UserError
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
+from changeover.handoff.quoting import BYTES_PER_TOKEN
 from changeover.models import Model
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
+from changeover.readings.limits import Reading
 from changeover.record import Record
 from changeover.runs.run import RUN_VARIABLE, Run
 from changeover.storage import files
@@ -80,8 +83,23 @@ class RealStage:
             check.start()
         check.join(patience_seconds)
 
+    def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
+        target = self._workspace.model_named(model)
+        if not target.provider:
+            return None
+        handoff = build_handoff(self._workspace, task, reason="", target=model, request=request)
+        try:
+            _local_model(target, handoff.for_delivery(None), request, patience_seconds)
+        except UserError as error:
+            return str(error)
+        return None
+
     def can_resume(self, session: Session) -> bool:
-        return agent_named(session.agent).transcripts.modified_at(session) is not None
+        agent = agent_named(session.agent)
+        return agent.resumes and agent.transcripts.modified_at(session) is not None
+
+    def last_reading(self, session: Session) -> Reading:
+        return agent_named(session.agent).live.observe(session).reading
 
     def write_handoff(
         self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
@@ -95,7 +113,6 @@ class RealStage:
         agent, executable = agent_named(model.agent), find_executable(model)
         if executable is None:
             raise UserError(f"{agent.title} is not on PATH. Install it with: {agent.install_hint}")
-        files.remove(run.files.session_file)
         shutil.rmtree(run.files.delivery_folder, ignore_errors=True)
         launch = Launch(
             model=model,
@@ -110,13 +127,20 @@ class RealStage:
             handoff=briefing.handoff,
             request=briefing.request,
         )
+        if model.provider:
+            local = _local_model(model, briefing.handoff, briefing.request)
+            launch = launch.replace(local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
         invocation = agent.launcher.invocation(launch)
+        if invocation.advice:
+            self.tell(invocation.advice)
         if invocation.hook_context:
             files.write_atomically(run.files.hook_context_file, invocation.hook_context)
         if not invocation.has_hooks:
             files.write_atomically(run.files.installed_hooks_flag, "")
         else:
             files.remove(run.files.installed_hooks_flag)
+        if briefing.handoff:
+            self._terminal.drop_input()
         return AgentProcess(run, launch, invocation, self._terminal)
 
     def _refresh(self, model: Model) -> None:
@@ -129,3 +153,10 @@ class RealStage:
         # While an agent has the terminal, Ctrl-C is its business.
         if not (number in KEYBOARD_SIGNALS and self._terminal.is_lent):
             self._signal = number
+
+
+def _local_model(model: Model, handoff: str | None, request: str | None, seconds: float = 120) -> LocalModel:
+    from changeover.agents.ollama import ready_model  # few runs need an HTTP client
+
+    size = len(f"{handoff or ''}{request or ''}".encode("utf-8", "replace"))
+    return ready_model(model, size // BYTES_PER_TOKEN, seconds)

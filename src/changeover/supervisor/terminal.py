@@ -34,10 +34,14 @@ class Terminal:
         """Whether an agent is drawing on it."""
 
     def restore(self) -> None:
-        """Also drops what was typed for the last agent: a stray `y` would answer the next one's question."""
         self.is_lent = False
         if self._modes is not None:
             _write(f"{RESET_SEQUENCES}\r\x1b[J")
+        self.drop_input()
+
+    def drop_input(self) -> None:
+        """A stray `y`, typed for the last agent or while none ran, would answer the next one's question."""
+        if self._modes is not None:
             restore_modes(self._modes)
 
     def tell(self, line: str) -> None:

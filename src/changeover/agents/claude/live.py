@@ -119,8 +119,8 @@ def _is_portable(event: HookEvent, prompt_id: object) -> bool:
     if prompt.lstrip().startswith(_MACHINE_PROMPTS) or not hook_protocol.is_whole_as_text(prompt):
         return False
     # A prompt typed mid-turn comes with the id of the turn under way (2.1.358).
-    latest = next(last_records(event.session.path, b'"promptId"'), {})
-    return prompt_id is None or latest.get("promptId") != prompt_id
+    users = (record for record in last_records(event.session.path, b'"user"') if record.get("type") == "user")
+    return prompt_id is None or next(users, {}).get("promptId") != prompt_id
 
 
 def _reply_fill(record: Json) -> int | None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from changeover.agents.codex import rollout, wording
+from changeover.agents.codex import places, rollout, wording
 from changeover.agents.codex.dialogue import Dialogue
 from changeover.agents.codex.records import Failure, Line, Payload, texts_of
 from changeover.agents.codex.tools import Tools
@@ -145,7 +145,7 @@ class _Conversation:
         if thread_id in self._threads_read:
             return []
         self._threads_read.add(thread_id)
-        path = next(rollout.files_near(self._path, thread_id), "")
+        path = next(places.files_near(self._path, thread_id), "")
         if not path.endswith(".jsonl") or not os.access(path, os.R_OK):
             return []
         events = _Conversation(path, self._threads_read).read(rollout.read_subagent_lines(path))

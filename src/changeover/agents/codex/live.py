@@ -32,6 +32,7 @@ _TURN_MARKERS = (b'"task_started"', b'"task_complete"', b'"turn_aborted"')
 _REPLY_MARKERS = (b'"token_usage_record"', b'"agent_message"', b'"type":"error"', b'"type": "error"')
 # With an API key there are never any limits, so the search for them must end somewhere.
 _MAX_COUNTS_SEARCHED = 6
+_MAX_REWINDS = 100
 _NEARBY_BYTES = 1 << 20
 
 
@@ -54,14 +55,11 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
 
 def observe(session: Session) -> Observation:
     info, windows = _latest_counts(session.path)
-    counts = (
-        object_at(record, "payload", "info") for record in first_records(session.path, b'"token_count"')
-    )
     reported = count(info.get("model_context_window"))
     size = window_override() or (reported and reported / _REPORTED_SHARE)
     gauge = Gauge(
         fill=_fill(info),
-        floor=next(filter(None, map(_fill, counts)), None) if info else None,
+        floor=_floor(session.path) if info else None,
         compacts_at=round(size * _COMPACTION_SHARE) if size else None,
     )
     reading, idle = _latest_outcome(session.path)
@@ -84,6 +82,20 @@ def parse_windows(limits: Json, seen_at: float) -> list[Window]:
                 Window(length_seconds=length, used_percent=used, seen_at=seen_at, resets_at=resets_at)
             )
     return windows
+
+
+def _floor(path: str, hops: int = _MAX_REWINDS) -> int | None:
+    """A rewind or a fork starts a new file, so the first reply may be in an earlier one."""
+    for record in first_records(path, b'"token_count"', b'"history_base"'):
+        payload = object_at(record, "payload")
+        if hops and (base_id := text(object_at(payload, "history_base").get("thread_id"))):
+            from changeover.agents.codex.places import base_file
+
+            if (earlier := base_file(path, base_id)) and (floor := _floor(earlier, hops - 1)):
+                return floor
+        if fill := _fill(object_at(payload, "info")):
+            return fill
+    return None
 
 
 def _latest_counts(path: str) -> tuple[Json, list[Window]]:

@@ -1,17 +1,15 @@
 """A rollout's header and lines, whichever format it is in and however many files it spans."""
 
-import os
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
-from changeover.agents import session_files
+from changeover.agents.codex.places import base_file
 from changeover.agents.codex.records import LINE, META, PAYLOAD, Line, Meta
 from changeover.errors import UserError
 from changeover.storage.stream import read_records
 
 _OPENING_RECORDS = 20
 _BARE = "bare"
-_NAME_BEFORE_ID = len("rollout-2027-01-02T16-54-27-")
 
 
 def read_meta(path: str) -> Meta | None:
@@ -36,9 +34,7 @@ def read_lines(path: str) -> Iterator[Line | None]:
         return (Line(payload=item) if item else None for item in read_records(path, PAYLOAD))
     parts, paths, end = [read_records(path, LINE)], {path}, float("inf")
     while meta and (base := meta.history_base):
-        earlier = next(
-            (file for file in files_near(path, base.thread_id) if _own_id(file) == base.thread_id), None
-        )
+        earlier = base_file(path, base.thread_id)
         if earlier is None or earlier in paths:
             parts.append(iter([None]))
             break
@@ -53,39 +49,6 @@ def read_subagent_lines(path: str) -> Iterator[Line | None]:
     """Without the copy of its parent's history that a forked subagent opens with."""
     start = (read_meta(path) or Meta()).subagent_history_start_ordinal or 0
     return (line for line in read_records(path, LINE) if line and not 0 < (line.ordinal or 0) < start)
-
-
-def rollouts(folder: str, depth: int = 3) -> Iterator[os.DirEntry[str]]:
-    """Every rollout under `folder`, the one that was started last first."""
-    for entry in sorted(session_files.entries(folder), key=lambda entry: entry.name, reverse=True):
-        if entry.name.endswith((".jsonl", ".jsonl.zst")):
-            yield entry
-        elif depth:
-            yield from rollouts(entry.path, depth - 1)
-
-
-def files_in(home: str, wanted_id: str) -> Iterator[str]:
-    for name in ("sessions", "archived_sessions"):
-        yield from (file.path for file in rollouts(os.path.join(home, name)) if wanted_id in _ids(file.name))
-
-
-def files_near(path: str, wanted_id: str) -> Iterator[str]:
-    """Beside the rollout at `path`, or else in the home that holds it."""
-    folder = os.path.dirname(os.path.abspath(path))
-    yield from (file.path for file in rollouts(folder, 0) if wanted_id in _ids(file.name))
-    for _ in range(4):
-        folder, name = os.path.split(folder)
-        if name in ("sessions", "archived_sessions"):
-            yield from files_in(folder, wanted_id)
-
-
-def _ids(name: str) -> list[str]:
-    """A thread's first file is named by its id, and a later one by `<thread id>_<its own id>`."""
-    return name.partition(".")[0][_NAME_BEFORE_ID:].split("_")
-
-
-def _own_id(path: str) -> str:
-    return _ids(os.path.basename(path))[-1]
 
 
 def _lines_before(path: str, end: float) -> Iterator[Line | None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from changeover.agents import session_files
-from changeover.agents.codex import AGENT, rollout, wording
+from changeover.agents.codex import AGENT, places, rollout, wording
 from changeover.agents.codex.conversation import read_events
 from changeover.agents.codex.records import Meta, texts_of
 from changeover.events import Prompt, Reply
@@ -16,7 +16,7 @@ def find_sessions(home: str, root: str | None) -> Iterator[Session]:
     in_worktree = session_files.worktree_test(root)
     found: set[str] = set()
     # A session that is resumed stays in the folder of its first day, so every day is a candidate.
-    files = rollout.rollouts(os.path.join(home, "sessions"))
+    files = places.rollouts(os.path.join(home, "sessions"))
     for path in session_files.newest_first(file for file in files if file.name.endswith(".jsonl")):
         if session_files.is_plainly_elsewhere(path, in_worktree):
             continue
@@ -31,7 +31,7 @@ def find_sessions(home: str, root: str | None) -> Iterator[Session]:
 
 
 def session_by_id(home: str, session_id: str) -> Session | None:
-    path = next(rollout.files_in(home, session_id), None) if session_id else None
+    path = next(places.files_in(home, session_id), None) if session_id else None
     return session_at(path) if path else None
 
 

@@ -1,0 +1,124 @@
+import pytest
+
+from changeover.readings import wording
+from changeover.readings.gauge import Gauge
+from changeover.readings.limits import Limits, Reading, Refusal
+from changeover.readings.windows import FIVE_HOURS, HOUR, Window
+
+NOW = 1_800_000_000
+
+
+def meter(used, at=NOW, resets_at=NOW + HOUR, source="hook", **fields):
+    window = Window(length_seconds=FIVE_HOURS, used_percent=used, seen_at=at, resets_at=resets_at, **fields)
+    return Reading(source=source, windows=[window])
+
+
+def refusal(at=NOW, **fields):
+    return Reading(source="transcript", refusal=Refusal(at=at, **fields))
+
+
+def reply(at, model_id=None):
+    return Reading(source="transcript", replied_at=at, model_id=model_id)
+
+
+def after(*readings, now=NOW):
+    limits = Limits()
+    for reading in readings:
+        limits = limits.after(reading, 50, now)
+    return limits
+
+
+def figures(limits, now=NOW, model_id=None):
+    return [window.used_percent for window in limits.open_windows(now, model_id)]
+
+
+@pytest.mark.parametrize(
+    ("minutes", "name"),
+    [(300, "five_hour"), (299, "five_hour"), (10079, "weekly"), (1440, "daily"), (60, "1_hour")],
+)
+def test_a_window_is_named_by_its_length(minutes, name):
+    assert Window(length_seconds=minutes * 60, used_percent=0, seen_at=0).name == name
+
+
+def test_an_idle_session_cannot_lower_a_reading():
+    assert figures(after(meter(5), meter(92, NOW + 1), meter(5, NOW + 2))) == [92]
+
+
+@pytest.mark.parametrize("source", ["cli", "manual"])
+def test_an_exact_reading_lowers_it_and_outdates_older_ones(source):
+    assert figures(after(meter(92, NOW - 9), meter(5, source=source), meter(92, NOW - 9))) == [5]
+
+
+def test_a_reading_ends_at_its_reset_or_after_its_length():
+    assert figures(after(meter(99)), NOW + HOUR) == []
+    assert figures(after(meter(99, resets_at=None)), NOW + FIVE_HOURS - 1) == [99]
+    assert figures(after(meter(99, resets_at=None)), NOW + FIVE_HOURS) == []
+
+
+def test_a_mark_lasts_for_its_window_alone():
+    marked = after(meter(96)).marked(["five_hour"], "waived")
+    assert marked.after(meter(97, NOW + 1), 50, NOW).windows[0].marks == ["waived"]
+    assert not marked.after(meter(96, NOW + 2 * HOUR, NOW + 7 * HOUR), 50, NOW + 2 * HOUR).windows[0].marks
+
+
+def test_a_limit_on_one_family_binds_no_other():
+    limits = after(meter(100, scope="opus"), refusal(resets_at=NOW + HOUR, scope="opus"))
+    assert (figures(limits, NOW, "claude-opus-5"), figures(limits, NOW, "claude-sonnet-5")) == ([100], [])
+    assert limits.refused_until(NOW, "claude-sonnet-5") is None
+    assert limits.after(reply(NOW + 600, "claude-sonnet-5"), 50, NOW).refused_until(NOW, "opus") == NOW + HOUR
+
+
+def test_a_fresh_refusal_outranks_the_meter_but_not_the_user():
+    refused = refusal(resets_at=NOW + HOUR)
+    assert after(refused, meter(1, NOW + 1, source="cli")).refused_until(NOW) == NOW + HOUR
+    assert after(refused, meter(1, NOW + 1, source="manual")).refused_until(NOW) is None
+
+
+def test_a_refusal_that_follows_a_figure_by_hand_counts():
+    assert (
+        after(meter(1, source="manual"), refusal(NOW + 1, resets_at=NOW + 60)).refused_until(NOW) == NOW + 60
+    )
+
+
+@pytest.mark.parametrize(("later", "ends"), [(meter(49, NOW + 600), True), (meter(50, NOW + 600), False)])
+def test_a_later_reading_under_switch_back_ends_a_refusal(later, ends):
+    assert (after(refusal(resets_at=NOW + HOUR), later).refused_until(NOW) is None) == ends
+
+
+def test_a_real_reply_ends_a_refusal_for_good():
+    refused = refusal(resets_at=NOW + HOUR)
+    assert after(refused, reply(NOW + 600), refused).refused_until(NOW) is None
+
+
+def test_refusals_with_no_reset_back_off():
+    limits, at, waits = Limits(), NOW, []
+    for _ in range(4):
+        limits = limits.after(refusal(at), 50, at)
+        waits.append(limits.refused_until(at) - at)
+        at += waits[-1]
+    assert waits == [300, 600, 1200, 2400]
+
+
+def test_a_full_window_gives_the_refusal_its_reset():
+    assert after(meter(100, resets_at=NOW + 45), refusal(resets_at=NOW - 15)).refused_until(NOW) == NOW + 45
+
+
+@pytest.mark.parametrize(("used", "pace"), [(70, "lasts"), (90, "runs out"), (0, None)])
+def test_pace(used, pace):
+    said = wording.pace(meter(used).windows[0], NOW)
+    assert (said and said[:8]) == pace
+
+
+@pytest.mark.parametrize(
+    ("working", "band"),
+    [
+        (0, "GREEN"),
+        (39_999, "GREEN"),
+        (40_000, "YELLOW"),
+        (90_000, "ORANGE"),
+        (150_000, "RED"),
+        (250_000, "BLACK"),
+    ],
+)
+def test_bands(working, band):
+    assert Gauge(fill=working + 20_000, floor=20_000).band([40_000, 90_000, 150_000, 250_000]).name == band

@@ -1,0 +1,193 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from changeover.policy import WAIVED, Rules, Situation, Standing, decide, left_after, may_resume
+from changeover.readings.windows import FIVE_HOURS, WEEK, Window
+
+NOW = 1_000_000
+RULES = Rules(
+    warn_percent=80,
+    switch_percent=95,
+    recovered_percent=50,
+    cooldown_seconds=300,
+    ask_first=False,
+    switch_on_refusal=True,
+    wait_for_task=True,
+    wait_for_subagents=True,
+    wait_if_busy=True,
+    max_heartbeats=10,
+    fresh_at=None,
+)
+
+
+def window(used, resets_in=3600, length=FIVE_HOURS, **fields):
+    return Window(
+        length_seconds=length, used_percent=used, seen_at=NOW - 60, resets_at=NOW + resets_in, **fields
+    )
+
+
+def used(percent, **fields):
+    return {"windows": [window(percent, **fields)]}
+
+
+def refused(for_seconds=3600):
+    return {"refused_until": NOW + for_seconds}
+
+
+MISSING = {"available": False}
+AWAY = {"current": "b", "left": {"a": ["five_hour"]}}
+
+
+def situation(moment, a=None, b=None, c=None, **fields):
+    chain = [Standing(name=name, **facts or {}) for name, facts in zip("abc", (a, b, c), strict=True)]
+    return Situation(
+        **{"moment": moment, "chain": chain, "current": "a", "can_hold": moment == "prompt"} | fields
+    )
+
+
+CASES = {
+    "room stays": (situation("prompt", used(79)), {}, "stay", None),
+    "near the limit warns": (situation("prompt", used(80)), {}, "warn", None),
+    "1: a refusal switches": (situation("refusal", refused()), {}, "switch", "b"),
+    "1: a refusal outranks the meter": (situation("refusal", used(1)), {}, "switch", "b"),
+    "1: a refusal only tells if so set": (situation("refusal"), {"switch_on_refusal": False}, "warn", None),
+    "1: a refusal switches in ask mode too": (situation("refusal"), {"ask_first": True}, "switch", "b"),
+    "1: 100% switches at a tool": (situation("tool", used(100)), {}, "switch", "b"),
+    "2: a threshold waits out the turn": (situation("tool", used(99)), {}, "warn", "b"),
+    "2: a threshold leaves the answer": (situation("turn_end", used(99)), {}, "warn", "b"),
+    "2: a threshold switches at a prompt": (situation("prompt", used(95)), {}, "switch", "b"),
+    "2: a prompt that cannot be held stays": (situation("prompt", used(95), can_hold=False), {}, "warn", "b"),
+    "2: ask mode asks": (situation("prompt", used(95)), {"ask_first": True}, "ask", "b"),
+    "2: the answer holds": (situation("tool", used(100, marks=[WAIVED])), {"ask_first": True}, "warn", None),
+    "3: background work delays": (situation("prompt", used(95), background_tasks=1), {}, "stay", "b"),
+    "3: the cooldown delays": (situation("prompt", used(95), switched_at=NOW - 299), {}, "stay", "b"),
+    "3: the cooldown ends": (situation("prompt", used(95), switched_at=NOW - 300), {}, "switch", "b"),
+    "3: a clock set back ends it": (situation("prompt", used(95), switched_at=NOW + 9), {}, "switch", "b"),
+    "3: nothing delays a refusal": (
+        situation("refusal", switched_at=NOW, background_tasks=1),
+        {},
+        "switch",
+        "b",
+    ),
+    "3: a noted task delays a return": (situation("prompt", **AWAY, task_in_progress=True), {}, "stay", "a"),
+    "3: but not a threshold": (situation("prompt", used(95), task_in_progress=True), {}, "switch", "b"),
+    "3: the tenth heartbeat tells": (
+        situation("prompt", **AWAY, background_tasks=1, heartbeats=9),
+        {},
+        "warn",
+        "a",
+    ),
+    "3: force overrides": (situation("request", background_tasks=1, force=True), {}, "switch", "b"),
+    "3: so does the config": (
+        situation("request", background_tasks=1),
+        {"wait_if_busy": False},
+        "switch",
+        "b",
+    ),
+    "4: an expired reading is dropped": (situation("prompt", used(100, resets_in=0)), {}, "stay", None),
+    "4: a refusal holds off the return": (situation("prompt", refused(1), **AWAY), {}, "stay", None),
+    "4: the clock drives the return": (situation("prompt", refused(0), **AWAY), {}, "switch", "a"),
+    "4: half empty is not recovered": (situation("prompt", used(50), **AWAY), {}, "stay", None),
+    "4: a half-used week is no obstacle": (
+        situation("prompt", used(70, length=WEEK), **AWAY),
+        {},
+        "switch",
+        "a",
+    ),
+    "4: a full week is": (situation("prompt", used(96, length=WEEK), **AWAY), {}, "stay", None),
+    "5: a missing model is passed": (situation("refusal", None, MISSING), {}, "switch", "c"),
+    "5: a spent model is passed": (situation("refusal", None, used(100)), {}, "switch", "c"),
+    "5: a threshold needs room": (situation("prompt", used(95), used(96), MISSING), {}, "warn", None),
+    "5: a refusal takes any quota": (situation("refusal", None, used(96), MISSING), {}, "switch", "b"),
+    "5: nowhere to go waits": (situation("refusal", refused(90), refused(30), refused(60)), {}, "wait", "b"),
+    "5: a start skips the spent": (situation("start", refused(), used(97), current=None), {}, "switch", "c"),
+    "5: the user cannot pick the spent": (
+        situation("request", None, refused(), wanted="b"),
+        {},
+        "stay",
+        None,
+    ),
+    "6: the user's switch stands": (situation("prompt", current="b"), {}, "stay", None),
+    "7: a full context only advises": (situation("prompt", band="BLACK"), {}, "stay", None),
+    "7: unless fresh_at is set": (situation("prompt", band="RED"), {"fresh_at": "red"}, "switch", "a"),
+    "7: and reached": (situation("prompt", band="RED"), {"fresh_at": "black"}, "stay", None),
+}
+
+
+@pytest.mark.parametrize(("case", "rules", "action", "target"), CASES.values(), ids=CASES)
+def test_rules(case, rules, action, target):
+    decision = decide(case, RULES.replace(**rules), NOW)
+    assert (decision.action, decision.target) == (action, target)
+
+
+@pytest.mark.parametrize(
+    ("case", "left"),
+    [
+        (situation("prompt", used(96)), {"a": ["five_hour"]}),
+        (situation("start", refused(), current=None), {"a": []}),
+        (situation("refusal", refused(), **AWAY), {"a": ["five_hour"], "b": []}),
+        (situation("prompt", current="c", left={"a": [], "b": []}), {}),
+        (situation("prompt", refused(), current="c", left={"a": [], "b": []}), {"a": []}),
+        (situation("request", refused(), **AWAY, wanted="c"), {}),
+        (situation("request", refused(), **AWAY, fresh=True), {"a": ["five_hour"]}),
+    ],
+)
+def test_only_models_left_for_a_limit_are_returned_to(case, left):
+    assert left_after(case, decide(case, RULES, NOW), RULES, NOW) == left
+
+
+def test_a_session_left_red_or_worse_is_not_resumed():
+    assert [may_resume(band) for band in (None, "ORANGE", "RED", "BLACK")] == [True, True, False, False]
+
+
+windows = st.builds(
+    window,
+    st.sampled_from([0, 49, 50, 80, 95, 99, 100]),
+    st.integers(-5, 5),
+    st.sampled_from([FIVE_HOURS, WEEK]),
+)
+facts = st.fixed_dictionaries(
+    {
+        "available": st.sampled_from([True, True, False]),
+        "windows": st.lists(windows, max_size=2),
+        "refused_until": st.none() | st.integers(NOW - 5, NOW + 5),
+    }
+)
+situations = st.builds(
+    situation,
+    st.sampled_from(["start", "refusal", "tool", "turn_end", "prompt", "request"]),
+    facts,
+    facts,
+    facts,
+    left=st.dictionaries(st.sampled_from("bc"), st.just(["five_hour"])),
+    switched_at=st.none() | st.integers(NOW - 600, NOW),
+    background_tasks=st.integers(0, 1),
+    band=st.sampled_from([None, "GREEN", "BLACK"]),
+)
+
+
+@settings(max_examples=600)
+@given(situations, st.sampled_from([None, "red"]))
+def test_every_switch_keeps_the_invariants(case, fresh_at):
+    decision = decide(case, RULES.replace(fresh_at=fresh_at), NOW)
+    current, *others = case.chain
+    if case.moment == "refusal" and any(m.available and not m.exhausted_until(NOW) for m in others):
+        assert decision.action == "switch"
+    if decision.action != "switch":
+        return
+    target = next(model for model in case.chain if model.name == decision.target)
+    is_spent = bool(current.at_or_over(100, NOW))
+    if decision.cause != "context":
+        assert target.available
+        assert target.exhausted_until(NOW) is None
+    if decision.cause == "threshold":
+        assert current.at_or_over(95, NOW)
+        assert is_spent or not target.at_or_over(95, NOW)
+    if decision.cause == "return":
+        assert target.name in case.left
+    if decision.cause in ("threshold", "return", "context"):
+        assert case.can_hold or (is_spent and case.moment == "tool")
+    if decision.cause not in ("refusal", "start"):
+        assert not case.background_tasks
+        assert case.switched_at is None or NOW - case.switched_at >= 300
