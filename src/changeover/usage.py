@@ -25,8 +25,9 @@ def read_tails(workspace: Workspace, model: Model) -> Limits:
     """Take in the sessions that ran without our hooks."""
     agent = agent_named(model.agent)
     # A model with a key of its own shares its folder, but not its limits, with the login there.
-    if model.account == agent.account(environment(model)):
-        sessions = agent.transcripts.find_sessions(workspace.home_of(model), None)
+    if model.account == agent.account(environment(model)) and not agent.only_on_request:
+        found = agent.transcripts.find_sessions(workspace.home_of(model), None)
+        sessions = (session for session in found if workspace.ledger.payer(session) in (None, model.account))
         for session in reversed(list(itertools.islice(sessions, _TAILS_READ))):
             workspace.ledger.record(model.account, agent.live.observe(session).reading, time.time())
     return workspace.ledger.load(model.account)

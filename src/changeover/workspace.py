@@ -59,13 +59,15 @@ class Workspace:
     def installed_models(self) -> list[Model]:
         """One model for each agent on PATH."""
         models = (implied_model(name) for name in AGENT_NAMES)
-        return [model for model in models if model and find_executable(model)]
+        found = (model for model in models if model and find_executable(model))
+        return [model for model in found if not agent_named(model.agent).only_on_request]
 
     def model_named(self, name: str) -> Model:
         """Find a model by its name, by its agent's name, or by a well-known name that implies one."""
         wanted = name.strip().lower()
         matches = [model for model in self.models if model.name.lower() == wanted]
         matches += [model for model in self.models if model.agent == wanted and not model.provider]
+        matches += [model for model in self.models if model.provider and wanted in ("local", model.provider)]
         if found := matches[0] if matches else implied_model(wanted):
             return found
         known = dict.fromkeys([*(model.name for model in self.models), *AGENT_NAMES])
@@ -80,8 +82,19 @@ class Workspace:
             for home in dict.fromkeys([agent.home(), *configured]):
                 yield agent, home
 
+    def searched_homes(self, named: str | None = None) -> Iterator[tuple[Agent, str]]:
+        """The homes in which to look for sessions, if the user has named this agent or none."""
+        for agent, home in self.homes():
+            if agent.name == named or not agent.only_on_request:
+                yield agent, home
+        if command := next((model for model in self.models if model.command), None):
+            yield agent_named(command.agent), self.home_of(command)
+
     def model_of(self, session: Session) -> Model:
-        """The model whose account folder holds `session`."""
+        """The model that `session` was launched on, or else the one whose account folder holds it."""
+        payer = self.ledger.payer(session)
+        if paying := next((model for model in self.models if model.account == payer), None):
+            return paying
         models = [model for model in self.models if model.agent == session.agent and not model.provider]
         at_home = (model for model in models if session.path.startswith(self.home_of(model) + os.sep))
         return next(at_home, None) or self.model_named(session.agent)

@@ -1,14 +1,18 @@
 """From the names that a user writes to the models that can be launched."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
-from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
+from changeover.agents import other
+from changeover.agents.local import OVERHEAD_TOKENS
+from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.schema import RANKED_KEYS, ModelEntry
 from changeover.errors import UserError
 from changeover.models import Model
-from changeover.storage.layout import absolute
+from changeover.storage.layout import absolute, unique_name
 
 # A model whose `env` sets one of these pays from another purse than the login in its folder.
 _CREDENTIAL_WORDS = ("KEY", "TOKEN", "URL")
@@ -41,35 +45,93 @@ def environment(model: Model) -> dict[str, str]:
 
 
 def find_executable(model: Model) -> str | None:
-    names = model.command[:1] or agent_named(model.agent).executables
     path = environment(model).get("PATH")
-    return next(filter(None, (shutil.which(os.path.expanduser(name), path=path) for name in names)), None)
+    if model.command:
+        return shutil.which(os.path.expanduser(model.command[0]), path=path)
+    return find_agent(agent_named(model.agent), path)
+
+
+def find_agent(agent: Agent, path: str | None = None) -> str | None:
+    found = [shutil.which(name, path=path) for name in agent.executables]
+    shared = agent.shared_name and shutil.which(agent.shared_name, path=path)
+    if shared and set(os.path.realpath(shared).split(os.sep)) & set(agent.executables):
+        found.append(shared)
+    return next(filter(None, found), None)
 
 
 def _configured_model(key: str, entry: ModelEntry) -> Model | None:
-    name = entry.name or (entry.model or entry.cli if key in RANKED_KEYS else None) or key
-    agent_name = _implied_agent(entry.cli or name)
-    if agent_name is None:
-        if not entry.enabled:
-            return None
-        raise UserError(
-            f"`models.{key}` names no agent that Changeover knows ({entry.cli or name}). "
-            f"Set its `cli` to one of {', '.join(AGENT_NAMES)}, or give it a `command`."
-        )
-    agent = agent_named(agent_name)
+    """None for a disabled entry that could not be launched as it stands."""
     # No shell reads the config, so `~` would reach the agent as it stands.
     env = {k: absolute(v) if v.startswith(("~/", "~\\")) else v for k, v in entry.env.items()}
-    credentials = sorted(f"{k}={v}" for k, v in env.items() if k.endswith(_CREDENTIAL_WORDS))
-    return Model(
-        name=name,
-        agent=agent_name,
-        account=agent.account({**os.environ, **env}, "".join(credentials)),
+    model = Model(
+        name=entry.name or (entry.model or entry.cli if key in RANKED_KEYS else None) or key,
+        agent="",
+        account="",
         model_id=entry.model,
         args=entry.args,
         env=env,
         enabled=entry.enabled,
         asks_usage=entry.usage_check.lower() != "none",
     )
+    try:
+        if entry.command:
+            return _with_command(model, key, entry)
+        if entry.provider or key == "local":
+            return _on_ollama(model, key, entry)
+        return _with_agent(model, key, entry)
+    except UserError:
+        if entry.enabled:
+            raise
+        return None
+
+
+def _with_agent(model: Model, key: str, entry: ModelEntry) -> Model:
+    agent = _implied_agent(entry.cli or model.name)
+    if agent is None:
+        raise UserError(
+            f"`models.{key}` names no agent that Changeover knows ({entry.cli or model.name}). "
+            f"Set its `cli` to one of {', '.join(AGENT_NAMES)}, or give it a `command`."
+        )
+    credentials = sorted(f"{k}={v}" for k, v in model.env.items() if k.endswith(_CREDENTIAL_WORDS))
+    account = agent_named(agent).account(environment(model), "".join(credentials))
+    return model.replace(agent=agent, account=account)
+
+
+def _with_command(model: Model, key: str, entry: ModelEntry) -> Model:
+    account = unique_name(repr((key, entry.command)), other.AGENT.name)
+    return model.replace(agent=other.AGENT.name, account=account, command=entry.command, asks_usage=False)
+
+
+def _on_ollama(model: Model, key: str, entry: ModelEntry) -> Model:
+    model_id = entry.model or entry.name
+    if model_id is None:
+        raise UserError(f"`models.{key}` names no Ollama model. Set its `model` to one from `ollama list`.")
+    able = [name for name in OVERHEAD_TOKENS if name in AGENT_NAMES]
+    installed = (name for name in able if find_executable(model.replace(agent=name)))
+    agent = next(installed, able[0]) if entry.cli in (None, "ollama") else _implied_agent(entry.cli or "")
+    if agent not in able:
+        raise UserError(
+            f"{entry.cli} cannot be pointed at Ollama. Set `models.{key}.cli` to one of {', '.join(able)}."
+        )
+    endpoint = _server_address(key, entry.endpoint)
+    return model.replace(
+        agent=agent,
+        account=unique_name(f"{endpoint} {model_id}", "ollama"),
+        model_id=model_id,
+        provider="ollama",
+        endpoint=endpoint,
+        asks_usage=False,
+    )
+
+
+def _server_address(key: str, given: str) -> str:
+    """Also from `host:port`, as OLLAMA_HOST has it, and from the `/v1` address that agents are given."""
+    address = (given if "://" in given else f"http://{given}").strip().rstrip("/").removesuffix("/v1")
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(address)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username:
+            return address
+    raise UserError(f"`models.{key}.endpoint` is wrong. Write it like {ModelEntry().endpoint}.")
 
 
 def _implied_agent(name: str) -> str | None:

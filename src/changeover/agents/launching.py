@@ -21,6 +21,16 @@ LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
 
 
+class LocalModel(Record):
+    """A model on an Ollama server, checked just before the launch."""
+
+    endpoint: str
+    """Without a path."""
+    name: str
+    """In full, with its tag."""
+    context_tokens: int
+
+
 class Launch(Record):
     model: Model
     executable: str
@@ -37,6 +47,8 @@ class Launch(Record):
     """Must be in the model's first request, and not in the arguments."""
     request: str | None = None
     """The user's prompt, to arrive verbatim. With a handoff it stays out of the arguments too."""
+    local: LocalModel | None = None
+    """What to point the agent at, in place of its vendor."""
 
     @property
     def headed_request(self) -> str | None:
@@ -47,9 +59,14 @@ class Launch(Record):
         """The handoff followed by the held prompt: all that the first request must hold."""
         return self.handoff and "\n\n".join(filter(None, (self.handoff, self.headed_request)))
 
-    def deliver_file(self, text: str) -> str:
+    @property
+    def whole_prompt(self) -> str | None:
+        """For an agent that takes a prompt of any size from a pipe."""
+        return f"{LAUNCH_LINE}\n\n{self.delivery}" if self.delivery else self.request
+
+    def deliver_file(self, text: str, name: str = "handoff.md") -> str:
         """Put `text` in a private file that lasts until the agent has replied, and return its path."""
-        path = os.path.join(self.files.delivery_folder, "handoff.md")
+        path = os.path.join(self.files.delivery_folder, name)
         write_atomically(path, text)
         return path
 
@@ -72,13 +89,21 @@ class Invocation(Record):
     env: Mapping[str, str] = {}
     """Added to `Launch.env`."""
     stdin: str | None = None
-    """Headless only."""
+    """In a terminal, only for an agent that goes on to read the keyboard by itself."""
+    refuses_on_stderr: bool = False
+    """Headless only: if it fails, the end of its stderr goes to `parse_output` as one more line."""
     hook_context: str | None = None
     """For our prompt hook to put before the model along with the launch line."""
     has_hooks: bool = True
     """Whether this launch brings our hooks. If not, those that `init` installed serve the run."""
     session_id: str | None = None
     """The session's id, where it is known beforehand."""
+    stays_read_only: bool = False
+    """Whether the arguments make it read-only for as long as it runs, which its session does not show."""
+    kept: Session | None = None
+    """Our own transcript, for a CLI that leaves none. All that such a CLI prints is its answer."""
+    advice: str | None = None
+    """For the user, just before the launch."""
 
 
 class Output(Record):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 AGENT_NAMES = (
     "claude",
     "codex",
+    "grok",
 )
 
 
@@ -42,6 +43,12 @@ class Agent(Record):
     """Whether it also looks for them above the project."""
     follows_imports: bool = False
     """Whether `@path` in one of those files loads a further file."""
+    resumes: bool = True
+    """Whether a launch can go back to an earlier session."""
+    only_on_request: bool = False
+    """Its sessions are slow to find and belong to no project, so only a command that names it looks."""
+    shared_name: str | None = None
+    """A name on PATH that other programs take too. It counts if its real path has one of `executables`."""
 
     def home(self, env: Mapping[str, str] = os.environ) -> str:
         """The folder of the account that `env` selects."""

@@ -60,7 +60,7 @@ def _candidate(owner: Agent, home: str, root: str) -> tuple[bool, Session | None
 def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]]:
     """An agent's name stands for all of its accounts, and a model's name for one."""
     model = workspace.model_named(name) if name else None
-    for owner, home in workspace.homes():
+    for owner, home in workspace.searched_homes(model.agent if model else None):
         if model is None or (
             model.agent == owner.name
             and (str(name).strip().lower() == owner.name or home == workspace.home_of(model))

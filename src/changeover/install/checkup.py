@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 
 from changeover.agents.chain import find_executable
+from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.errors import UserError
 from changeover.install.check_hooks import check_place
@@ -19,6 +20,7 @@ from changeover.install.findings import Finding
 from changeover.install.places import Place, accounts, executable_of
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
+from changeover.models import Model
 from changeover.notify.send import problems as notification_problems
 from changeover.storage import layout
 from changeover.storage.faults import describe, faults_since
@@ -60,6 +62,16 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
             hint = "" if model.command else f" ({agent_named(model.agent).install_hint})"
             fix = f"Install it{hint}, or set `enabled: false` for it in {path}."
             yield Finding("FAIL", f"The CLI of model `{model.name}` is not on PATH.", fix)
+        if model.enabled and model.provider:
+            yield _check_local(model, workspace.config.handoff_extraction.budget_tokens)
+
+
+def _check_local(model: Model, handoff_tokens: int) -> Finding:
+    try:
+        local = ready_model(model, handoff_tokens)
+    except UserError as error:
+        return Finding("FAIL", f"Model `{model.name}`: {error}")
+    return Finding("ok", f"Ollama: {local.name} has tools and a context of {local.context_tokens} tokens")
 
 
 def _check_state(context_dir: str | None) -> Iterator[Finding]:

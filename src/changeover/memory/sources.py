@@ -24,7 +24,7 @@ FILE_KEY = "file:"
 def all_sources(workspace: Workspace) -> list[Source]:
     tasks = all_tasks(workspace.layout)
     sessions = [session for task in tasks for session in task.sessions]
-    for agent, home in workspace.homes():
+    for agent, home in workspace.searched_homes():
         sessions += agent.transcripts.find_sessions(home, workspace.root)
     requests = [source for task in tasks for source in _requests(workspace, task)]
     return [

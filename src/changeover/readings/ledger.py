@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from changeover.readings.limits import Reading
     from changeover.storage.layout import Layout
+    from changeover.tasks import Session
 
 
 class Ledger:
@@ -20,10 +21,22 @@ class Ledger:
         self._recovered_percent = recovered_percent
 
     def load(self, account: str) -> Limits:
-        return load_document(self._layout.limits_file(account), Limits.from_json) or Limits()
+        try:
+            return load_document(self._layout.limits_file(account), Limits.from_json) or Limits()
+        except OSError:
+            return Limits()  # unknown, which switches nothing. The next write reports the fault
 
     def record(self, account: str, reading: Reading, now: float) -> Limits:
         return self.update(account, lambda limits: limits.after(reading, self._recovered_percent, now))
+
+    def note_payer(self, session: Session, account: str) -> None:
+        """A local model, or one with its own key, leaves its sessions among those of the vendor's login."""
+        save_document(self._layout.payer_file(session.agent, session.id), {"account": account})
+
+    def payer(self, session: Session) -> str | None:
+        """The account that a run launched `session` on."""
+        path = self._layout.payer_file(session.agent, session.id)
+        return load_document(path, lambda fields: str(fields["account"]))
 
     def mark(self, account: str, names: Sequence[str], mark: str) -> bool:
         """Put `mark` on the named windows, and return whether it was new."""

@@ -11,14 +11,16 @@ import time
 from typing import IO
 
 from changeover.agents.launching import Invocation, Launch, Output
-from changeover.agents.processes import end_processes, family_of, marked_processes
+from changeover.agents.processes import end_processes, family_of
 from changeover.agents.registry import agent_named
 from changeover.agents.signals import Observation
 from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
-from changeover.runs.run import RUN_VARIABLE, Run
+from changeover.runs.run import Run
 from changeover.storage.files import stamp
+from changeover.supervisor.plain_output import PlainOutput
+from changeover.supervisor.reaper import end_agents_of
 from changeover.supervisor.terminal import Terminal
 from changeover.tasks import Session
 
@@ -29,19 +31,24 @@ else:
 
 _SEARCH_EVERY_SECONDS = 1.0
 _EARLIER_SESSIONS_NOTED = 50
+_STDERR_BYTES_KEPT = 4000
 
 
 class AgentProcess:
     def __init__(self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal) -> None:
         self.has_hooks = invocation.has_hooks
-        self.session = launch.resume
+        self.session = invocation.kept or launch.resume
+        self._plain = PlainOutput(invocation.kept) if invocation.kept else None
         self.error: str | None = None
+        self._stays_read_only = invocation.stays_read_only
         self._run, self._terminal = run, terminal
         self._agent = agent_named(launch.model.agent)
         self._home = self._agent.home(launch.env)
         self._session_id = invocation.session_id
         self._earlier = (
-            set() if self._session_id or self.has_hooks else {s.id for s in self._recent_sessions()}
+            set()
+            if self._session_id or self.has_hooks or self._plain
+            else {s.id for s in self._recent_sessions()}
         )
         self._searched_at = 0.0
         self._report_stamp: list[int] | None = None
@@ -49,26 +56,37 @@ class AgentProcess:
         self._answer: str | None = None
         self._printed_refusal: Reading | None = None
         self._outputs: queue.SimpleQueue[Output] = queue.SimpleQueue()
-        self._reader: threading.Thread | None = None
+        self._readers: list[threading.Thread] = []
         pipe = subprocess.PIPE if launch.headless else None
         env = {**launch.env, **invocation.env}
-        self._process = subprocess.Popen(invocation.argv, cwd=launch.folder, env=env, stdin=pipe, stdout=pipe)
+        self._process = subprocess.Popen(
+            invocation.argv,
+            cwd=launch.folder,
+            env=env,
+            stdin=subprocess.PIPE if invocation.stdin else pipe,
+            stdout=pipe,
+            stderr=pipe if invocation.refuses_on_stderr else None,
+        )
         terminal.is_lent = not launch.headless
-        if self._process.stdin and self._process.stdout:
+        if self._process.stdin:
             threading.Thread(target=_feed, args=(self._process.stdin, invocation.stdin), daemon=True).start()
-            self._reader = threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True)
-            self._reader.start()
+        for read, stream in ((self._read, self._process.stdout), (self._read_errors, self._process.stderr)):
+            if stream:
+                self._readers.append(threading.Thread(target=read, args=(stream,), daemon=True))
+                self._readers[-1].start()
 
     def exit_status(self) -> int | None:
         if self._process.poll() is None:
             follow_suspension(self._process.pid)
             return None
         self._terminal.is_lent = False
-        if self._reader:
-            self._reader.join(timeout=2)  # a process that it left behind may hold the pipe open
+        for reader in self._readers:
+            reader.join(timeout=2)  # a process that it left behind may hold the pipe open
         return self._process.returncode
 
     def observe(self) -> list[Observation]:
+        if self._plain:
+            return self._plain.observe(self._process.returncode)
         outputs = [self._outputs.get() for _ in range(self._outputs.qsize())]
         for output in outputs:
             self._session_id = self._session_id or output.session_id
@@ -90,17 +108,22 @@ class AgentProcess:
         return seen
 
     def is_read_only(self) -> bool:
+        if self._stays_read_only:
+            return True
         return self.session is not None and self._agent.launcher.was_read_only(self.session)
 
     def stop(self) -> None:
         family = family_of(self._process.pid) if self._process.poll() is None else []
         # The agent first, so that it does not see its tools fail and answer that.
         end_processes(family[:1])
-        end_processes([*family, *marked_processes(RUN_VARIABLE, self._run.folder)], grace_seconds=1)
+        end_processes(family, grace_seconds=1)
+        end_agents_of(self._run.folder)
         self._process.wait()
         self._terminal.restore()
 
     def finish(self) -> None:
+        if self._plain:
+            self._answer = self._plain.conclude(self._process.returncode)
         if self.error:
             self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
         elif self._answer is not None:
@@ -109,8 +132,22 @@ class AgentProcess:
     def _read(self, stdout: IO[bytes]) -> None:
         with stdout:
             for line in stdout:
-                if output := self._agent.launcher.parse_output(line.decode("utf-8", "replace"), time.time()):
+                text = line.decode("utf-8", "replace")
+                if self._plain:
+                    self._plain.lines.append(text)
+                elif output := self._agent.launcher.parse_output(text, time.time()):
                     self._outputs.put(output)
+
+    def _read_errors(self, stderr: IO[bytes]) -> None:
+        end = b""
+        with stderr:
+            for line in stderr:
+                end = (end + line)[-_STDERR_BYTES_KEPT:]
+                with contextlib.suppress(OSError):
+                    os.write(2, line)
+        output = self._agent.launcher.parse_output(end.decode("utf-8", "replace"), time.time())
+        if output and self._process.wait():
+            self._outputs.put(output)
 
     def _find_session(self) -> None:
         """Our hooks say which it is. Without them: by its id, or else the first that was not there before."""

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from changeover.agents.signals import Observation
 from changeover.notify.notice import Notice
+from changeover.readings.limits import Reading
 from changeover.record import Record
 from changeover.runs.run import Run
 from changeover.tasks import Session, Task
@@ -64,7 +65,13 @@ class Stage(Protocol):
     def check_quota(self, model: str, patience_seconds: float) -> None:
         """Bring the model's limits up to date if they are stale, waiting no longer than this."""
 
+    def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
+        """Why the model could not take `task` now, with the fix, where that shows without a launch."""
+
     def can_resume(self, session: Session) -> bool: ...
+
+    def last_reading(self, session: Session) -> Reading:
+        """How the session's transcript ends."""
 
     def write_handoff(
         self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False

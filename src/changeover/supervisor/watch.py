@@ -8,8 +8,9 @@ from changeover.agents.signals import Observation
 from changeover.notify.notice import Notice
 from changeover.policy import WARNED, Decision, Situation, decide, next_model
 from changeover.readings import wording
+from changeover.readings.limits import Reading, Refusal
 from changeover.readings.memo import Memo, load_memo
-from changeover.runs.requests import Request
+from changeover.runs.requests import PATIENCE_SECONDS, Request
 from changeover.runs.situation import with_session
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.stage import Child, Stage
@@ -21,18 +22,26 @@ if TYPE_CHECKING:
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
 _SILENCE_SECONDS = 30 * 60
+_EXIT_AFTER_REFUSAL_SECONDS = 10
+_LEAST_REST_SECONDS = 30
+# A local model may have to be loaded to be checked. Whoever made a request waits only so long.
+_LOAD_PATIENCE_SECONDS, _REQUEST_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS * 0.6
+_RECHECK_SECONDS = 60
 
 
 class Watch:
-    def __init__(self, stage: Stage, journal: Journal, child: Child) -> None:
+    def __init__(self, stage: Stage, journal: Journal, child: Child, earlier: Reading) -> None:
+        """`earlier` is how the session ended before this launch."""
         self._stage, self._journal, self.child = stage, journal, child
         self.latest = Observation()
         self.has_replied = False
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = stage.now()
-        self._old_times: set[float | None] | None = None
+        self._old_times = _times(earlier)
+        self._is_session_unread = True
         self._told_of_silence = False
+        self._obstacles: dict[str, str] = {}
 
     @property
     def band(self) -> str | None:
@@ -44,23 +53,33 @@ class Watch:
         session = self.child.session
         return load_memo(self._journal.run.settings.layout, session.agent, session.id) if session else Memo()
 
+    @property
+    def lingers(self) -> bool:
+        """Whether it has had time to exit since its refusal, as a headless agent should."""
+        return self.is_refused and self._stage.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
+
     def observe(self) -> None:
         observations, now = self.child.observe(), self._stage.now()
+        self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)  # clocks jump
         if self.child.session and self.child.session != self._journal.leg.session:
             if self._journal.leg.session:
-                self._started_at, self._old_times = now - 1, None
+                self._started_at, self._is_session_unread = now - 1, True
             self._journal.bind(self.child.session, now)
-        for seen in observations:
-            self._take_in(seen, now)
         if observations:
             self._heard_at, self._told_of_silence = now, False
+            # These are given only once, so all are taken in before a write that may fail.
+            refusals = [refusal for seen in observations if (refusal := self._take_in(seen))]
+            self._record(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
         elif not self._told_of_silence and now - self._heard_at > _SILENCE_SECONDS:
             self._report_silence(now)
 
     def decide(self, moment: Moment, request: Request | None = None) -> Decision:
-        """The policy's word, with the quota of whichever model it chooses checked first."""
+        """The policy's word, with whichever model it chooses checked first."""
         checked = {self._journal.run.current}
+        if moment == "request":  # the user may just have put things right
+            failing = self._journal.run.failing
+            self._journal.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
         while True:
             now = self._stage.now()
             decision = decide(self.situation(moment, now, request), self._journal.run.settings.rules, now)
@@ -69,6 +88,9 @@ class Watch:
             checked.add(decision.target)
             patience = _QUOTA_PATIENCE_SECONDS.get(moment, _USUAL_QUOTA_PATIENCE_SECONDS)
             self._stage.check_quota(decision.target, patience)
+            obstacle = self._obstacle(decision.target, request)
+            if obstacle and request and (request.model or request.back):
+                return Decision(action="stay", cause="user", reason=obstacle.rstrip("."))
 
     def situation(self, moment: Moment, now: float, request: Request | None = None) -> Situation:
         run = self._journal.run
@@ -85,26 +107,50 @@ class Watch:
         """For an agent whose hooks cannot hold a prompt, the next best moment to move."""
         return not self.child.has_hooks and self.latest.idle is True and self._stage.keyboard_is_quiet()
 
-    def _take_in(self, seen: Observation, now: float) -> None:
-        reading, run = seen.reading, self._journal.run
-        refused_at = reading.refusal.at if reading.refusal else None
+    def _obstacle(self, model: str, request: Request | None) -> str | None:
+        """A model that has one is set aside for a while, and the user is told once."""
+        journal = self._journal
+        prompt = (request and request.prompt) or journal.request
+        patience = _REQUEST_LOAD_PATIENCE_SECONDS if request else _LOAD_PATIENCE_SECONDS
+        if obstacle := self._stage.obstacle(model, journal.task, prompt, patience):
+            journal.publish(failing={**journal.run.failing, model: self._stage.now() + _RECHECK_SECONDS})
+            if self._obstacles.get(model) != obstacle:
+                self._stage.tell(f"Passing over {model}. {obstacle}")
+            self._obstacles[model] = obstacle
+        return obstacle
+
+    def _take_in(self, seen: Observation) -> Refusal | None:
+        """Returns its refusal, if that is a new one."""
+        reading = seen.reading
         if reading.source == "transcript":
             self.latest = seen
-            if self._old_times is None:
+            if self._is_session_unread:
                 # A resumed session ends with its old reply or refusal. Later ones are told from those by
                 # their identity, not by the clock, which may jump.
-                times = (refused_at, reading.replied_at)
-                self._old_times = {time for time in times if time and time < self._started_at}
-        old_times = self._old_times or set()
-        if reading.replied_at and reading.replied_at not in old_times and not self.has_replied:
-            self.has_replied = True
-            self._journal.hold(None)
-            self._journal.clear_delivery()
-        if refused_at and refused_at not in old_times:
-            self.is_refused = True
-            self._old_times = old_times | {refused_at}
-        if run.model:
-            run.settings.ledger.record(run.model.account, reading, now)
+                self._is_session_unread = False
+                self._old_times |= {time for time in _times(reading) if time < self._started_at}
+        if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
+            self.has_replied, self._journal.request = True, None
+        if reading.refusal is None or reading.refusal.at in self._old_times:
+            return None
+        self.is_refused = True
+        self._old_times.add(reading.refusal.at)
+        return reading.refusal
+
+    def _record(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
+        journal, run, model = self._journal, self._journal.run, self._journal.run.model
+        assert model
+        try:
+            if self.has_replied and run.is_prompt_sent:
+                journal.release()
+            for seen in observations:
+                run.settings.ledger.record(model.account, seen.reading, now)
+        finally:
+            if refusal and not run.standing(model, now).exhausted_until(now):
+                until = max(refusal.until, now + _LEAST_REST_SECONDS)
+                journal.publish(spent={**run.spent, model.name: until})
+        if model.name in run.spent and self.has_replied and self.latest.reading.refusal is None:
+            journal.publish(spent={name: until for name, until in run.spent.items() if name != model.name})
 
     def _look_ahead(self, now: float) -> None:
         """Near a limit, warn once, and check the next model's quota before the switch has to wait for it."""
@@ -125,3 +171,7 @@ class Watch:
             reason = f"{run.current} has written nothing for {wording.duration(now - self._heard_at)}"
             self._stage.tell(f"{reason}. If it hangs, `changeover switch --force` moves the work on.")
             self._stage.notify(Notice(kind="error", reason=reason, source=run.current))
+
+
+def _times(reading: Reading) -> set[float]:
+    return set(filter(None, (reading.replied_at, reading.refusal.at if reading.refusal else None)))

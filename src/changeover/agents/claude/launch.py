@@ -18,6 +18,7 @@ from changeover.agents.launching import (
     LAUNCH_LINE,
     Invocation,
     Launch,
+    LocalModel,
     Output,
     option_value,
     without_options,
@@ -47,6 +48,9 @@ def invocation(launch: Launch) -> Invocation:
     given = _given_settings(option_value(args, "--settings"))
     users = _users_settings(launch) | given
     has_hooks = not (users.get("disableAllHooks") or any(flag in args for flag in _HOOKLESS_FLAGS))
+    env = _pointed_at(launch.local) if launch.local else {}
+    if env:  # `env` in the user's settings would outrank the process's
+        given |= {"env": object_at(given, "env") | env}
     # Only the last --settings counts, so the user's are merged into ours.
     settings = launch.support_file("claude-settings.json", json.dumps(_with_ours(given, users)))
     argv = [launch.executable, *without_options(args, valued=["--settings"]), "--settings", settings]
@@ -59,7 +63,9 @@ def invocation(launch: Launch) -> Invocation:
         argv += ["--session-id", session_id]
 
     prompt, hook_context = _opening(launch, has_hooks)
-    started = Invocation(argv=argv, hook_context=hook_context, has_hooks=has_hooks, session_id=session_id)
+    started = Invocation(
+        argv=argv, env=env, hook_context=hook_context, has_hooks=has_hooks, session_id=session_id
+    )
     if launch.headless:
         return started.replace(argv=[*argv, *_STREAM], stdin=prompt)
     return started.replace(argv=[*argv, "--", prompt]) if prompt else started
@@ -98,7 +104,8 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = [*(["--model", launch.model.model_id] if launch.model.model_id else []), *launch.args]
+    model_id = launch.local.name if launch.local else launch.model.model_id
+    args = [*(["--model", model_id] if model_id else []), *launch.args]
     if launch.handoff:
         args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
     if launch.headless:
@@ -107,6 +114,19 @@ def _arguments(launch: Launch) -> list[str]:
         args = without_options(args, ["--dangerously-skip-permissions"], ["--permission-mode"])
         args += ["--permission-mode", _MODES[launch.permissions]]
     return args
+
+
+def _pointed_at(local: LocalModel) -> dict[str, str]:
+    families = (f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("OPUS", "SONNET", "HAIKU"))
+    clouds = (f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"))
+    return {
+        "ANTHROPIC_BASE_URL": local.endpoint,
+        "ANTHROPIC_AUTH_TOKEN": "ollama",
+        # It takes a model that it does not know to hold a million tokens (2.1.358).
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(local.context_tokens),
+        **dict.fromkeys([*families, "CLAUDE_CODE_SUBAGENT_MODEL"], local.name),
+        **dict.fromkeys([*clouds, "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"], ""),
+    }
 
 
 def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:

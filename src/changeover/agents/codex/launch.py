@@ -18,6 +18,7 @@ from changeover.agents.launching import (
     LAUNCH_LINE,
     Invocation,
     Launch,
+    LocalModel,
     Output,
     option_value,
     without_options,
@@ -89,7 +90,9 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 def _arguments(launch: Launch) -> list[str]:
     args = without_options(launch.args, ["--no-daemon", "--json", "--skip-git-repo-check"])
-    if launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
+    if launch.local:
+        args = [*_pointed_at(launch.local), *without_options(args, ["--oss"], ["-m", "--model"])]
+    elif launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
         args += ["--model", launch.model.model_id]
     if launch.handoff:
         args = without_options(args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image"])
@@ -100,6 +103,18 @@ def _arguments(launch: Launch) -> list[str]:
         args = without_options(args, [_BYPASS, "--yolo", "--approve-for-me"], ["-s", "--sandbox", *approvals])
         args += _SANDBOXES[launch.permissions]
     return args
+
+
+def _pointed_at(local: LocalModel) -> list[str]:
+    """As a provider of our own, because `--oss` downloads a model that it does not find (0.177.4)."""
+    provider = {"name": "Ollama", "base_url": f"{local.endpoint}/v1", "wire_api": "responses"}
+    settings = {
+        "model_providers.changeover-local": provider,
+        "model_provider": "changeover-local",
+        "model_context_window": local.context_tokens,
+    }
+    options = (word for key, value in settings.items() for word in ("-c", f"{key}={_inline_toml(value)}"))
+    return [*options, "--model", local.name]
 
 
 def _hook_options() -> list[str]:

@@ -1,0 +1,28 @@
+"""Pointing an agent at a local model: which agents can be, and what they all need."""
+
+import ipaddress
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from changeover.agents.launching import LocalModel
+
+# The preferred first, each with the tokens that its own instructions and tools take in a first request.
+OVERHEAD_TOKENS = {"codex": 9_000, "claude": 12_000, "opencode": 7_000}
+
+
+def proxy_exemption(local: LocalModel, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that keep an agent's requests to a server on this machine away from any proxy."""
+    if not is_on_this_machine(local.endpoint):
+        return {}
+    listed = [env.get("no_proxy"), env.get("NO_PROXY"), urlsplit(local.endpoint).hostname]
+    hosts = "*" if "*" in listed else ",".join(dict.fromkeys(filter(None, listed)))
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), hosts)
+
+
+def is_on_this_machine(endpoint: str) -> bool:
+    host = urlsplit(endpoint).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -1,0 +1,13 @@
+"""Any CLI that a model's `command` names. It is not in the registry, because it is no one program."""
+
+from changeover.agents.registry import Agent
+
+AGENT = Agent(
+    name="other",
+    title="Your own command",
+    executables=(),
+    install_hint="the installer of the model's `command`",
+    tested_version=None,
+    default_home="~",
+    resumes=False,
+)

@@ -1,0 +1,59 @@
+"""Starting the user's own command, with no shell in between."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from changeover.agents.kept import keep_launch
+from changeover.agents.launching import Invocation, Launch, Output
+from changeover.errors import UserError
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.tasks import Session
+
+_PLACEHOLDER = "{prompt}"
+# Windows allows 32,767 characters in a whole command line, and Linux 128 KB in one argument.
+_MAX_ARGUMENT_BYTES = 24_000
+
+
+def invocation(launch: Launch) -> Invocation:
+    if launch.permissions == "read-only":
+        raise UserError("The work is read-only, which a `command` cannot be held to. Use another model.")
+    words, prompt = [*launch.model.command[1:], *launch.args], launch.pointer_prompt()
+    started = Invocation(argv=[launch.executable, *words], has_hooks=False, kept=keep_launch(launch))
+    if any(_PLACEHOLDER in word for word in words):
+        return started.replace(argv=[launch.executable, *_filled(words, _as_argument(launch, prompt))])
+    if launch.headless or prompt is None:
+        return started.replace(stdin=prompt)
+    path = launch.support_file("prompt.md", prompt)
+    return started.replace(advice=f"{launch.model.name}'s command takes no prompt. Tell it to read {path}")
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    return None
+
+
+def was_read_only(session: Session) -> bool:
+    return False
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    return None
+
+
+def _as_argument(launch: Launch, prompt: str | None) -> str | None:
+    """The prompt itself, or where an argument could not carry it whole, the path of a file that does."""
+    # Windows runs a batch file through cmd.exe, which would act on `&`, `%` and line breaks.
+    is_batch_file = launch.executable.lower().endswith((".bat", ".cmd"))
+    if prompt and (is_batch_file or "\0" in prompt or len(os.fsencode(prompt)) > _MAX_ARGUMENT_BYTES):
+        return f"Your task is in {launch.support_file('prompt.md', prompt)}. Read all of it first."
+    return prompt
+
+
+def _filled(words: Sequence[str], prompt: str | None) -> list[str]:
+    if prompt is None:
+        return [word for word in words if _PLACEHOLDER not in word]
+    filled: list[str] = []
+    for word in words:
+        reads_as_option = word.startswith(_PLACEHOLDER) and prompt.startswith("-") and "--" not in filled
+        filled.append((" " if reads_as_option else "") + word.replace(_PLACEHOLDER, prompt))
+    return filled

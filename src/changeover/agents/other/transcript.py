@@ -1,0 +1,22 @@
+"""What we kept of a command's launches: the prompt and, if it ran headless, the answer."""
+
+from collections.abc import Iterator
+
+from changeover.agents.kept import read_events, session_in, sessions_of
+from changeover.agents.other import AGENT
+from changeover.agents.session_files import modified_at
+from changeover.tasks import Session
+
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+
+
+def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+    return sessions_of(AGENT.name, root)
+
+
+def session_by_id(home: str, session_id: str) -> Session | None:
+    return next((session for session in find_sessions(home, None) if session.id == session_id), None)
+
+
+def session_at(path: str) -> Session | None:
+    return session_in(AGENT.name, path)
