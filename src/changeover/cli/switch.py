@@ -12,7 +12,7 @@ from changeover.cli.starting import launch_options, say, split_names
 from changeover.errors import UserError, WrongCallError
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
-from changeover.supervisor.recovery import discard, killed_runs, salvage
+from changeover.supervisor.recovery import discard, killed_runs, reply_since, salvage, unreadable_runs
 from changeover.switching import ask_to_switch, run_to_ask
 from changeover.tasks import load_task, task_of
 from changeover.workspace import Workspace
@@ -60,12 +60,16 @@ def pickup(name: str | None, chain: str | None, **options: Any) -> int:
 
 
 def _killed_work(workspace: Workspace) -> Work | None:
-    for killed in reversed(killed_runs(workspace.layout)):
+    runs, bundle = killed_runs(workspace.layout), latest_bundle(workspace.layout)
+    unreadable = unreadable_runs(workspace.settings(workspace.models), bundle.task_id if bundle else "")
+    for killed in reversed([*unreadable, *runs]):
         task, request = salvage(killed)
         if request:
             return Work(task=task if task and task.sessions else None, request=request, killed=killed)
         latest = latest_session(workspace)
-        if task and latest and latest.id in (session.id for session in task.sessions):
+        ours = [session.id for session in task.sessions] if task and killed in runs else []
+        # A session that nobody replied in is one that the run was just launching.
+        if ours and latest and (latest.id in ours or not reply_since(latest, 0)):
             return Work(task=task, killed=killed)
         discard(killed)  # it holds nothing, and the user has moved on
     return None
@@ -76,7 +80,8 @@ def _latest_work(workspace: Workspace) -> Work:
     bundle, session = latest_bundle(workspace.layout), latest_session(workspace)
     changed_at = session and agent_named(session.agent).transcripts.modified_at(session)
     task = load_task(workspace.layout, bundle.task_id) if bundle else None
+    if bundle and task and task.unanswered and not reply_since(session, bundle.built_at):
+        return Work(task=task, request=task.unanswered)
     if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
         return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
-    is_current = not (bundle.has_moved_on or task.unanswered)
-    return Work(task=task, request=task.unanswered, bundle=bundle if is_current else None)
+    return Work(task=task, bundle=None if bundle.has_moved_on else bundle)

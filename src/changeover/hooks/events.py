@@ -10,6 +10,7 @@ from changeover.hooks.call import Call
 from changeover.policy import decide
 from changeover.readings import wording
 from changeover.readings.gauge import reaches
+from changeover.readings.memo import note_subagent
 from changeover.runs.run import RUN_VARIABLE
 from changeover.runs.situation import with_session
 from changeover.storage.files import read_text
@@ -32,8 +33,8 @@ def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool
     if RUN_VARIABLE in os.environ and not (per_launch or stands_in):
         return None  # the run's own hook has this event, or the agent is one that the run's agent started
     if event.kind in ("subagent_start", "subagent_end"):
-        others = [name for name in call.memo.background if name != event.subagent]
-        call.remember(background=[*others, event.subagent] if event.kind == "subagent_start" else others)
+        name, is_running = event.subagent or "", event.kind == "subagent_start"
+        note_subagent(call.settings.layout, agent.name, call.session.id, name, is_running=is_running)
         return None
     if event.from_subagent:
         return _limits(call, event, "tool") if event.kind == "before_tool" else None
@@ -47,7 +48,22 @@ def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool
     if event.read_only is not None:
         call.remember(read_only=event.read_only)
     answer = _HANDLERS[event.kind](call, event)
-    return answer if answer is None or event.hears_context else answer.replace(context=None)
+    return _in_earshot(call, event, answer) if answer or call.memo.unheard else None
+
+
+def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer | None:
+    """Context that this event would drop waits for the next event from which the model hears it."""
+    answer, unheard = answer or Answer(), call.memo.unheard
+    if answer.block:
+        return answer
+    if event.hears_context:
+        call.remember(unheard={})
+        return Answer(context="\n\n".join(unheard.values()) or None).joined(answer)
+    # A later notice replaces an earlier one, and a compaction makes all that came before it stale.
+    kept = {} if event.kind == "compacted" else {k: text for k, text in unheard.items() if k != event.kind}
+    if answer.context or event.kind == "compacted":
+        call.remember(unheard=kept | ({event.kind: answer.context} if answer.context else {}))
+    return answer.replace(context=None)
 
 
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
@@ -67,7 +83,7 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
     gauge = _observe(call).gauge
     answer = _limits(call, event, "prompt", gauge) or Answer()
-    return answer if answer.block or not event.hears_context else answer.joined(_band_notice(call, gauge))
+    return answer if answer.block else answer.joined(_band_notice(call, gauge))
 
 
 def _before_tool(call: Call, event: HookEvent) -> Answer | None:

@@ -122,6 +122,7 @@ class Limits(Record):
         return self.replace(
             refusals=[r.replace(at=now) if _is_ahead(r.at, now) else r for r in self.refusals],
             working_at=0 if _is_ahead(self.working_at, now) else self.working_at,
+            dismissed_at=0 if _is_ahead(self.dismissed_at, now) else self.dismissed_at,
         )
 
     def _with_windows(self, reading: Reading, now: float) -> Limits:

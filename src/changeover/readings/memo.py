@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class Memo(Record):
     compacts_at: int | None = None
     """From the status line, which knows more than the transcript."""
+    stated: Sequence[int | None] = (None, None)
+    """`[fill, floor]` from the status line of an agent whose sessions have no token counts."""
     status_windows: Sequence[Sequence[float | None]] = ()
     """The limits in the last status line. An idle session repeats them, which is no new reading."""
     fills: Sequence[Sequence[float]] = ()
@@ -28,6 +30,8 @@ class Memo(Record):
     floor: Sequence[int] = ()
     """`[compactions, fill]` as first seen, where the session itself does not show its floor."""
     told_band: str | None = None
+    unheard: Mapping[str, str] = {}
+    """Context from events whose agent drops it, by the kind of event."""
     told_refusal: float | None = None
     heartbeats: int = 0
     """Prompts that have passed while a switch was delayed."""

@@ -12,6 +12,7 @@ import time
 
 from changeover.models import Model
 from changeover.policy import Decision
+from changeover.readings.stored import checked
 from changeover.record import Record
 from changeover.storage.files import load_document, remove, save_document
 from changeover.storage.locks import Lock
@@ -50,17 +51,25 @@ def ask(run: Run, request: Request) -> Decision | None:
             return _UNANSWERED
         save_document(run.files.request_file, vars(request), durable=request.prompt is not None)
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while _verdict(run, request) is None and time.monotonic() < deadline:
-            if not run.is_alive:
-                return None
+        while os.path.exists(run.files.request_file) and run.is_alive and time.monotonic() < deadline:
             time.sleep(0.01)
+        return collect(run, request)
+
+
+def collect(run: Run, request: Request) -> Decision | None:
+    """The asker's last step, once it will wait no longer."""
+    if not run.is_alive and _verdict(run, request) is None:
+        return None
+    try:
         return settle(run, request, _UNANSWERED)
+    finally:
+        remove(run.files.request_file)  # a supervisor that was killed after its verdict has left it
 
 
 def pending_request(run: Run) -> Request | None:
     return load_document(
         run.files.request_file,
-        lambda fields: Request(**fields).replace(model=fields["model"] and Model(**fields["model"])),
+        lambda fields: checked(Request(**fields).replace(model=fields["model"] and Model(**fields["model"]))),
     )
 
 
@@ -79,8 +88,10 @@ def settle(run: Run, request: Request, decision: Decision) -> Decision:
         if standing := _verdict(run, request):
             remove(run.files.verdict_file(request.id))  # both sides have now seen it
             return standing
-        save_document(run.files.verdict_file(request.id), vars(decision))
-        remove(run.files.request_file)
+        try:
+            save_document(run.files.verdict_file(request.id), vars(decision))
+        finally:
+            remove(run.files.request_file)  # on a full disk too, or it would be served after its time
         return decision
 
 

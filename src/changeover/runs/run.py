@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from changeover.policy import Situation
+from changeover.readings.stored import checked
 from changeover.record import Record
 from changeover.settings import Settings
 from changeover.storage.files import list_folder, load_document, save_document
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from changeover.models import Model
-    from changeover.policy import Moment
+    from changeover.policy import Moment, Standing
     from changeover.storage.fastjson import Json
     from changeover.storage.layout import Layout
 
@@ -35,11 +36,17 @@ class Run(Record):
     switched_at: float | None = None
     failing: Mapping[str, float] = {}
     """Models that failed to launch, each with the time at which it may be tried again."""
+    spent: Mapping[str, float] = {}
+    """The same for refusals that the ledger could not take in, which would otherwise be run into again."""
     waiting_until: float | None = None
+    is_prompt_sent: bool = False
+    """Whether the held prompt went with the latest launch, rather than waiting for the next."""
+    earlier_reply_at: float | None = None
+    """The last reply that the session already had when it was resumed."""
 
     @classmethod
     def from_json(cls, fields: Json) -> Run:
-        return cls(**fields).replace(settings=Settings.from_json(fields["settings"]))
+        return checked(cls(**fields).replace(settings=Settings.from_json(fields["settings"])))
 
     @property
     def files(self) -> RunLayout:
@@ -54,19 +61,21 @@ class Run(Record):
         return next((model for model in self.settings.chain if model.name == self.current), None)
 
     def situation(self, moment: Moment, now: float) -> Situation:
-        chain = [
-            self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
-            for model in self.settings.chain
-        ]
+        chain = [self.standing(model, now) for model in self.settings.chain]
         return Situation(
             moment=moment, chain=chain, current=self.current, left=self.left, switched_at=self.switched_at
         )
+
+    def standing(self, model: Model, now: float) -> Standing:
+        standing = self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
+        until = self.spent.get(model.name, now)
+        return standing.replace(refused_until=until) if until > (standing.refused_until or now) else standing
 
     def save(self) -> None:
         save_document(self.files.run_file, vars(self))
 
     def reported_session(self) -> Session | None:
-        return load_document(self.files.session_file, lambda fields: Session(**fields))
+        return load_document(self.files.session_file, lambda fields: checked(Session(**fields)))
 
     def report_session(self, session: Session) -> None:
         if session != self.reported_session():
@@ -74,7 +83,10 @@ class Run(Record):
 
 
 def load_run(folder: str) -> Run | None:
-    return load_document(RunLayout(folder=folder).run_file, Run.from_json)
+    """The folder moves when `pickup` takes it over, so its own word on that does not count."""
+    return load_document(
+        RunLayout(folder=folder).run_file, lambda run: Run.from_json(run | {"folder": folder})
+    )
 
 
 def enclosing_run() -> Run | None:

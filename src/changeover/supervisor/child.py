@@ -40,7 +40,7 @@ class AgentProcess:
         self.session = invocation.kept or launch.resume
         self._plain = PlainOutput(invocation.kept) if invocation.kept else None
         self.error: str | None = None
-        self._stays_read_only = invocation.stays_read_only
+        self._stays_read_only, self._open_session = invocation.stays_read_only, invocation.open_session
         self._run, self._terminal = run, terminal
         self._agent = agent_named(launch.model.agent)
         self._home = self._agent.home(launch.env)
@@ -54,6 +54,9 @@ class AgentProcess:
         self._report_stamp: list[int] | None = None
         self._changes: list[float | None] = [None, None]
         self._answer: str | None = None
+        self._is_answering = False
+        self._invocation = invocation
+        self._has_polled_refusal = False
         self._printed_refusal: Reading | None = None
         self._outputs: queue.SimpleQueue[Output] = queue.SimpleQueue()
         self._readers: list[threading.Thread] = []
@@ -91,6 +94,10 @@ class AgentProcess:
         for output in outputs:
             self._session_id = self._session_id or output.session_id
             self._answer, self.error = output.answer or self._answer, output.error or self.error
+            if output.answer_part:
+                self._answer = f"{self._answer if self._is_answering else ''}{output.answer_part}"
+            self._is_answering = bool(output.answer_part)
+        polled = self._poll()
         self._find_session()
         readings = [output.reading for output in outputs if output.reading]
         self._printed_refusal = next((r for r in readings if r.refusal), self._printed_refusal)
@@ -102,6 +109,8 @@ class AgentProcess:
             if self._changes != [changed_at, changed_at] or has_ended:
                 self._changes = [self._changes[1], changed_at]
                 seen.append(self._agent.live.observe(self.session))
+        if self._has_polled_refusal:
+            return seen + polled
         # The transcript's record of the same refusal is the better one: it has the reset to the second.
         if has_ended and self._printed_refusal and not any(each.reading.refusal for each in seen):
             seen.append(Observation(reading=self._printed_refusal))
@@ -129,6 +138,18 @@ class AgentProcess:
         elif self._answer is not None:
             print(printable(self._answer) if sys.stdout.isatty() else self._answer, flush=True)
 
+    def _poll(self) -> list[Observation]:
+        poll, seen = self._invocation.poll, []
+        for output in poll(time.time(), self._process.returncode is not None) if poll else ():
+            if output.session_id and not (self.session and self.session.id == output.session_id):
+                self._session_id, self.session, self._searched_at = output.session_id, None, 0.0
+            if output.read_only is not None:
+                self._stays_read_only = output.read_only
+            if output.reading and output.reading.refusal:
+                self._has_polled_refusal = True
+                seen.append(Observation(reading=output.reading))
+        return seen
+
     def _read(self, stdout: IO[bytes]) -> None:
         with stdout:
             for line in stdout:
@@ -154,16 +175,24 @@ class AgentProcess:
         report_stamp = stamp(self._run.files.session_file)
         if report_stamp != self._report_stamp:
             self._report_stamp = report_stamp
-            self.session = self._run.reported_session() or self.session
+            if reported := self._run.reported_session():
+                self.session, self.has_hooks = reported, True  # if not the launch's, then those of `init`
+            self.has_hooks |= self._invocation.installed_hooks_suffice
         is_due = (
             self._process.returncode is not None
             or time.monotonic() > self._searched_at + _SEARCH_EVERY_SECONDS
         )
-        if self.session or not is_due:
+        open_session = None if self.has_hooks else self._open_session
+        if (self.session and not open_session) or not is_due:
             return
         self._searched_at = time.monotonic()
+        if open_session:
+            pids = [process.pid for process in family_of(self._process.pid)]
+            self._session_id = open_session(pids) or self._session_id
+        if self.session and self._session_id in (None, self.session.id):
+            return
         if self._session_id:
-            self.session = self._agent.transcripts.session_by_id(self._home, self._session_id)
+            self.session = self._agent.transcripts.session_by_id(self._home, self._session_id) or self.session
         elif not self.has_hooks:
             self.session = next((s for s in self._recent_sessions(1) if s.id not in self._earlier), None)
 

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from typing import Any
 
+from changeover.errors import UserError
 from changeover.policy import Decision
 from changeover.redaction.secrets import redact
 from changeover.runs.requests import Request, settle
@@ -81,7 +82,9 @@ class Journal:
             with contextlib.suppress(OSError):
                 self.run.settings.ledger.note_payer(session, model.account)
         is_same = leg.session is None or leg.session.id == session.id
-        earlier = task_of(self._layout, session, now)
+        earlier = self.task
+        with contextlib.suppress(OSError, UserError):  # a task that cannot be read cannot be gone on with
+            earlier = task_of(self._layout, session, now)
         is_known = earlier.legs[-1].started_at != now and earlier.id != self.task.id
         if is_same and (len(self.task.legs) > 1 or not is_known):
             self._save(self.task.with_last_leg(session=session))

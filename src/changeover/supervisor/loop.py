@@ -4,12 +4,15 @@ Two agents never run at once. The order of a switch is: write the handoff, recor
 agent, refresh the handoff, launch. A crash between any two steps leaves what `pickup` needs.
 """
 
+import contextlib
 import signal
+from collections.abc import Iterator
 
 from changeover.errors import OutOfQuotaError, UserError
 from changeover.notify.notice import Notice
 from changeover.policy import WAIVED, Decision, decide, left_after, may_resume, next_model
 from changeover.readings import wording
+from changeover.readings.limits import Reading
 from changeover.runs import requests
 from changeover.storage.faults import describe, log_fault
 from changeover.supervisor.journal import Journal
@@ -20,6 +23,7 @@ POLL_SECONDS = 0.1
 # Short naps by the wall clock, so that a laptop that sleeps through a reset goes on when it wakes.
 _NAP_SECONDS = 0.5
 _RELAUNCH_SECONDS = 15 * 60
+_HOW_TO_GO_ON = "The handoff is written; `changeover pickup` carries on."
 _ENDED_BY_USER = (0, 128 + signal.SIGINT, -signal.SIGINT)
 
 
@@ -28,6 +32,8 @@ class Supervisor:
         self._stage, self._journal, self._wait, self._handoff = stage, journal, wait, handoff
         self._origin = journal.run
         """The run as it was when the work last left a model. A failed launch starts again from there."""
+        self._failed: list[str] = []
+        """The models that have failed to launch since then."""
         self._told: set[str] = set()
 
     def supervise(self, move: Decision) -> int:
@@ -36,6 +42,8 @@ class Supervisor:
             if move.action == "wait":
                 move = self._await_reset(move)
             if received := self._stage.signal_received():
+                if self._handoff:
+                    self._stage.tell(f"the run was stopped. {_HOW_TO_GO_ON}")
                 return 128 + received
             try:
                 watch = self._launch(move)
@@ -66,9 +74,16 @@ class Supervisor:
             briefing = briefing.replace(handoff=self._handoff.for_delivery(briefing.resume))
         left = left_after(self._origin.situation("start", now), move, journal.run.settings.rules, now)
         switched_at = now if self._origin.current else None
-        journal.publish(current=move.target, left=left, switched_at=switched_at, waiting_until=None)
-        journal.begin_leg(move.target, now, briefing.resume, carried=self._handoff is not None)
-        journal.task = journal.task.with_last_leg(read_only=briefing.read_only)
+        earlier = stage.last_reading(briefing.resume) if briefing.resume else Reading(source="transcript")
+        journal.publish(
+            current=move.target,
+            left=left,
+            switched_at=switched_at,
+            waiting_until=None,
+            is_prompt_sent=True,
+            earlier_reply_at=earlier.replied_at,
+        )
+        journal.begin_leg(briefing, now)
         if move.cause == "user" and (model := journal.run.model):
             # The user's choice stands: a threshold that it is already past does not send the work away.
             standing = journal.run.settings.standing(model, now)
@@ -78,7 +93,7 @@ class Supervisor:
             stage.tell(
                 f"{self._with_reset(move)}. {'Back to' if briefing.resume else 'Over to'} {move.target}."
             )
-        watch = Watch(stage, journal, stage.start(journal.run, briefing))
+        watch = Watch(stage, journal, stage.start(journal.run, briefing), earlier)
         if self._origin.current:
             stage.notify(
                 Notice.about("return" if move.cause == "return" else "switch", move, self._origin.current)
@@ -89,18 +104,18 @@ class Supervisor:
         """Poll until the agent is gone. Returns the next move, or the run's exit status."""
         while True:
             status = watch.child.exit_status()
-            try:
+            with self._surviving("supervisor"):
                 watch.observe()
+            with self._surviving("supervisor"):
                 if status is None and (move := self._poll(watch)):
                     return move
-            except Exception as error:  # the agent must outlive any fault of ours
-                self._report("supervisor", error)
-            if status is not None:
-                return self._ended(watch, status, arrival)
+            # The signal first: Ctrl-C and a closed terminal reach the agent too, which may be gone already.
             if received := self._stage.signal_received():
-                watch.child.stop()
+                self._stop(watch)
                 self._close(watch, "the run was stopped", resumable=True)
                 return 128 + received
+            if status is not None:
+                return self._ended(watch, status, arrival)
             self._stage.sleep(POLL_SECONDS)
 
     def _poll(self, watch: Watch) -> Decision | None:
@@ -108,34 +123,44 @@ class Supervisor:
             return self._serve(watch, request)
         if watch.is_refused and not self._journal.run.headless:  # a headless agent is about to exit
             watch.is_refused = False
-            return self._after_refusal(watch)
-        if watch.is_between_turns() and (move := watch.decide("prompt")).action == "switch":
-            self._prepare(watch, move, self._journal.request)
+            try:
+                return self._after_refusal(watch)
+            except UserError as error:
+                self._stage.tell(describe(error))
+        elif watch.lingers:
+            watch.child.stop()
+        elif watch.is_between_turns() and (move := watch.decide("prompt")).action == "switch":
+            self._prepare(watch, move)
             return self._leave(watch, move)
         return None
 
     def _serve(self, watch: Watch, request: requests.Request) -> Decision | None:
-        journal, earlier = self._journal, self._journal.request
-        chain = journal.run.settings.chain
-        if request.model and all(model.name != request.model.name for model in chain):
-            journal.publish(settings=journal.run.settings.replace(chain=[*chain, request.model]))
+        journal, chain = self._journal, self._journal.run.settings.chain
         try:
+            if request.model and all(model.name != request.model.name for model in chain):
+                journal.publish(settings=journal.run.settings.replace(chain=[*chain, request.model]))
             move = watch.decide(request.moment, request)
             if move.action == "switch":
-                self._prepare(watch, move, request.prompt or earlier)
+                self._prepare(watch, move, request.prompt)
         except Exception as error:
             self._report("switch", error)
             move = Decision(action="stay", reason=describe(error))
-        if requests.settle(journal.run, request, move).action != "switch":
-            journal.hold(earlier)
+        if not journal.answer(request, move):
             return None
         # A hook that is killed before it has answered lets its prompt through.
         requests.await_receipt(journal.run, request, self._stage.sleep)
         return self._leave(watch, move)
 
     def _after_refusal(self, watch: Watch) -> Decision | None:
-        move = watch.decide("refusal")
-        self._prepare(watch, move, self._journal.request)
+        try:
+            move = watch.decide("refusal")
+            self._prepare(watch, move)
+        except Exception as error:
+            log_fault("switch", error)
+            name = self._journal.run.current
+            reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
+            self._stage.notify(Notice(kind="error", reason=reason, source=name))
+            raise UserError(reason) from error
         if move.action == "switch" or (move.action == "wait" and self._wait):
             return self._leave(watch, move)
         hint = (
@@ -145,50 +170,54 @@ class Supervisor:
         self._stage.notify(Notice.about("error", move, self._journal.run.current))
         return None
 
-    def _prepare(self, watch: Watch, move: Decision, request: str | None) -> None:
+    def _prepare(self, watch: Watch, move: Decision, prompt: str | None = None) -> None:
         """Everything that can fail comes first, while the agent is still there to fall back on."""
         task = self._journal.task.with_last_leg(**self._standing(watch))
         target = move.target if move.action == "switch" else None
-        self._handoff = self._stage.write_handoff(task, move.reason, target, request)
-        self._journal.hold(request)
+        self._handoff = self._stage.write_handoff(task, move.reason, target, prompt or self._journal.request)
 
     def _leave(self, watch: Watch, move: Decision) -> Decision:
         journal = self._journal
         details = self._standing(watch)
         journal.end_leg(self._stage.now(), move.cause, move.reason, **details)
-        watch.child.stop()
-        self._origin = journal.run
-        try:
-            if (late := requests.pending_request(journal.run)) and late.prompt:
-                journal.hold("\n\n".join(filter(None, (journal.request, late.prompt))))
-            if late:
-                requests.settle(journal.run, late, Decision(action="stay", reason="a switch is under way"))
+        self._stop(watch)
+        self._origin, self._failed = journal.run, []
+        with self._surviving("switch"):  # the first handoff will do
             target = move.target if move.action == "switch" else None
             self._handoff = self._stage.write_handoff(
                 journal.task, move.reason, target, journal.request, again=True
             )
-        except (UserError, OSError) as error:
-            self._report("switch", error)  # the first handoff will do
         return move
+
+    def _stop(self, watch: Watch) -> None:
+        """End the agent, and keep a prompt that its hook was still asking about."""
+        watch.child.stop()
+        with self._surviving("switch"):
+            if late := requests.pending_request(self._journal.run):
+                if late.prompt:
+                    self._journal.hold_too(late.prompt)
+                requests.settle(
+                    self._journal.run, late, Decision(action="stay", reason="the agent has ended")
+                )
 
     def _ended(self, watch: Watch, status: int, arrival: Decision) -> Decision | int:
         journal, name = self._journal, self._journal.run.current
-        by_user = status in _ENDED_BY_USER or self._stage.signal_received() is not None
-        if watch.is_refused and journal.run.headless and not self._stage.signal_received():
+        by_user = status in _ENDED_BY_USER
+        if watch.is_refused and (journal.run.headless or not by_user):
+            self._stop(watch)
             if move := self._after_refusal(watch):
                 return move
-            watch.child.stop()
             journal.end_leg(
                 self._stage.now(), "refusal", f"{name} hit its usage limit", **self._standing(watch)
             )
             return OutOfQuotaError.exit_status
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         if not by_user and not watch.has_replied and self._origin.current:
-            watch.child.stop()
+            self._stop(watch)
             return self._instead_of(arrival, watch.child.error or f"it {how}")
         watch.child.finish()
         if not by_user:
-            watch.child.stop()
+            self._stop(watch)
         self._close(watch, f"{name} {how}" if status else "the session ended", resumable=not by_user)
         return 128 - status if status < 0 else status
 
@@ -200,7 +229,7 @@ class Supervisor:
         has_work = watch.has_replied or self._handoff is not None
         if has_work and (resumable or journal.request):
             self._stage.write_handoff(journal.task, reason, None, journal.request)
-            self._stage.tell(f"{reason}. The handoff is written; `changeover pickup` carries on.")
+            self._stage.tell(f"{reason}. {_HOW_TO_GO_ON}")
             self._stage.notify(Notice(kind="error", reason=reason, source=journal.run.current))
 
     def _instead_of(self, move: Decision, problem: str) -> Decision:
@@ -209,9 +238,10 @@ class Supervisor:
         reason = f"{move.target} did not start: {problem.rstrip('.')}"
         if journal.task.legs and journal.leg.ended_at is None:
             journal.end_leg(now, "failure", reason, session=None)
-        journal.run = journal.run.replace(
-            failing={**journal.run.failing, move.target or "": now + _RELAUNCH_SECONDS}
-        )
+        # All of them anew: launches that are slow to fail would otherwise go round for ever.
+        self._failed.append(move.target or "")
+        resting = dict.fromkeys(self._failed, now + _RELAUNCH_SECONDS)
+        journal.run = journal.run.replace(failing={**journal.run.failing, **resting})
         self._stage.notify(
             Notice(kind="error", reason=reason, source=self._origin.current, target=move.target)
         )
@@ -238,6 +268,7 @@ class Supervisor:
         if not self._wait:
             raise OutOfQuotaError(f"{self._with_reset(move)}. With --wait, the run sleeps until then.")
         stage.tell(f"{self._with_reset(move)}. Waiting; Ctrl-C gives up.")
+        self._failed = []
         journal.publish(waiting_until=move.until)
         while move.action == "wait" and not stage.signal_received():
             stage.sleep(_NAP_SECONDS)
@@ -261,9 +292,19 @@ class Supervisor:
     def _with_reset(self, move: Decision) -> str:
         return move.reason + wording.reset_note(move.until, self._stage.now(), move.waits_for)
 
+    @contextlib.contextmanager
+    def _surviving(self, where: str) -> Iterator[None]:
+        """The work must outlive any fault of ours."""
+        try:
+            yield
+        except Exception as error:
+            self._report(where, error)
+
     def _report(self, where: str, error: Exception) -> None:
         line = describe(error)
-        if line not in self._told:  # the same fault comes again at every poll
-            self._told.add(line)
+        # The same fault comes again at every poll, each time with another draft's name in it.
+        fault = f"{where} {getattr(error, 'strerror', None) or line}"
+        if fault not in self._told:
+            self._told.add(fault)
             log_fault(where, error)
             self._stage.tell(line)

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from changeover.agents.chain import environment, find_executable
 from changeover.agents.launching import Launch, LocalModel, Permissions
 from changeover.agents.local import proxy_exemption
-from changeover.agents.registry import agent_named
+from changeover.agents.registry import Agent, agent_named
 from changeover.errors import UserError
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
@@ -126,6 +126,7 @@ class RealStage:
             resume=briefing.resume,
             handoff=briefing.handoff,
             request=briefing.request,
+            memory=lambda: _memory(run, agent),
         )
         if model.provider:
             local = _local_model(model, briefing.handoff, briefing.request)
@@ -153,6 +154,13 @@ class RealStage:
         # While an agent has the terminal, Ctrl-C is its business.
         if not (number in KEYBOARD_SIGNALS and self._terminal.is_lent):
             self._signal = number
+
+
+def _memory(run: Run, agent: Agent) -> str | None:
+    from changeover.memory.briefing import briefing
+
+    settings = run.settings
+    return briefing(settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens)
 
 
 def _local_model(model: Model, handoff: str | None, request: str | None, seconds: float = 120) -> LocalModel:

@@ -6,10 +6,15 @@ from changeover.agents.processes import end_processes, family_of, marked_process
 from changeover.runs.run import RUN_VARIABLE
 from changeover.supervisor.terminal import RESET_SEQUENCES
 
+_GRACES_SECONDS = (1, 0, 0, 0)
+
 
 def end_agents_of(run_folder: str) -> None:
-    marked = marked_processes(RUN_VARIABLE, run_folder)
-    end_processes([member for process in marked for member in family_of(process.pid)])
+    """Looks again after each round, because a process can start another as it ends."""
+    for grace_seconds in _GRACES_SECONDS:
+        if not (marked := marked_processes(RUN_VARIABLE, run_folder)):
+            return
+        end_processes([member for process in marked for member in family_of(process.pid)], grace_seconds)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,32 @@
 """What a killed supervisor left behind."""
 
+import os
 import shutil
 
 from changeover.agents.registry import agent_named
 from changeover.runs.requests import pending_request
 from changeover.runs.run import Run, all_runs
-from changeover.storage.files import read_text
+from changeover.settings import Settings
+from changeover.storage.files import list_folder, read_text
 from changeover.storage.layout import Layout
 from changeover.supervisor.reaper import end_agents_of
-from changeover.tasks import Task, load_task
+from changeover.tasks import Session, Task, load_task
 
 
 def killed_runs(layout: Layout) -> list[Run]:
     """Oldest first."""
     return [run for run in all_runs(layout) if not run.is_alive]
+
+
+def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:
+    """Killed runs whose own record is lost. Their prompts are not."""
+    folders = (
+        os.path.join(settings.layout.runs_folder, name) for name in list_folder(settings.layout.runs_folder)
+    )
+    runs = (Run(folder=folder, settings=settings, task_id=task_id) for folder in folders)
+    return [
+        r for r in runs if os.path.isdir(r.folder) and not (os.path.exists(r.files.run_file) or r.is_alive)
+    ]
 
 
 def salvage(run: Run) -> tuple[Task | None, str | None]:
@@ -24,15 +37,21 @@ def salvage(run: Run) -> tuple[Task | None, str | None]:
     if task and task.legs and task.legs[-1].ended_at is None:
         leg = task.legs[-1]
         session = leg.session or run.reported_session()
-        replied_at = session and agent_named(session.agent).live.observe(session).reading.replied_at
-        if leg.request and replied_at and replied_at > leg.started_at:
+        if run.is_prompt_sent and reply_since(session, leg.started_at) not in (None, run.earlier_reply_at):
             held = None
-        request = None if held else leg.request
+        request = None if held and run.is_prompt_sent else leg.request
         task = task.with_last_leg(
             session=session, request=request, cause="failure", reason="the run was killed"
         )
-    prompts = dict.fromkeys(filter(None, (held, waiting.prompt if waiting else None)))
-    return task, "\n\n".join(prompts) or None
+    if waiting and waiting.prompt and not (held or "").endswith(waiting.prompt):
+        held = "\n\n".join(filter(None, (held, waiting.prompt)))
+    return task, held or None
+
+
+def reply_since(session: Session | None, moment: float) -> float | None:
+    """When a model last replied in `session`, if that was after `moment`."""
+    replied_at = agent_named(session.agent).live.observe(session).reading.replied_at if session else None
+    return replied_at if replied_at and replied_at > moment else None
 
 
 def discard(run: Run) -> None:

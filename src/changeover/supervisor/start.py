@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import sys
 import time
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from changeover.memory.index import update_index
 from changeover.models import Model
 from changeover.policy import Decision
 from changeover.runs.run import Run
+from changeover.storage import files
 from changeover.storage.faults import log_fault
 from changeover.storage.locks import Lock
 from changeover.supervisor import recovery
@@ -44,12 +44,14 @@ def run_task(
     run = Run(folder=folder, settings=workspace.settings(chain), task_id=task.id, headless=options.headless)
     journal, stage = Journal(run, task, request), RealStage(workspace, options)
     with contextlib.ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        if successor_to:
+            os.rename(successor_to.folder, folder)  # in one step, so that its prompt is never in two runs
+        stack.callback(_clear_away, journal, is_successor=successor_to is not None)
         stack.enter_context(Lock(run.files.run_file))
         stack.enter_context(no_orphans(folder))
-        journal.publish()
         journal.hold(request)
-        stack.callback(journal.close)
+        journal.publish()
+        files.remove(run.files.request_file)
         if task.legs:
             leg = journal.leg
             if leg.ended_at is None:
@@ -57,11 +59,16 @@ def run_task(
             handoff = handoff or stage.write_handoff(
                 journal.task, journal.leg.reason or "", move.target, request
             )
-        if successor_to:
-            recovery.discard(successor_to)
         status = Supervisor(stage, journal, wait=options.wait, handoff=handoff).supervise(move)
     _keep_for_recall(workspace, journal.task)
     return status
+
+
+def _clear_away(journal: Journal, *, is_successor: bool) -> None:
+    """The folder stays, as if the run had been killed, while a prompt in it may be nowhere else."""
+    is_saved = journal.close()
+    if journal.request is None or (is_saved and not is_successor):
+        recovery.discard(journal.run)
 
 
 def _keep_for_recall(workspace: Workspace, task: Task) -> None:

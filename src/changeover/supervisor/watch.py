@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # After a refusal the agent is no use anyway, so a slow check of the target's quota is not waited for.
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
+_SETTLE_SECONDS = 0.5
 _SILENCE_SECONDS = 30 * 60
 _EXIT_AFTER_REFUSAL_SECONDS = 10
 _LEAST_REST_SECONDS = 30
@@ -105,7 +106,9 @@ class Watch:
 
     def is_between_turns(self) -> bool:
         """For an agent whose hooks cannot hold a prompt, the next best moment to move."""
-        return not self.child.has_hooks and self.latest.idle is True and self._stage.keyboard_is_quiet()
+        # Words can be written a moment before the tool call that comes with them.
+        is_idle = self.latest.idle is True and self._stage.now() - self._heard_at >= _SETTLE_SECONDS
+        return not self.child.has_hooks and is_idle and self._stage.keyboard_is_quiet()
 
     def _obstacle(self, model: str, request: Request | None) -> str | None:
         """A model that has one is set aside for a while, and the user is told once."""
