@@ -1,5 +1,7 @@
 """Picks the hook path or the command line before anything else is imported."""
 
+import gc
+import os
 import sys
 
 
@@ -8,9 +10,11 @@ def main() -> None:
     sys.dont_write_bytecode = False
     arguments = sys.argv[1:]
     if len(arguments) >= 2 and arguments[0] in ("hook", "statusline") and not arguments[1].startswith("-"):
+        gc.disable()  # a hook is over before it has made garbage worth looking for
         from changeover.hooks.boundary import serve
 
         serve(*arguments)
+        os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
     else:
         from changeover.cli.main import run_command_line
 

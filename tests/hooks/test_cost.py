@@ -9,11 +9,12 @@ import pytest
 
 from benchmarks.sessions import turns, write_session
 
-ALLOWED_MODULES = {"__future__", "_datetime", "_json", "fcntl", "math", "msvcrt", "types", "zlib"}
+ALLOWED_MODULES = {"__future__", "_datetime", "_json", "fcntl", "gc", "math", "msvcrt", "types", "zlib"}
 MAX_OWN_MODULES = 36
 MEASURE = """
-import sys
+import os, sys
 before = set(sys.modules)
+os._exit = lambda status: None
 from changeover.__main__ import main
 main()
 print(*set(sys.modules) - before, file=sys.stderr)

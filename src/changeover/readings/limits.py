@@ -108,8 +108,10 @@ class Limits(Record):
         return self.replace(windows=[w.replace(marks=[*w.marks, mark]) if d else w for w, d in pairs])
 
     def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
-        if _is_ahead(reading.replied_at, now) or any(_is_ahead(w.seen_at, now) for w in reading.windows):
-            reading = reading.replace(replied_at=None, windows=())
+        reading = reading.replace(
+            replied_at=None if _is_ahead(reading.replied_at, now) else reading.replied_at,
+            windows=[window for window in reading.windows if not _is_ahead(window.seen_at, now)],
+        )
         limits = self._redated(now)._with_windows(reading, now)
         limits = limits._without_ended_refusals(reading, recovered_percent)
         if reading.refusal is None or _is_ahead(reading.refusal.at, now):
