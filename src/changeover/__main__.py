@@ -10,15 +10,26 @@ def main() -> None:
     sys.dont_write_bytecode = False
     arguments = sys.argv[1:]
     if len(arguments) >= 2 and arguments[0] in ("hook", "statusline") and not arguments[1].startswith("-"):
-        gc.disable()  # a hook is over before it has made garbage worth looking for
-        from changeover.hooks.boundary import serve
-
-        serve(*arguments)
-        os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
+        _serve_agent(arguments)
     else:
         from changeover.cli.main import run_command_line
 
         run_command_line()
+
+
+def _serve_agent(arguments: list[str]) -> None:
+    gc.disable()  # a hook is over before it has made garbage worth looking for
+    from changeover.bytecode import BytecodeCache
+
+    cache = BytecodeCache()
+    sys.meta_path.insert(0, cache)
+    from changeover.hooks.boundary import serve
+
+    serve(*arguments)
+    try:
+        cache.save()
+    finally:
+        os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 else:
 
-    class Record(SimpleNamespace):
+    class Record(type(sys.implementation)):  # `types.SimpleNamespace`, without the import
         """Declared like a frozen, keyword-only dataclass."""
 
         def __init_subclass__(cls):

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.sessions import turns, write_session
 
-ALLOWED_MODULES = {"__future__", "_datetime", "_json", "fcntl", "gc", "math", "msvcrt", "types", "zlib"}
-MAX_OWN_MODULES = 36
+ALLOWED_MODULES = {"__future__", "_json", "fcntl", "gc", "msvcrt"}
+MAX_OWN_MODULES = 40
 MEASURE = """
 import os, sys
 before = set(sys.modules)
@@ -31,7 +31,7 @@ CALLS = [
 
 def measure(command, agent, event, transcript):
     payload = {"session_id": "s", "transcript_path": str(transcript), "cwd": os.getcwd(), "prompt": "Go on."}
-    for _ in range(2):  # the first call also reads the config
+    for _ in range(3):  # the first calls fill the caches
         done = subprocess.run(
             [sys.executable, "-c", MEASURE, command, agent],
             input=json.dumps(payload | {"hook_event_name": event}),

@@ -37,10 +37,21 @@ def epoch_seconds(value: object) -> float | None:
     if not isinstance(value, str):
         figure = number(value)
         return figure / 1000 if figure and figure > 1e11 else figure or None
-    # The C half of `datetime`. Before Python 3.12 the public module first loads a Python copy of itself.
-    from _datetime import datetime  # type: ignore[import-not-found]
-
     try:
-        return float(datetime.fromisoformat(value).timestamp())
+        if value.endswith("Z") and value[4:17:3] == "--T::":
+            return _utc_seconds(value)
+        from datetime import datetime
+
+        return datetime.fromisoformat(value).timestamp()
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def _utc_seconds(iso: str) -> float:
+    """The form that agents write on every line, read without the cost of importing `datetime`."""
+    # Counting from March puts each leap day at the end of its year.
+    year, month = divmod(int(iso[:4]) * 12 + int(iso[5:7]) - 3, 12)
+    days = (
+        year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + int(iso[8:10]) - 719469
+    )
+    return days * 86400 + int(iso[11:13]) * 3600 + int(iso[14:16]) * 60 + float(iso[17:-1])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from _json import encode_basestring_ascii, make_encoder, make_scanner
-from types import SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,15 +10,15 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-_OPTIONS: Any = SimpleNamespace(
-    strict=False,
-    object_hook=None,
-    object_pairs_hook=None,
-    parse_float=float,
-    parse_int=int,
-    parse_constant=float,
-)
-_scan = make_scanner(_OPTIONS)
+
+class _Options:
+    strict = False
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+_scan = make_scanner(_Options)  # type: ignore[arg-type]
 _encode = make_encoder(None, vars, encode_basestring_ascii, None, ":", ",", False, False, False)
 
 

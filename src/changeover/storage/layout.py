@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from zlib import crc32
 
 from changeover.record import Record
 
@@ -11,6 +10,8 @@ PROMPT_FILE = "handoff-prompt.md"
 SUMMARY_FILE = "rolling-summary.md"
 CONTEXT_FILE = "relevant-context.md"
 MANIFEST_FILE = "handoff.json"
+
+_HASH_PRIME = 2_654_435_761
 
 
 def config_file() -> str:
@@ -73,7 +74,9 @@ def unique_name(key: str, label: str | None = None) -> str:
     """A readable file name that stands for `key`, whatever characters it has."""
     label = os.path.basename(key) if label is None else label
     slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
-    return f"{slug.strip('-')}-{crc32(os.path.normcase(key).encode('utf-8', 'replace')):08x}"
+    # A remainder is hash enough for this, and `hashlib` is slow to import.
+    digest = int.from_bytes(os.path.normcase(key).encode("utf-8", "replace")) % _HASH_PRIME
+    return f"{slug.strip('-')}-{digest:08x}"
 
 
 def is_unique_name(name: str) -> bool:
@@ -94,6 +97,10 @@ class Layout(Record):
 
     def limits_file(self, account: str) -> str:
         return os.path.join(self.state, "limits", f"{account}.json")
+
+    def pins_file(self, account: str) -> str:
+        """The sessions of an agent's own that we have moved to a fallback model."""
+        return self.limits_file(unique_name(account, "pins"))
 
     def payer_file(self, agent: str, session_id: str) -> str:
         """Names the account that a session was launched on."""
