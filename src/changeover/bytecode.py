@@ -39,7 +39,7 @@ class BytecodeCache:
         entry = self._entries.get(name)
         if entry is None or entry[1] != _stamp(entry[0]):
             return None
-        spec: ModuleSpec = type(sys.__spec__)(name, self, origin=entry[0])  # type: ignore[misc, call-arg]
+        spec: ModuleSpec = type(sys.__spec__)(name, self, origin=entry[0])  # type: ignore[arg-type]
         spec.has_location = True
         if entry[0].endswith("__init__.py"):
             spec.submodule_search_locations = [os.path.dirname(entry[0])]
@@ -53,10 +53,10 @@ class BytecodeCache:
 
     def save(self) -> None:
         """Add the modules that this call had to look for, unless it was a rare one that imported the rest."""
-        loaded = [module for name, module in sys.modules.items() if name not in self._already_loaded]
-        missed: list[Any] = [
-            m for m in loaded if m.__name__.startswith("changeover.") and m.__loader__ is not self
+        loaded: list[Any] = [
+            module for name, module in sys.modules.items() if name not in self._already_loaded
         ]
+        missed = [m for m in loaded if m.__name__.startswith("changeover.") and m.__loader__ is not self]
         if not missed or "typing" in sys.modules or not os.access(os.path.dirname(_FILE), os.W_OK):
             return
         from changeover.storage.files import write_atomically
