@@ -33,10 +33,7 @@ class Journal:
         """Keep `request` for the next launch."""
         if self.run.is_prompt_sent and request is not None:
             self.publish(is_prompt_sent=False)
-        if request is None:
-            files.remove(self.run.files.held_prompt_file)
-        else:
-            files.write_atomically(self.run.files.held_prompt_file, request, durable=True)
+        self._write_prompt(request)
         self.request = request
 
     def answer(self, request: Request, move: Decision) -> bool:
@@ -49,7 +46,8 @@ class Journal:
         finally:
             if not is_on and (self.request, self.run.is_prompt_sent) != (earlier, was_sent):
                 self.request, self.run = earlier, self.run.replace(is_prompt_sent=was_sent)
-                files.remove(self.run.files.held_prompt_file)  # an earlier one is in the agent's transcript
+                self._write_prompt(earlier)
+                self.run.save()
         return is_on
 
     def hold_too(self, prompt: str) -> None:
@@ -59,9 +57,10 @@ class Journal:
 
     def release(self) -> None:
         """The agent has replied, so nothing that its launch carried is kept."""
-        self.hold(None)
+        self.request = None
+        with contextlib.suppress(OSError):  # after a crash, `pickup` would see the reply for itself
+            self._write_prompt(None)
         shutil.rmtree(self.run.files.delivery_folder, ignore_errors=True)
-        self.run = self.run.replace(is_prompt_sent=False)
 
     def begin_leg(self, briefing: Briefing, now: float) -> None:
         files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
@@ -101,6 +100,12 @@ class Journal:
 
     def last_stay(self, model: str) -> Leg | None:
         return next((leg for leg in reversed(self.task.legs) if leg.model == model and leg.session), None)
+
+    def _write_prompt(self, prompt: str | None) -> None:
+        if prompt is None:
+            files.remove(self.run.files.held_prompt_file)
+        else:
+            files.write_atomically(self.run.files.held_prompt_file, prompt, durable=True)
 
     def _save(self, task: Task) -> bool:
         self.task = task

@@ -212,7 +212,7 @@ class Supervisor:
             )
             return OutOfQuotaError.exit_status
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        if not by_user and not watch.has_replied and self._origin.current:
+        if not by_user and not watch.has_begun and self._origin.current:
             self._stop(watch)
             return self._instead_of(arrival, watch.child.error or f"it {how}")
         watch.child.finish()
@@ -226,7 +226,7 @@ class Supervisor:
         journal.end_leg(
             self._stage.now(), "failure" if resumable else "exit", reason, **self._standing(watch)
         )
-        has_work = watch.has_replied or self._handoff is not None
+        has_work = watch.has_begun or self._handoff is not None
         if has_work and (resumable or journal.request):
             self._stage.write_handoff(journal.task, reason, None, journal.request)
             self._stage.tell(f"{reason}. {_HOW_TO_GO_ON}")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
 _SETTLE_SECONDS = 0.5
+# Without hooks, a change of session is noticed up to this late.
+_NOTICING_SECONDS = 3
 _SILENCE_SECONDS = 30 * 60
 _EXIT_AFTER_REFUSAL_SECONDS = 10
 _LEAST_REST_SECONDS = 30
@@ -36,6 +38,8 @@ class Watch:
         self._stage, self._journal, self.child = stage, journal, child
         self.latest = Observation()
         self.has_replied = False
+        self.has_begun = False
+        """It has reached its model, whether for a reply or a refusal, so its launch did not fail."""
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = stage.now()
@@ -57,14 +61,15 @@ class Watch:
     @property
     def lingers(self) -> bool:
         """Whether it has had time to exit since its refusal, as a headless agent should."""
-        return self.is_refused and self._stage.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
+        is_late = self._stage.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
+        return self.is_refused and (is_late or self.latest.stalled)
 
     def observe(self) -> None:
         observations, now = self.child.observe(), self._stage.now()
         self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)  # clocks jump
         if self.child.session and self.child.session != self._journal.leg.session:
             if self._journal.leg.session:
-                self._started_at, self._is_session_unread = now - 1, True
+                self._started_at, self._is_session_unread = now - _NOTICING_SECONDS, True
             self._journal.bind(self.child.session, now)
         if observations:
             self._heard_at, self._told_of_silence = now, False
@@ -133,10 +138,11 @@ class Watch:
                 self._is_session_unread = False
                 self._old_times |= {time for time in _times(reading) if time < self._started_at}
         if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
-            self.has_replied, self._journal.request = True, None
+            self.has_begun = self.has_replied = True
+            self._journal.release()
         if reading.refusal is None or reading.refusal.at in self._old_times:
             return None
-        self.is_refused = True
+        self.has_begun = self.is_refused = True
         self._old_times.add(reading.refusal.at)
         return reading.refusal
 
@@ -144,8 +150,6 @@ class Watch:
         journal, run, model = self._journal, self._journal.run, self._journal.run.model
         assert model
         try:
-            if self.has_replied and run.is_prompt_sent:
-                journal.release()
             for seen in observations:
                 run.settings.ledger.record(model.account, seen.reading, now)
         finally:

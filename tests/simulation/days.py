@@ -1,0 +1,109 @@
+"""The user's side of the simulation: start a task, and after any failure pick it up, day after day."""
+
+import contextlib
+import os
+import shutil
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from changeover.errors import UserError
+from changeover.models import Model
+from changeover.policy import Situation, decide
+from changeover.readings.windows import DAY
+from changeover.supervisor import recovery, start
+from changeover.supervisor.real_stage import Options
+from changeover.tasks import load_task
+from changeover.workspace import Workspace
+from tests.simulation.world import Killed, World
+
+
+def simulate(days, seed):
+    """Returns how often each thing happened. Uses the state folder that the environment names."""
+    world, workspace = World(seed), Workspace()
+    chain = [Model(name=name, agent="simulated", account=name) for name in world.accounts]
+    settings = workspace.settings([]).replace(chain=chain)
+    ends_at = world.time + days * DAY
+    with _standing_in(world):
+        while world.time < ends_at:
+            _finish_task(world, settings)
+            shutil.rmtree(settings.layout.project_folder)
+            world.pass_time(world.random.uniform(0, DAY / 2))
+    return world.counts
+
+
+def _finish_task(world, settings):
+    opening = world.begin_task()
+    status = _run(world, settings, request=opening)
+    while status != 0:
+        world.counts["pickups"] += 1
+        world.pass_time(world.random.uniform(5, 3600))
+        if world.is_task_done():
+            return
+        status = _run(world, settings, **_work_to_pick_up(world, settings, opening))
+
+
+def _work_to_pick_up(world, settings, opening):
+    """What `pickup` chooses. Of a run that never began there is nothing, so the user types it again."""
+    for killed in [*recovery.killed_runs(settings.layout), *recovery.unreadable_runs(settings, "")]:
+        task, request = recovery.salvage(killed)
+        task = task if task and task.sessions else None
+        if request or task:
+            return {"task": task, "request": request, "successor_to": killed}
+        recovery.discard(killed)
+    task = world.task_id and load_task(settings.layout, world.task_id)
+    return {"task": task, "request": task.unanswered} if task else {"request": opening}
+
+
+def _run(world, settings, **work):
+    now = world.now()
+    for transcript in world.transcripts.values():  # as a start reads the transcripts' tails
+        settings.ledger.record(transcript.model, transcript.reading, now)
+    situation = Situation(moment="start", chain=[settings.standing(model, now) for model in settings.chain])
+    move, options = decide(situation, settings.rules, now), Options(wait=world.random.random() < 0.5)
+    workspace = SimpleNamespace(layout=settings.layout, settings=lambda chain: settings)
+    world.begin_run()
+    try:
+        return start.run_task(workspace, settings.chain, move, options, **work)
+    except UserError as error:
+        return error.exit_status
+    except Killed:
+        world.counts["supervisor kills"] += 1
+        return -9
+    finally:
+        world.is_supervising = False
+        if world.agent and world.is_killed:
+            if world.agent.asking:
+                world.agent.collect_verdict()
+            world.agent.end(-15)  # the reaper
+        assert world.agent is None or world.agent.status is not None, "an agent is left running"
+
+
+@contextlib.contextmanager
+def _standing_in(world):
+    def as_step(change):
+        def stepped(*args, **options):
+            world.step()
+            return change(*args, **options)
+
+        return stepped
+
+    def own_fault(where, error):
+        raise AssertionError(f"the supervisor failed in {where}") from error
+
+    live = SimpleNamespace(observe=lambda session: SimpleNamespace(reading=world.last_reading(session)))
+    replacements = {
+        **{f"os.{name}": as_step(getattr(os, name)) for name in ("replace", "remove", "rename")},
+        "shutil.rmtree": as_step(shutil.rmtree),
+        "os.fsync": lambda descriptor: None,
+        "changeover.supervisor.loop.log_fault": own_fault,
+        "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live),
+        "changeover.supervisor.recovery.end_agents_of": lambda folder: None,
+        "changeover.supervisor.start.RealStage": lambda workspace, options: world,
+        "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
+        "changeover.supervisor.start.time": SimpleNamespace(time=world.now),
+        "changeover.supervisor.start.update_index": lambda workspace, sessions: None,
+    }
+    with contextlib.ExitStack() as patches:
+        for target, replacement in replacements.items():
+            patches.enter_context(patch(target, replacement))
+        yield

@@ -1,0 +1,204 @@
+"""A `Stage` with a clock of its own, which injects the faults and asserts the invariants as it goes."""
+
+import os
+from collections import Counter
+from random import Random
+from types import SimpleNamespace
+
+from changeover.errors import UserError
+from changeover.readings.windows import DAY, HOUR
+from changeover.storage.locks import is_held
+from changeover.supervisor.loop import POLL_SECONDS
+from changeover.tasks import Session
+from tests.simulation.agents import Account, Agent, Transcript
+
+COOLDOWN_SECONDS = 300
+_RELAUNCH_SECONDS = 15 * 60
+_SETTLED_SECONDS = 12 * HOUR
+
+
+class Killed(BaseException):
+    """SIGKILL. Every later step raises it again, so no clean-up has any effect."""
+
+
+class World:
+    def __init__(self, seed):
+        self.random, self.counts = Random(seed), Counter()
+        self.time, self._skew = 1_800_000_000.0, 0
+        self.accounts = {
+            "a": Account(has_meter=True, tells_reset=True),
+            "b": Account(has_meter=False, tells_reset=True),
+            "c": Account(has_meter=False, tells_reset=False),
+        }
+        self.transcripts, self.unanswered = {}, set()
+        self.agent = self.task_id = None
+        self.is_supervising = self.is_killed = False
+        self.impatience = 0
+        """The supervisor's steps until the waiting hook gives up."""
+        self._steps_to_kill = 0
+        self._jumped_at = self._launched_at = self._task_began_at = 0
+        self._failed_at, self._refusals, self._owed = {}, {}, None
+
+    def now(self):
+        return self.time + self._skew
+
+    def sleep(self, seconds):
+        self.step()
+        self.is_supervising, agent = False, self.agent
+        if agent is None or agent.status is not None:
+            self.pass_time(240)
+        elif agent.asking:
+            if not os.path.exists(agent.run.files.request_file):
+                agent.collect_verdict()
+        elif seconds == POLL_SECONDS:
+            agent.act()
+        elif seconds > 0.01 and self.happens("second prompts during a switch", 0.15):
+            agent.type_prompt()
+        self.is_supervising = True
+
+    def signal_received(self):
+        return None
+
+    def keyboard_is_quiet(self):
+        return False
+
+    def tell(self, line):
+        self.step()
+
+    def notify(self, notice):
+        self.counts["returns"] += notice.kind == "return"
+
+    def check_quota(self, model, patience_seconds):
+        self.step()
+
+    def obstacle(self, model, task, request, patience_seconds):
+        return None
+
+    def can_resume(self, session):
+        return True
+
+    def last_reading(self, session):
+        return self.transcripts[session.id].reading
+
+    def write_handoff(self, task, reason, target, request, *, again=False):
+        if target and not again and not self._steps_to_kill and self.random.random() < 0.1:
+            self._steps_to_kill = self.random.randint(1, 45)
+        self.step()
+        typed = [prompt for session in task.sessions for prompt in self.transcripts[session.id].typed]
+        text = " ".join(["handoff", *typed, *(leg.request for leg in task.legs if leg.request)])
+        return SimpleNamespace(for_delivery=lambda resuming: text)
+
+    def start(self, run, briefing):
+        self.step()
+        assert self.agent is None or self.agent.status is not None, "two agents run at once"
+        carried = (briefing.request or "").split()
+        assert len(set(carried)) == len(carried), f"{carried} repeats itself"
+        assert set(carried) <= self.unanswered, f"{carried} is delivered again"
+        self._check_calm(run, briefing.model)
+        self.counts["launches"] += 1
+        self.task_id, self._launched_at = run.task_id, self.time
+        if self.happens("launches that failed", 0.02):
+            self.fail_launch(briefing.model)
+            raise UserError("It is not on PATH.")
+        session = briefing.resume or Session(agent="simulated", id=f"s{self.counts['launches']}", path="")
+        transcript = self.transcripts.setdefault(session.id, Transcript(briefing.model))
+        assert transcript.model == briefing.model, "another model's session is resumed"
+        if briefing.handoff is None:
+            transcript.typed.update(carried)
+        self.agent = Agent(self, run, briefing.model, session, {*carried, *(briefing.handoff or "").split()})
+        return self.agent
+
+    def step(self):
+        """Called wherever the supervisor touches the world or the disk."""
+        if not self.is_supervising:
+            return
+        if self.impatience:
+            self.impatience -= 1
+            if not self.impatience and self.agent.asking and not self.is_killed:
+                self._give_up()
+        if self._steps_to_kill:
+            self._steps_to_kill -= 1
+            self.is_killed = not self._steps_to_kill
+        if self.is_killed:
+            raise Killed
+
+    def happens(self, event, chance):
+        does = self.random.random() < chance
+        self.counts[event] += does
+        return does
+
+    def pass_time(self, seconds):
+        self.time += seconds
+        if self.happens("laptop sleeps", 0.003):
+            self.time += self.random.uniform(HOUR, 10 * HOUR)
+        if self.happens("clock jumps", 0.05 if self._skew else 0.001):
+            self._skew = 0 if self._skew else self.random.uniform(-6 * HOUR, 6 * HOUR)
+            self._jumped_at = self.time
+
+    def begin_run(self):
+        self.is_supervising, self.is_killed = True, False
+        self._launched_at, self._owed, self.agent = 0, None, None
+        self.impatience, self._failed_at = 0, {}
+        if self.random.random() < 0.03:
+            self._steps_to_kill = self.random.randint(1, 20)
+
+    def begin_task(self):
+        assert not self.unanswered, f"{self.unanswered} is lost"
+        self.task_id, self._task_began_at = None, self.time
+        self.transcripts.clear()
+        return self.new_prompt()
+
+    def is_task_done(self):
+        assert self.time < self._task_began_at + 10 * DAY, "the work is stuck"
+        return self.time > self._task_began_at + DAY / 2 and not self.unanswered
+
+    def new_prompt(self):
+        self.counts["prompts"] += 1
+        self.unanswered.add(prompt := f"p{self.counts['prompts']}.")
+        return prompt
+
+    def fail_launch(self, model):
+        self._failed_at[model], self._launched_at = self.time, 0
+
+    def take_reply(self, model, in_view):
+        assert self.unanswered <= in_view, f"{self.unanswered - in_view} is lost"
+        self.counts["prompts answered"] += len(self.unanswered)
+        self.unanswered.clear()
+        self._refusals.pop(model, None)
+        if self._owed == model:
+            self._owed = None
+
+    def take_refusal(self, model, refusal):
+        self.counts["refusals"] += 1
+        self._refusals[model], self._launched_at = refusal, 0
+        if model == "a" and self.agent.run.left == {}:
+            self._owed = model
+
+    def check_return(self, is_moving):
+        """At an idle prompt: the first model gets the work back once nothing stands in the way."""
+        if self._owed and self.agent.model != self._owed and self._is_clock_settled():
+            failed_at = max(self._failed_at.values(), default=0)
+            free_at = max(self.accounts[self._owed].in_doubt_until, failed_at + _RELAUNCH_SECONDS)
+            if self.time > max(free_at, self.agent.run.switched_at + COOLDOWN_SECONDS) + 60:
+                assert is_moving, "the work does not come back"
+                self.counts["returns that were due"] += 1
+
+    def _check_calm(self, run, model):
+        if not self._is_clock_settled():
+            return
+        assert self.time >= self._failed_at.get(model, 0) + _RELAUNCH_SECONDS, f"{model} fails in a loop"
+        if run.switched_at and self.agent and self.agent.run.switched_at:
+            assert self.time >= self._launched_at + COOLDOWN_SECONDS, "a switch comes within the cooldown"
+        # Only as the last resort after a failed launch is a spent model's session opened again.
+        if (refusal := self._refusals.get(model)) and not self._failed_at:
+            assert self.now() >= (refusal.resets_at or refusal.at + 300), f"{model} is known to be spent"
+
+    def _is_clock_settled(self):
+        return self.time > self._jumped_at + _SETTLED_SECONDS and not self._skew
+
+    def _give_up(self):
+        """Not while the supervisor is writing its verdict, for which the real hook would wait."""
+        if not is_held(self.agent.run.files.verdict_file("any")):
+            self.is_supervising = False
+            self.agent.collect_verdict()
+            self.is_supervising = True
