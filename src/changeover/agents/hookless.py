@@ -1,7 +1,18 @@
-"""The `Live` functions of an agent that never calls us."""
+"""The functions of an adapter whose agent tells us nothing while it runs. On the hook path."""
 
-from changeover.agents.protocols import Json
-from changeover.agents.signals import Answer, HookEvent, StatusEvent
+from __future__ import annotations
+
+from changeover.agents.fields import object_at
+from changeover.agents.signals import Observation
+from changeover.readings.gauge import Gauge
+from changeover.storage.jsonl import first_records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.launching import Output
+    from changeover.agents.signals import Answer, HookEvent, StatusEvent
+    from changeover.storage.fastjson import Json
+    from changeover.tasks import Session
 
 
 def parse_hook(payload: Json) -> HookEvent | None:
@@ -14,3 +25,16 @@ def render_answer(event: HookEvent, answer: Answer) -> Json:
 
 def parse_status(payload: Json, now: float) -> StatusEvent | None:
     return None
+
+
+def observe(session: Session) -> Observation:
+    """The gauge in the heading of a transcript that we keep."""
+    return Observation(gauge=Gauge(**object_at(next(first_records(session.path), {}), "gauge")))
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    return None
+
+
+def was_read_only(session: Session) -> bool:
+    return False

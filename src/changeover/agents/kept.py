@@ -8,10 +8,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from changeover import events
-from changeover.agents.fields import object_at
 from changeover.agents.launching import LAUNCH_LINE, Launch
 from changeover.agents.session_files import entries, newest_first
-from changeover.agents.signals import Observation
 from changeover.readings.gauge import Gauge
 from changeover.redaction.secrets import redact
 from changeover.storage.fastjson import parse_object, serialize
@@ -59,10 +57,6 @@ def sessions_of(agent: str, root: str | None) -> Iterator[Session]:
 def session_in(agent: str, path: str) -> Session | None:
     heading = next(first_records(path), {})
     return Session(agent=agent, id=heading["id"], path=path) if heading.get("kept_for") == agent else None
-
-
-def observe(session: Session) -> Observation:
-    return Observation(gauge=Gauge(**object_at(next(first_records(session.path), {}), "gauge")))
 
 
 def read_events(session: Session) -> Iterator[events.Event]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from changeover.agents.signals import OUR_MARK
@@ -19,6 +19,8 @@ Permissions = Literal["read-only", "edit", "full"]
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
 # Stands before a held prompt, which runs from the next line to the end of the text.
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
+# Well within what one argument may hold on any system.
+_RESTATED_BYTES = 16_000
 
 
 class LocalModel(Record):
@@ -47,6 +49,10 @@ class Launch(Record):
     """Must be in the model's first request, and not in the arguments."""
     request: str | None = None
     """The user's prompt, to arrive verbatim. With a handoff it stays out of the arguments too."""
+    memory: Callable[[], str | None] | None = None
+    """Reads the shared memory, for an agent whose hooks cannot bring it into the first request."""
+    open_request: str | None = None
+    """The request that the handoff shows as open, as it quotes it."""
     local: LocalModel | None = None
     """What to point the agent at, in place of its vendor."""
 
@@ -83,6 +89,15 @@ class Launch(Record):
         path = self.support_file("handoff.md", self.delivery)
         return f"{LAUNCH_LINE} It is in {path} and names the open request. Read all of it first."
 
+    def pointer_and_request(self) -> str | None:
+        """The same, followed by the held prompt or else the open request, if that is short enough."""
+        if self.handoff is None:
+            return self.request
+        restated = self.open_request and f"The request is:\n{self.open_request}"
+        request = self.headed_request or restated or ""
+        fits = 0 < len(request.encode("utf-8", "replace")) <= _RESTATED_BYTES and "\0" not in request
+        return f"{self.pointer_prompt()}\n\n{request}" if fits else self.pointer_prompt()
+
 
 class Invocation(Record):
     argv: Sequence[str]
@@ -96,8 +111,16 @@ class Invocation(Record):
     """For our prompt hook to put before the model along with the launch line."""
     has_hooks: bool = True
     """Whether this launch brings our hooks. If not, those that `init` installed serve the run."""
+    outside_file: str | None = None
+    """One that had to be put outside the run's folder. It is deleted when the agent ends."""
+    installed_hooks_suffice: bool = False
+    """Whether those, once one of them has called, can be relied on to hold a prompt."""
+    poll: Callable[[float, bool], Iterable[Output]] | None = None
+    """Reads what the agent tells neither its session nor a hook. Takes the time, and whether it has ended."""
     session_id: str | None = None
     """The session's id, where it is known beforehand."""
+    open_session: Callable[[Sequence[int]], str | None] | None = None
+    """With no hooks: from the agent's process ids, the id of the session that it has open now."""
     stays_read_only: bool = False
     """Whether the arguments make it read-only for as long as it runs, which its session does not show."""
     kept: Session | None = None
@@ -112,6 +135,10 @@ class Output(Record):
     session_id: str | None = None
     reading: Reading | None = None
     answer: str | None = None
+    answer_part: str | None = None
+    """Goes on with the answer if the line before was a part too, and otherwise begins a new one."""
+    read_only: bool | None = None
+    """From `Invocation.poll`: the user has changed the mode."""
     error: str | None = None
     """Why the turn failed, for the user. Only a `reading` or the transcript makes it a refusal."""
 

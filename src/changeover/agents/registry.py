@@ -18,8 +18,14 @@ if TYPE_CHECKING:
 AGENT_NAMES = (
     "claude",
     "codex",
+    "gemini",
     "grok",
+    "cursor",
+    "opencode",
+    "openclaw",
 )
+# Every agent that a session can be of. The last stands for any `command` in the config.
+ADAPTER_NAMES = (*AGENT_NAMES, "other")
 
 
 class Agent(Record):
@@ -33,6 +39,8 @@ class Agent(Record):
     tested_version: str | None
     default_home: str
     home_variable: str | None = None
+    home_subfolder: str = ""
+    """The agent's folder, if `home_variable` names the one above it."""
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
     implied_by: Sequence[str] = ()
@@ -45,6 +53,8 @@ class Agent(Record):
     """Whether `@path` in one of those files loads a further file."""
     resumes: bool = True
     """Whether a launch can go back to an earlier session."""
+    needs_hooks_to_resume: bool = False
+    """Whether, in a terminal, it can do so with an opening prompt only where our hooks run."""
     only_on_request: bool = False
     """Its sessions are slow to find and belong to no project, so only a command that names it looks."""
     shared_name: str | None = None
@@ -52,7 +62,8 @@ class Agent(Record):
 
     def home(self, env: Mapping[str, str] = os.environ) -> str:
         """The folder of the account that `env` selects."""
-        return absolute(env.get(self.home_variable or "") or self.default_home)
+        given = env.get(self.home_variable or "")
+        return absolute(os.path.join(given, self.home_subfolder) if given else self.default_home)
 
     def account(self, env: Mapping[str, str] = os.environ, credentials: str = "") -> str:
         return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from changeover.agents.hosting import hosts
 from changeover.agents.registry import all_agents
 from changeover.errors import UserError
 from changeover.install.apply import apply
@@ -78,11 +79,24 @@ def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
     if purge and not yes and sys.stdin.isatty():
         _confirm("Also delete every handoff, note and backup?")
     apply(plan)
+    if workspace:
+        _release_sessions(workspace, plan)
     _tell("Removed from the agents' settings." if plan.changes or plan.calls else "No hooks were installed.")
     if purge:
         purge_state(context_dir)
         _tell("Deleted the state. Your config stays.")
     _raise_failures(plan)
+
+
+def _release_sessions(workspace: Workspace, plan: Plan) -> None:
+    from changeover.supervisor.tending import Tender
+
+    for agent, host in hosts():
+        for home in (home for owner, home in workspace.homes() if owner == agent):
+            try:
+                Tender(workspace, agent, host, home).release()
+            except UserError as error:
+                plan.failures.append(f"A session of {agent.title} is still on its fallback model. {error}")
 
 
 def _show(plan: Plan) -> None:

@@ -35,6 +35,7 @@ _MODULES = {
     "mcp": "mcp",
     "hook": "callbacks",
     "statusline": "callbacks",
+    "tend": "tend",
 }
 
 

@@ -47,6 +47,11 @@ def unpack(text: str) -> Unpacked:
         text = rest
 
 
+def open_request_in(handoff: str) -> str | None:
+    requests = (quote for quote in unpack(handoff).quotes if quote.label.startswith(outline.REQUEST))
+    return next((quote.text for quote in requests if f"({outline.OPEN})" in quote.label), None)
+
+
 def _joined(parts: list[str]) -> str:
     """A part that is only the fence round a paste says nothing."""
     return "\n\n".join(part.strip() for part in parts if part.strip("`~ \r\n"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from changeover import events
-from changeover.agents.registry import AGENT_NAMES, agent_named
+from changeover.agents.registry import ADAPTER_NAMES, agent_named
 from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file
@@ -43,7 +43,7 @@ def oldest_kept(workspace: Workspace) -> float:
 
 def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
     for session in sessions:
-        if session.agent in AGENT_NAMES and (changed_at := _modified_at(session)) is not None:
+        if session.agent in ADAPTER_NAMES and (changed_at := _modified_at(session)) is not None:
             yield Source(
                 key=f"session:{session.agent}:{session.id}",
                 place=session.path,

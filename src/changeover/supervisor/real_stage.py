@@ -14,6 +14,7 @@ from changeover.agents.registry import Agent, agent_named
 from changeover.errors import UserError
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
+from changeover.handoff.earlier import open_request_in
 from changeover.handoff.quoting import BYTES_PER_TOKEN
 from changeover.models import Model
 from changeover.notify.notice import Notice
@@ -49,6 +50,7 @@ class RealStage:
         self._workspace, self._options = workspace, options
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
+        self._children: list[AgentProcess] = []
         self._checks: dict[str, threading.Thread] = {}
         for number in STOP_SIGNALS:
             # A handler, never SIG_IGN, which the agent would inherit. Under `nohup` it stays ignored.
@@ -96,6 +98,10 @@ class RealStage:
 
     def can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
+        if agent.needs_hooks_to_resume and not self._options.headless:
+            hooked = (child.session.id for child in self._children if child.session and child.has_hooks)
+            if session.id not in hooked:
+                return False
         return agent.resumes and agent.transcripts.modified_at(session) is not None
 
     def last_reading(self, session: Session) -> Reading:
@@ -126,6 +132,7 @@ class RealStage:
             resume=briefing.resume,
             handoff=briefing.handoff,
             request=briefing.request,
+            open_request=open_request_in(briefing.handoff or ""),
             memory=lambda: _memory(run, agent),
         )
         if model.provider:
@@ -142,7 +149,8 @@ class RealStage:
             files.remove(run.files.installed_hooks_flag)
         if briefing.handoff:
             self._terminal.drop_input()
-        return AgentProcess(run, launch, invocation, self._terminal)
+        self._children.append(AgentProcess(run, launch, invocation, self._terminal))
+        return self._children[-1]
 
     def _refresh(self, model: Model) -> None:
         try:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from changeover.agents.hookless import parse_output, was_read_only
 from changeover.agents.kept import keep_launch
-from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.launching import Invocation, Launch
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
-from changeover.tasks import Session
+
+__all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
 
 _PLACEHOLDER = "{prompt}"
 # Windows allows 32,767 characters in a whole command line, and Linux 128 KB in one argument.
@@ -18,7 +20,7 @@ _MAX_ARGUMENT_BYTES = 24_000
 def invocation(launch: Launch) -> Invocation:
     if launch.permissions == "read-only":
         raise UserError("The work is read-only, which a `command` cannot be held to. Use another model.")
-    words, prompt = [*launch.model.command[1:], *launch.args], launch.pointer_prompt()
+    words, prompt = [*launch.model.command[1:], *launch.args], launch.pointer_and_request()
     started = Invocation(argv=[launch.executable, *words], has_hooks=False, kept=keep_launch(launch))
     if any(_PLACEHOLDER in word for word in words):
         return started.replace(argv=[launch.executable, *_filled(words, _as_argument(launch, prompt))])
@@ -26,14 +28,6 @@ def invocation(launch: Launch) -> Invocation:
         return started.replace(stdin=prompt)
     path = launch.support_file("prompt.md", prompt)
     return started.replace(advice=f"{launch.model.name}'s command takes no prompt. Tell it to read {path}")
-
-
-def parse_output(line: str, now: float) -> Output | None:
-    return None
-
-
-def was_read_only(session: Session) -> bool:
-    return False
 
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:

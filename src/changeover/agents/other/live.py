@@ -1,6 +1,5 @@
 """Nothing is known of an unknown CLI while it runs."""
 
-from changeover.agents.hookless import parse_hook, parse_status, render_answer
-from changeover.agents.kept import observe
+from changeover.agents.hookless import observe, parse_hook, parse_status, render_answer
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]

@@ -1,0 +1,43 @@
+"""Giving OpenClaw one headless turn in the project, and asking it for its usage."""
+
+from collections.abc import Mapping
+
+from changeover.agents.hookless import parse_output, was_read_only
+from changeover.agents.hosting import provider_of
+from changeover.agents.kept import keep_launch
+from changeover.agents.launching import Invocation, Launch
+from changeover.agents.openclaw import AGENT
+from changeover.agents.openclaw.gateway import Gateway
+from changeover.agents.openclaw.host import main_provider, readings
+from changeover.errors import UserError
+from changeover.models import Model
+from changeover.readings.limits import Reading
+
+__all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
+
+
+def invocation(launch: Launch) -> Invocation:
+    if not launch.headless:
+        # Its interface is a client of the gateway, which would work on after we had stopped it.
+        raise UserError("OpenClaw takes work only with --headless. For its own sessions: `changeover init`.")
+    if launch.permissions in ("read-only", "edit"):
+        raise UserError(f"OpenClaw cannot be held to `{launch.permissions}` permissions. Use another model.")
+    model = ["--model", launch.model.model_id] if launch.model.model_id else []
+    # Without `--timeout 0` it gives up after ten minutes (2026.9.6).
+    options = ["--cwd", launch.folder, "--timeout", "0", *model, *launch.args]
+    return Invocation(
+        argv=[launch.executable, "agent", "exec", *options, "--message-file", "-"],
+        stdin=launch.whole_prompt,
+        has_hooks=False,
+        kept=keep_launch(launch),
+    )
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    gateway = Gateway(AGENT.home(env), env)
+    try:
+        known = readings(gateway)
+        provider = provider_of(model.model_id) if model.model_id else main_provider(gateway.agents()[None])
+    except UserError:
+        return None
+    return known.get(provider)

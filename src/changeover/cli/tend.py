@@ -1,0 +1,20 @@
+"""`tend`: what the automation in an agent that hosts its own sessions runs."""
+
+import click
+
+from changeover.agents.hosting import hosts
+from changeover.redaction.inert import one_line
+from changeover.workspace import Workspace
+
+_HOSTS = {agent.name: (agent, host) for agent, host in hosts()}
+
+
+@click.command(epilog="Example: changeover tend openclaw")
+@click.argument("name", metavar="AGENT", type=click.Choice(list(_HOSTS)))
+def tend(name: str) -> None:
+    """Called by an agent's automation: move its sessions to a fallback near a limit, and back."""
+    from changeover.supervisor.tending import Tender
+
+    agent, host = _HOSTS[name]
+    for line in Tender(Workspace(), agent, host, agent.home()).tend():
+        click.echo(one_line(line, 500))
