@@ -25,6 +25,11 @@ def mentions(launch: Launch, text: str) -> str | None:
     return " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
 
 
+def without_mentions(text: str) -> str:
+    """For text that cannot be attached. An invisible word joiner keeps each `@path` from naming a file."""
+    return re.sub(r"(?<!\w)@(?=\S)", "@\N{WORD JOINER}", text)
+
+
 def _parts(text: str) -> Iterator[str]:
     start = size = 0
     for piece in _PIECE.finditer(text):

@@ -21,7 +21,7 @@ _BREAKS = ("user_message_chunk", "tool_call", "turn_completed", "rewind_marker",
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    if not session.path.endswith(".json"):  # signals that stand alone hold no conversation
+    if not files.holds_signals(session.path):
         yield from _Conversation(session.path).read()
 
 

@@ -58,6 +58,10 @@ def document(path: str) -> Json:
         return parse_object(file.read(_DOCUMENT_LIMIT_BYTES)) or {}
 
 
+def holds_signals(path: str) -> bool:
+    return bool(document(path).keys() & {"contextTokensUsed", "contextWindowTokens"})
+
+
 def beside(path: str, *names: str) -> str:
     return os.path.join(os.path.dirname(path), *names)
 

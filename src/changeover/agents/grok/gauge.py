@@ -28,7 +28,8 @@ _TURN_LIMIT_BYTES = 256 << 10
 
 def measure(path: str) -> Observation:
     """`path` is an `updates.jsonl`, or a file of signals that stands alone."""
-    signals = files.document(files.beside(path, files.SIGNALS) if path.endswith(".jsonl") else path)
+    is_signals = not path.endswith(".jsonl") and files.holds_signals(path)
+    signals = files.document(path if is_signals else files.beside(path, files.SIGNALS))
     gauge = Gauge(compacts_at=_compacts_at(path, signals))
     has_checkpoints = os.path.isdir(files.beside(path, "compaction_checkpoints"))
     is_uncompacted = signals.get("compactionCount") == 0 and not has_checkpoints

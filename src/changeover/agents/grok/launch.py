@@ -3,13 +3,15 @@
 import os
 import uuid
 from collections.abc import Mapping
+from functools import partial
 
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
-from changeover.agents.grok.attaching import mentions
-from changeover.agents.grok.live import logged_windows
+from changeover.agents.grok.attaching import mentions, without_mentions
+from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.refusals import parse_refusal
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output, without_options
+from changeover.agents.grok.sessions import open_session
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output, option_value, without_options
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -25,17 +27,20 @@ _APPROVING_FLAGS = ("--always-approve", "--yolo", "--dangerously-skip-permission
 _SESSION_FLAGS = ("-c", "--continue", "--fork-session", "--restore-code")
 _SESSION_OPTIONS = ("-r", "--resume", "-s", "--session-id", "-w", "--worktree", "--worktree-ref")
 _HEADLESS = ("--output-format", "streaming-messages-json", "--verbatim")
-_ARGUMENT_CHARS = 8000
 
 
 def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
-    session_id = launch.resume.id if launch.resume else None
+    session_id, memory = launch.resume.id if launch.resume else None, None
     if session_id:
         args += ["--resume", session_id]
     elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
         session_id = str(uuid.uuid4())
         args += ["--session-id", session_id]
+        memory = _memory(launch)  # a resumed session keeps the rules that it began with
+    if memory:
+        rules = "\n\n".join(filter(None, (option_value(args, "--rules"), memory)))
+        args = [*without_options(args, valued=["--rules"]), f"--rules={rules}"]
 
     prompt = _opening(launch)
     if launch.headless:
@@ -44,9 +49,13 @@ def invocation(launch: Launch) -> Invocation:
         args += ["--", prompt]
     return Invocation(
         argv=[launch.executable, *args],
+        env={BRIEFED_VARIABLE: session_id} if memory and session_id else {},
         has_hooks=False,
+        installed_hooks_suffice=True,
         session_id=session_id,
-        stays_read_only=launch.permissions == "read-only",
+        open_session=None if launch.headless else partial(open_session, AGENT.home(launch.env)),
+        stays_read_only=option_value(args, "--permission-mode") == "plan"
+        or option_value(args, "--sandbox") == "read-only",
     )
 
 
@@ -87,6 +96,12 @@ def _arguments(launch: Launch) -> list[str]:
     return args
 
 
+def _memory(launch: Launch) -> str | None:
+    """Not through a Windows batch file, whose shell would read the text as commands."""
+    is_batch = launch.executable.lower().endswith((".cmd", ".bat"))
+    return launch.memory() if launch.memory and not is_batch else None
+
+
 def _opening(launch: Launch) -> str | None:
     if launch.handoff is None or launch.delivery is None:
         return launch.request
@@ -95,5 +110,6 @@ def _opening(launch: Launch) -> str | None:
     if attached := mentions(launch, launch.handoff if launch.headless else launch.delivery):
         opening = f"{LAUNCH_LINE} It is attached, in this order: {attached}"
         return f"{opening}\n\n{request}" if launch.headless and request else opening
-    fits = request and (launch.headless or len(request) < _ARGUMENT_CHARS)
-    return f"{launch.pointer_prompt()}\n\n{request}" if fits else launch.pointer_prompt()
+    if launch.headless:
+        return f"{LAUNCH_LINE}\n\n{without_mentions(launch.handoff)}\n\n{request}".removesuffix("\n\n")
+    return launch.pointer_and_request()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
 ACTING_TOOLS = ("run_terminal_command", "search_replace", "write")
-# Set by a launch that put the shared memory into the system prompt.
+# Holds the id of a session whose launch put the shared memory into its system prompt.
 BRIEFED_VARIABLE = "CHANGEOVER_GROK_BRIEFED"
 
 _REPLIES = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
@@ -48,7 +48,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
     return event.replace(
         from_subagent="subagentType" in payload,
         hears_context=name in ("PreToolUse", "PostToolUse"),
-        is_new=payload.get("source") == "new" and BRIEFED_VARIABLE not in os.environ,
+        is_new=payload.get("source") == "new" and os.environ.get(BRIEFED_VARIABLE) != event.session.id,
         portable=is_typed and hook_protocol.is_whole_as_text(event.prompt),
         acts=payload.get("toolName") in ACTING_TOOLS,
         output=text(object_at(payload, "toolResult").get("output_for_prompt")),

@@ -101,4 +101,13 @@ class Line(Struct, gc=False):
     timestamp: float | None = None
 
 
+class OpenSession(Struct, gc=False):
+    """An entry of `active_sessions.json`."""
+
+    session_id: str
+    pid: int
+    opened_at: str = ""
+
+
+OPEN_SESSIONS = Decoder(list[OpenSession])
 LINE, INPUT, RESULT = Decoder(Line), Decoder(Input), Decoder(Result)

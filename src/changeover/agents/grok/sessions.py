@@ -1,17 +1,17 @@
 """Where Grok Build keeps sessions: `sessions/<percent-encoded launch folder>/<id>/updates.jsonl`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote
 
 from changeover.agents import session_files
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
-from changeover.agents.grok.records import LINE
+from changeover.agents.grok.records import LINE, OPEN_SESSIONS
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import first_records
-from changeover.storage.stream import read_records
+from changeover.storage.stream import decode, read_records
 from changeover.tasks import Session
 
 _OPENING_RECORDS = 20
@@ -51,6 +51,13 @@ def session_at(path: str) -> Session | None:
     return _from_updates(path) or _from_signals(path)
 
 
+def open_session(home: str, pids: Sequence[int]) -> str | None:
+    """The session that the interface in one of these processes opened last, as after `/new` or `/resume`."""
+    listed = decode(read_text(os.path.join(home, "active_sessions.json")) or "[]", OPEN_SESSIONS) or []
+    ours = [each for each in listed if each.pid in pids]
+    return max(ours, key=lambda each: each.opened_at).session_id if ours else None
+
+
 def _from_updates(path: str) -> Session | None:
     lines = islice(read_records(path, LINE), _OPENING_RECORDS) if os.path.isfile(path) else ()
     line = next(filter(None, lines), None)
@@ -65,7 +72,7 @@ def _from_updates(path: str) -> Session | None:
 
 
 def _from_signals(path: str) -> Session | None:
-    if not files.document(path).keys() & {"contextTokensUsed", "contextWindowTokens"}:
+    if not files.holds_signals(path):
         return None
     folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
     return Session(agent=AGENT.name, id=folder if name == files.SIGNALS else f"{folder}-{name}", path=path)

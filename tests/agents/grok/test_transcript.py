@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from changeover.agents.grok import launch, transcript
+from changeover.errors import UserError
+from changeover.events import Command, CutOff, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
+from tests.support.transcripts import FIXTURES, events_in
+
+INTERACTIVE, INTERRUPTED = (
+    FIXTURES / "grok" / f"1.0.41-{name}.jsonl" for name in ("interactive", "interrupted")
+)
+
+
+def test_a_recorded_session_has_its_edits_failure_and_rewind():
+    assert events_in(transcript, INTERACTIVE, Edit, Command, Rewind) == [
+        Edit("/home/dev/shop/cart.py"),
+        Command("echo FAILED test_total; exit 3", True, 3, "FAILED test_total\n"),
+        Rewind(1),
+        Edit("/home/dev/shop/tax.py", "created"),
+    ]
+    assert "status 402" in events_in(transcript, INTERACTIVE, TurnEnd)[-1].error
+
+
+def test_wake_ups_and_shell_commands_are_not_prompts_and_open_calls_are_cut_off():
+    cut_off = CutOff("run_terminal_command", "sleep 77")
+
+    assert events_in(transcript, INTERRUPTED, Prompt, CutOff) == [
+        *(Prompt("Build it"), Prompt("next")),
+        *(Prompt("wait"), cut_off, Prompt("again"), cut_off),
+    ]
+
+
+def test_chunks_join_and_words_typed_mid_turn_stay_in_the_turn(grok):
+    grok.prompt("The user sent a message while you were working:\n<user_query>\nUse pence.\n</user_query>")
+    grok.say("Half a ")
+    grok.add("agent_thought_chunk", content={"type": "text", "text": "Private."})
+    grok.say("sentence.")
+    with grok.path.open("ab") as file:
+        file.write(b'{"damaged\n{"still being wri')
+
+    assert events_in(transcript, grok.path) == [
+        Prompt("Add VAT."),
+        Prompt("Use pence.", kind="queued"),
+        Reply("Half a sentence."),
+        Skipped(1),
+    ]
+
+
+def test_a_rewind_counts_only_typed_prompts(grok):
+    grok.prompt("Second.", promptIndex=1)
+    grok.prompt("A task has finished.", promptIndex=2, hideFromScrollback=True)
+    grok.prompt("Third.", promptIndex=3)
+    grok.add("rewind_marker", target_prompt_index=1)
+
+    assert events_in(transcript, grok.path, Rewind) == [Rewind(2)]
+
+
+def test_a_plan_is_handed_on_and_its_file_is_no_edit(grok):
+    def use(tool, given, result):
+        grok.add("tool_call", toolCallId="1", title=tool, rawInput=given)
+        grok.add("tool_call_update", toolCallId="1", status="completed", rawOutput=result)
+
+    grok.add("current_mode_update", currentModeId="plan")
+    assert launch.was_read_only(grok.session)
+    use("write", {"file_path": str(grok.folder / "plan.md")}, {})
+    use("use_tool", {"command": ["not", "text"]}, "any shape at all")
+    use("exit_plan_mode", {}, {"PlanReady": {"plan_content": "1. Add the rate."}})
+    grok.add("current_mode_update", currentModeId="default")
+
+    assert events_in(transcript, grok.path, Plan, Edit, Skipped) == [Plan("1. Add the rate.")]
+    assert not launch.was_read_only(grok.session)
+
+
+def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_session, tmp_path_factory):
+    os.utime(new_session("older").path, (1, 1))
+    new_session("ours")
+    child = new_session("child", session_kind="subagent")
+    new_session("elsewhere", str(tmp_path_factory.mktemp("elsewhere")))
+
+    found = transcript.find_sessions(str(Path.home() / ".grok"), os.getcwd())
+
+    assert [session.id for session in found] == ["ours", "older"]
+    with pytest.raises(UserError, match="subagent"):
+        transcript.session_at(str(child.folder))
