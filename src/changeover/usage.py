@@ -27,7 +27,7 @@ def read_tails(workspace: Workspace, model: Model) -> Limits:
     # A model with a key of its own shares its folder, but not its limits, with the login there.
     if model.account == agent.account(environment(model)) and not agent.only_on_request:
         found = agent.transcripts.find_sessions(workspace.home_of(model), None)
-        sessions = (session for session in found if workspace.ledger.payer(session) in (None, model.account))
+        sessions = (s for s in found if workspace.ledger.payer(s.agent, s.id) in (None, model.account))
         for session in reversed(list(itertools.islice(sessions, _TAILS_READ))):
             workspace.ledger.record(model.account, agent.live.observe(session).reading, time.time())
     return workspace.ledger.load(model.account)

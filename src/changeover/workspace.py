@@ -92,7 +92,7 @@ class Workspace:
 
     def model_of(self, session: Session) -> Model:
         """The model that `session` was launched on, or else the one whose account folder holds it."""
-        payer = self.ledger.payer(session)
+        payer = self.ledger.payer(session.agent, session.id)
         if paying := next((model for model in self.models if model.account == payer), None):
             return paying
         models = [model for model in self.models if model.agent == session.agent and not model.provider]

@@ -6,8 +6,9 @@ from urllib.parse import urlsplit
 
 from changeover.agents.launching import LocalModel
 
-# The preferred first, each with the tokens that its own instructions and tools take in a first request.
-OVERHEAD_TOKENS = {"codex": 9_000, "claude": 12_000, "opencode": 7_000}
+# The preferred first, each with the tokens that its own instructions and tools take in a first request:
+# a quarter of its bytes, in the versions tested.
+OVERHEAD_TOKENS = {"codex": 10_000, "claude": 13_000, "opencode": 8_000}
 
 
 def proxy_exemption(local: LocalModel, env: Mapping[str, str]) -> dict[str, str]:

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
     from changeover.readings.limits import Reading
     from changeover.storage.layout import Layout
-    from changeover.tasks import Session
 
 
 class Ledger:
@@ -29,13 +28,13 @@ class Ledger:
     def record(self, account: str, reading: Reading, now: float) -> Limits:
         return self.update(account, lambda limits: limits.after(reading, self._recovered_percent, now))
 
-    def note_payer(self, session: Session, account: str) -> None:
+    def note_payer(self, agent: str, session_id: str, account: str) -> None:
         """A local model, or one with its own key, leaves its sessions among those of the vendor's login."""
-        save_document(self._layout.payer_file(session.agent, session.id), {"account": account})
+        save_document(self._layout.payer_file(agent, session_id), {"account": account})
 
-    def payer(self, session: Session) -> str | None:
-        """The account that a run launched `session` on."""
-        path = self._layout.payer_file(session.agent, session.id)
+    def payer(self, agent: str, session_id: str) -> str | None:
+        """The account that a run launched the session on."""
+        path = self._layout.payer_file(agent, session_id)
         return load_document(path, lambda fields: str(fields["account"]))
 
     def mark(self, account: str, names: Sequence[str], mark: str) -> bool:

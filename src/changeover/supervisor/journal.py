@@ -79,7 +79,7 @@ class Journal:
         leg = self.leg
         if model := self.run.model:
             with contextlib.suppress(OSError):
-                self.run.settings.ledger.note_payer(session, model.account)
+                self.run.settings.ledger.note_payer(session.agent, session.id, model.account)
         is_same = leg.session is None or leg.session.id == session.id
         earlier = self.task
         with contextlib.suppress(OSError, UserError):  # a task that cannot be read cannot be gone on with
