@@ -19,6 +19,8 @@ Permissions = Literal["read-only", "edit", "full"]
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
 # Stands before a held prompt, which runs from the next line to the end of the text.
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
+# Windows allows 32,767 characters in a whole command line, and Linux 128 KB in one argument.
+_MAX_ARGUMENT_BYTES = 24_000
 # Well within what one argument may hold on any system.
 _RESTATED_BYTES = 16_000
 
@@ -81,6 +83,15 @@ class Launch(Record):
         path = os.path.join(self.files.launch_folder, name)
         write_atomically(path, text)
         return path
+
+    def as_argument(self, prompt: str | None) -> str | None:
+        """The prompt itself, or where an argument could not carry it whole, the path of a file that does."""
+        # Windows runs a batch file through cmd.exe, which would act on `&`, `%` and line breaks.
+        is_batch_file = self.executable.lower().endswith((".bat", ".cmd"))
+        if prompt and (is_batch_file or "\0" in prompt or len(os.fsencode(prompt)) > _MAX_ARGUMENT_BYTES):
+            path = self.support_file("prompt.md", prompt)
+            return f"{OUR_MARK} Your task is in {path}. Read all of it first."
+        return prompt
 
     def pointer_prompt(self) -> str | None:
         """The next best for an agent that takes no handoff: one line that names a file for it to read."""

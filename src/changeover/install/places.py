@@ -1,10 +1,9 @@
 """Where we install: one account of one agent, for every project or for one."""
 
 import os
-import shutil
 from typing import NamedTuple
 
-from changeover.agents.chain import find_executable
+from changeover.agents.chain import find_agent, find_executable
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.agents.setup import Edit, Hooks, Job, OwnFile
 from changeover.errors import UserError
@@ -48,16 +47,17 @@ class Place(NamedTuple):
     def environment(self) -> dict[str, str]:
         """The one in which the agent uses this account."""
         variable = self.agent.home_variable
+        value = os.path.dirname(self.home) if self.agent.home_subfolder else self.home
         return {
             **os.environ,
-            **({variable: self.home} if variable and self.home != self.agent.home() else {}),
+            **({variable: value} if variable and self.home != self.agent.home() else {}),
         }
 
 
 def executable_of(agent: Agent, workspace: Workspace | None = None) -> str | None:
     """On the PATH, or on the one that a model's `env` gives it."""
     models = [model for model in workspace.models if model.agent == agent.name] if workspace else []
-    return next(filter(None, [*map(shutil.which, agent.executables), *map(find_executable, models)]), None)
+    return next(filter(None, [find_agent(agent), *map(find_executable, models)]), None)
 
 
 def accounts(workspace: Workspace | None) -> list[Place]:

@@ -18,7 +18,7 @@ from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
 from changeover.runs.run import Run
-from changeover.storage.files import stamp
+from changeover.storage.files import remove, stamp
 from changeover.supervisor.plain_output import PlainOutput
 from changeover.supervisor.reaper import end_agents_of
 from changeover.supervisor.terminal import Terminal
@@ -40,7 +40,7 @@ class AgentProcess:
         self.session = invocation.kept or launch.resume
         self._plain = PlainOutput(invocation.kept) if invocation.kept else None
         self.error: str | None = None
-        self._stays_read_only, self._open_session = invocation.stays_read_only, invocation.open_session
+        self._stays_read_only = invocation.stays_read_only
         self._run, self._terminal = run, terminal
         self._agent = agent_named(launch.model.agent)
         self._home = self._agent.home(launch.env)
@@ -83,6 +83,7 @@ class AgentProcess:
             follow_suspension(self._process.pid)
             return None
         self._terminal.is_lent = False
+        self._clear_up()
         for reader in self._readers:
             reader.join(timeout=2)  # a process that it left behind may hold the pipe open
         return self._process.returncode
@@ -128,6 +129,7 @@ class AgentProcess:
         end_processes(family, grace_seconds=1)
         end_agents_of(self._run.folder)
         self._process.wait()
+        self._clear_up()
         self._terminal.restore()
 
     def finish(self) -> None:
@@ -137,6 +139,10 @@ class AgentProcess:
             self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
         elif self._answer is not None:
             print(printable(self._answer) if sys.stdout.isatty() else self._answer, flush=True)
+
+    def _clear_up(self) -> None:
+        if self._invocation.outside_file:
+            remove(self._invocation.outside_file)
 
     def _poll(self) -> list[Observation]:
         poll, seen = self._invocation.poll, []
@@ -175,18 +181,17 @@ class AgentProcess:
         report_stamp = stamp(self._run.files.session_file)
         if report_stamp != self._report_stamp:
             self._report_stamp = report_stamp
-            if reported := self._run.reported_session():
-                self.session, self.has_hooks = reported, True  # if not the launch's, then those of `init`
+            self.session = self._run.reported_session() or self.session
             self.has_hooks |= self._invocation.installed_hooks_suffice
         is_due = (
             self._process.returncode is not None
             or time.monotonic() > self._searched_at + _SEARCH_EVERY_SECONDS
         )
-        open_session = None if self.has_hooks else self._open_session
+        open_session = None if self.has_hooks else self._invocation.open_session
         if (self.session and not open_session) or not is_due:
             return
         self._searched_at = time.monotonic()
-        if open_session:
+        if open_session and self.session:
             pids = [process.pid for process in family_of(self._process.pid)]
             self._session_id = open_session(pids) or self._session_id
         if self.session and self._session_id in (None, self.session.id):

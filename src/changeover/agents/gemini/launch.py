@@ -1,0 +1,114 @@
+"""Starting Gemini CLI.
+
+No hooks come with a launch. The only place for them is a system settings file, which 0.72.0 skips unless
+root owns it and every folder above it.
+"""
+
+import os
+from collections.abc import Mapping
+
+from changeover.agents.fields import object_at, objects_in, text
+from changeover.agents.gemini import AGENT, attachment, configuration, telemetry
+from changeover.agents.gemini.live import RESUMING_VARIABLE
+from changeover.agents.gemini.refusals import parse_refusal
+from changeover.agents.gemini.tools import PLAN_APPROVED
+from changeover.agents.launching import (
+    LAUNCH_LINE,
+    Invocation,
+    Launch,
+    Output,
+    option_value,
+    without_options,
+)
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.storage.jsonl import last_records
+from changeover.tasks import Session
+
+_MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
+_OPENINGS = ("-r", "--resume", "--session-id", "--session-file", "-w", "--worktree")
+_PROMPTS = ("-i", "--prompt-interactive", "-p", "--prompt")
+_STAY_IN_PLAN_MODE = '[[rule]]\ntoolName = "exit_plan_mode"\ndecision = "deny"\npriority = 999\n'
+_UNWATCHED = (
+    "Gemini CLI's telemetry already has a destination, and keeps it. "
+    "A usage limit will be noticed only once you choose Stop in its dialog."
+)
+
+
+def invocation(launch: Launch) -> Invocation:
+    args = _arguments(launch)
+    usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
+    fits = launch.headless or launch.handoff or launch.as_argument(launch.request) == launch.request
+    delivery = launch.delivery if fits else launch.headed_request
+    attached = delivery and attachment.attach(launch, delivery)
+    prompt = f"{LAUNCH_LINE} {attachment.mention(attached)}" if attached else launch.request
+    if launch.headless:
+        args += ["--output-format", "stream-json"]
+    elif prompt:
+        args += [f"--prompt-interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt]
+    resume = launch.resume
+    started = Invocation(
+        argv=[launch.executable, *args],
+        env={RESUMING_VARIABLE: f"{os.path.getsize(resume.path)} {resume.path}"} if resume else {},
+        stdin=prompt if launch.headless else None,
+        has_hooks=False,
+        installed_hooks_suffice=True,
+        session_id=resume.id if resume else None,
+        stays_read_only=(option_value(args, "--approval-mode") or usual_mode) == "plan",
+        # Kept past the first reply: once the user trusts the folder, the CLI restarts and reads it again.
+        outside_file=attached,
+    )
+    if telemetry.is_in_use(launch):
+        return started.replace(advice=None if launch.headless else _UNWATCHED)
+    follower = telemetry.Telemetry(launch)
+    return started.replace(env={**started.env, **follower.env}, poll=follower.poll)
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    if event.get("type") == "message" and event.get("role") == "assistant":
+        return Output(answer_part=text(event.get("content")))
+    if event.get("type") == "result" and (error := text(object_at(event, "error").get("message"))):
+        # The exit status is the same for a limit and for a passing 429.
+        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        return Output(error=error.partition("\nPlease wait")[0], reading=reading)
+    return Output(session_id=text(event.get("session_id")))
+
+
+def was_read_only(session: Session) -> bool:
+    """A session shows plan mode only where the model entered it."""
+    for record in last_records(session.path, b'_plan_mode"'):
+        for call in reversed(objects_in(record.get("toolCalls"))):
+            if call.get("name") == "enter_plan_mode" and call.get("status") == "success":
+                return True
+            if str(call.get("resultDisplay")).startswith(PLAN_APPROVED):
+                return False
+    return False
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    """Gemini CLI shows its quota only on its own screen."""
+    return None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = list(launch.args)
+    if launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
+        args += ["--model", launch.model.model_id]
+    if launch.handoff or launch.resume:
+        args = without_options(args, valued=_OPENINGS + _PROMPTS)
+    if launch.resume:
+        args += ["--resume", launch.resume.id]
+    if launch.headless:
+        args = without_options(args, valued=["-o", "--output-format"])
+    if launch.permissions:
+        args = without_options(args, ["-y", "--yolo"], ["--approval-mode"])
+        args += ["--approval-mode", _MODES[launch.permissions]]
+    if launch.headless and launch.permissions == "read-only":
+        # With nobody to ask, the model approves its own plan and the CLI then allows everything (0.72.0).
+        args += ["--policy", launch.support_file("read-only.toml", _STAY_IN_PLAN_MODE)]
+        if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules
+            own = configuration.setting(launch, "policyPaths") or [f"{AGENT.home(launch.env)}/policies"]
+            args += [f"--policy={path}" for path in own] if isinstance(own, list) else []
+    return args

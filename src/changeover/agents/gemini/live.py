@@ -1,0 +1,138 @@
+"""A running Gemini CLI: its hook payloads, and the two ends of its session."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from changeover.agents import hook_protocol
+from changeover.agents.fields import count, epoch_seconds, number, object_at, text
+from changeover.agents.gemini import log
+from changeover.agents.signals import OUR_MARK, Observation
+from changeover.readings.gauge import Gauge, window_override
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.storage.files import list_folder, read_bytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.signals import Answer, HookEvent, StatusEvent
+    from changeover.storage.fastjson import Json
+    from changeover.tasks import Session
+
+# Each event by its name in the shared protocol. PreCompress is no use: it comes before every request.
+EVENTS = {
+    "SessionStart": "SessionStart",
+    "BeforeAgent": "UserPromptSubmit",
+    "BeforeTool": "PreToolUse",
+    "AfterTool": "PostToolUse",
+    "AfterAgent": "Stop",
+}
+ATTACHMENTS = "--- Content from referenced files ---"
+# Set by a launch that resumes a session: its file's size at that moment, and its path.
+RESUMING_VARIABLE = "CHANGEOVER_GEMINI_RESUMING"
+
+_RESUME_PATIENCE_SECONDS = 20
+_ACTING_TOOLS = ("run_shell_command", "replace", "write_file")
+# Neither figure is in a session (0.72.0).
+_WINDOW, _GEMMA_WINDOW, _COMPRESSION_SHARE = 1_048_576, 256_000, 0.5
+
+
+def parse_hook(payload: Json) -> HookEvent | None:
+    name = text(payload.get("hook_event_name")) or ""
+    event = hook_protocol.parse_event("gemini", payload | {"hook_event_name": EVENTS.get(name)})
+    if event is None:
+        return None
+    size, _, resumed = os.environ.get(RESUMING_VARIABLE, "").partition(" ")
+    if resumed.endswith(f"-{event.session.id[:8]}.jsonl"):
+        event = event.replace(session=event.session.replace(path=resumed))
+        if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK):
+            _await_resume(resumed, int(size))
+    # A prompt with an attached file or image is not whole as text.
+    is_typed = not any(mark in (event.prompt or "") for mark in (ATTACHMENTS, "<hook_context>"))
+    return event.replace(
+        name=name,
+        session=_as_filed(event.session),
+        hears_context=event.hears_context and event.kind != "before_tool",
+        portable=event.kind == "prompt" and is_typed and hook_protocol.is_whole_as_text(event.prompt),
+        acts=payload.get("tool_name") in _ACTING_TOOLS,
+        output="".join(log.texts_of(object_at(payload, "tool_response").get("llmContent"))) or None,
+    )
+
+
+def render_answer(event: HookEvent, answer: Answer) -> Json:
+    if answer.block:
+        return {"decision": "deny", "reason": answer.block}
+    return hook_protocol.render_answer(event, answer)
+
+
+def parse_status(payload: Json, now: float) -> StatusEvent | None:
+    """Gemini CLI has no status line."""
+    return None
+
+
+def observe(session: Session) -> Observation:
+    head = log.header(session.path)
+    reply: Json = {}
+    error: Json = {}
+    idle = None
+    for message in log.last_messages(session.path, head):
+        idle = _ends_turn(message) if idle is None else idle
+        if _fill(message):
+            reply = message
+            break
+        if message.get("type") == "error":
+            error = error or message
+    model = text(reply.get("model"))
+    reading = Reading(source="transcript", replied_at=epoch_seconds(reply.get("timestamp")), model_id=model)
+    if error:
+        from changeover.agents.gemini.refusals import parse_refusal
+
+        at = epoch_seconds(error.get("timestamp")) or os.path.getmtime(session.path)
+        refusal = parse_refusal("".join(log.texts_of(error.get("content"))), at, model)
+        reading = reading.replace(refusal=refusal)
+    window = window_override() or (_GEMMA_WINDOW if "gemma" in (model or "") else _WINDOW)
+    gauge = Gauge(
+        fill=_fill(reply),
+        floor=next(filter(None, map(_fill, log.first_replies(session.path, head))), None),
+        compacts_at=round(window * _compression_share(session.path)),
+    )
+    return Observation(gauge=gauge, reading=reading, idle=idle)
+
+
+def _fill(message: Json) -> int | None:
+    return count(object_at(message, "tokens").get("input"))
+
+
+def _ends_turn(message: Json) -> bool | None:
+    """None for a message that says nothing either way."""
+    kind, words = message.get("type"), "".join(log.texts_of(message.get("content")))
+    if kind == "error" or (kind == "info" and words == log.CANCELLED):
+        return True
+    if kind == "gemini":
+        return bool(words) and not message.get("toolCalls")
+    return False if kind == "user" else None
+
+
+def _compression_share(path: str) -> float:
+    """A session is at `<home>/tmp/<project>/chats/<name>`."""
+    settings = os.path.normpath(os.path.join(path, *[os.pardir] * 4, "settings.json"))
+    model = object_at(parse_object(read_bytes(settings) or b""), "model")
+    return number(model.get("compressionThreshold")) or _COMPRESSION_SHARE
+
+
+def _await_resume(path: str, size: int) -> None:
+    """Unless a hook delays it, the opening prompt is sent before the session is loaded (0.72.0)."""
+    deadline = time.monotonic() + _RESUME_PATIENCE_SECONDS
+    with open(path, "rb", buffering=0) as file:
+        while file.seek(size) and b'"sessionId"' not in file.read() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _as_filed(session: Session) -> Session:
+    """A resume can name a file that is not there, and a change of model changes the id but not the file."""
+    folder = os.path.dirname(session.path)
+    if not os.path.exists(session.path):
+        names = (name for name in list_folder(folder) if name.endswith(f"-{session.id[:8]}.jsonl"))
+        session = session.replace(path=next((os.path.join(folder, name) for name in names), session.path))
+    return session.replace(id=log.header(session.path).get("sessionId", session.id))
