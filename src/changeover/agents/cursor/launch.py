@@ -1,0 +1,68 @@
+"""Starting Cursor. It takes hooks only from its settings, so those of `init` serve a run."""
+
+from collections.abc import Mapping
+
+from changeover.agents.cursor.refusals import parse_refusal
+from changeover.agents.fields import text
+from changeover.agents.launching import Invocation, Launch, Output, option_value, without_options
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.tasks import Session
+
+_FORCE_FLAGS = ("-f", "--force", "--yolo")
+_MODES = {"read-only": ["--mode", "plan"], "edit": [], "full": ["--force"]}
+
+
+def invocation(launch: Launch) -> Invocation:
+    args = _arguments(launch)
+    started = Invocation(
+        argv=(),
+        has_hooks=False,
+        session_id=option_value(args, "--resume"),
+        stays_read_only="--plan" in args or option_value(args, "--mode") in ("plan", "ask"),
+    )
+    if launch.headless:
+        args = [*without_options(args, ["-p", "--print"], ["--output-format"]), "--print"]
+        argv = [launch.executable, *args, "--output-format", "stream-json"]
+        return started.replace(argv=argv, stdin=launch.whole_prompt, refuses_on_stderr=True)
+    # A pipe would select print mode. The space keeps a prompt such as `update` from being a command.
+    prompt = launch.as_argument(launch.pointer_and_request())
+    words = ["--", prompt if " " in prompt else f"{prompt} "] if prompt else []
+    return started.replace(argv=[launch.executable, *args, *words])
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode())
+    if event is None:  # the end of its stderr
+        return Output(reading=Reading(source="hook", refusal=parse_refusal(line, now)))
+    output, result = Output(session_id=text(event.get("session_id"))), text(event.get("result"))
+    if event.get("type") != "result":
+        return output
+    if event.get("is_error"):
+        reading = Reading(source="hook", refusal=parse_refusal(result or "", now))
+        return output.replace(error=result, reading=reading)
+    return output.replace(answer=result, reading=Reading(source="hook", replied_at=now))
+
+
+def was_read_only(session: Session) -> bool:
+    """The transcript does not record the mode."""
+    return False
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    """Nothing on this machine knows Cursor's quota."""
+    return None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = list(launch.args)
+    if launch.model.model_id and not option_value(args, "--model"):
+        args += ["--model", launch.model.model_id]
+    if launch.handoff or launch.resume:
+        args = without_options(args, ["--continue"], ["--resume", "-w", "--worktree"])
+    if launch.resume:
+        args += ["--resume", launch.resume.id]
+    if launch.permissions:
+        args = [*without_options(args, [*_FORCE_FLAGS, "--plan"], ["--mode"]), *_MODES[launch.permissions]]
+    return args

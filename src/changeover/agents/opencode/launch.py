@@ -1,0 +1,136 @@
+"""Starting OpenCode."""
+
+import json
+from collections.abc import Mapping
+
+from changeover.agents.fields import object_at, text
+from changeover.agents.launching import Invocation, Launch, LocalModel, Output, option_value, without_options
+from changeover.agents.opencode import AGENT
+from changeover.agents.opencode.refusals import parse_refusal
+from changeover.agents.opencode.store import store_of
+from changeover.agents.opencode.transcript import find_sessions
+from changeover.agents.protocols import Json
+from changeover.errors import UserError
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.fastjson import parse_object
+from changeover.storage.layout import project_root
+from changeover.tasks import Session
+
+_AUTO_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")
+_CONTINUE_FLAGS = ("-c", "--continue")
+# The plan agent may run commands, and a user's `edit: allow` outranks its ban on edits (1.19.5).
+_READ_ONLY = {"edit": "deny", "bash": "deny", "task": "deny"}
+
+
+def invocation(launch: Launch) -> Invocation:
+    args = _arguments(launch)
+    session_id = _session_id(launch, args)
+    stdin = launch.whole_prompt
+    if launch.headless:
+        args = ["run", "--format", "json", *without_options(args, ["--mini"], ["--format"])]
+    elif launch.handoff or (stdin and (session_id or "--fork" in args)):
+        # Only the minimal interface takes a prompt from a pipe and then still reads the keyboard.
+        # The full one also drops the prompt of a resumed session (1.19.5).
+        args = ["--mini", *without_options(args, ["--mini"], ["--port", "--hostname"])]
+    elif stdin:
+        args, stdin = [*args, f"--prompt={launch.as_argument(stdin)}"], None
+    return Invocation(
+        argv=[launch.executable, *args],
+        env={"PWD": launch.folder, **_settings(launch)},  # `run` believes PWD over its real folder
+        stdin=stdin,
+        has_hooks=False,
+        session_id=session_id,
+    )
+
+
+def parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    output = Output(session_id=text(event.get("sessionID")))
+    if event.get("type") == "text":
+        return output.replace(answer=text(object_at(event, "part").get("text")))
+    error = object_at(event, "error")
+    # OpenCode answers an overflow by compacting, and goes on.
+    if event.get("type") == "error" and error.get("name") != "ContextOverflowError":
+        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        message = text(object_at(error, "data").get("message")) or text(error.get("name"))
+        return output.replace(error=message, reading=reading)
+    return output
+
+
+def was_read_only(session: Session) -> bool:
+    prompts = (h for h in store_of(session).headers(session, newest_first=True) if h.get("role") == "user")
+    return next(prompts, {}).get("agent") == "plan"
+
+
+def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
+    """OpenCode knows no provider's quota."""
+    return None
+
+
+def _arguments(launch: Launch) -> list[str]:
+    args = list(launch.args)
+    if launch.local:
+        args = [*without_options(args, valued=["-m", "--model"]), "--model", f"ollama/{launch.local.name}"]
+    elif launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
+        args += ["--model", launch.model.model_id]
+    if launch.handoff or launch.resume:
+        args = without_options(args, [*_CONTINUE_FLAGS, "--fork"], ["-s", "--session", "--prompt"])
+    if launch.resume:
+        args += ["--session", launch.resume.id]
+    if launch.permissions == "read-only":
+        return [*without_options(args, _AUTO_FLAGS, ["--agent"]), "--agent", "plan"]
+    if launch.permissions:
+        return [*without_options(args, _AUTO_FLAGS), *(["--auto"] if launch.permissions == "full" else [])]
+    return args
+
+
+def _session_id(launch: Launch, args: list[str]) -> str | None:
+    """The session that these arguments go on with."""
+    if "--fork" in args:
+        return None
+    if any(flag in args for flag in _CONTINUE_FLAGS):
+        return next((s.id for s in find_sessions(AGENT.home(launch.env), project_root(launch.folder))), None)
+    return option_value(args, "-s") or option_value(args, "--session")
+
+
+def _settings(launch: Launch) -> dict[str, str]:
+    """Variables that OpenCode lays over the user's config for this launch alone."""
+    config = _local_config(launch.local) if launch.local else {}
+    if launch.permissions == "read-only":
+        config["agent"] = {"plan": {"permission": _READ_ONLY}}
+    if memory := launch.memory and launch.memory():
+        config["instructions"] = [launch.support_file("memory.md", memory)]
+    may_edit = launch.permissions in ("edit", "full")
+    wanted = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": {"edit": "allow"} if may_edit else {}}
+    return {name: _added(name, launch.env.get(name), ours) for name, ours in wanted.items() if ours}
+
+
+def _local_config(local: LocalModel) -> Json:
+    limit = {"context": local.context_tokens, "output": min(8000, local.context_tokens // 4)}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{local.endpoint}/v1"},
+        "models": {local.name: {"limit": limit}},
+    }
+    # Titles come from the small model, which would otherwise be a vendor's.
+    return {"provider": {"ollama": provider}, "small_model": f"ollama/{local.name}"}
+
+
+def _added(variable: str, value: str | None, ours: Json) -> str:
+    theirs = parse_object((value or "{}").encode())
+    if theirs is None:
+        raise UserError(f"{variable} is not plain JSON, so nothing can be added to it. Correct it.")
+    return json.dumps(_merged(theirs, ours))
+
+
+def _merged(theirs: Json, ours: Json) -> Json:
+    """Ours come last, because OpenCode's last matching rule wins."""
+    merged = dict(theirs)
+    for key, value in ours.items():
+        before = merged.pop(key, None)
+        if isinstance(value, dict):
+            merged[key] = _merged(object_at(before), value)
+        else:
+            merged[key] = before + value if isinstance(before, list) and isinstance(value, list) else value
+    return merged

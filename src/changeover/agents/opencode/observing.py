@@ -1,0 +1,58 @@
+"""What the two ends of a session show."""
+
+import time
+
+from changeover.agents.fields import count, epoch_seconds, object_at
+from changeover.agents.opencode import context, waiting
+from changeover.agents.opencode.conversation import ends_turn
+from changeover.agents.opencode.refusals import parse_refusal
+from changeover.agents.opencode.store import is_database, store_of
+from changeover.agents.protocols import Json
+from changeover.agents.signals import Observation
+from changeover.readings.gauge import Gauge
+from changeover.readings.limits import Reading
+from changeover.tasks import Session
+
+
+def observe(session: Session) -> Observation:
+    store = store_of(session)
+    last: Json = {}
+    failure: Json = {}
+    reply: Json = {}
+    for header in store.headers(session, newest_first=True):
+        last = last or header
+        failure = failure or (header if header.get("error") else {})
+        if _fill(header):
+            reply = header
+            break
+    first = next(filter(_fill, store.headers(session, newest_first=False)), {}) if reply else {}
+    gauge = Gauge(
+        # A summary's count is that of the context that it replaced.
+        fill=None if reply.get("summary") is True else _fill(reply),
+        floor=_fill(first),
+        compacts_at=context.compacts_at(reply) if reply else None,
+    )
+    reading = Reading(
+        source="transcript",
+        refusal=parse_refusal(object_at(failure, "error"), _time(failure) or 0, failure.get("providerID")),
+        replied_at=_time(reply),
+        model_id=f"{reply.get('providerID')}/{reply.get('modelID')}" if reply else None,
+    )
+    wait = waiting.current_wait(session) if is_database(session.path) else None
+    if wait and time.time() >= wait.certain_at:
+        return Observation(
+            gauge=gauge, reading=reading.replace(refusal=wait.refusal), idle=False, stalled=True
+        )
+    return Observation(gauge=gauge, reading=reading, idle=ends_turn(last) if last else None)
+
+
+def _fill(header: Json) -> int | None:
+    """`input` leaves the cache out, and the session's own figures are lifetime sums."""
+    tokens, cache = object_at(header, "tokens"), object_at(header, "tokens", "cache")
+    shares = (tokens.get("input"), tokens.get("output"), cache.get("read"), cache.get("write"))
+    return count(tokens.get("total")) or sum(count(share) or 0 for share in shares) or None
+
+
+def _time(header: Json) -> float | None:
+    times = object_at(header, "time")
+    return epoch_seconds(times.get("completed") or times.get("created"))

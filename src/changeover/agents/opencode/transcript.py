@@ -1,0 +1,72 @@
+"""OpenCode's sessions at rest: rows of one database, or a file that `opencode export` wrote."""
+
+import os
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+
+from changeover.agents import session_files
+from changeover.agents.opencode import AGENT, database, export, waiting
+from changeover.agents.opencode.conversation import read_events
+from changeover.agents.opencode.store import is_database, store_of
+from changeover.storage.files import stamp
+from changeover.tasks import Session
+
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+
+_OPENING_BYTES = 4 << 10
+# A commit shows a moment after its write, and two writes can share one timestamp.
+_SETTLING_SECONDS = 2
+
+
+def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+    return _sessions_in(database.path_in(home), root)
+
+
+def session_by_id(home: str, session_id: str) -> Session | None:
+    return _users_own(Session(agent=AGENT.name, id=session_id, path=database.path_in(home)))
+
+
+def session_at(path: str) -> Session | None:
+    """For a database, its latest session."""
+    path = os.path.abspath(path)
+    if not os.path.isfile(path):
+        return None
+    if is_database(path):
+        return next(_sessions_in(path, None), None)
+    with open(path, "rb") as file:
+        session_id = export.id_in(file.read(_OPENING_BYTES))
+    session = Session(agent=AGENT.name, id=session_id, path=path) if session_id else None
+    return session and (_users_own(session) or session)
+
+
+def modified_at(session: Session) -> float | None:
+    """A wait that turns out to be a refusal is a change too, though nothing is written then."""
+    if not is_database(session.path):
+        return session_files.modified_at(session)
+    now = time.time()
+    paths = (session.path, f"{session.path}-wal", waiting.log_beside(session.path))
+    stamps = tuple(tuple(stamp(path) or (0,)) for path in paths)
+    is_settled = all(abs(now - nanoseconds / 1e9) > _SETTLING_SECONDS for nanoseconds, *_ in stamps)
+    written_at, refused_at = _times(session.path, session.id, stamps if is_settled else now)
+    return max(written_at, refused_at) if written_at and refused_at and refused_at <= now else written_at
+
+
+@lru_cache(maxsize=16)
+def _times(path: str, session_id: str, _version: object) -> tuple[float | None, float | None]:
+    session = Session(agent=AGENT.name, id=session_id, path=path)
+    written, wait = database.written_at(session), waiting.current_wait(session)
+    return written[0] if written else None, wait.certain_at if wait else None
+
+
+def _sessions_in(path: str, root: str | None) -> Iterator[Session]:
+    in_worktree = session_files.worktree_test(root)
+    found = (session_id for session_id, folder in database.sessions(path) if in_worktree(folder))
+    return (Session(agent=AGENT.name, id=session_id, path=path) for session_id in found)
+
+
+def _users_own(session: Session) -> Session | None:
+    details = store_of(session).details(session)
+    if parent := details.get("parentID"):
+        raise session_files.subagent_error(session.id, str(parent))
+    return session if details else None

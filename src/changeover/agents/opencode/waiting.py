@@ -1,0 +1,71 @@
+"""OpenCode's silent wait after a 429.
+
+It sleeps for as long as `Retry-After` says, and records neither that figure nor an error in the session.
+Its log has the provider's words, and a line for each attempt. So a wait is a refusal once no attempt
+has followed for long enough (1.19.5).
+"""
+
+import os
+import re
+
+from changeover.agents.fields import epoch_seconds, object_at
+from changeover.agents.opencode import database, refusals
+from changeover.agents.resets import reset_time
+from changeover.readings.limits import Refusal
+from changeover.record import Record
+from changeover.tasks import Session
+
+# Long enough for OpenCode's own first retry, in case the words overstate it.
+_SPENT_WAIT_SECONDS = 3
+_TAIL_BYTES = 256 << 10
+_ATTEMPT = re.compile(
+    r'^timestamp=(?P<time>\S+) level=\w+ run=\w+ message=(?:stream|"stream error") '
+    r"providerID=(?P<provider>\S+) modelID=\S+ session\.id=(?P<session>\w+) small=false"
+    r"(?:.*? error\.\S*?=(?P<error>.*))?",
+    re.MULTILINE,
+)
+
+
+class Wait(Record):
+    refusal: Refusal
+    certain_at: float
+
+
+def log_beside(database_path: str) -> str:
+    return os.path.join(os.path.dirname(database_path), "log", "opencode.log")
+
+
+def current_wait(session: Session) -> Wait | None:
+    """The limit that the session, or a subagent of it, is sitting out."""
+    if _open_since(session) is None:
+        return None
+    family = {session.id, *database.subagents(session)}
+    attempts = [a for a in _ATTEMPT.finditer(_tail(log_beside(session.path))) if a["session"] in family]
+    if not attempts or not refusals.says_limited(message := attempts[-1]["error"] or ""):
+        return None
+    at = epoch_seconds(attempts[-1]["time"]) or 0
+    if at < (_open_since(session.replace(id=attempts[-1]["session"])) or float("inf")):
+        return None
+    resets_at = reset_time(message, at)
+    is_plain = resets_at > at + refusals.LONG_WAIT_SECONDS if resets_at else refusals.says_spent(message)
+    return Wait(
+        refusal=refusals.refusal(at, resets_at, attempts[-1]["provider"]),
+        certain_at=at + (_SPENT_WAIT_SECONDS if is_plain else refusals.LONG_WAIT_SECONDS),
+    )
+
+
+def _open_since(session: Session) -> float | None:
+    """When the reply that is under way began or last grew. None if none is."""
+    replies = (h for h in database.headers(session, newest_first=True) if h.get("role") == "assistant")
+    times = object_at(next(replies, {}), "time")
+    began_at, written = epoch_seconds(times.get("created")), database.written_at(session)
+    return max(began_at, written[1]) if began_at and written and not times.get("completed") else None
+
+
+def _tail(path: str) -> str:
+    try:
+        with open(path, "rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            return log.read().decode("utf-8", "replace")
+    except OSError:
+        return ""
