@@ -38,6 +38,8 @@ class Observation(Record):
     reading: Reading = Reading(source="transcript")
     idle: bool | None = None
     """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
+    stalled: bool = False
+    """Whether the agent is sitting its refusal out, so that a headless one will not exit."""
     compactions: int | None = None
     """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
 
@@ -72,6 +74,8 @@ class StatusEvent(Record):
     session: Session
     folder: str | None
     observation: Observation
+    is_sole_gauge: bool = False
+    """Whether the session itself has no token counts, so that these must be remembered."""
 
 
 class Answer(Record):

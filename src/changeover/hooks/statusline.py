@@ -28,7 +28,11 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
     if event is None:
         return None
     call = Call(agent, event.session, event.folder, now)
+    gauge = event.observation.gauge
     try:
+        if event.is_sole_gauge:
+            gauge = gauge.replace(floor=call.memo.stated[1] or gauge.floor)
+            call.remember(stated=[gauge.fill, gauge.floor])
         _record(call, event.observation)
     except OSError as error:  # the gauge is still worth showing
         from changeover.storage.faults import log_fault
@@ -40,7 +44,6 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
         from changeover.hooks.guards import warn_once
 
         warn_once(call, situation, decision)
-    gauge = event.observation.gauge
     return draw(gauge, gauge.band(call.settings.bands), situation, rules, now, _columns())
 
 

@@ -34,7 +34,10 @@ def context_report(workspace: Workspace, session: Session) -> ContextReport:
     gauge = seen.gauge
     if gauge.fill and seen.compactions is not None:
         gauge = gauge.replace(floor=_remembered_floor(workspace, session, seen.compactions, gauge.fill))
-    stated = None if window_override() else load_memo(workspace.layout, session.agent, session.id).compacts_at
+    memo = load_memo(workspace.layout, session.agent, session.id)
+    if memo.stated[0]:
+        gauge = gauge.replace(fill=memo.stated[0], floor=memo.stated[1])
+    stated = None if window_override() else memo.compacts_at
     band = gauge.band(workspace.config.context.bands)
     return ContextReport(
         agent=session.agent,

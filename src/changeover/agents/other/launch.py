@@ -1,6 +1,5 @@
 """Starting the user's own command, with no shell in between."""
 
-import os
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.hookless import parse_output, was_read_only
@@ -13,8 +12,6 @@ from changeover.readings.limits import Reading
 __all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
 
 _PLACEHOLDER = "{prompt}"
-# Windows allows 32,767 characters in a whole command line, and Linux 128 KB in one argument.
-_MAX_ARGUMENT_BYTES = 24_000
 
 
 def invocation(launch: Launch) -> Invocation:
@@ -23,7 +20,7 @@ def invocation(launch: Launch) -> Invocation:
     words, prompt = [*launch.model.command[1:], *launch.args], launch.pointer_and_request()
     started = Invocation(argv=[launch.executable, *words], has_hooks=False, kept=keep_launch(launch))
     if any(_PLACEHOLDER in word for word in words):
-        return started.replace(argv=[launch.executable, *_filled(words, _as_argument(launch, prompt))])
+        return started.replace(argv=[launch.executable, *_filled(words, launch.as_argument(prompt))])
     if launch.headless or prompt is None:
         return started.replace(stdin=prompt)
     path = launch.support_file("prompt.md", prompt)
@@ -32,15 +29,6 @@ def invocation(launch: Launch) -> Invocation:
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
     return None
-
-
-def _as_argument(launch: Launch, prompt: str | None) -> str | None:
-    """The prompt itself, or where an argument could not carry it whole, the path of a file that does."""
-    # Windows runs a batch file through cmd.exe, which would act on `&`, `%` and line breaks.
-    is_batch_file = launch.executable.lower().endswith((".bat", ".cmd"))
-    if prompt and (is_batch_file or "\0" in prompt or len(os.fsencode(prompt)) > _MAX_ARGUMENT_BYTES):
-        return f"Your task is in {launch.support_file('prompt.md', prompt)}. Read all of it first."
-    return prompt
 
 
 def _filled(words: Sequence[str], prompt: str | None) -> list[str]:
