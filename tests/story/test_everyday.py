@@ -16,7 +16,7 @@ from tests.support.waiting import wait_until
 def start(rehearsal, terminal, *chain):
     rehearsal.models[chain[0]].extend(Say("VAT is added."))
     terminal.run("changeover", "run", "--chain", ",".join(chain), TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
 
 
 def modes(terminal):
@@ -31,7 +31,7 @@ def test_a_normal_exit_after_a_switch_leaves_the_terminal_as_it_was(rehearsal, t
     rehearsal.models[first].script(Fail("usage_limit"))
     rehearsal.models[second].script(Say("VAT is added."))
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
 
     terminal.submit("/exit")
 
@@ -63,7 +63,7 @@ def test_ctrl_z_suspends_and_fg_resumes(rehearsal, terminal, agent):
     terminal.wait_for("Stopped")
     terminal.run("fg")
     terminal.wait_until(lambda: all(p.status() != psutil.STATUS_STOPPED for p in rehearsal.home.processes()))
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
     rehearsal.models[agent].script(Say("Awake."))
     terminal.submit("Go on.")
 
@@ -109,7 +109,7 @@ def test_keys_typed_during_a_wait_do_not_reach_the_next_agent(rehearsal, termina
 
     terminal.type("stray\r")
 
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
     time.sleep(1)
     assert "stray" not in terminal.screen()
     assert len(model.requests()) == 2
@@ -159,7 +159,7 @@ def test_the_first_run_asks_once_which_agents_may_work(rehearsal, terminal):
 
     terminal.type("codex, claude\r")
 
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
     wait_until(
         lambda: "secondary: claude" in rehearsal.changeover("config", "--show").stdout, "the saved chain"
     )

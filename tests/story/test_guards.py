@@ -1,7 +1,6 @@
 """What our hooks do inside the real agents."""
 
 import json
-import time
 
 import pytest
 
@@ -18,7 +17,7 @@ def test_the_users_words_are_shown_again_after_a_compaction(rehearsal, terminal,
     model = rehearsal.models[second]
     model.script(Say("VAT is added."), Say("Tests are in."))
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
 
     terminal.submit("/compact")
     model.wait_for_request(1, kind="compact")
@@ -65,10 +64,10 @@ def test_ask_mode_waits_for_either_answer(rehearsal, terminal, first, second, an
     one, two = rehearsal.models[first], rehearsal.models[second]
     one.script(Say("VAT is added.", limits=NEAR), Write("early.py", ""), Say("Go on, or hand off?"))
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
     wait_for_reading(rehearsal, 96)
     terminal.submit("Now the tests.")
-    terminal.wait_for("Go on, or hand off?")
+    terminal.wait_for_answer("Go on, or hand off?")
     assert "changeover answer continue" in one.wait_for_request(2).text
     assert not (rehearsal.project / "early.py").exists()
 
@@ -101,8 +100,7 @@ def test_the_model_is_told_its_band(rehearsal, terminal, agent):
     model = rehearsal.models[agent]
     model.script(Run("true", input_tokens=10_000), Say("VAT is added.", input_tokens=110_000))
     terminal.run("changeover", "run", "--chain", agent, TASK)
-    terminal.wait_for("VAT is added.")
-    time.sleep(0.5)
+    terminal.wait_for_answer("VAT is added.")
 
     terminal.submit("Now the tests.")
 
@@ -120,4 +118,4 @@ def test_an_agents_own_command_asks_first_near_its_limit(rehearsal, terminal, ke
     terminal.wait_for("claude has used 96%")
     terminal.type(f"{key}\r")
 
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")

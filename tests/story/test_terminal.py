@@ -1,5 +1,6 @@
 """The product's main job, on the real agents, in a real terminal."""
 
+import re
 import time
 
 import pytest
@@ -45,7 +46,7 @@ def test_refusal_moves_the_work_and_the_reset_brings_it_back(rehearsal, terminal
 
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
     assert_knows_the_work(two.wait_for_request(1))
-    terminal.wait_for("The rate table is in.")
+    terminal.wait_for_answer("The rate table is in.")
     assert not running(rehearsal, first)
 
     terminal.type("Now add ")
@@ -74,7 +75,7 @@ def test_past_the_threshold_the_next_prompt_moves_as_typed(rehearsal, terminal, 
     two.script(Say("Rounded."))
 
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
     wait_for_reading(rehearsal, 96)
     assert "VAT is added." in terminal.screen()
     assert not two.requests()
@@ -86,6 +87,7 @@ def test_past_the_threshold_the_next_prompt_moves_as_typed(rehearsal, terminal, 
     assert request.text.count("Round ") == 1
     assert len(one.requests()) == 1
     terminal.wait_for("Rounded.")
+    assert "Your prompt came along: Round" in terminal.screen()
     wait_until(lambda: "Zx9k" not in stored_text(rehearsal), "the held prompt to be deleted")
 
 
@@ -157,7 +159,7 @@ def test_switch_and_switch_back_by_hand(rehearsal, terminal, first, second):
     one.script(Say("VAT is added."), Say("Back again."))
     two.script(Say("Ready."))
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
+    terminal.wait_for_answer("VAT is added.")
 
     assert rehearsal.changeover("switch").returncode == 0
     assert TASK in two.wait_for_request(1).text
@@ -176,11 +178,28 @@ def test_a_full_context_moves_to_a_fresh_session(rehearsal, terminal, agent):
     model = rehearsal.models[agent]
     model.script(Run("true", input_tokens=10_000), Say("VAT is added.", input_tokens=170_000), Say("Afresh."))
     terminal.run("changeover", "run", "--chain", agent, TASK)
-    terminal.wait_for("VAT is added.")
-    time.sleep(0.5)
+    terminal.wait_for_answer("VAT is added.")
 
     terminal.submit("Now the tests.")
 
     terminal.wait_for("Afresh.")
     assert all(fact in model.wait_for_request(3).text for fact in (TASK, "Now the tests."))
     wait_until(lambda: len({leg["session"]["id"] for leg in legs(rehearsal)}) == 2, "a second session")
+
+
+@both_ways
+@pytest.mark.parametrize("lines", [40, 8000])
+def test_a_long_paste_moves_whole(rehearsal, terminal, first, second, lines):
+    rehearsal.models[first].script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
+    terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
+    terminal.wait_for_answer("VAT is added.")
+    wait_for_reading(rehearsal, 96)
+    paste = "\n".join(f"line {number} of the log" for number in range(lines))
+
+    terminal.type("See: ")
+    terminal.wait_for("See:")
+    terminal.submit(paste)
+
+    arrived = rehearsal.models[second].wait_for_request(1).text
+    assert re.findall(r"line \d+ of the log", arrived) == paste.splitlines()
+    assert lines > 40 or f"See: {paste}" in arrived

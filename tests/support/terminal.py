@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -80,6 +81,12 @@ class Terminal:
         """Wait until the screen shows a string or matches a compiled pattern, and return the match."""
         pattern = text if isinstance(text, re.Pattern) else re.compile(re.escape(text))
         return self.wait_until(lambda: pattern.search(self.screen()), repr(text), timeout=timeout)
+
+    def wait_for_answer(self, text):
+        """Wait until an agent has said `text` and ended its turn, so that the next prompt opens a new one."""
+        self.wait_for(text)
+        self.wait_until(lambda: "to interrupt" not in self.screen(), "the turn to end")
+        time.sleep(0.5)  # its last hook runs after the screen has settled
 
     def exit_status(self):
         """Wait until the last `run` has ended or been suspended, and return its status."""

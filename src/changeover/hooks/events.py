@@ -13,7 +13,6 @@ from changeover.readings.gauge import reaches
 from changeover.readings.memo import note_subagent
 from changeover.runs.run import RUN_VARIABLE
 from changeover.runs.situation import with_session
-from changeover.storage.files import read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,10 +38,9 @@ def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool
     if event.from_subagent:
         return _limits(call, event, "tool") if event.kind == "before_tool" else None
     if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK) and call.run:
-        # Before anything that writes, so that a full disk cannot cost the handoff.
-        if handoff := read_text(call.run.files.hook_context_file):
-            return Answer(context=handoff)
-        event = event.replace(portable=False)
+        from changeover.hooks.arrival import welcome
+
+        return welcome(call.run)  # before anything that writes, so that a full disk cannot cost the handoff
     if call.run and event.session.path:
         call.run.report_session(event.session)
     if event.read_only is not None:

@@ -40,6 +40,8 @@ _SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--work
 _HOOKLESS_FLAGS = ("--bare", "--safe-mode")
 # One UTF-16 unit more, and the model gets only the first 2,000 (2.1.358).
 _HOOK_CONTEXT_UNITS = 10_000
+# A file of more than about 25,000 tokens is silently not attached (2.1.358).
+_ATTACHMENT_BYTES = 48_000
 _STREAM = ("-p", "--output-format", "stream-json", "--verbose")
 
 
@@ -131,14 +133,24 @@ def _pointed_at(local: LocalModel) -> dict[str, str]:
 
 def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
     """The prompt, and what our hook adds to it."""
-    if launch.handoff is None or launch.delivery is None:
+    if launch.handoff is None:
         return launch.request, None
-    # An attached file has no size cap that matters, but arrives with line numbers. So the held prompt,
-    # which must be verbatim, goes through the hook whenever it fits.
+    # Attached files arrive with line numbers, so the held prompt goes through the hook whenever it fits.
     request = launch.headed_request
     by_hook = has_hooks and request and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS
-    path = launch.deliver_file(launch.handoff if by_hook else launch.delivery)
-    return f'{LAUNCH_LINE} @"{path}"', request if by_hook else None
+    parts = _parts(launch.handoff) + (_parts(request) if request and not by_hook else [])
+    paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
+    return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)]), request if by_hook else None
+
+
+def _parts(whole: str) -> list[str]:
+    """`whole` in pieces small enough to attach, cut between lines where there are any."""
+    parts, data = [], whole.encode("utf-8", "replace")
+    while len(data) > _ATTACHMENT_BYTES:
+        fitting = data[:_ATTACHMENT_BYTES].decode("utf-8", "ignore")
+        parts.append(fitting[: fitting.rfind("\n") + 1] or fitting)
+        data = data[len(parts[-1].encode()) :]
+    return [*parts, data.decode()]
 
 
 def _with_ours(given: Json, users: Json) -> Json:

@@ -30,7 +30,13 @@ _SMALL_CONTEXT, _LARGE_CONTEXT = 200_000, 1_000_000
 # The 5.x models hold a million tokens but compact within 400K, less this buffer (2.1.358).
 _COMPACTION_WINDOW, _COMPACTION_BUFFER = 400_000, 33_000
 # The prompt hook also fires for these, which no person typed.
-_MACHINE_PROMPTS = ("<task-notification>", "<teammate-message", "<system-reminder>", "<channel ")
+_MACHINE_PROMPTS = (
+    "<task-notification>",
+    "<teammate-message",
+    "<system-reminder>",
+    "<channel ",
+    "Your claude.ai usage limit has reset.",
+)
 
 
 def parse_hook(payload: Json) -> HookEvent | None:
@@ -40,6 +46,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
     mode, tasks = payload.get("permission_mode"), payload.get("background_tasks")
     running = [str(task.get("id")) for task in objects_in(tasks) if task.get("status") == "running"]
     return event.replace(
+        prompt=event.prompt and without_paste_tags(event.prompt),
         portable=event.kind == "prompt" and _is_portable(event, payload.get("prompt_id")),
         acts=payload.get("tool_name") in ACTING_TOOLS,
         output=text(object_at(payload, "tool_response").get("stdout")),
@@ -107,6 +114,21 @@ def observe(session: Session) -> Observation:
     return Observation(
         gauge=Gauge(fill=fill, floor=_reply_fill(first), compacts_at=compacts_at), reading=reading
     )
+
+
+def without_paste_tags(prompt: str) -> str:
+    """Claude Code puts each paste between tags, and those on lines of their own (2.1.358)."""
+    typed, *pastes = prompt.split('<pasted_content id="')
+    for paste in pastes:
+        paste_id, _, rest = paste.partition('">\n')
+        content, closed, after = rest.partition(f'\n</pasted_content id="{paste_id}">')
+        if not closed:
+            return prompt
+        typed, after = typed.removesuffix("\n\n"), after.removeprefix("\n\n")
+        # The tags hide whether a line break stood there. Words must not run together.
+        typed += content if not typed or typed[-1].isspace() else f"\n{content}"
+        typed += after if not after or after[0].isspace() else f"\n{after}"
+    return typed
 
 
 def _is_foreign(payload: Json) -> bool:

@@ -1,7 +1,6 @@
 """Telling the user's words from the text that Claude Code writes in their role."""
 
-import re
-
+from changeover.agents.claude.live import without_paste_tags
 from changeover.agents.claude.records import Content, texts_of
 
 INTERRUPTED = "[Request interrupted by user"
@@ -9,7 +8,6 @@ REJECTED = "The user doesn't want to"
 CONTINUED = "This session is being continued from a previous conversation"
 STOPPED_BY_HOOK = "Operation stopped by hook"
 
-_PASTE_TAGS = r'\n{0,2}<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">\n{0,2}'
 _BESIDE_A_PROMPT = (
     "system-reminder",
     "ide_opened_file",
@@ -41,7 +39,7 @@ def typed_text(content: Content, *, from_human: bool = False) -> str:
     for text in texts_of(content):
         text = _without_context(text)
         if "<pasted_content " in text:
-            text = re.sub(_PASTE_TAGS, "\n", text).strip()
+            text = without_paste_tags(text).strip()
         if text.startswith(("<command-message>", "<command-name>")):
             # A command that prompts the model opens with its message, and a built-in one with its name.
             text = _command(text) if from_human or text.startswith("<command-message>") else ""

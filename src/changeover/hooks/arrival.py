@@ -1,0 +1,20 @@
+"""The first prompt of a leg that we launched."""
+
+from changeover.agents.signals import Answer
+from changeover.redaction.inert import one_line
+from changeover.redaction.secrets import redact
+from changeover.runs.run import Run
+from changeover.storage.files import read_text
+from changeover.tasks import load_task
+
+_SHOWN_CHARS = 300
+
+
+def welcome(run: Run) -> Answer:
+    """The model gets what the launch left for this hook. The user, who sees only our launch line, is told why."""
+    task = load_task(run.settings.layout, run.task_id)
+    reasons = [leg.reason for leg in task.legs if leg.reason] if task else []
+    lines = [f"Changeover: {reason}." for reason in reasons[-1:]]
+    if prompt := read_text(run.files.held_prompt_file):
+        lines.append(f"Your prompt came along: {one_line(redact(prompt), _SHOWN_CHARS)}")
+    return Answer(context=read_text(run.files.hook_context_file), message=" ".join(lines) or None)
