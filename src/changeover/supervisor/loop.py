@@ -181,6 +181,10 @@ class Supervisor:
         details = self._standing(watch)
         journal.end_leg(self._stage.now(), move.cause, move.reason, **details)
         self._stop(watch)
+        if watch.child.session is None:
+            self._stage.tell(
+                f"No session of {journal.run.current} was found, so the handoff has nothing from it."
+            )
         self._origin, self._failed = journal.run, []
         with self._surviving("switch"):  # the first handoff will do
             target = move.target if move.action == "switch" else None

@@ -4,13 +4,14 @@ import os
 import shutil
 
 from changeover.agents.registry import agent_named
+from changeover.readings.stored import checked
 from changeover.runs.requests import pending_request
 from changeover.runs.run import Run, all_runs
 from changeover.settings import Settings
-from changeover.storage.files import list_folder, read_text
+from changeover.storage.files import list_folder, load_document, read_text
 from changeover.storage.layout import Layout
 from changeover.supervisor.reaper import end_agents_of
-from changeover.tasks import Session, Task, load_task
+from changeover.tasks import Session, Task
 
 
 def killed_runs(layout: Layout) -> list[Run]:
@@ -32,7 +33,7 @@ def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:
 def salvage(run: Run) -> tuple[Task | None, str | None]:
     """Make sure that its agent is gone, and return its task with the prompt that no model has replied to."""
     end_agents_of(run.folder)
-    task = load_task(run.settings.layout, run.task_id)
+    task = load_document(run.settings.layout.task_file(run.task_id), lambda f: checked(Task.from_json(f)))
     held, waiting = read_text(run.files.held_prompt_file), pending_request(run)
     if task and task.legs and task.legs[-1].ended_at is None:
         leg = task.legs[-1]

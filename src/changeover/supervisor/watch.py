@@ -25,7 +25,7 @@ _SETTLE_SECONDS = 0.5
 # Without hooks, a change of session is noticed up to this late.
 _NOTICING_SECONDS = 3
 _SILENCE_SECONDS = 30 * 60
-_EXIT_AFTER_REFUSAL_SECONDS = 10
+_EXIT_AFTER_REFUSAL_SECONDS = 5
 _LEAST_REST_SECONDS = 30
 # A local model may have to be loaded to be checked. Whoever made a request waits only so long.
 _LOAD_PATIENCE_SECONDS, _REQUEST_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS * 0.6
