@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -33,6 +34,9 @@ class LocalModel(Record):
     name: str
     """In full, with its tag."""
     context_tokens: int
+
+
+_LINE_NUMBER_BYTES = 8
 
 
 class Launch(Record):
@@ -152,6 +156,18 @@ class Output(Record):
     """From `Invocation.poll`: the user has changed the mode."""
     error: str | None = None
     """Why the turn failed, for the user. Only a `reading` or the transcript makes it a refusal."""
+
+
+def in_parts(text: str, part_bytes: int) -> list[str]:
+    """`text` in pieces that fit an agent's cap on one attached file, with a number put on each line."""
+    parts, start, size = [], 0, 0
+    for piece in re.finditer(r"[^\n]{1,4000}\n?|\n", text):
+        cost = len(piece[0].encode("utf-8", "replace")) + _LINE_NUMBER_BYTES
+        if size + cost > part_bytes:
+            parts.append(text[start : piece.start()])
+            start, size = piece.start(), 0
+        size += cost
+    return [*parts, text[start:]]
 
 
 def without_options(args: Sequence[str], flags: Sequence[str] = (), valued: Sequence[str] = ()) -> list[str]:

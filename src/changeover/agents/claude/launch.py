@@ -20,6 +20,7 @@ from changeover.agents.launching import (
     Launch,
     LocalModel,
     Output,
+    in_parts,
     option_value,
     without_options,
 )
@@ -138,19 +139,11 @@ def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
     # Attached files arrive with line numbers, so the held prompt goes through the hook whenever it fits.
     request = launch.headed_request
     by_hook = has_hooks and request and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS
-    parts = _parts(launch.handoff) + (_parts(request) if request and not by_hook else [])
+    parts = in_parts(launch.handoff, _ATTACHMENT_BYTES)
+    if request and not by_hook:
+        parts += in_parts(request, _ATTACHMENT_BYTES)
     paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
     return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)]), request if by_hook else None
-
-
-def _parts(whole: str) -> list[str]:
-    """`whole` in pieces small enough to attach, cut between lines where there are any."""
-    parts, data = [], whole.encode("utf-8", "replace")
-    while len(data) > _ATTACHMENT_BYTES:
-        fitting = data[:_ATTACHMENT_BYTES].decode("utf-8", "ignore")
-        parts.append(fitting[: fitting.rfind("\n") + 1] or fitting)
-        data = data[len(parts[-1].encode()) :]
-    return [*parts, data.decode()]
 
 
 def _with_ours(given: Json, users: Json) -> Json:

@@ -2,22 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator
 
-from changeover.agents.launching import Launch
+from changeover.agents.launching import Launch, in_parts
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000
-_LINE_NUMBER_BYTES = 8
 # The interface cuts the middle from a message of about 100,000 bytes.
 _MOST_PARTS = 5
-_PIECE = re.compile(r"[^\n]{1,4000}\n?|\n")
 _MENTIONABLE = re.compile(r"[^\s:@]+")
 
 
 def mentions(launch: Launch, text: str) -> str | None:
     """The words that attach `text`, or None if it is too long or its path cannot be written as one."""
-    parts = list(_parts(text))
+    parts = in_parts(text, _PART_BYTES)
     folder = _spelling(launch.files.delivery_folder, launch.folder)
     if folder is None or (len(parts) > _MOST_PARTS and not launch.headless):
         return None
@@ -28,17 +25,6 @@ def mentions(launch: Launch, text: str) -> str | None:
 def without_mentions(text: str) -> str:
     """For text that cannot be attached. An invisible word joiner keeps each `@path` from naming a file."""
     return re.sub(r"(?<!\w)@(?=\S)", "@\N{WORD JOINER}", text)
-
-
-def _parts(text: str) -> Iterator[str]:
-    start = size = 0
-    for piece in _PIECE.finditer(text):
-        cost = len(piece[0].encode("utf-8", "replace")) + _LINE_NUMBER_BYTES
-        if size + cost > _PART_BYTES:
-            yield text[start : piece.start()]
-            start, size = piece.start(), 0
-        size += cost
-    yield text[start:]
 
 
 def _spelling(folder: str, start: str) -> str | None:
