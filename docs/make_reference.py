@@ -1,0 +1,105 @@
+"""Write commands.md and config.md from the code: `uv run python docs/make_reference.py`."""
+
+import ast
+import inspect
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+from changeover.agents.registry import AGENT_NAMES
+from changeover.cli.main import changeover
+from changeover.config import schema
+
+DOCS = Path(__file__).parent
+NOTICE = "<!-- Written by make_reference.py. Change the code or that script, and run it again. -->"
+
+COMMANDS_OPENING = """\
+Results go to stdout, and everything else to stderr. In JSON, times are epoch seconds and an unknown figure
+is `null`.
+
+| Exit status | Means |
+|---|---|
+| 0 | Done |
+| 1 | Failed |
+| 2 | Wrong call |
+| 75 | Every model is out of quota |
+| Any other | From `run`: the agent's own, or 128 plus the signal that ended it |
+"""
+CONFIG_OPENING = """\
+The config is `changeover/config.yaml` under `$XDG_CONFIG_HOME` (by default `~/.config`). Every key is
+optional. `changeover config --edit` opens it, and `changeover config --show` prints what is in force here.
+
+```yaml
+models:
+  primary: opus                  # an agent, or a well-known name that implies one
+  secondary: {name: codex, args: [--search]}
+  work: {cli: claude, env: {CLAUDE_CONFIG_DIR: ~/.claude-work}}    # a second account
+thresholds: {switch_to_secondary: 90}
+notifications: {channel: desktop}
+projects:
+  ~/code/shop: {limits: {mode: ask}}
+```
+
+A project's own `.changeover/config.yaml` can arrive with a cloned repository, so it may set only
+`thresholds`, `context` and `handoff_extraction`. It overrides your file, and your entry under `projects`
+overrides both. A running `run` keeps the config that it started with.
+"""
+CONFIG_CLOSING = """\
+## Environment
+
+| Variable | Does |
+|---|---|
+| `CHANGEOVER_CONFIG_HOME` | The folder that holds `config.yaml` |
+| `CHANGEOVER_STATE_HOME` | The state folder. It outranks `paths.context_dir` |
+| `CHANGEOVER_DISABLE` | Silences our hooks and status line |
+| `CHANGEOVER_WINDOW` | Overrides the context size, as in `200000` or `200k` |
+| `NO_COLOR` | No colour in any output |
+| `CLAUDE_CONFIG_DIR`, `CODEX_HOME`, `GEMINI_CLI_HOME`, `GROK_HOME` | Each agent's own folder |
+"""
+
+
+def commands_page() -> str:
+    root = click.Context(changeover, info_name="changeover", terminal_width=100, max_content_width=100)
+    sections = []
+    for name in changeover.list_commands(root):
+        command = changeover.get_command(root, name)
+        agents = [other for other in changeover.list_commands(root) if other in AGENT_NAMES]
+        if command and not command.hidden and name not in agents[1:]:
+            title = ", ".join(agents) if name in agents else name
+            text = command.get_help(click.Context(command, parent=root, info_name=name))
+            sections.append(f"## {title}\n\n```\n{text}\n```\n")
+    return "\n".join([f"# Commands\n\n{NOTICE}\n", COMMANDS_OPENING, *sections])
+
+
+def config_page() -> str:
+    heading = "| Key | Default | Means |\n|---|---|---|"
+    keys = "\n".join(["## Keys\n", heading, *_rows(schema.Config, "")])
+    model_keys = "\n".join(["## A model's keys\n", heading, *_rows(schema.ModelEntry, "")])
+    return "\n".join(
+        [f"# Config\n\n{NOTICE}\n", CONFIG_OPENING, f"{keys}\n", f"{model_keys}\n", CONFIG_CLOSING]
+    )
+
+
+def _rows(section: type[msgspec.Struct], prefix: str) -> Iterator[str]:
+    body = ast.parse(inspect.getsource(section)).body[0].body
+    sentences = {
+        key.target.id: " ".join(following.value.value.split())
+        for key, following in itertools.pairwise(body)
+        if isinstance(key, ast.AnnAssign) and isinstance(following, ast.Expr)
+    }
+    for name, default in msgspec.structs.asdict(section()).items():
+        if isinstance(default, msgspec.Struct):
+            yield from _rows(type(default), f"{prefix}{name}.")
+        else:
+            yield f"| `{prefix}{name}` | `{json.dumps(default)}` | {sentences[name]} |"
+
+
+PAGES = {"commands.md": commands_page, "config.md": config_page}
+
+if __name__ == "__main__":
+    for file, page in PAGES.items():
+        (DOCS / file).write_text(page(), encoding="utf-8", newline="\n")
