@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 
 from changeover.agents.fields import epoch_seconds, object_at, text
@@ -40,6 +39,8 @@ def latest(path: str, kind: str) -> tuple[Json, int]:
     """The last update of a rare kind and the offset at which it ends, or `({}, 0)`."""
     if not (os.path.isfile(path) and os.path.getsize(path)):
         return {}, 0
+    import mmap  # a hook that reads no session does not pay for it
+
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start = len(data)
         while (found := data.rfind(f'"{kind}"'.encode(), max(0, len(data) - SEARCH_LIMIT_BYTES), start)) >= 0:
