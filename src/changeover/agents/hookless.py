@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from changeover.agents.fields import object_at
+from changeover.agents.fields import count, object_at
 from changeover.agents.signals import Observation
 from changeover.readings.gauge import Gauge
 from changeover.storage.jsonl import first_records
@@ -29,7 +29,8 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
 
 def observe(session: Session) -> Observation:
     """The gauge in the heading of a transcript that we keep."""
-    return Observation(gauge=Gauge(**object_at(next(first_records(session.path), {}), "gauge")))
+    kept = object_at(next(first_records(session.path), {}), "gauge")
+    return Observation(gauge=Gauge(**{field: count(value) for field, value in kept.items()}))
 
 
 def parse_output(line: str, now: float) -> Output | None:

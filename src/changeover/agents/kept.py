@@ -12,10 +12,11 @@ from changeover.agents.launching import LAUNCH_LINE, Launch
 from changeover.agents.session_files import entries, newest_first
 from changeover.readings.gauge import Gauge
 from changeover.redaction.secrets import redact
-from changeover.storage.fastjson import parse_object, serialize
+from changeover.storage.fastjson import serialize
 from changeover.storage.files import append_line, write_atomically
 from changeover.storage.jsonl import first_records
 from changeover.storage.layout import kept_transcripts_folder, project_root, unique_name
+from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
 _KINDS: dict[str, type[events.Event]] = {
@@ -60,10 +61,12 @@ def session_in(agent: str, path: str) -> Session | None:
 
 
 def read_events(session: Session) -> Iterator[events.Event]:
-    with open(session.path, "rb") as file:
-        for record in filter(None, map(parse_object, file)):
-            if kind := _KINDS.get(record.get("event", "")):
+    for record in filter(None, read_records(session.path, msgspec.json.Decoder(dict))):
+        if kind := _KINDS.get(str(record.get("event"))):
+            try:
                 yield msgspec.convert(record, kind)
+            except (msgspec.ValidationError, UnicodeError):
+                yield events.Skipped(1)
 
 
 def _line(event: events.Event) -> str:
