@@ -12,9 +12,17 @@ def main() -> None:
     if len(arguments) >= 2 and arguments[0] in ("hook", "statusline") and not arguments[1].startswith("-"):
         _serve_agent(arguments)
     else:
-        from changeover.cli.main import run_command_line
+        _serve_user()
 
+
+def _serve_user() -> None:
+    gc.set_threshold(50_000)  # imports and transcripts make many objects, and next to no cycles
+    from changeover.cli.main import run_command_line
+
+    try:
         run_command_line()
+    finally:
+        gc.freeze()  # or the interpreter would search all of them for cycles on its way out
 
 
 def _serve_agent(arguments: list[str]) -> None:

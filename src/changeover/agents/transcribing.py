@@ -4,7 +4,11 @@ import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from changeover.events import Todo, Todos
+from changeover.events import Todo, Todos, TurnEnd
+
+ANSWERED = TurnEnd("answered")
+# Readers gather this many events before they yield, since resuming one for each costs as much as reading it.
+BATCH_EVENTS = 16
 
 
 def epoch_seconds(timestamp: str | None) -> float | None:

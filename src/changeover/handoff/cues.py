@@ -42,7 +42,12 @@ def is_preference(text: str) -> bool:
 
 def is_decision(text: str, *, firm: bool = False) -> bool:
     """Whether the agent's text may choose a way, or give one up."""
-    return any(map(text.lower().__contains__, _FIRM_STEMS if firm else _STEMS))
+    # One curly quote would make both the lowering and the search several times slower.
+    lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    for stem in _FIRM_STEMS if firm else _STEMS:  # noqa: SIM110 (`any` costs more than the search)
+        if stem in lower:
+            return True
+    return False
 
 
 def sentences(text: str) -> list[str]:

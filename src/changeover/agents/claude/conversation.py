@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
-from typing import Literal
+from itertools import chain, islice
 
 from changeover.agents.claude import wording
 from changeover.agents.claude.branches import START, Branches
@@ -21,7 +20,7 @@ from changeover.agents.claude.records import (
 from changeover.agents.claude.subagents import Subagents
 from changeover.agents.claude.tools import Tools
 from changeover.agents.signals import OUR_MARK
-from changeover.agents.transcribing import epoch_seconds
+from changeover.agents.transcribing import ANSWERED, BATCH_EVENTS, epoch_seconds
 from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from changeover.storage.stream import decode
 from changeover.tasks import Session
@@ -31,7 +30,7 @@ _REMEMBERED_RECORDS = 50_000
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    return _Conversation(session.path).read()
+    return chain.from_iterable(_Conversation(session.path).batches())
 
 
 class _Conversation:
@@ -52,7 +51,7 @@ class _Conversation:
         self._may_have_answered = False
         """Up to 2.1.38 a reply has no stop reason, so only what comes next shows that it was the last."""
 
-    def read(self) -> Iterator[Event]:
+    def batches(self) -> Iterator[list[Event]]:
         events, seen, launched = self._events, self._seen, self._tools.subagents
         for entry in read_entries(self._path):
             if entry is None:
@@ -74,22 +73,19 @@ class _Conversation:
                     events += self._subagents.edits_by(launched.pop())
             else:
                 self._aside(entry)
-            if events:
-                # The next record may say that a hook blocked the prompt.
-                ready = len(events) - (events[-1] is self._last_prompt)
-                yield from events[:ready]
-                del events[:ready]
-        yield from events
-        events.clear()
-        yield from self._subagents.other_edits()
+            if len(events) > BATCH_EVENTS:
+                # The last may be a prompt, and the next record may say that a hook blocked it.
+                yield events[:-1]
+                del events[:-1]
+        events += self._subagents.other_edits()
         self._close()
-        yield from events
+        yield events
 
     def _assistant(self, entry: Entry, message: Message) -> None:
         if self._queue.removed or self._carried:
             self._release()
         if entry.is_api_error_message:
-            self._end_turn("failed", "\n".join(texts_of(message.content)))
+            self._end_turn(TurnEnd("failed", "\n".join(texts_of(message.content))))
         elif message.content is None:
             self._skipped += 1
         elif message.model != "<synthetic>":
@@ -102,7 +98,7 @@ class _Conversation:
                 elif block.type == "text" and (text := block.text.strip()) and text != "(no content)":
                     self._events.append(Reply(text, epoch_seconds(entry.timestamp)))
                     if message.stop_reason in ("end_turn", "stop_sequence"):
-                        self._end_turn("answered")
+                        self._end_turn(ANSWERED)
                     else:
                         self._may_have_answered = message.stop_reason is None and not text.endswith(":")
 
@@ -124,20 +120,21 @@ class _Conversation:
         elif texts and texts[0].startswith(wording.STOPPED_BY_HOOK):
             self._withdraw_prompt()
         else:
-            if any(text.startswith(wording.INTERRUPTED) for text in texts):
-                self._end_turn("interrupted")
+            for text in texts:
+                if text.startswith(wording.INTERRUPTED):
+                    self._end_turn(TurnEnd("interrupted"))
+                    break
             self._words(entry, message, beside_a_result=answers_a_call)
 
     def _words(self, entry: Entry, message: Message, *, beside_a_result: bool) -> None:
         from_human = entry.origin is not None and entry.origin.kind == "human"
         injected = entry.is_meta or entry.prompt_source == "system" or (entry.origin and not from_human)
         text = "" if injected else wording.typed_text(message.content, from_human=from_human)
-        at = epoch_seconds(entry.timestamp)
         if beside_a_result:
             if text and text != "Tool loaded.":
-                self._events.append(Prompt(text, at, "answer"))
+                self._events.append(Prompt(text, epoch_seconds(entry.timestamp), "answer"))
         elif text:
-            self._start_turn(Prompt(text, at), self._fork_of(entry))
+            self._start_turn(Prompt(text, epoch_seconds(entry.timestamp)), self._fork_of(entry))
         else:
             self._branches.pass_through(entry)
 
@@ -154,15 +151,19 @@ class _Conversation:
         return entry.parent_uuid if entry.parent_uuid in self._seen else None
 
     def _start_turn(self, prompt: Prompt, parent: str | None) -> None:
-        left_behind = self._queue.overtaken_by(prompt.text)
-        self._events += self._queue.fed_to_turn()
-        self._leave_turn()
-        self._events += left_behind
+        if self._queue.is_empty():
+            self._leave_turn()
+        else:
+            left_behind = self._queue.overtaken_by(prompt.text)
+            self._events += self._queue.fed_to_turn()
+            self._leave_turn()
+            self._events += left_behind
         if replaced := self._branches.start_turn(parent):
             self._events.append(Rewind(replaced))
         self._events.append(prompt)
         self._last_prompt, self._outcome = prompt, None
-        self._release()
+        if self._carried:
+            self._release()
 
     def _aside(self, entry: Entry) -> None:
         if entry.data:
@@ -198,15 +199,13 @@ class _Conversation:
 
     def _leave_turn(self) -> None:
         if self._may_have_answered:
-            self._end_turn("answered")
+            self._end_turn(ANSWERED)
         self._tools.abandon()
 
-    def _end_turn(
-        self, outcome: Literal["answered", "interrupted", "failed"], error: str | None = None
-    ) -> None:
+    def _end_turn(self, end: TurnEnd) -> None:
         self._tools.abandon()
-        self._events.append(TurnEnd(outcome, error))
-        self._outcome, self._may_have_answered = outcome, False
+        self._events.append(end)
+        self._outcome, self._may_have_answered = end.outcome, False
 
     def _close(self) -> None:
         self._leave_turn()

@@ -22,6 +22,9 @@ class Queue:
         self._told: deque[str] = deque(maxlen=_LENGTH_LIMIT)
         self.removed: list[Prompt] = []
 
+    def is_empty(self) -> bool:
+        return not (self._waiting or self._dequeued or self._told or self.removed)
+
     def operate(self, entry: Entry) -> None:
         text = typed_text(entry.content)
         if entry.operation == "enqueue":

@@ -35,7 +35,7 @@ class Tools:
 
     def start(self, call: Block) -> None:
         if len(self._open) >= _OPEN_CALLS_LIMIT:
-            self._cut_off(self._open.pop(next(iter(self._open))))
+            self._cut_off_oldest()
         self._open[call.id] = call
 
     def finish(self, result: Block, entry: Entry) -> None:
@@ -63,9 +63,11 @@ class Tools:
 
     def abandon(self) -> None:
         """No result will come for the calls that are open."""
-        for call in self._open.values():
-            self._cut_off(call)
-        self._open.clear()
+        while self._open:
+            self._cut_off_oldest()
+
+    def _cut_off_oldest(self) -> None:
+        self._cut_off(self._open.pop(next(iter(self._open))))
 
     def _cut_off(self, call: Block) -> None:
         if call.name == "ExitPlanMode":
@@ -76,6 +78,7 @@ class Tools:
             self._events.append(CutOff(call.name, _subject(call)))
 
     def _fail(self, call: Block, text: str, entry: Entry) -> None:
+        first, _, rest = text.partition("\n")
         rejected = entry.tool_denial_kind == "user-rejected" or text.startswith(wording.REJECTED)
         if call.name == "ExitPlanMode":
             self._cut_off(call)
@@ -86,11 +89,10 @@ class Tools:
                 else f"Allow {call.name} {_subject(call)}".rstrip() + "?"
             )
             self._events.append(Prompt(said, epoch_seconds(entry.timestamp), "answer", question))
-        elif rejected or any(line.startswith(wording.INTERRUPTED) for line in text.split("\n", 2)[:2]):
+        elif rejected or first.startswith(wording.INTERRUPTED) or rest.startswith(wording.INTERRUPTED):
             if call.name != "ExitPlanMode":
                 self._cut_off(call)
-        elif call.name in _SHELLS and (command := _input(call).command):
-            first, _, rest = text.partition("\n")
+        elif call.name in _SHELLS and wording.NEVER_RAN not in first and (command := _input(call).command):
             code = first.removeprefix("Exit code ")
             known = code != first and code.isdecimal() and len(code) < 12
             self._events.append(Command(command, True, int(code) if known else None, rest if known else text))

@@ -7,6 +7,8 @@ INTERRUPTED = "[Request interrupted by user"
 REJECTED = "The user doesn't want to"
 CONTINUED = "This session is being continued from a previous conversation"
 STOPPED_BY_HOOK = "Operation stopped by hook"
+NEVER_RAN = "<tool_use_error>Sibling tool call errored"
+"""The result of a call that was dropped because a parallel one failed (2.1.33)."""
 
 _BESIDE_A_PROMPT = (
     "system-reminder",
@@ -78,6 +80,8 @@ def transcript_name(summary: str) -> str:
 def _without_context(text: str) -> str:
     """Strip the tagged blocks at either end. One in the middle is something that the user quoted."""
     text = text.strip()
+    if text[:1] != "<" and text[-1:] != ">":
+        return text
     start, end = 0, len(text)
     while tag := next((tag for tag in _BESIDE_A_PROMPT if text.startswith(f"<{tag}>", start)), None):
         closing = text.find(f"</{tag}>", start)

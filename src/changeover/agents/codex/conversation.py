@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from changeover.agents.codex import places, rollout, wording
 from changeover.agents.codex.dialogue import Dialogue
-from changeover.agents.codex.records import Failure, Line, Payload, texts_of
+from changeover.agents.codex.records import Failure, Line, Payload, text_of, texts_of
 from changeover.agents.codex.tools import Tools
 from changeover.agents.signals import OUR_MARK
-from changeover.agents.transcribing import epoch_seconds
+from changeover.agents.transcribing import BATCH_EVENTS, epoch_seconds
 from changeover.events import Edit, Event, Prompt, Reply, Skipped, TurnEnd
 from changeover.tasks import Session
 
@@ -30,6 +31,9 @@ class _Conversation:
         """Older releases write an `error` event, and then complete the turn as if all were well."""
 
     def read(self, lines: Iterator[Line | None]) -> Iterator[Event]:
+        return chain.from_iterable(self._batches(lines))
+
+    def _batches(self, lines: Iterator[Line | None]) -> Iterator[list[Event]]:
         events, handlers, subagents, skipped = self._events, self._handlers(), self._tools.subagents, 0
         for line in lines:
             if line is None:
@@ -40,14 +44,12 @@ class _Conversation:
                     handler(payload, line.timestamp)
                     while subagents:
                         events += self._edits_by(subagents.pop())
-                    if events:
-                        yield from events
+                    if len(events) > BATCH_EVENTS:
+                        yield events
                         events.clear()
         self._dialogue.release()
         self._dialogue.leave_turn()
-        yield from events
-        if skipped:
-            yield Skipped(skipped)
+        yield [*events, Skipped(skipped)] if skipped else events
 
     def _handlers(self) -> dict[str, Handler]:
         """By the type of the item, or else of the payload, or else of the line."""
@@ -75,30 +77,29 @@ class _Conversation:
         self._tools.folder = record.cwd or self._tools.folder
 
     def _message(self, message: Payload, timestamp: str | None) -> None:
-        texts = texts_of(message.content)
         if message.role == "assistant":
-            self._dialogue.item(Reply("\n".join(texts).strip(), epoch_seconds(timestamp)))
+            text = text_of(message.content)
+            if not self._dialogue.take_echo(text):
+                self._dialogue.item(Reply(text, epoch_seconds(timestamp)))
         elif message.role == "user":
-            for text in texts:
+            for text in texts_of(message.content):
                 self._tools.folder = wording.stated_folder(text) or self._tools.folder
-            self._dialogue.item(
-                Prompt(wording.request(wording.typed_parts(message)), epoch_seconds(timestamp))
-            )
+            typed = "\n".join(wording.typed_parts(message)).strip()
+            self._dialogue.item(Prompt(wording.request(typed), epoch_seconds(timestamp)))
         else:
-            for text in texts:
+            for text in texts_of(message.content):
                 if text.startswith(OUR_MARK):
                     self._dialogue.carry(text)
 
     def _prompt(self, event: Payload, timestamp: str | None) -> None:
         # 0.39 wrote this event for its own context too, and said so.
         if event.kind in (None, "plain"):
-            text = wording.request(texts_of(event.message or event.content))
+            text = wording.request(text_of(event.message or event.content))
             self._dialogue.event(Prompt(text, epoch_seconds(timestamp)))
 
     def _reply(self, event: Payload, timestamp: str | None) -> None:
         # An `agent_message` with content is an item: a subagent writing to its parent.
-        texts = texts_of(event.content if event.type == "AgentMessage" else event.message)
-        if text := "\n".join(texts).strip():
+        if text := text_of(event.content if event.type == "AgentMessage" else event.message):
             self._dialogue.event(Reply(text, epoch_seconds(timestamp)))
 
     def _call(self, call: Payload, _: str | None) -> None:
@@ -125,7 +126,7 @@ class _Conversation:
             self._tools.subagents.append(item.agent_thread_id)
 
     def _start_turn(self, *_: object) -> None:
-        if any(isinstance(item, Reply) for item in self._dialogue.held):
+        if Reply in map(type, self._dialogue.held):
             self._dialogue.release()
         self._dialogue.start_turn()
         self._failed = False

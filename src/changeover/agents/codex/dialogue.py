@@ -7,6 +7,7 @@ item only when the work moves on with no event for it.
 
 from changeover.agents.codex import wording
 from changeover.agents.codex.tools import Tools
+from changeover.agents.transcribing import ANSWERED
 from changeover.events import Carried, Event, Plan, Prompt, Reply, Rewind, Summary, TurnEnd
 
 _SAME_MOMENT_SECONDS = 2
@@ -38,11 +39,18 @@ class Dialogue:
     def complete_turn(self) -> None:
         """A turn with no prompt, such as a compaction, does not answer the request before it."""
         self.release()
-        self._close(None if self._prompts_in_turn == 0 and not self.has_replied else TurnEnd("answered"))
+        self._close(None if self._prompts_in_turn == 0 and not self.has_replied else ANSWERED)
 
     def leave_turn(self) -> None:
         """For a turn that nothing ended: its agent was killed, or its format has no such record."""
-        self._close(TurnEnd("answered") if self.has_replied and self._prompts_in_turn is None else None)
+        self._close(ANSWERED if self.has_replied and self._prompts_in_turn is None else None)
+
+    def take_echo(self, reply: str) -> bool:
+        """Whether an item only repeats the reply that an event has just told."""
+        is_echo = type(self._echo) is Reply and self._echo.text == reply
+        if is_echo:
+            self._echo = None
+        return is_echo
 
     def item(self, said: Prompt | Reply) -> None:
         echo = self._echo
@@ -56,6 +64,10 @@ class Dialogue:
 
     def event(self, said: Prompt | Reply) -> None:
         held, self.held = self.held, []
+        if not held or (len(held) == 1 and _is_twin(held[0], said)):
+            self._echo = None if held else said
+            self._tell(said)
+            return
         carried = [item for item in held if isinstance(item, Carried)]
         earlier = [item for item in held if not isinstance(item, Carried) and not _is_twin(item, said)]
         self._echo = said if len(carried) + len(earlier) == len(held) else None
@@ -69,9 +81,10 @@ class Dialogue:
             self.held.append(Carried(text))
 
     def release(self) -> None:
-        held, self.held = self.held, []
-        for item in sorted(held, key=lambda item: (Prompt, Carried, Reply).index(type(item))):
-            self._tell(item)
+        if self.held:
+            held, self.held = self.held, []
+            for item in sorted(held, key=lambda item: (Prompt, Carried, Reply).index(type(item))):
+                self._tell(item)
 
     def compact(self, message: str) -> None:
         """The message is empty where the provider encrypts the summary."""
@@ -108,16 +121,22 @@ class Dialogue:
         self._prompts_in_turn, self.has_replied, self._echo = None, False, None
 
     def _tell(self, said: Prompt | Reply | Carried) -> None:
-        if isinstance(said, Carried):
-            self._events.append(said)
-        elif isinstance(said, Reply):
-            text, plan = wording.split_plan(said.text) if "<proposed_plan>" in said.text else (said.text, "")
-            if text:
-                self._events.append(Reply(text, said.at) if plan else said)
-            self.propose(plan)
+        if isinstance(said, Reply):
             self.has_replied = True
+            if "<proposed_plan>" in said.text:
+                self._reply_with_plan(said)
+            else:
+                self._events.append(said)
+        elif isinstance(said, Carried):
+            self._events.append(said)
         elif said.text:
             self._prompt(said)
+
+    def _reply_with_plan(self, reply: Reply) -> None:
+        text, plan = wording.split_plan(reply.text)
+        if text:
+            self._events.append(Reply(text, reply.at) if plan else reply)
+        self.propose(plan)
 
     def _prompt(self, prompt: Prompt) -> None:
         mid_turn = bool(self._prompts_in_turn)
@@ -131,9 +150,9 @@ class Dialogue:
             self.approve()
 
 
-def _is_twin(item: Prompt | Reply, event: Prompt | Reply) -> bool:
+def _is_twin(item: Prompt | Reply | Carried, event: Prompt | Reply) -> bool:
     """An item may hold more than its event: a plan, citations, or context of a kind that we don't know."""
-    if type(item) is not type(event):
+    if isinstance(item, Carried) or type(item) is not type(event):
         return False
     if item.text == event.text:
         return True

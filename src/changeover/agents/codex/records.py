@@ -128,3 +128,9 @@ TEXT = Decoder(str)
 
 def texts_of(content: tuple[Part, ...] | str | None) -> list[str]:
     return [content] if isinstance(content, str) else [part.text for part in content or () if part.text]
+
+
+def text_of(content: tuple[Part, ...] | str | None) -> str:
+    if isinstance(content, tuple) and len(content) == 1:
+        return content[0].text.strip()
+    return "\n".join(texts_of(content)).strip()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+PLANNING = "tools.update_plan"
 # A quote that never closes ends its token, which keeps the scan linear.
 _TOKEN = r"""(?sx)
     //[^\n]*+ | /\*.*?(?:\*/|\Z)
@@ -26,7 +27,7 @@ def literals(script: str) -> Iterator[tuple[str, str]]:
 
 def plan_steps(script: str) -> list[tuple[str, str]]:
     """Of the last `update_plan` call, or of the variable that it was given."""
-    last_call = script.rfind("tools.update_plan")
+    last_call = script.rfind(PLANNING)
     for source in (script[last_call:], script) if last_call >= 0 else ():
         found = list(literals(source))
         if steps := [value for key, value in found if key == "step"]:

@@ -3,6 +3,8 @@
 Newer releases report each command and patch in an item or an event. Where one does, its call is passed over.
 """
 
+from functools import lru_cache
+
 from msgspec import Raw
 
 from changeover.agents.codex import patches, scripts
@@ -42,7 +44,11 @@ class Tools:
             return
         if call.action:
             call.name = "local_shell"
-        elif call.name == "exec" and (steps := scripts.plan_steps(call.input)):
+        elif (
+            call.name == "exec"
+            and scripts.PLANNING in call.input
+            and (steps := scripts.plan_steps(call.input))
+        ):
             self._events.append(todo_list(steps))
         if len(self._open) >= _OPEN_CALLS_LIMIT:
             self._cut_off(self._open.pop(next(iter(self._open))))
@@ -53,7 +59,8 @@ class Tools:
         if call is None:
             return
         if call.name == "exec" and isinstance(result.output, tuple):
-            self._script(call.input, result.output)
+            if not (self._reports_commands and self._reports_patches):
+                self._script(call.input, result.output)
             return
         text = result.output if isinstance(result.output, str) else "\n".join(_texts(result.output or ()))
         if _was_aborted(text):
@@ -91,6 +98,8 @@ class Tools:
 
     def abandon(self, *, answered: bool) -> None:
         """The turn is over. What an answered one left running, such as a server, was meant to run on."""
+        if not (self._open or self._running):
+            return
         for call in (*(() if answered else self._running.values()), *self._open.values()):
             if call.name != "write_stdin":
                 self._cut_off(call)
@@ -190,5 +199,6 @@ def _script_of(command: str | tuple[str, ...]) -> str:
     return shlex.join(command)
 
 
+@lru_cache
 def _is_shell(program: str) -> bool:
     return program.removesuffix(".exe").endswith(("sh", "powershell", "cmd"))

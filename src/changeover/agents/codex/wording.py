@@ -40,9 +40,8 @@ def typed_parts(message: Payload) -> list[str]:
     return [text for text in texts_of(message.content) if not _is_injected(text)]
 
 
-def request(parts: list[str]) -> str:
+def request(text: str) -> str:
     """Without the open tabs and files that the IDE extension and the desktop app put first."""
-    text = "\n".join(parts).strip()
     if text.startswith(_BEFORE_A_REQUEST):
         for heading in ("## My request for Codex:", "## My request:"):
             if heading in text:
