@@ -5,7 +5,6 @@ Its database is never opened: that also holds the user's keys.
 
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 
@@ -13,6 +12,7 @@ from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
 from changeover.agents.protocols import Json
 from changeover.errors import UserError
+from changeover.programs import find_program, startable
 from changeover.redaction.secrets import redact
 from changeover.storage.fastjson import parse_object
 
@@ -24,15 +24,19 @@ class Gateway:
     def __init__(self, home: str, env: Mapping[str, str] = os.environ) -> None:
         # Naming even the usual folder changes where OpenClaw looks for skills (2026.9.6).
         self._env = {**env} if home == AGENT.home(env) else {**env, AGENT.home_variable or "": home}
+        self._executable = find_program(AGENT.executables[0], self._env.get("PATH"))
 
     def call(self, method: str, **params: object) -> Json:
-        executable = shutil.which(AGENT.executables[0], path=self._env.get("PATH"))
-        if executable is None:
+        if self._executable is None:
             raise UserError(f"OpenClaw is not on PATH. Install it with `{AGENT.install_hint}`.")
-        argv = [executable, "gateway", "call", method, "--params", json.dumps(params), "--json"]
+        argv = [self._executable, "gateway", "call", method, "--params", json.dumps(params), "--json"]
         try:
             done = subprocess.run(
-                argv, env=self._env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS
+                startable(argv, self._env),
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
             cause = "no answer"
@@ -46,6 +50,8 @@ class Gateway:
 
     def sessions(self) -> list[Json]:
         """The rows of those that a person talks to, the latest first."""
+        if self._executable is None:
+            return []
         rows = objects_in(self.call("sessions.list", limit=_MAX_SESSIONS).get("sessions"))
         return [row for row in rows if text(row.get("sessionId")) and _is_personal(row)]
 
