@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import shutil
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from changeover.agents import other
 from changeover.agents.local import OVERHEAD_TOKENS
@@ -12,6 +10,7 @@ from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agen
 from changeover.config.schema import RANKED_KEYS, ModelEntry
 from changeover.errors import UserError
 from changeover.models import Model
+from changeover.programs import find_program
 from changeover.storage.layout import absolute, unique_name
 
 # A model whose `env` sets one of these pays from another purse than the login in its folder.
@@ -47,13 +46,13 @@ def environment(model: Model) -> dict[str, str]:
 def find_executable(model: Model) -> str | None:
     path = environment(model).get("PATH")
     if model.command:
-        return shutil.which(os.path.expanduser(model.command[0]), path=path)
+        return find_program(os.path.expanduser(model.command[0]), path)
     return find_agent(agent_named(model.agent), path)
 
 
 def find_agent(agent: Agent, path: str | None = None) -> str | None:
-    found = [shutil.which(name, path=path) for name in agent.executables]
-    shared = agent.shared_name and shutil.which(agent.shared_name, path=path)
+    found = [find_program(name, path) for name in agent.executables]
+    shared = agent.shared_name and find_program(agent.shared_name, path)
     if shared and set(os.path.realpath(shared).split(os.sep)) & set(agent.executables):
         found.append(shared)
     return next(filter(None, found), None)
@@ -126,6 +125,8 @@ def _on_ollama(model: Model, key: str, entry: ModelEntry) -> Model:
 
 def _server_address(key: str, given: str) -> str:
     """Also from `host:port`, as OLLAMA_HOST has it, and from the `/v1` address that agents are given."""
+    from urllib.parse import urlsplit  # slow to import
+
     address = (given if "://" in given else f"http://{given}").strip().rstrip("/").removesuffix("/v1")
     with contextlib.suppress(ValueError):
         parts = urlsplit(address)

@@ -1,10 +1,17 @@
 """The command lines through which agents call us back."""
 
 import os
+import re
 import shlex
 import sys
 import sysconfig
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
+
+from changeover.programs import find_program, in_powershell
+
+_PACKED = "base64:"
+_PACKED_WORD = re.compile(rf"{_PACKED}(?:[\w=-]{{4}})+", re.ASCII)
 
 
 def own_argv() -> list[str]:
@@ -26,7 +33,7 @@ def status_line_command(agent: str, users_command: str | None = None) -> str:
     if users_command and is_own_command(users_command):
         users_command = wrapped_status_line(users_command)
     return shell_line(
-        [*own_argv(), "statusline", agent, *(["--also", users_command] if users_command else [])]
+        [*own_argv(), "statusline", agent, *(["--also", _packed(users_command)] if users_command else [])]
     )
 
 
@@ -42,15 +49,47 @@ def is_own_command(line: str) -> bool:
 def wrapped_status_line(line: str) -> str | None:
     """The user's command inside one of ours."""
     words = _words(line)
-    return words[words.index("--also") + 1] if "--also" in words[:-1] else None
+    return unpacked(words[words.index("--also") + 1]) if "--also" in words[:-1] else None
 
 
 def shell_line(argv: Sequence[str]) -> str:
-    if sys.platform == "win32":
-        # Git Bash eats backslashes, and cmd.exe knows only double quotes.
-        program = argv[0].replace("\\", "/")
-        return " ".join([f'"{program}"' if " " in program else program, *map(shlex.quote, argv[1:])])
-    return shlex.join(argv)
+    """On Windows, one that Git Bash, PowerShell and cmd.exe all read alike: agents use any of them."""
+    if sys.platform != "win32":
+        return shlex.join(argv)
+    program = argv[0].replace("\\", "/")  # Git Bash eats backslashes
+    if not re.fullmatch(r"[\w./:~-]+", program):
+        # To PowerShell, a line that opens with a quote is a string and no command. So: C:/"Program Files/…"
+        quote = "'" if re.search(r"[$`]", program) else '"'
+        program = f"{program[:3]}{quote}{program[3:]}{quote}"
+    return f"{program} {shlex.join(argv[1:])}".rstrip()
+
+
+def through_shell(line: str) -> list[str]:
+    """Runs `line` as Claude Code would: on Windows in Git Bash, and without that in PowerShell."""
+    if sys.platform != "win32":
+        return ["/bin/sh", "-c", line]
+    # Beside git.exe, which is in Git\cmd or Git\mingw64\bin. The `bash` on the PATH is usually WSL's.
+    shells = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")]
+    if git := find_program("git"):
+        shells += [os.path.normpath(f"{git}/{up}/bin/bash.exe") for up in ("../..", "../../..")]
+    bash = next(filter(os.path.isfile, shells), None)
+    return [bash, "-c", line] if bash else in_powershell(line)
+
+
+def unpacked(word: str) -> str:
+    """The user's command, from the word after `--also`."""
+    return (
+        b64decode(word.removeprefix(_PACKED), "-_").decode(errors="replace")
+        if _PACKED_WORD.fullmatch(word)
+        else word
+    )
+
+
+def _packed(command: str) -> str:
+    """For a Windows program, Git Bash rewrites what looks like a path, and PowerShell drops quotes."""
+    if sys.platform == "win32" and not re.fullmatch(r"[\w <>.-]+", command, re.ASCII):
+        return _PACKED + b64encode(command.encode("utf-8", "replace"), b"-_").decode()
+    return command
 
 
 def _words(line: str) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from changeover.agents.processes import end_processes, family_of
+from changeover.programs import OWN_CONSOLE, startable
 from changeover.storage.fastjson import parse_object
 
 Json = dict[str, Any]
@@ -24,7 +25,7 @@ def first_answer(
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         subprocess.Popen(
-            argv,
+            startable(argv, env),
             env={**env, "CHANGEOVER_DISABLE": "1"},
             cwd=folder,
             bufsize=0,
@@ -32,6 +33,7 @@ def first_answer(
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # out of reach of the terminal that an agent is using
+            creationflags=OWN_CONSOLE,
         ) as process,
     ):
         assert process.stdin and process.stdout
@@ -39,7 +41,7 @@ def first_answer(
         timer.daemon = True
         timer.start()
         try:
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(OSError):  # it has ended already
                 process.stdin.write("".join(f"{json.dumps(line)}\n" for line in questions).encode())
             replies = (parse_object(line) or {} for line in process.stdout)
             return next(filter(wanted, replies), None)

@@ -6,8 +6,11 @@ from functools import cache
 
 from changeover.errors import UserError
 from changeover.storage.fastjson import parse_object
-from changeover.storage.layout import project_root
+from changeover.storage.layout import comparable, project_root
 from changeover.tasks import Session
+
+Wanted = Callable[[str, float], bool]
+"""Whether a file is worth opening, by its path and the time of its last change."""
 
 _GLANCE_BYTES = 4 << 10
 
@@ -33,11 +36,11 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def newest_first(files: Iterable[os.DirEntry[str]]) -> Iterator[str]:
+def newest_first(files: Iterable[os.DirEntry[str]], is_wanted: Wanted | None = None) -> Iterator[str]:
     dated = []
     for file in files:
         try:
-            if file.is_file():
+            if file.is_file() and (is_wanted is None or is_wanted(file.path, file.stat().st_mtime)):
                 dated.append((file.stat().st_mtime, file.path))
         except OSError:
             continue
@@ -48,12 +51,12 @@ def worktree_test(root: str | None) -> Callable[[str], bool]:
     """Return a test of whether a folder is in the worktree `root`, and not in one nested in it."""
     if root is None:
         return lambda _folder: True
-    wanted = os.path.normcase(os.path.realpath(root))
+    wanted = comparable(os.path.realpath(root))
 
     @cache
     def holds(folder: str) -> bool:
         usable = os.path.isabs(folder) and "\0" not in folder
-        return usable and os.path.normcase(project_root(folder)) == wanted
+        return usable and comparable(project_root(folder)) == wanted
 
     return holds
 

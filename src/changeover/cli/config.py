@@ -44,10 +44,11 @@ def config(show: bool, edit: bool, **options: str | None) -> None:
 def _value(name: str, given: str) -> str:
     flag = "--" + name.replace("_", "-")
     if given == "-":
-        given = (
-            click.prompt(flag[2:], hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
-        )
-    value = given.strip("\ufeff \t\r\n")
+        if sys.stdin.isatty():
+            given = click.prompt(flag[2:], hide_input=True, err=True)
+        else:
+            given = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
+    value = given.strip()
     if name.endswith("webhook") and not channels.is_web_address(value):
         raise WrongCallError(f"{flag} needs an http(s) URL. Copy the whole of it from the webhook's page.")
     if not value or " " in value or not value.isprintable():

@@ -66,9 +66,11 @@ def changeover() -> None:
 def run_command_line() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows would be cp1252
+            # A pipe on Windows would be cp1252, and `$(…)` in Git Bash would keep the CR.
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
-        sys.exit(changeover.main(prog_name="changeover", standalone_mode=False))
+        # On Windows click would expand `%NAME%`, `~` and `*`, even in a quoted prompt.
+        sys.exit(changeover.main(prog_name="changeover", standalone_mode=False, windows_expand_args=False))
     except click.exceptions.NoArgsIsHelpError as call:
         call.show()
         sys.exit(call.exit_code)

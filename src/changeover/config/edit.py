@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from changeover.config.document import compose, plain
 from changeover.config.parse import parse_tree, read_content
 from changeover.config.splice import with_value
 from changeover.errors import UserError
+from changeover.programs import find_program, startable
 from changeover.storage import files, layout
 from changeover.storage.locks import Lock
 
@@ -60,7 +60,7 @@ def open_in_editor() -> None:
     if not os.path.exists(path):
         files.write_atomically(os.path.realpath(path), _STARTER)
     try:
-        status = subprocess.call([*editor, path])
+        status = subprocess.call(startable([*editor, path]))
     finally:
         if os.path.isfile(path) and os.access(path, os.W_OK):
             os.chmod(path, 0o600)  # some editors save by making a new file
@@ -95,14 +95,14 @@ def _put(tree: Any, keys: Sequence[str], value: Any) -> Any:
 def _editor() -> list[str]:
     chosen = os.environ.get("VISUAL", "").strip() or os.environ.get("EDITOR", "").strip()
     if not chosen:
-        if sys.stdin.isatty() and (found := next(filter(None, map(shutil.which, _FALLBACK_EDITORS)), None)):
+        if sys.stdin.isatty() and (found := next(filter(None, map(find_program, _FALLBACK_EDITORS)), None)):
             return [found]
         raise UserError(f"No editor is set. Set $EDITOR, or open {layout.config_file()} yourself.")
     try:
         # A Windows path has backslashes, which are not escapes, and any path may have spaces.
-        words = [chosen] if shutil.which(chosen) else shlex.split(chosen, posix=sys.platform != "win32")
+        words = [chosen] if find_program(chosen) else shlex.split(chosen, posix=sys.platform != "win32")
     except ValueError:
         words = [chosen]
-    if program := shutil.which(os.path.expanduser(words[0].strip('"'))):
+    if program := find_program(os.path.expanduser(words[0].strip('"'))):
         return [program, *words[1:]]
     raise UserError(f"The editor `{chosen}` was not found. Set $VISUAL or $EDITOR to one that is installed.")

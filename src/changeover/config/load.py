@@ -43,9 +43,14 @@ def layers(root: str) -> dict[str, Tree]:
                 f"Remove it there; if you want it, put it under `projects` in {user_file}."
             )
     for path, overrides in user.get("projects", {}).items():
-        if os.path.isdir(folder := layout.absolute(path)) and layout.project_root(folder) == root:
+        if os.path.isdir(folder := layout.absolute(path)) and _is_same(layout.project_root(folder), root):
             found[f"`projects.{path}` in {user_file}"] = overrides
     return found
+
+
+def _is_same(folder: str, root: str) -> bool:
+    """The user typed one of them, and on macOS another letter case names the same folder."""
+    return folder == root or (folder.casefold() == root.casefold() and os.path.samefile(folder, root))
 
 
 def merged(base: Tree, overrides: Tree) -> Tree:

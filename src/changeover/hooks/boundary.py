@@ -81,13 +81,10 @@ def _answer_hook(agent: Agent, payload: Json, *, per_launch: bool) -> str | None
 
 
 def _users_status_line(command: str, payload: bytes) -> str:
-    import shutil
     import subprocess
 
-    # The user wrote it for their agent's shell, which on Windows is Git Bash if there is one.
-    shell = shutil.which("bash") if os.name == "nt" else None
-    line = [shell, "-c", command] if shell else command
-    done = subprocess.run(
-        line, shell=not shell, input=payload, stdout=subprocess.PIPE, timeout=30, check=False
-    )
+    from changeover.agents.commands import through_shell, unpacked
+
+    argv = through_shell(unpacked(command))
+    done = subprocess.run(argv, input=payload, stdout=subprocess.PIPE, timeout=30, check=False)
     return done.stdout.decode("utf-8", "replace").rstrip("\r\n")

@@ -22,6 +22,7 @@ from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
 from changeover.models import Model
 from changeover.notify.send import problems as notification_problems
+from changeover.programs import startable
 from changeover.storage import layout
 from changeover.storage.faults import describe, faults_since
 from changeover.workspace import Workspace
@@ -101,7 +102,7 @@ def _check_version(agent: Agent, executable: str) -> Finding:
         # Even `--version` can write into the agent's folder (Codex 0.177.4).
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             output = subprocess.run(
-                [executable, "--version"],
+                startable([executable, "--version"]),
                 env=Place(agent.name, scratch).environment(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

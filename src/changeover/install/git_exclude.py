@@ -2,19 +2,19 @@
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from changeover.install.places import Place
+from changeover.programs import find_program
 from changeover.storage.layout import unique_name
 
 
 def exclude_file(root: str) -> str | None:
-    if not shutil.which("git") or not os.path.exists(os.path.join(root, ".git")):
+    if not (git := find_program("git")) or not os.path.exists(os.path.join(root, ".git")):
         return None
-    command = ["git", "rev-parse", "--git-path", "info/exclude"]
+    command = [git, "rev-parse", "--git-path", "info/exclude"]
     result = subprocess.run(command, cwd=root, capture_output=True)
     return None if result.returncode else os.path.join(root, os.fsdecode(result.stdout.strip()))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from changeover.agents.setup import Job
 from changeover.errors import UserError
 from changeover.install.places import Place, executable_of
+from changeover.programs import startable
 from changeover.redaction.inert import one_line
 from changeover.redaction.secrets import redact
 
@@ -25,7 +26,7 @@ class Call(NamedTuple):
         program = executable_of(self.place.agent) or self.place.agent.executables[0]
         try:
             result = subprocess.run(
-                [program, *self.args],
+                startable([program, *self.args]),
                 env=self.place.environment(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

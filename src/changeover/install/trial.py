@@ -2,11 +2,10 @@
 
 import json
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 
+from changeover.agents.commands import through_shell
 from changeover.install.places import Place
 from changeover.storage.fastjson import parse_object
 from changeover.storage.jsonl import last_records
@@ -20,8 +19,7 @@ def failure_of(command: str, place: Place, event: str | None, folder: str) -> st
     with tempfile.TemporaryDirectory(prefix="changeover-doctor-", ignore_cleanup_errors=True) as scratch:
         try:
             result = subprocess.run(
-                _through_shell(command),
-                shell=sys.platform == "win32",
+                through_shell(command),
                 input=json.dumps(place.agent.setup.sample_payload(event, scratch)),
                 cwd=folder,
                 env=_environment(place, scratch),
@@ -42,10 +40,6 @@ def failure_of(command: str, place: Place, event: str | None, folder: str) -> st
         return None if result.stdout.strip() else "it printed nothing"
     is_answer = not result.stdout.strip() or parse_object(result.stdout.encode()) is not None
     return None if is_answer else "it printed something that is not JSON"
-
-
-def _through_shell(command: str) -> str | list[str]:
-    return command if sys.platform == "win32" else [shutil.which("sh") or "/bin/sh", "-c", command]
 
 
 def _environment(place: Place, scratch: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from changeover.errors import UserError
+from changeover.programs import in_powershell
 
 _TITLE = "Changeover"
 _TEXT_VARIABLE = "CHANGEOVER_NOTICE"
@@ -28,10 +29,7 @@ def command(platform: str, text: str) -> list[str]:
     if platform == "darwin":
         return ["osascript", "-e", _APPLESCRIPT, "--", text]
     if platform == "win32":
-        # By its whole path, because Windows would look in the project's folder first.
-        windows = os.environ.get("SYSTEMROOT", r"C:\Windows")
-        powershell = rf"{windows}\System32\WindowsPowerShell\v1.0\powershell.exe"
-        return [powershell, "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
+        return in_powershell(_POWERSHELL)
     # notify-send expands backslash escapes in the body, and the server reads it as markup.
     body = html.escape(text, quote=False).replace("\\", "\\\\")
     return ["notify-send", f"--app-name={_TITLE}", "--", _TITLE, body]

@@ -44,21 +44,14 @@ def problems(config: Config) -> list[str]:
 
 
 def _start_courier(parcel: bytes) -> None:
-    import subprocess
     import threading
 
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    courier = subprocess.Popen(
+    from changeover.programs import start_detached
+
+    courier = start_detached(
         [sys.executable, "-P", "-m", "changeover.notify.courier"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
         # The supervisor ends every process that carries its run's variables.
         env={name: value for name, value in os.environ.items() if not name.startswith("CHANGEOVER_RUN")},
-        start_new_session=True,
-        creationflags=flags,
     )
     # Leaves no zombie under a long-lived caller, and does not hold up one that exits.
     threading.Thread(target=courier.wait, daemon=True).start()

@@ -1,12 +1,12 @@
 """The agent releases that Changeover is tested against, and how to get them from npm."""
 
 import json
-import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
 from changeover.errors import UserError
+from changeover.programs import find_program, startable
 
 PINNED = {
     "claude": ("@anthropic-ai/claude-code", "2.1.358"),
@@ -30,7 +30,7 @@ def install(agents: Iterable[str], cache: Path) -> Path:
 
 
 def _npm_install(versions: dict[str, str], cache: Path) -> None:
-    npm = shutil.which("npm")
+    npm = find_program("npm")
     if npm is None:
         raise UserError("npm is needed to fetch the agents, and is not on PATH. Install Node.js 20 or newer.")
     # Some agents put their binary in place with an install script, which newer npm runs only if named.
@@ -38,7 +38,9 @@ def _npm_install(versions: dict[str, str], cache: Path) -> None:
     cache.mkdir(parents=True, exist_ok=True)
     (cache / "package.json").write_text(json.dumps(manifest, indent=2), encoding="utf-8")
     command = [npm, "install", "--ignore-scripts=false", "--include=optional", "--no-audit", "--no-fund"]
-    result = subprocess.run(command, cwd=cache, capture_output=True, encoding="utf-8", errors="replace")
+    result = subprocess.run(
+        startable(command), cwd=cache, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if result.returncode != 0:
         errors = (line for line in result.stderr.splitlines() if line.lower().startswith("npm err"))
         cause = next(errors, f"exit status {result.returncode}")

@@ -1,6 +1,5 @@
 """`changeover demo`: a real switch and return, on the real agents, against scripted models."""
 
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from changeover.agents.commands import own_argv
 from changeover.errors import UserError
+from changeover.programs import find_program
 from changeover.rehearsal.exchange import Request
 from changeover.rehearsal.home import Home, throwaway_home
 from changeover.rehearsal.model import Model
@@ -28,7 +28,7 @@ _PATIENCE_SECONDS = 60
 
 
 def missing_agents() -> list[str]:
-    return [agent for agent in AGENTS if shutil.which(agent) is None]
+    return [agent for agent in AGENTS if find_program(agent) is None]
 
 
 def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from changeover.storage.fastjson import Json
 
     Document = TypeVar("Document")
+    Result = TypeVar("Result")
 
 FORMAT_VERSION = 1
-# Windows refuses to replace or delete a file that another process has open for a moment.
+# For a moment, Windows refuses to replace or delete a file that is open, and to open one being replaced.
 _SHARING_RETRIES = 100 if sys.platform == "win32" else 0
 
 
@@ -52,7 +53,7 @@ def write_atomically(path: str, content: str | bytes, *, durable: bool = False, 
                 os.fsync(file.fileno())
         if mode != 0o600:
             os.chmod(draft, mode)
-        _despite_readers(lambda: os.replace(draft, path))
+        _despite_others(lambda: os.replace(draft, path))
     except BaseException:
         remove(draft)
         raise
@@ -61,12 +62,19 @@ def write_atomically(path: str, content: str | bytes, *, durable: bool = False, 
 def append_line(path: str, line: str) -> None:
     """Append in one write, so that lines from several processes do not mix."""
     with open(path, "ab", buffering=0, opener=open_private) as file:
-        file.write(line.encode("utf-8", "replace") + b"\n")
+        data = line.encode("utf-8", "replace") + b"\n"
+        if sys.platform == "win32":  # there an append is a seek and then a write
+            from changeover.storage.locks import Lock
+
+            with Lock(path):
+                file.write(data)
+        else:
+            file.write(data)
 
 
 def read_bytes(path: str) -> bytes | None:
     try:
-        with open(path, "rb", buffering=0) as file:
+        with _despite_others(lambda: open(path, "rb", buffering=0)) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -80,7 +88,7 @@ def read_text(path: str) -> str | None:
 def remove(path: str) -> None:
     if os.path.lexists(path):
         try:
-            _despite_readers(lambda: os.remove(path))
+            _despite_others(lambda: os.remove(path))
         except FileNotFoundError:
             return
 
@@ -120,10 +128,10 @@ def load_document(path: str, build: Callable[[Json], Document]) -> Document | No
         return None
 
 
-def _despite_readers(change: Callable[[], None]) -> None:
+def _despite_others(action: Callable[[], Result]) -> Result:
     for _ in range(_SHARING_RETRIES):
         try:
-            return change()
+            return action()
         except PermissionError:
             time.sleep(0.01)
-    return change()
+    return action()

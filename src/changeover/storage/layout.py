@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from changeover.record import Record
 
@@ -70,12 +71,22 @@ def absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
+def comparable(path: str) -> str:
+    """The same for each way to spell a path: letter case on Windows, composed or loose accents on macOS."""
+    if sys.platform == "darwin" and not path.isascii():
+        from unicodedata import normalize
+
+        return normalize("NFC", path)
+    return os.path.normcase(path)
+
+
 def unique_name(key: str, label: str | None = None) -> str:
     """A readable file name that stands for `key`, whatever characters it has."""
+    key = comparable(key)
     label = os.path.basename(key) if label is None else label
     slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
     # A remainder is hash enough for this, and `hashlib` is slow to import.
-    digest = int.from_bytes(os.path.normcase(key).encode("utf-8", "replace")) % _HASH_PRIME
+    digest = int.from_bytes(key.encode("utf-8", "replace")) % _HASH_PRIME
     return f"{slug.strip('-')}-{digest:08x}"
 
 

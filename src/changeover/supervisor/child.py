@@ -14,6 +14,7 @@ from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.processes import end_processes, family_of
 from changeover.agents.registry import agent_named
 from changeover.agents.signals import Observation
+from changeover.programs import startable
 from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
@@ -63,7 +64,7 @@ class AgentProcess:
         pipe = subprocess.PIPE if launch.headless else None
         env = {**launch.env, **invocation.env}
         self._process = subprocess.Popen(
-            invocation.argv,
+            startable(invocation.argv, env),
             cwd=launch.folder,
             env=env,
             stdin=subprocess.PIPE if invocation.stdin else pipe,

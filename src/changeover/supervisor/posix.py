@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,10 @@ def restore_modes(modes: list[Any]) -> None:
     with contextlib.suppress(termios.error, OSError):  # the terminal may have been closed
         if os.tcgetpgrp(0) == os.getpgrp():  # from the background this would suspend us
             termios.tcsetattr(0, termios.TCSAFLUSH, modes)
+
+
+def idle_seconds() -> float:
+    return time.time() - os.fstat(0).st_atime
 
 
 def follow_suspension(pid: int) -> None:

@@ -1,16 +1,15 @@
 """The user's terminal, which we lend to one agent at a time and take back as it was."""
 
 import contextlib
-import os
 import sys
 import time
 
 from changeover.redaction.inert import one_line
 
 if sys.platform == "win32":
-    from changeover.supervisor.windows import restore_modes, save_modes
+    from changeover.supervisor.windows import idle_seconds, restore_modes, save_modes
 else:
-    from changeover.supervisor.posix import restore_modes, save_modes
+    from changeover.supervisor.posix import idle_seconds, restore_modes, save_modes
 
 # What a full-screen program turns on, and leaves on when a signal ends it.
 RESET_SEQUENCES = (
@@ -55,7 +54,7 @@ class Terminal:
         _write(f"\x1b7\x1b[H\x1b[0;7m{line}\x1b[0m\x1b[K\x1b8\a")
 
     def is_quiet(self) -> bool:
-        return self._modes is not None and time.time() - os.fstat(0).st_atime > _QUIET_SECONDS
+        return self._modes is not None and idle_seconds() > _QUIET_SECONDS
 
 
 def _write(text: str) -> None:

@@ -52,6 +52,14 @@ def restore_modes(modes: list[int]) -> None:
     _kernel.FlushConsoleInputBuffer(_handle(_INPUT))
 
 
+def idle_seconds() -> float:
+    """A console keeps no time of its last key, so this is the whole desktop's. Unknown counts as typing."""
+    last_input = (wintypes.DWORD * 2)(8, 0)  # LASTINPUTINFO: its own size, and a tick count
+    if not ctypes.WinDLL("user32").GetLastInputInfo(last_input):
+        return 0
+    return wintypes.DWORD(_kernel.GetTickCount() - last_input[1]).value / 1000
+
+
 def follow_suspension(pid: int) -> None:
     """Windows has no job control."""
 

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
+from unicodedata import normalize
 
 from changeover.agents import session_files
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
 from changeover.agents.claude.records import ENTRY, Entry
+from changeover.agents.session_files import Wanted
 from changeover.events import Prompt, Reply
 from changeover.storage.stream import read_records
 from changeover.tasks import Session
@@ -17,23 +19,24 @@ _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
-    slug = _slug(os.path.realpath(root or ""))
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
+    real = os.path.realpath(root or "")
+    slugs = {_slug(real), _slug(normalize("NFC", real))}  # macOS keeps accents loose; Claude composes them
     in_worktree = session_files.worktree_test(root)
     files = (
         file
         for project in session_files.entries(os.path.join(home, "projects"))
-        if root is None or _may_hold(project.name, slug)
+        if root is None or any(_may_hold(project.name, slug) for slug in slugs)
         for file in session_files.entries(project.path)
         if file.name.endswith(".jsonl") and not file.name.startswith("agent-")
     )
-    for path in session_files.newest_first(files):
+    for path in session_files.newest_first(files, is_wanted):
         if session_files.is_plainly_elsewhere(path, in_worktree):
             continue
         project, name = os.path.split(path)
         # Later records follow the agent's `cd`. One written by another program may name no folder.
         folder = next((entry.cwd for entry in _opening(path) if entry.cwd), None)
-        if in_worktree(folder) if folder else _slug(os.path.basename(project)) == slug:
+        if in_worktree(folder) if folder else _slug(os.path.basename(project)) in slugs:
             session = Session(agent=AGENT.name, id=name.removesuffix(".jsonl"), path=path)
             if root is None or any(isinstance(event, Prompt | Reply) for event in read_events(session)):
                 yield session

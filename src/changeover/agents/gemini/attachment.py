@@ -13,7 +13,7 @@ from changeover.agents.gemini.transcript import project_folders
 from changeover.agents.launching import Launch
 from changeover.errors import UserError
 from changeover.storage.files import write_atomically
-from changeover.storage.layout import unique_name
+from changeover.storage.layout import comparable, unique_name
 
 # A text file is cut at this many lines, and each line at this many UTF-16 units. Only an SVG is read whole.
 _TEXT_LIMIT = 2000
@@ -39,9 +39,9 @@ def mention(path: str) -> str:
 
 def _own_folder(launch: Launch) -> str:
     """For a project that it has not seen, the CLI adopts any folder that is marked as that project's."""
-    home, project = AGENT.home(launch.env), os.path.normcase(os.path.realpath(launch.folder))
+    home, project = AGENT.home(launch.env), comparable(os.path.realpath(launch.folder))
     for folder, owner in project_folders(home).items():
-        if os.path.normcase(owner) == project:
+        if comparable(owner) == project:
             return folder
     folder = os.path.join(home, "tmp", unique_name(project).lower().lstrip("-"))
     write_atomically(os.path.join(folder, ".project_root"), project)
