@@ -56,8 +56,6 @@ def _work_to_pick_up(world, settings, opening):
 
 def _run(world, settings, **work):
     now = world.now()
-    for transcript in world.transcripts.values():  # as a start reads the transcripts' tails
-        settings.ledger.record(transcript.model, transcript.reading, now)
     situation = Situation(moment="start", chain=[settings.standing(model, now) for model in settings.chain])
     move, options = decide(situation, settings.rules, now), Options(wait=world.random.random() < 0.5)
     workspace = SimpleNamespace(layout=settings.layout, settings=lambda chain: settings)
@@ -76,6 +74,8 @@ def _run(world, settings, **work):
                 world.agent.collect_verdict()
             world.agent.end(-15)  # the reaper
         assert world.agent is None or world.agent.status is not None, "an agent is left running"
+        for transcript in world.transcripts.values():  # the next start reads the transcripts' tails
+            settings.ledger.record(transcript.model, transcript.reading, world.now())
 
 
 @contextlib.contextmanager
@@ -95,7 +95,7 @@ def _standing_in(world):
         **{f"os.{name}": as_step(getattr(os, name)) for name in ("replace", "remove", "rename")},
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
-        "changeover.supervisor.loop.log_fault": own_fault,
+        "changeover.supervisor.shift.log_fault": own_fault,
         "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live),
         "changeover.supervisor.recovery.end_agents_of": lambda folder: None,
         "changeover.supervisor.start.RealStage": lambda workspace, options: world,

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from changeover.errors import UserError
 from changeover.readings.windows import DAY, HOUR
 from changeover.storage.locks import is_held
-from changeover.supervisor.loop import POLL_SECONDS
+from changeover.supervisor.shift import POLL_SECONDS
 from changeover.tasks import Session
 from tests.simulation.agents import Account, Agent, Transcript
 

@@ -1,0 +1,203 @@
+"""One agent's time at work: following it until it ends, or until the work has been taken from it.
+
+The order of a switch is: write the handoff, record the intent, stop the agent, refresh the handoff.
+A crash between any two steps leaves what `pickup` needs.
+"""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+from changeover.errors import OutOfQuotaError, UserError
+from changeover.notify.notice import Notice
+from changeover.policy import Decision
+from changeover.readings import wording
+from changeover.record import Record
+from changeover.runs import requests
+from changeover.storage.faults import describe, log_fault
+from changeover.supervisor.journal import Journal
+from changeover.supervisor.stage import Handoff, Stage
+from changeover.supervisor.watch import Watch
+
+POLL_SECONDS = 0.1
+HOW_TO_GO_ON = "The handoff is written; `changeover pickup` carries on."
+_CTRL_C_ON_WINDOWS = 0xC000013A
+_ENDED_BY_USER = (0, 128 + signal.SIGINT, -signal.SIGINT, _CTRL_C_ON_WINDOWS)
+
+
+class FailedLaunch(Record):
+    """The agent was switched to, and ended before it reached its model."""
+
+    problem: str
+
+
+class Shift:
+    def __init__(
+        self, stage: Stage, journal: Journal, watch: Watch, handoff: Handoff | None, *, wait: bool
+    ) -> None:
+        self._stage, self._journal, self._watch, self._wait = stage, journal, watch, wait
+        self.handoff = handoff
+        """The one that it began with, until another is written."""
+        self._told: set[str] = set()
+
+    def follow(self) -> Decision | FailedLaunch | int:
+        """Poll until the agent is gone. Returns the next move, or the run's exit status."""
+        while True:
+            status = self._watch.child.exit_status()
+            with self._surviving("supervisor"):
+                self._watch.observe()
+            with self._surviving("supervisor"):
+                if status is None and (move := self._poll()):
+                    return move
+            # The signal first: Ctrl-C and a closed terminal reach the agent too, which may be gone already.
+            if received := self._stage.signal_received():
+                self._stop()
+                self._close("the run was stopped", resumable=True)
+                return 128 + received
+            if status is not None:
+                return self._ended(status)
+            self._stage.sleep(POLL_SECONDS)
+
+    def _poll(self) -> Decision | None:
+        if request := requests.pending_request(self._journal.run):
+            return self._serve(request)
+        if self._watch.is_refused and not self._journal.run.headless:  # a headless agent is about to exit
+            self._watch.is_refused = False
+            try:
+                return self._after_refusal()
+            except UserError as error:
+                self._stage.tell(describe(error))
+        elif self._watch.lingers:
+            self._watch.child.stop()
+        elif self._watch.is_between_turns() and (move := self._watch.decide("prompt")).action == "switch":
+            self._prepare(move)
+            return self._leave(move)
+        return None
+
+    def _serve(self, request: requests.Request) -> Decision | None:
+        journal, chain = self._journal, self._journal.run.settings.chain
+        try:
+            if request.model and all(model.name != request.model.name for model in chain):
+                journal.publish(settings=journal.run.settings.replace(chain=[*chain, request.model]))
+            move = self._watch.decide(request.moment, request)
+            if move.action == "switch":
+                self._prepare(move, request.prompt)
+        except Exception as error:
+            self._report("switch", error)
+            move = Decision(action="stay", reason=describe(error))
+        if not journal.answer(request, move):
+            return None
+        # A hook that is killed before it has answered lets its prompt through.
+        requests.await_receipt(journal.run, request, self._stage.sleep)
+        return self._leave(move)
+
+    def _after_refusal(self) -> Decision | None:
+        try:
+            move = self._watch.decide("refusal")
+            self._prepare(move)
+        except Exception as error:
+            log_fault("switch", error)
+            name = self._journal.run.current
+            reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
+            self._stage.notify(Notice(kind="error", reason=reason, source=name))
+            raise UserError(reason) from error
+        if move.action == "switch" or (move.action == "wait" and self._wait):
+            return self._leave(move)
+        hint = (
+            "" if move.action == "wait" else " The handoff is written; `changeover switch` moves the work on."
+        )
+        self._stage.tell(f"{with_reset(move, self._stage.now())}.{hint}")
+        self._stage.notify(Notice.about("error", move, self._journal.run.current))
+        return None
+
+    def _prepare(self, move: Decision, prompt: str | None = None) -> None:
+        """Everything that can fail comes first, while the agent is still there to fall back on."""
+        task = self._journal.task.with_last_leg(**self._standing())
+        target = move.target if move.action == "switch" else None
+        self.handoff = self._stage.write_handoff(task, move.reason, target, prompt or self._journal.request)
+
+    def _leave(self, move: Decision) -> Decision:
+        journal = self._journal
+        details = self._standing()
+        journal.end_leg(self._stage.now(), move.cause, move.reason, **details)
+        self._stop()
+        if self._watch.child.session is None:
+            self._stage.tell(
+                f"No session of {journal.run.current} was found, so the handoff has nothing from it."
+            )
+        with self._surviving("switch"):  # the first handoff will do
+            target = move.target if move.action == "switch" else None
+            self.handoff = self._stage.write_handoff(
+                journal.task, move.reason, target, journal.request, again=True
+            )
+        return move
+
+    def _stop(self) -> None:
+        """End the agent, and keep a prompt that its hook was still asking about."""
+        self._watch.child.stop()
+        with self._surviving("switch"):
+            if late := requests.pending_request(self._journal.run):
+                if late.prompt:
+                    self._journal.hold_too(late.prompt)
+                requests.settle(
+                    self._journal.run, late, Decision(action="stay", reason="the agent has ended")
+                )
+
+    def _ended(self, status: int) -> Decision | FailedLaunch | int:
+        journal, name = self._journal, self._journal.run.current
+        by_user = status in _ENDED_BY_USER
+        if self._watch.is_refused and (journal.run.headless or not by_user):
+            self._stop()
+            if move := self._after_refusal():
+                return move
+            journal.end_leg(self._stage.now(), "refusal", f"{name} hit its usage limit", **self._standing())
+            return OutOfQuotaError.exit_status
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        if not by_user and not self._watch.has_begun and journal.run.switched_at is not None:
+            self._stop()
+            return FailedLaunch(problem=self._watch.child.error or f"it {how}")
+        self._watch.child.finish()
+        if not by_user:
+            self._stop()
+        self._close(f"{name} {how}" if status else "the session ended", resumable=not by_user)
+        return 128 - status if status < 0 else status
+
+    def _close(self, reason: str, *, resumable: bool) -> None:
+        journal = self._journal
+        journal.end_leg(self._stage.now(), "failure" if resumable else "exit", reason, **self._standing())
+        has_work = self._watch.has_begun or self.handoff is not None
+        if has_work and (resumable or journal.request):
+            self._stage.write_handoff(journal.task, reason, None, journal.request)
+            self._stage.tell(f"{reason}. {HOW_TO_GO_ON}")
+            self._stage.notify(Notice(kind="error", reason=reason, source=journal.run.current))
+
+    def _standing(self) -> dict[str, object]:
+        run, now = self._journal.run, self._stage.now()
+        windows = run.settings.standing(run.model, now).windows if run.model else ()
+        read_only = self._watch.memo.read_only
+        return {
+            "band": self._watch.band,
+            "used_percent": max((window.used_percent for window in windows), default=None),
+            "read_only": self._watch.child.is_read_only() if read_only is None else read_only,
+        }
+
+    @contextlib.contextmanager
+    def _surviving(self, where: str) -> Iterator[None]:
+        """The work must outlive any fault of ours."""
+        try:
+            yield
+        except Exception as error:
+            self._report(where, error)
+
+    def _report(self, where: str, error: Exception) -> None:
+        line = describe(error)
+        # The same fault comes again at every poll, each time with another draft's name in it.
+        fault = f"{where} {getattr(error, 'strerror', None) or line}"
+        if fault not in self._told:
+            self._told.add(fault)
+            log_fault(where, error)
+            self._stage.tell(line)
+
+
+def with_reset(move: Decision, now: float) -> str:
+    return move.reason + wording.reset_note(move.until, now, move.waits_for)
