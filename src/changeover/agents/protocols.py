@@ -1,15 +1,20 @@
 """The four modules that make an adapter. Each is a plain module that satisfies one of these."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Protocol
+from __future__ import annotations
 
-from changeover.agents.launching import Invocation, Launch, Output
-from changeover.agents.setup import Edit
-from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
-from changeover.events import Event
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.tasks import Session
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from changeover.agents.launching import Invocation, Launch, Output
+    from changeover.agents.session_files import Wanted
+    from changeover.agents.setup import Edit
+    from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
+    from changeover.events import Event
+    from changeover.models import Model
+    from changeover.readings.limits import Reading
+    from changeover.tasks import Session
 
 Json = dict[str, Any]
 
@@ -32,8 +37,13 @@ class Live(Protocol):
 class Transcripts(Protocol):
     """`transcript.py`: sessions at rest."""
 
-    def find_sessions(self, home: str, root: str | None) -> Iterator[Session]:
-        """The user's own sessions in the worktree `root`, or with None in any, the latest first."""
+    def find_sessions(
+        self, home: str, root: str | None, is_wanted: Wanted | None = None
+    ) -> Iterator[Session]:
+        """The user's own sessions in the worktree `root`, or with None in any, the latest first.
+
+        `is_wanted` only saves work: an agent that need not open a file for each session may ignore it.
+        """
 
     def session_by_id(self, home: str, session_id: str) -> Session | None: ...
 

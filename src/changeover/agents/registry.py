@@ -41,6 +41,8 @@ class Agent(Record):
     home_variable: str | None = None
     home_subfolder: str = ""
     """The agent's folder, if `home_variable` names the one above it."""
+    data_subfolder: str = ""
+    """Its own folder, if the home is one that other programs share."""
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
     implied_by: Sequence[str] = ()
@@ -64,6 +66,9 @@ class Agent(Record):
         """The folder of the account that `env` selects."""
         given = env.get(self.home_variable or "")
         return absolute(os.path.join(given, self.home_subfolder) if given else self.default_home)
+
+    def has_run_in(self, home: str) -> bool:
+        return os.path.isdir(os.path.join(home, self.data_subfolder))
 
     def account(self, env: Mapping[str, str] = os.environ, credentials: str = "") -> str:
         return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)

@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -60,6 +59,8 @@ def _resolve(moment: re.Match[str], written_at: float) -> datetime:
 
 def _zone(moment: re.Match[str]) -> tzinfo | None:
     if moment["place"]:
+        from zoneinfo import ZoneInfo  # slow to import
+
         return UTC if moment["place"] == "UTC" else ZoneInfo(moment["place"])
     if moment["zone"]:
         return timezone(timedelta(hours=_ZONE_HOURS[moment["zone"].upper()]))

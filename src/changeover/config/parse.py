@@ -1,6 +1,5 @@
 """One YAML file as a checked tree, with errors that name the file, the key and the fix."""
 
-import difflib
 import ntpath
 import os
 from collections.abc import Collection
@@ -129,6 +128,8 @@ def _checked_section(section: dict[str, Any], schema: inspect.StructType, where:
             if value is not None or inspect.NoneType() in _options(fields[key]):
                 checked[key] = _checked(value, fields[key], f"{where}{key}.")
         elif where + key.lower() not in _CONTEXT_BUS_KEYS:
+            import difflib
+
             similar = difflib.get_close_matches(key.lower(), fields, n=1)
             hint = f"Did you mean `{similar[0]}`?" if similar else f"Use one of: {', '.join(fields)}."
             raise UserError(f"unknown key `{where}{quotable(key)}`. {hint}")

@@ -36,25 +36,25 @@ def choose_session(
 
 def latest_session(workspace: Workspace, agent: str | None = None) -> Session | None:
     """The session of the agent that is calling us, or else this worktree's latest."""
-    candidates: list[tuple[bool, float, Session]] = []
-    for owner, home in _homes(workspace, agent):
-        is_caller, session = _candidate(owner, home, workspace.root)
-        if session:
-            candidates.append((is_caller, owner.transcripts.modified_at(session) or 0, session))
-    return max(candidates, key=lambda candidate: candidate[:2])[2] if candidates else None
+    homes = list(_homes(workspace, agent))
+    callers = [(owner, home) for owner, home in homes if os.environ.get(owner.session_variable or "")]
+    return _latest(callers, workspace.root, of_caller=True) or _latest(homes, workspace.root, of_caller=False)
 
 
-def _candidate(owner: Agent, home: str, root: str) -> tuple[bool, Session | None]:
+def _latest(homes: list[tuple[Agent, str]], root: str, *, of_caller: bool) -> Session | None:
     """The caller's session counts only if it is this worktree's: an agent can `cd` to another project."""
-    caller_id = os.environ.get(owner.session_variable or "")
-    latest = None
-    for session in owner.transcripts.find_sessions(home, root):
-        latest = latest or session
-        if session.id == caller_id:
-            return True, session
-        if not caller_id:
-            break
-    return False, latest
+    latest, latest_at, wanted_id = None, float("-inf"), ""
+
+    def is_wanted(path: str, modified_at: float) -> bool:
+        return modified_at > latest_at and wanted_id in path
+
+    for owner, home in homes:
+        wanted_id = os.environ[owner.session_variable or ""] if of_caller else ""
+        found = owner.transcripts.find_sessions(home, root, is_wanted)
+        session = next((session for session in found if wanted_id in ("", session.id)), None)
+        if session and (modified_at := owner.transcripts.modified_at(session) or 0) > latest_at:
+            latest, latest_at = session, modified_at
+    return latest
 
 
 def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]]:

@@ -35,9 +35,10 @@ def update_index(workspace: Workspace, sessions: Iterable[Session]) -> None:
 
 def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
     """Bring the index up to date and run `work` on it. If it cannot be written, a copy in memory serves."""
-    layout, sources = workspace.layout, all_sources(workspace)
+    layout = workspace.layout
 
     def update_and_work(database: sqlite3.Connection) -> Result:
+        sources = _sources_with_news(workspace, database)
         _drop_missing_files(database, sources)
         _update(workspace, database, sources)
         return work(database)
@@ -112,6 +113,22 @@ def _despite_damage(
         return work(database)
 
 
+def _sources_with_news(workspace: Workspace, database: sqlite3.Connection) -> list[Source]:
+    """Transcripts that are indexed as they stand, or are past their retention, are not even opened."""
+    rows = database.execute("SELECT place, changed_at, key FROM sources WHERE settled")
+    indexed = {(place, changed_at): key for place, changed_at, key in rows}
+    oldest, unchanged = oldest_kept(workspace), {}
+
+    def is_wanted(path: str, changed_at: float) -> bool:
+        if key := indexed.get((path, changed_at)):
+            unchanged[key] = changed_at
+        return key is None and changed_at > oldest
+
+    sources = all_sources(workspace, is_wanted)
+    # An older copy of a session must not take the place of the one that was passed over.
+    return [source for source in sources if source.changed_at >= unchanged.get(source.key, source.changed_at)]
+
+
 def _update(workspace: Workspace, database: sqlite3.Connection, sources: Sequence[Source]) -> None:
     now, oldest = time.time(), oldest_kept(workspace)
     forgotten = _forgotten(workspace.layout)
@@ -133,7 +150,9 @@ def _update(workspace: Workspace, database: sqlite3.Connection, sources: Sequenc
 
 def _drop_missing_files(database: sqlite3.Connection, sources: Sequence[Source]) -> None:
     """What was said outlives its transcript, but a memory file that was deleted no longer holds."""
-    stored = {key for (key,) in database.execute("SELECT key FROM sources") if key.startswith(FILE_KEY)}
+    stored = {
+        key for (key,) in database.execute("SELECT key FROM sources WHERE key GLOB ?", [f"{FILE_KEY}*"])
+    }
     missing = stored - {source.key for source in sources}
     database.executemany("DELETE FROM sources WHERE key = ?", ([key] for key in missing))
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from changeover import events
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
+from changeover.agents.session_files import Wanted
 from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file
@@ -21,11 +22,11 @@ from changeover.workspace import Workspace
 FILE_KEY = "file:"
 
 
-def all_sources(workspace: Workspace) -> list[Source]:
+def all_sources(workspace: Workspace, is_wanted: Wanted | None = None) -> list[Source]:
     tasks = all_tasks(workspace.layout)
     sessions = [session for task in tasks for session in task.sessions]
     for agent, home in workspace.searched_homes():
-        sessions += agent.transcripts.find_sessions(home, workspace.root)
+        sessions += agent.transcripts.find_sessions(home, workspace.root, is_wanted)
     requests = [source for task in tasks for source in _requests(workspace, task)]
     return [
         *session_sources(sessions),

@@ -19,13 +19,13 @@ def rollouts(folder: str, depth: int = 3) -> Iterator[os.DirEntry[str]]:
 
 def files_in(home: str, wanted_id: str) -> Iterator[str]:
     for name in ("sessions", "archived_sessions"):
-        yield from (file.path for file in rollouts(os.path.join(home, name)) if wanted_id in _ids(file.name))
+        yield from (file.path for file in rollouts(os.path.join(home, name)) if _has_id(file.name, wanted_id))
 
 
 def files_near(path: str, wanted_id: str) -> Iterator[str]:
     """Beside the rollout at `path`, or else in the home that holds it."""
     folder = os.path.dirname(os.path.abspath(path))
-    yield from (file.path for file in rollouts(folder, 0) if wanted_id in _ids(file.name))
+    yield from (file.path for file in rollouts(folder, 0) if _has_id(file.name, wanted_id))
     for _ in range(4):
         folder, name = os.path.split(folder)
         if name in ("sessions", "archived_sessions"):
@@ -37,6 +37,10 @@ def base_file(path: str, base_id: str) -> str | None:
     return next(
         (file for file in files_near(path, base_id) if _ids(os.path.basename(file))[-1] == base_id), None
     )
+
+
+def _has_id(name: str, wanted_id: str) -> bool:
+    return wanted_id in name and wanted_id in _ids(name)
 
 
 def _ids(name: str) -> list[str]:

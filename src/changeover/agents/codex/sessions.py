@@ -8,16 +8,17 @@ from changeover.agents import session_files
 from changeover.agents.codex import AGENT, places, rollout, wording
 from changeover.agents.codex.conversation import read_events
 from changeover.agents.codex.records import Meta, texts_of
+from changeover.agents.session_files import Wanted
 from changeover.events import Prompt, Reply
 from changeover.tasks import Session
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     in_worktree = session_files.worktree_test(root)
     found: set[str] = set()
     # A session that is resumed stays in the folder of its first day, so every day is a candidate.
-    files = places.rollouts(os.path.join(home, "sessions"))
-    for path in session_files.newest_first(file for file in files if file.name.endswith(".jsonl")):
+    files = (file for file in places.rollouts(os.path.join(home, "sessions")) if file.name.endswith(".jsonl"))
+    for path in session_files.newest_first(files, is_wanted):
         if session_files.is_plainly_elsewhere(path, in_worktree):
             continue
         meta = rollout.read_meta(path)

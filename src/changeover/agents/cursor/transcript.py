@@ -8,14 +8,14 @@ from itertools import islice
 from changeover.agents import session_files
 from changeover.agents.cursor import AGENT
 from changeover.agents.cursor.conversation import is_cursors, read_events
-from changeover.agents.session_files import entries, modified_at
+from changeover.agents.session_files import Wanted, entries, modified_at
 from changeover.storage.jsonl import first_records
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     projects = entries(os.path.join(home, "projects"))
     if root is not None:
         in_worktree = session_files.worktree_test(root)

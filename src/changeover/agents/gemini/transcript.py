@@ -8,7 +8,7 @@ from changeover.agents import session_files
 from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT, log
 from changeover.agents.gemini.conversation import project_of, read_events
-from changeover.agents.session_files import entries, modified_at
+from changeover.agents.session_files import Wanted, entries, modified_at
 from changeover.events import Prompt, Reply
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes
@@ -19,8 +19,8 @@ __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session
 _ENDINGS = (".jsonl", ".json")
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
-    for session in _sessions(_files(home, root)):
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
+    for session in _sessions(_files(home, root), is_wanted):
         if root is None or any(isinstance(event, Prompt | Reply) for event in read_events(session)):
             yield session
 
@@ -38,10 +38,10 @@ def session_at(path: str) -> Session | None:
     return Session(agent=AGENT.name, id=head["sessionId"], path=os.path.abspath(path)) if head else None
 
 
-def _sessions(files: Iterable[os.DirEntry[str]]) -> Iterator[Session]:
+def _sessions(files: Iterable[os.DirEntry[str]], is_wanted: Wanted | None = None) -> Iterator[Session]:
     """A session of the older format that was resumed is in two files, and the newer has it all."""
     found = set()
-    for path in session_files.newest_first(files):
+    for path in session_files.newest_first(files, is_wanted):
         head = log.header(path)
         if head and head.get("kind") != "subagent" and head["sessionId"] not in found:
             found.add(head["sessionId"])

@@ -9,6 +9,7 @@ from changeover.agents import session_files
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.records import LINE, OPEN_SESSIONS
+from changeover.agents.session_files import Wanted
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import first_records
 from changeover.storage.stream import decode, read_records
@@ -17,7 +18,7 @@ from changeover.tasks import Session
 _OPENING_RECORDS = 20
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     in_worktree = session_files.worktree_test(root)
     sessions = (
         Session(agent=AGENT.name, id=folder.name, path=os.path.join(folder.path, files.UPDATES))
@@ -26,6 +27,8 @@ def find_sessions(home: str, root: str | None) -> Iterator[Session]:
         for folder in session_files.entries(group.path)
     )
     for session in sorted(sessions, key=lambda each: session_files.modified_at(each) or 0, reverse=True):
+        if is_wanted and not is_wanted(session.path, session_files.modified_at(session) or 0):
+            continue
         if not _is_subagent(session.path) and any(first_records(session.path, b'"user_message_chunk"')):
             yield session
 

@@ -9,7 +9,7 @@ from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.conversation import events_in
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
-from changeover.agents.session_files import modified_at
+from changeover.agents.session_files import Wanted, modified_at
 from changeover.readings.gauge import Gauge, window_override
 from changeover.tasks import Session
 
@@ -22,7 +22,7 @@ _MAX_PAGES = 20
 _RESERVE_TOKENS = 20_000
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     """Its sessions belong to no worktree, so any of them will do for `root`."""
     gateway = Gateway(home)
     return (_copy(gateway, home, row) for row in gateway.sessions())

@@ -11,5 +11,6 @@ AGENT = Agent(
     # Its sessions and logins are in `opencode/` there, on every system.
     default_home="~/.local/share",
     home_variable="XDG_DATA_HOME",
+    data_subfolder="opencode",
     instruction_files=(("AGENTS.md",), ("CLAUDE.md",), ("CONTEXT.md",)),
 )

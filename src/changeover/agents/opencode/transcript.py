@@ -9,6 +9,7 @@ from changeover.agents import session_files
 from changeover.agents.opencode import AGENT, database, export, waiting
 from changeover.agents.opencode.conversation import read_events
 from changeover.agents.opencode.store import is_database, store_of
+from changeover.agents.session_files import Wanted
 from changeover.storage.files import stamp
 from changeover.tasks import Session
 
@@ -19,7 +20,7 @@ _OPENING_BYTES = 4 << 10
 _SETTLING_SECONDS = 2
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     return _sessions_in(database.path_in(home), root)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from changeover.agents.kept import read_events, session_in, sessions_of
 from changeover.agents.other import AGENT
-from changeover.agents.session_files import modified_at
+from changeover.agents.session_files import Wanted, modified_at
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
 
 
-def find_sessions(home: str, root: str | None) -> Iterator[Session]:
+def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
     return sessions_of(AGENT.name, root)
 
 
