@@ -32,6 +32,11 @@ HOME_FOLDERS = {
 }
 
 
+def pytest_runtest_setup(item):
+    if os.name == "nt" and item.get_closest_marker("posix"):
+        pytest.skip("needs POSIX")
+
+
 @pytest.fixture(autouse=True)
 def isolated_home(tmp_path_factory, monkeypatch):
     """Keep every test away from the developer's own settings, sessions, keys and checkout."""

@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.registry import agent_named
+from tests.support.programs import path_with_git
 
 
 class Machine:
@@ -51,9 +51,5 @@ def machine(isolated_home, tmp_path, monkeypatch):
     for name in ("claude", "codex"):
         machine.install(name, agent_named(name).tested_version)
     subprocess.run(["git", "init", "--quiet"], check=True)
-    if os.name == "nt":
-        monkeypatch.setenv("PATH", f"{machine.programs};{Path(shutil.which('git')).parent}")
-    else:
-        (machine.programs / "git").symlink_to(shutil.which("git"))
-        monkeypatch.setenv("PATH", str(machine.programs))
+    monkeypatch.setenv("PATH", path_with_git(machine.programs))
     return machine

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -18,6 +17,7 @@ from changeover.storage.layout import config_file
 from changeover.storage.locks import Lock
 from changeover.tasks import Session
 from changeover.workspace import Workspace
+from tests.support.programs import install_script, path_with_git
 from tests.support.waiting import TIMEOUT_SECONDS, wait_until
 
 COMMAND = (sys.executable, "-m", "changeover")
@@ -63,15 +63,13 @@ class Desk:
     def __init__(self, monkeypatch):
         self.bin = Path.home() / "bin"
         self.bin.mkdir()
-        (self.bin / "git").symlink_to(shutil.which("git"))
-        monkeypatch.setenv("PATH", str(self.bin))
+        monkeypatch.setenv("PATH", path_with_git(self.bin))
         monkeypatch.delenv("COLUMNS", raising=False)
 
     def install(self, name, source=""):
         """A CLI that logs its start and then runs this Python source."""
         log = f"open({str(self.bin / f'{name}.starts')!r}, 'a').write('.')"
-        (self.bin / name).write_text(f"#!{sys.executable}\n{log}\n{source}\n", encoding="utf-8")
-        (self.bin / name).chmod(0o755)
+        install_script(self.bin, name, f"{log}\n{source}\n")
 
     def starts(self, name):
         log = self.bin / f"{name}.starts"
@@ -131,7 +129,7 @@ class Desk:
                 yield output
             finally:
                 process.terminate()
-        assert process.returncode == 0
+        assert process.returncode == 0 or os.name == "nt"  # there it is killed outright
 
 
 class Output:

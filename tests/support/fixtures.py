@@ -27,6 +27,8 @@ def require(program):
 @pytest.fixture(scope="session")
 def clis(pytestconfig):
     """The folder with the pinned agents: $CHANGEOVER_TEST_CLIS, or else installed once in the checkout."""
+    if os.name == "nt":
+        pytest.skip("the scripted models ask the real agents for POSIX commands")
     if GIVEN_CLIS:
         return Path(GIVEN_CLIS).resolve()
     require("npm")
