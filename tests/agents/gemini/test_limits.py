@@ -92,6 +92,12 @@ def test_limit_that_does_not_stop_the_work_is_not_told(tmp_path, text):
     assert polled(invoke(tmp_path), text) == []
 
 
+def test_asking_a_spent_model_again_is_no_fallback(tmp_path):
+    (output,) = polled(invoke(tmp_path), DAILY + record("api_request"))
+
+    assert output.reading.refusal.scope == "pro"
+
+
 def test_refusal_covers_the_alias_that_was_launched(tmp_path):
     (output,) = polled(invoke(tmp_path, "auto"), DAILY)
 

@@ -77,17 +77,16 @@ def test_own_telemetry_is_left_alone_and_a_refused_first_prompt_still_moves(rehe
     assert b"gemini_cli.api_error" in theirs.read_bytes()
 
 
-def test_headless_read_only_cannot_approve_its_own_plan(rehearsal):
-    change_settings(rehearsal, tools={})
+def test_headless_read_only_neither_approves_its_own_plan_nor_runs_allowed_commands(rehearsal):
     gemini = rehearsal.models["gemini"]
     plan = Call("write_file", {"file_path": "plan.md", "content": "1. Add VAT"})
     leave = Call("exit_plan_mode", {"plan_filename": "plan.md"})
-    gemini.script(plan, leave, Write("vat.py", "RATE = 20\n"), Say("Planned."))
+    gemini.script(plan, leave, Write("vat.py", "RATE = 20\n"), Run("touch made"), Say("Planned."))
 
     result = run(rehearsal, "gemini", "--permissions", "read-only", TASK)
 
     assert result.returncode == 0, result.stderr
-    assert len(gemini.requests()) == 4
+    assert len(gemini.requests()) == 5
     assert not rehearsal.run("git", "status", "--porcelain").stdout
     assert legs(rehearsal)[0]["read_only"]
 

@@ -29,7 +29,7 @@ from changeover.tasks import Session
 _MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
 _OPENINGS = ("-r", "--resume", "--session-id", "--session-file", "-w", "--worktree")
 _PROMPTS = ("-i", "--prompt-interactive", "-p", "--prompt")
-_STAY_IN_PLAN_MODE = '[[rule]]\ntoolName = "exit_plan_mode"\ndecision = "deny"\npriority = 999\n'
+_DENY_RULE = '[[rule]]\ntoolName = "{}"\nmodes = ["plan"]\ndecision = "deny"\npriority = 999\n'
 _UNWATCHED = (
     "Gemini CLI's telemetry already has a destination, and keeps it. "
     "A usage limit will be noticed only once you choose Stop in its dialog."
@@ -105,10 +105,14 @@ def _arguments(launch: Launch) -> list[str]:
     if launch.permissions:
         args = without_options(args, ["-y", "--yolo"], ["--approval-mode"])
         args += ["--approval-mode", _MODES[launch.permissions]]
-    if launch.headless and launch.permissions == "read-only":
-        # With nobody to ask, the model approves its own plan and the CLI then allows everything (0.72.0).
-        args += ["--policy", launch.support_file("read-only.toml", _STAY_IN_PLAN_MODE)]
-        if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules
-            own = configuration.setting(launch, "policyPaths") or [f"{AGENT.home(launch.env)}/policies"]
-            args += [f"--policy={path}" for path in own] if isinstance(own, list) else []
-    return args
+    return args + _read_only_policy(launch) if launch.permissions == "read-only" else args
+
+
+def _read_only_policy(launch: Launch) -> list[str]:
+    """Plan mode still runs commands that the user allows. Headless, the model can also end it (0.72.0)."""
+    tools = ["run_shell_command", *(["exit_plan_mode"] if launch.headless else [])]
+    paths = [launch.support_file("read-only.toml", "".join(map(_DENY_RULE.format, tools)))]
+    if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules
+        own = configuration.setting(launch, "policyPaths")
+        paths += own if own and isinstance(own, list) else [os.path.join(AGENT.home(launch.env), "policies")]
+    return [f"--policy={path}" for path in paths]

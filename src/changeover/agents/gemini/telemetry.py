@@ -36,6 +36,7 @@ class Telemetry:
         self._offset, self._partial = 0, b""
         self._session_id: str | None = None
         self._refusal: Refusal | None = None
+        self._refused_models: set[str | None] = set()
 
     @property
     def env(self) -> dict[str, str]:
@@ -54,18 +55,23 @@ class Telemetry:
             if self._launch.headless or event.get("interactive"):
                 yield from self._take_in(event, now)
         if self._refusal and (has_ended or abs(now - self._refusal.at) > _SETTLE_SECONDS):
-            refusal, self._refusal = self._refusal, None
+            refusal, self._refusal, self._refused_models = self._refusal, None, set()
             yield Output(reading=Reading(source="hook", refusal=refusal))
 
     def _take_in(self, event: Json, now: float) -> Iterator[Output]:
+        model = text(event.get("model"))
         if mode := text(event.get("to_mode")):
             yield Output(read_only=mode == "plan")
         elif event.get("role") not in ("main", "subagent"):
             return  # the CLI does without its routers and titles
         elif error := text(event.get("error")):
             at = epoch_seconds(event.get("event.timestamp")) or now
-            self._refusal = self._on_own_model(parse_refusal(error, at, text(event.get("model"))))
-        else:
+            if refusal := self._on_own_model(parse_refusal(error, at, model)):
+                self._refusal = self._refusal or refusal
+                self._refused_models.add(model)
+        elif (
+            model not in self._refused_models
+        ):  # in plan mode the CLI keeps asking spent ones, with no dialog
             self._refusal = None
             yield from self._follow(text(event.get("session.id")))
 
