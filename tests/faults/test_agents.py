@@ -44,6 +44,15 @@ def test_a_headless_agent_that_hangs_after_its_refusal_is_left(cast):
     assert cast.call("run", TASK).stdout == "Done.\n"
 
 
+def test_a_headless_agent_that_gets_past_its_refusal_keeps_the_work(cast):
+    cast.plays(one="begin refuse pause reply", two="begin reply")
+
+    with cast.paused_run() as run:
+        wait_until(lambda: any(cast.state.glob("limits/*.json")), "the refusal to be recorded")
+
+    assert (run.returncode, cast.launched()) == (0, ["one"])
+
+
 def test_a_failed_launch_passes_the_work_to_the_next(cast):
     cast.plays(one="begin refuse fail", two="begin crash", three="begin reply")
 

@@ -44,6 +44,7 @@ class Watch:
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = stage.now()
         self._old_times = _times(earlier)
+        self._refused_at = 0.0
         self._is_session_unread = True
         self._told_of_silence = False
         self._obstacles: dict[str, str] = {}
@@ -140,11 +141,17 @@ class Watch:
         if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
             self.has_begun = self.has_replied = True
             self._journal.release()
+        if reading.refusal is None and self._is_new_reply(reading.replied_at):
+            self.is_refused = False  # it has found a way round, such as another of its models
         if reading.refusal is None or reading.refusal.at in self._old_times:
             return None
         self.has_begun = self.is_refused = True
+        self._refused_at = reading.refusal.at
         self._old_times.add(reading.refusal.at)
         return reading.refusal
+
+    def _is_new_reply(self, moment: float | None) -> bool:
+        return moment is not None and moment > self._refused_at and moment not in self._old_times
 
     def _record(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
         journal, run, model = self._journal, self._journal.run, self._journal.run.model
