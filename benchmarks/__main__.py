@@ -7,6 +7,7 @@ from benchmarks import commands, field, handoffs, hooks, switch
 IN_THE_FIELD = {
     "hooks": hooks.measure,
     "handoffs": handoffs.measure,
+    "small": handoffs.measure_small,
     "growth": handoffs.measure_growth,
     "commands": commands.measure,
 }

@@ -5,10 +5,12 @@ from benchmarks.sessions import session_id
 from benchmarks.timing import Call, cost_of, print_table
 
 ROUNDS = 7
+_CONFIG = "models:\n  primary: claude\n  secondary: codex\nthresholds:\n  warn: 75\n"
+_OTHER_HOMES = (".gemini", ".grok", ".cursor", ".local/share/opencode")
 
 
 def measure(field: Field) -> None:
-    columns = {}
+    columns: dict[str, dict[str, str]] = {}
     for label, size_bytes in SIZES.items():
         cells = columns[label] = {}
         for agent, other in (AGENTS, AGENTS[::-1]):
@@ -25,12 +27,30 @@ def measure(field: Field) -> None:
     print_table("CPU, in interpreter starts", columns)
 
 
+def measure_small(field: Field) -> None:
+    """With no agent or session named, as a home fills with the things that a handoff must also read."""
+    root, cells = field.home.root, {}
+    field.session("claude", SIZES["100 KB"])
+    for label, files in {
+        "Claude Code and Codex": {},
+        "And an AGENTS.md": {field.home.project / "AGENTS.md": "# Cart\n\nVAT is rounded down.\n"},
+        "And a config file": {root / ".config/changeover/config.yaml": _CONFIG},
+        "And every other agent": {root / folder / "seen": "" for folder in _OTHER_HOMES},
+    }.items():
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        starts = field.in_starts({label: field.changeover("handoff", "--print")}, 2 * ROUNDS)
+        cells[label] = f"{starts[label]:.1f}"
+    print_table("A 100 KB handoff", {"CPU, in interpreter starts": cells})
+
+
 def measure_growth(field: Field) -> None:
     columns = {}
     for agent in AGENTS:
         paths = [field.session(agent, size)[0] for size in (10**8, 10**9)]
         calls = [field.changeover("handoff", "--transcript", path, "--print") for path in paths]
-        small, large = (cost_of(call, field.home.env, field.home.project) for call in calls)
+        _, small, large = (cost_of(call, field.home.env, field.home.project) for call in (calls[0], *calls))
         columns[agent] = {
             "CPU at 1 GB / CPU at 100 MB": f"{large.cpu_seconds / small.cpu_seconds:.1f}",
             "Peak memory at 1 GB": f"{large.peak_megabytes:.0f} MB",

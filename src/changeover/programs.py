@@ -15,10 +15,9 @@ OWN_CONSOLE = 0x0800_0000 if sys.platform == "win32" else 0
 _BATCH_SUFFIXES = (".cmd", ".bat")
 _CMD_LINE_LIMIT = 8000
 # The launcher that npm writes for a package's command: an interpreter if there is one, then the target.
-_NPM_LAUNCHER = re.compile(
-    r'CALL :find_dp0\s+(?:IF EXIST "%dp0%\\(?P<interpreter>\w+)\.exe" .*"%_prog%" (?P<flags>[^"%]*))?'
-    r'"%dp0%\\(?P<target>[^"%]+)" +%\*\s*\Z',
-    re.DOTALL,
+_NPM_LAUNCHER = (
+    r'(?s)CALL :find_dp0\s+(?:IF EXIST "%dp0%\\(?P<interpreter>\w+)\.exe" .*"%_prog%" (?P<flags>[^"%]*))?'
+    r'"%dp0%\\(?P<target>[^"%]+)" +%\*\s*\Z'
 )
 
 
@@ -34,6 +33,11 @@ def find_program(name: str, path: str | None = None) -> str | None:
     folders = [os.getcwd()] if os.path.dirname(name) else filter(os.path.isabs, listed)
     candidates = (os.path.normpath(os.path.join(folder, each)) for folder in folders for each in names)
     return next(filter(os.path.isfile, candidates), None)
+
+
+def trusted_program(name: str) -> str | None:
+    """What to start for `name`. Only Windows needs the search done for it, and the search is slow to load."""
+    return find_program(name) if sys.platform == "win32" else name
 
 
 def startable(argv: Sequence[str], env: Mapping[str, str] = os.environ) -> Sequence[str]:
@@ -75,7 +79,7 @@ def _system_program(name: str) -> str:
 
 def _behind_npm_launcher(launcher: str, env: Mapping[str, str]) -> list[str] | None:
     with open(launcher, encoding="utf-8", errors="replace") as file:
-        found = _NPM_LAUNCHER.search(file.read())
+        found = re.search(_NPM_LAUNCHER, file.read())
     if found is None:
         return None
     folder = os.path.dirname(launcher)

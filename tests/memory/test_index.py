@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import sys
 import time
@@ -179,3 +180,13 @@ def test_forget_refuses_an_id_that_is_not_one_session(project, session_id):
     with pytest.raises(UserError, match="sessions of this project match"):
         forget(project.workspace, session_id)
     assert len(found(project)) == 2
+
+
+def test_an_older_copy_does_not_replace_a_session_that_is_unchanged(project):
+    path = Path(project.talk("s1", ZEBRA, seconds_ago=90).path)
+    copy = path.parent.with_name(f"{path.parent.name}-copy") / path.name
+    copy.parent.mkdir()
+    shutil.copy2(path, copy)
+    project.talk("s1", YAK)
+
+    assert found(project) == found(project) == [ZEBRA[0], YAK[0]]

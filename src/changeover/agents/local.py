@@ -1,8 +1,6 @@
 """Pointing an agent at a local model: which agents can be, and what they all need."""
 
-import ipaddress
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from changeover.agents.launching import LocalModel
 
@@ -13,6 +11,8 @@ OVERHEAD_TOKENS = {"codex": 10_000, "claude": 13_000, "opencode": 8_000}
 
 def proxy_exemption(local: LocalModel, env: Mapping[str, str]) -> dict[str, str]:
     """The variables that keep an agent's requests to a server on this machine away from any proxy."""
+    from urllib.parse import urlsplit  # slow to import, and every command loads this module
+
     if not is_on_this_machine(local.endpoint):
         return {}
     listed = [env.get("no_proxy"), env.get("NO_PROXY"), urlsplit(local.endpoint).hostname]
@@ -21,6 +21,9 @@ def proxy_exemption(local: LocalModel, env: Mapping[str, str]) -> dict[str, str]
 
 
 def is_on_this_machine(endpoint: str) -> bool:
+    import ipaddress
+    from urllib.parse import urlsplit
+
     host = urlsplit(endpoint).hostname or ""
     try:
         address = ipaddress.ip_address(host)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from changeover.programs import find_program
+from changeover.programs import trusted_program
 
 _OUTPUT_LIMIT_BYTES = 2 << 20
 _PATIENCE_SECONDS = 5
@@ -85,7 +85,7 @@ def _describe(kind: str, staged: str, unstaged: str) -> str:
 
 def _git(root: str, *arguments: str) -> str:
     """The start of git's output, or nothing if git is missing or fails."""
-    if not (git := find_program("git")):
+    if not (git := trusted_program("git")):
         return ""
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}

@@ -171,7 +171,9 @@ def _merge(turns: list[Turn], recovered: list[Turn]) -> None:
 def _append(turns: list[Turn], turn: Turn) -> None:
     """A prompt that we carried on, because it had no answer, is the same request still."""
     if turn.prompt is not None and turns:
-        start = next((i for i in reversed(range(len(turns))) if turns[i].prompt is not None), 0)
+        start = len(turns) - 1
+        while start and turns[start].prompt is None:
+            start -= 1
         last = turns[start]
         if (turn.is_carried or last.is_carried) and last.prompt is not None:
             is_answered = any(later.outcome == "answered" for later in turns[start:])

@@ -69,9 +69,9 @@ def _instruction(facts: Facts, frame: Frame, is_tight: bool) -> str:
     sentences = [f"Request {request.number} is the only open one. Carry on with it from where it stopped."]
     if is_tight:
         return sentences[0]
-    earlier = [other for other in facts.requests[:-1] if not is_go_on(other.text or "")]
-    if is_go_on(request.text or "") and earlier:
-        sentences.append(f"It follows on from request {earlier[-1].number}.")
+    meant = (other for other in reversed(facts.requests) if not is_go_on(other.text or ""))
+    if is_go_on(request.text or "") and (earlier := next(meant, None)):
+        sentences.append(f"It follows on from request {earlier.number}.")
     if request.outcome == "interrupted":
         sentences.append("It was interrupted, so ask the user before you repeat the step that was stopped.")
     elif request.outcome is None and facts.last_words:

@@ -5,6 +5,7 @@ A text is kept only after every later one that looks as if it could take it back
 """
 
 from collections.abc import Iterable
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -84,6 +85,8 @@ def fit_words(said: list[Said], room: int) -> Words:
 class _Choice:
     def __init__(self, said: list[Said], room: int) -> None:
         self._said, self._room = said, room
+        self._sizes = [size(entry.text) for entry in said]
+        self._overheads = [entry.overhead for entry in said]
         self._kept: dict[int, str] = {}
         self._longest = _SHORTEST_CUT
 
@@ -108,18 +111,18 @@ class _Choice:
     def _keep_open_request(self) -> None:
         for index, entry in enumerate(self._said):
             if entry.is_open:
-                others = sum(size(e.text) + e.overhead for e in self._said if e is not entry)
+                others = sum(self._sizes) + sum(self._overheads) - self._sizes[index] - entry.overhead
                 self._longest = max(self._room - others, self._room * 2 // 3) - entry.overhead
                 while self._longest > 20 and not self._keep([index]):
                     self._longest = self._longest * 3 // 4
 
     def _level(self, indexes: list[int]) -> int:
         """The size to which the longer of these texts must be cut for all of them to fit."""
-        entries = [self._said[index] for index in indexes if index not in self._kept]
-        room = self._room - sum(entry.overhead for entry in entries)
-        for done, current in enumerate(sorted(size(entry.text) for entry in entries)):
-            if current * (len(entries) - done) > room:
-                return room // (len(entries) - done)
+        waiting = [index for index in indexes if index not in self._kept]
+        room = self._room - sum([self._overheads[index] for index in waiting])
+        for done, current in enumerate(sorted([self._sizes[index] for index in waiting])):
+            if current * (len(waiting) - done) > room:
+                return room // (len(waiting) - done)
             room -= current
         return self._room
 
@@ -127,9 +130,11 @@ class _Choice:
         """Each kind goes newest first, so that a rule finds its reversal already kept."""
         texts = {index: self._said[index].ends for index in newest_first}
         subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
-        rules = [index for index in newest_first if self._said[index].question or is_rule(texts[index])]
+        found = (index for index in newest_first if self._said[index].question or is_rule(texts[index]))
+        latest_rule = [*islice(found, 1)]
+        rules = chain(latest_rule, found)
         # The first text is the task. With no rule in sight, the user may write in another language.
-        task = newest_first[-1:] if rules else []
+        task = newest_first[-1:] if latest_rule else []
         plain_task = [index for index in task if not is_preference(texts[index])]
         particular = sorted(subjects.particular, reverse=True)
         preferences = (index for index in particular if is_preference(texts[index]))

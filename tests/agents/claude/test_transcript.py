@@ -252,3 +252,12 @@ def test_old_reply_with_no_stop_reason_ends_its_turn(claude, text, ends):
     claude.assistant({"type": "text", "text": text}, None)
 
     assert told(claude, TurnEnd) == ends
+
+
+def test_a_command_that_was_dropped_for_its_siblings_error_did_not_fail(claude):
+    claude.prompt("Check it.")
+    first, second = claude.call("Bash", command="ruff check"), claude.call("Bash", command="pytest")
+    claude.result(first, "Exit code 1\nE501", failed=True)
+    claude.result(second, "<tool_use_error>Sibling tool call errored</tool_use_error>", failed=True)
+
+    assert told(claude, Command, CutOff) == [Command("ruff check", True, 1, "E501")]
