@@ -43,7 +43,10 @@ def at_each(steps):
 
 
 def wait_until_all_is_gone(rehearsal):
-    wait_until(lambda: not living(rehearsal, *AGENTS, "sleep", "python"), "no agent")
+    names = (*AGENTS, "sleep", "python")
+    with suppress(TimeoutError):
+        wait_until(lambda: not living(rehearsal, *names), timeout=20)
+    assert [process.cmdline() for process in living(rehearsal, *names)] == []
 
 
 @at_each(STEPS)
@@ -73,7 +76,7 @@ def test_killed_with_a_held_prompt(rehearsal, terminal, step, first, second):
     terminal.run(*MORTAL, *step, "run", "--chain", f"{first},{second}", TASK)
     terminal.wait_for("VAT is added.")
     wait_for_reading(rehearsal, 96)
-    (supervisor,) = (process for process in living(rehearsal, "python") if MORTAL[-1] in process.cmdline())
+    (supervisor,) = psutil.Process(int(terminal.state("pane_pid"))).children()
 
     terminal.submit(PROMPT)
     terminal.wait_until(

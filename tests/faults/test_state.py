@@ -115,6 +115,17 @@ def test_a_file_that_cannot_be_replaced_is_named_and_the_prompt_is_kept(killed, 
         assert killed.launches()[-1]["given"].endswith(TASK), path
 
 
+def test_a_session_that_was_killed_before_its_first_reply_gets_the_whole_handoff(cast):
+    cast.plays(one="begin reply refuse fail", two="begin pause")
+    with cast.paused_run() as run:
+        run.kill()
+        run.communicate()
+    cast.plays(one="fail", two="begin reply")
+
+    assert cast.call("pickup").stdout == "Done.\n"
+    assert TASK in cast.launches()[-1]["given"]
+
+
 def test_refusals_that_cannot_be_recorded_do_not_go_round(cast):
     cast.plays(one="begin pause refuse fail", two="begin refuse fail")
 

@@ -6,6 +6,7 @@ import shutil
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from changeover.agents.signals import Observation
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.policy import Situation, decide
@@ -90,13 +91,13 @@ def _standing_in(world):
     def own_fault(where, error):
         raise AssertionError(f"the supervisor failed in {where}") from error
 
-    live = SimpleNamespace(observe=lambda session: SimpleNamespace(reading=world.last_reading(session)))
+    live = SimpleNamespace(observe=lambda session: Observation(reading=world.last_reading(session)))
     replacements = {
         **{f"os.{name}": as_step(getattr(os, name)) for name in ("replace", "remove", "rename")},
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
         "changeover.supervisor.shift.log_fault": own_fault,
-        "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live),
+        "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
         "changeover.supervisor.recovery.end_agents_of": lambda folder: None,
         "changeover.supervisor.start.RealStage": lambda workspace, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,

@@ -40,6 +40,9 @@ def salvage(run: Run) -> tuple[Task | None, str | None]:
         session = leg.session or run.reported_session()
         if run.is_prompt_sent and reply_since(session, leg.started_at) not in (None, run.earlier_reply_at):
             held = None
+        earlier_sessions = task.replace(legs=task.legs[:-1]).sessions
+        if session and earlier_sessions and session not in earlier_sessions and _is_blank(session):
+            session = None  # resumed, it would be taken to know the handoff that it never got
         request = None if held and run.is_prompt_sent else leg.request
         task = task.with_last_leg(
             session=session, request=request, cause="failure", reason="the run was killed"
@@ -53,6 +56,12 @@ def reply_since(session: Session | None, moment: float) -> float | None:
     """When a model last replied in `session`, if that was after `moment`."""
     replied_at = agent_named(session.agent).live.observe(session).reading.replied_at if session else None
     return replied_at if replied_at and replied_at > moment else None
+
+
+def _is_blank(session: Session) -> bool:
+    agent = agent_named(session.agent)
+    seen = agent.live.observe(session)
+    return agent.resumes and not (seen.reading.replied_at or seen.reading.refusal or seen.gauge.fill)
 
 
 def discard(run: Run) -> None:
