@@ -73,6 +73,18 @@ def in_powershell(script: str) -> list[str]:
     return [powershell, "-NoProfile", "-NonInteractive", "-Command", script]
 
 
+def short_path(path: str) -> str:
+    """With the folders under their 8.3 names, which have no spaces. A volume may keep none."""
+    if sys.platform == "win32" and " " in path:
+        import ctypes
+
+        folder, name = os.path.split(path)
+        short = ctypes.create_unicode_buffer(1 << 15)
+        if ctypes.windll.kernel32.GetShortPathNameW(folder, short, len(short)):
+            return os.path.join(short.value, name)
+    return path
+
+
 def _system_program(name: str) -> str:
     return os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", name)
 

@@ -33,7 +33,7 @@ def read(folder, data):
         (b'{"text":"a\xff b"}\n', [Note("a\ufffd b")]),
         (b'{"text":"a","tags":[1,"x",2]}\n{"text":7,"tags":[3]}\n', [Note("a", (1, 2)), Note("", (3,))]),
         pytest.param(
-            b'{"x":' + b"[" * 200_000 + b"]" * 200_000 + b'}\n{"text":"b"}\n', [None, Note("b")], id="deep"
+            b'{"x":' + b"[" * 5**9 + b"]" * 5**9 + b'}\n{"text":"b"}\n', [None, Note("b")], id="deep"
         ),
         (b"", []),
     ],

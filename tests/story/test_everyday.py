@@ -92,7 +92,7 @@ def test_after_clear_the_old_conversation_is_not_carried(rehearsal, terminal, fi
 
 @both_ways
 def test_a_switch_ends_what_the_agent_left_running(rehearsal, terminal, first, second):
-    detach = "setsid sh -c 'trap \"\" TERM; exec sleep 314' >/dev/null 2>&1 &"
+    detach = "perl -MPOSIX -e 'setsid; exec @ARGV' sh -c 'trap \"\" TERM; exec sleep 314' >/dev/null 2>&1 &"
     rehearsal.models[first].script(Run(f"{detach} sleep 0.3"), Fail("usage_limit"))
 
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)

@@ -8,7 +8,7 @@ import sysconfig
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 
-from changeover.programs import find_program, in_powershell
+from changeover.programs import find_program, in_powershell, short_path
 
 _PACKED = "base64:"
 _PACKED_WORD = re.compile(rf"{_PACKED}(?:[\w=-]{{4}})+", re.ASCII)
@@ -53,12 +53,12 @@ def wrapped_status_line(line: str) -> str | None:
 
 
 def shell_line(argv: Sequence[str]) -> str:
-    """On Windows, one that Git Bash, PowerShell and cmd.exe all read alike: agents use any of them."""
+    """On Windows, agents use Git Bash, PowerShell or cmd.exe, and only a line with no quotes suits all."""
     if sys.platform != "win32":
         return shlex.join(argv)
-    program = argv[0].replace("\\", "/")  # Git Bash eats backslashes
+    program = short_path(argv[0]).replace("\\", "/")  # Git Bash eats backslashes
     if not re.fullmatch(r"[\w./:~-]+", program):
-        # To PowerShell, a line that opens with a quote is a string and no command. So: C:/"Program Files/…"
+        # C:/"Jo Bell/…" suits the first two. To PowerShell, a line that opens with a quote is only a string.
         quote = "'" if re.search(r"[$`]", program) else '"'
         program = f"{program[:3]}{quote}{program[3:]}{quote}"
     return f"{program} {shlex.join(argv[1:])}".rstrip()

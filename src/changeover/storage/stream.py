@@ -11,7 +11,7 @@ from changeover.errors import UserError
 
 T = TypeVar("T")
 
-# Well above a prompt full of screenshots. Nesting is bounded by Python's recursion limit, about 1,000.
+# Well above a prompt full of screenshots. Nesting is bounded by Python's stack: 1,000 levels or more.
 LINE_LIMIT_BYTES = 64 << 20
 _FIRST_BLOCK_BYTES = 16 << 10
 _BLOCK_BYTES = 256 << 10
