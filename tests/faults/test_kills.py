@@ -13,7 +13,7 @@ import pytest
 from changeover.agents.launching import REQUEST_HEADING
 from changeover.rehearsal.script import Limit, Run, Say
 from tests.faults.processes import living
-from tests.support.story import TASK, assert_knows_the_work, wait_for_reading, work_then_refuse
+from tests.support.story import TASK, assert_knows_the_work, transcript, wait_for_reading, work_then_refuse
 from tests.support.waiting import wait_until
 
 MORTAL = (sys.executable, "-P", str(Path(__file__).with_name("mortal.py")))
@@ -40,6 +40,13 @@ def at_each(steps):
     steps = EVERY_STEP or steps
     cases = [(step, *AGENTS[:: (-1) ** index]) for index, step in enumerate(steps.values())]
     return pytest.mark.parametrize(("step", "first", "second"), cases, ids=list(steps))
+
+
+def wait_until_idle_at_96_percent(rehearsal):
+    """The answer shows before the turn has ended, and a prompt typed in between is not held."""
+    ends = (b'"turn_duration"', b'"task_complete"')
+    wait_until(lambda: any(end in transcript(rehearsal) for end in ends), "the turn to end")
+    wait_for_reading(rehearsal, 96)
 
 
 def wait_until_all_is_gone(rehearsal):
@@ -74,8 +81,7 @@ def test_killed_with_a_held_prompt(rehearsal, terminal, step, first, second):
     one.script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
     two.script(Say("It is rounded."))
     terminal.run(*MORTAL, *step, "run", "--chain", f"{first},{second}", TASK)
-    terminal.wait_for("VAT is added.")
-    wait_for_reading(rehearsal, 96)
+    wait_until_idle_at_96_percent(rehearsal)
     (supervisor,) = psutil.Process(int(terminal.state("pane_pid"))).children()
 
     terminal.submit(PROMPT)
@@ -148,8 +154,7 @@ def test_when_no_other_agent_starts_the_held_prompt_goes_to_the_session_that_was
     model, terminal = rehearsal.models["claude"], new_terminal()
     model.script(Say("VAT is added.", limits={"five_hour": Limit(96)}), Say("It is rounded."))
     terminal.run("changeover", "run", "--chain", "claude,codex", TASK)
-    terminal.wait_for("VAT is added.")
-    wait_for_reading(rehearsal, 96)
+    wait_until_idle_at_96_percent(rehearsal)
 
     terminal.submit(PROMPT)
 

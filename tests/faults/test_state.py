@@ -109,7 +109,8 @@ def test_a_file_that_cannot_be_replaced_is_named_and_the_prompt_is_kept(killed, 
 
         if result.returncode:
             assert path.name in result.stderr.splitlines()[-1]
-            (path.rmdir if path.is_dir() else path.unlink)()
+            named = path if path.exists() else next(killed.state.rglob(path.name))  # its run has moved
+            (named.rmdir if named.is_dir() else named.unlink)()
             result = killed.call("pickup")
         assert result.stdout == "Done.\n", (path, result.stderr)
         assert killed.launches()[-1]["given"].endswith(TASK), path
