@@ -136,7 +136,7 @@ def _settle_environment() -> None:
 
 def _agents_environment() -> dict[str, str]:
     """Empty unless an agent started this server, by itself or through a Python launcher."""
-    agents = {name for agent in all_agents() for name in agent.executables}
+    agents = {name for agent in all_agents() for name in agent.executables[:1]}
     with suppress(psutil.Error):
         for parent in psutil.Process().parents():
             name = parent.name().lower().removesuffix(".exe")

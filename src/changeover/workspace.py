@@ -85,7 +85,7 @@ class Workspace:
     def searched_homes(self, named: str | None = None) -> Iterator[tuple[Agent, str]]:
         """The homes in which to look for sessions, if the user has named this agent or none."""
         for agent, home in self.homes():
-            if agent.name == named or (not agent.only_on_request and agent.has_run_in(home)):
+            if agent.name == named or (not agent.only_on_request and os.path.isdir(home)):
                 yield agent, home
         if command := next((model for model in self.models if model.command), None):
             yield agent_named(command.agent), self.home_of(command)

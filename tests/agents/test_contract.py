@@ -124,7 +124,7 @@ def test_module_has_its_protocols_functions(agent, module):
 @pytest.mark.parametrize("name", AGENT_NAMES)
 def test_it_has_its_name_and_mypy_checks_it(name):
     assert agent_named(name).name == name
-    assert f"changeover.agents.{name} import" in (SOURCE / "agents/conformance.py").read_text("utf-8")
+    assert ": Adapter = " in (SOURCE / "agents" / name / "__init__.py").read_text("utf-8")
 
 
 @each_agent
@@ -299,7 +299,7 @@ def test_the_search_for_names_finds_them(code):
 
 def test_nothing_outside_the_adapters_branches_on_an_agents_name():
     # `clis.py` is the table of the releases that the rehearsals install.
-    exempt = ("agents/", "rehearsal/agents/", "rehearsal/clis.py")
+    exempt = (*(f"agents/{name}/" for name in AGENT_NAMES), "rehearsal/agents/", "rehearsal/clis.py")
     files = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
     trees = {
         name: ast.parse(path.read_bytes()) for name, path in files.items() if not name.startswith(exempt)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from changeover.agents.chain import configured_models
-from changeover.agents.local import OVERHEAD_TOKENS
 from changeover.agents.ollama import ready_model
+from changeover.agents.registry import local_agents
 from changeover.config.schema import ModelEntry
 from changeover.errors import UserError
 from changeover.readings.ledger import Ledger
@@ -103,7 +103,7 @@ def test_server_that_is_down_or_is_not_ollama_is_named():
         check({"model": "tiny", "endpoint": url})
 
 
-@pytest.mark.parametrize("agent", OVERHEAD_TOKENS)
+@pytest.mark.parametrize("agent", [agent.name for agent in local_agents()])
 def test_each_agent_takes_the_handoff_to_ollama_and_not_to_its_vendor(rehearsal, ollama, agent):
     rehearsal.write_config({"models": {"primary": "claude", "local": ollama.entry | {"cli": agent}}})
     rehearsal.models["claude"].script(*work_then_refuse())

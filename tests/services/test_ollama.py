@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from changeover.agents.local import OVERHEAD_TOKENS
+from changeover.agents.registry import local_agents
 from tests.support.services import free_port, running
 from tests.support.story import TASK
 
@@ -59,7 +59,7 @@ def test_doctor_names_each_thing_that_is_missing(rehearsal, create):
 
 def test_each_agent_completes_a_turn(rehearsal, create):
     entry = create(TEMPLATE, "PARAMETER num_ctx 32768", trained=32_768)
-    for agent in OVERHEAD_TOKENS:
+    for agent in [agent.name for agent in local_agents()]:
         rehearsal.write_config({"models": {"local": entry | {"cli": agent}}})
 
         result = rehearsal.changeover("run", "--headless", TASK, timeout=120)

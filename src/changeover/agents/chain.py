@@ -5,8 +5,7 @@ import os
 from collections.abc import Mapping
 
 from changeover.agents import other
-from changeover.agents.local import OVERHEAD_TOKENS
-from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
+from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents, local_agents
 from changeover.config.schema import RANKED_KEYS, ModelEntry
 from changeover.errors import UserError
 from changeover.models import Model
@@ -51,11 +50,10 @@ def find_executable(model: Model) -> str | None:
 
 
 def find_agent(agent: Agent, path: str | None = None) -> str | None:
-    found = [find_program(name, path) for name in agent.executables]
-    shared = agent.shared_name and find_program(agent.shared_name, path)
-    if shared and set(os.path.realpath(shared).split(os.sep)) & set(agent.executables):
-        found.append(shared)
-    return next(filter(None, found), None)
+    own, *shared = agent.executables
+    namesakes = filter(None, (find_program(name, path) for name in shared))
+    leading_to_it = (found for found in namesakes if own in os.path.realpath(found).split(os.sep))
+    return find_program(own, path) or next(leading_to_it, None)
 
 
 def _configured_model(key: str, entry: ModelEntry) -> Model | None:
@@ -105,7 +103,7 @@ def _on_ollama(model: Model, key: str, entry: ModelEntry) -> Model:
     model_id = entry.model or entry.name
     if model_id is None:
         raise UserError(f"`models.{key}` names no Ollama model. Set its `model` to one from `ollama list`.")
-    able = [name for name in OVERHEAD_TOKENS if name in AGENT_NAMES]
+    able = [agent.name for agent in local_agents()]
     installed = (name for name in able if find_executable(model.replace(agent=name)))
     agent = next(installed, able[0]) if entry.cli in (None, "ollama") else _implied_agent(entry.cli or "")
     if agent not in able:

@@ -1,11 +1,7 @@
-"""An adapter's optional `host.py`: an agent that runs its sessions itself, and moves them between models."""
+"""What an agent that runs its sessions itself tells us about them."""
 
-import importlib
-import importlib.util
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Protocol, cast
+from collections.abc import Mapping, Sequence
 
-from changeover.agents.registry import Agent, all_agents
 from changeover.readings.limits import Reading
 from changeover.record import Record
 
@@ -31,21 +27,6 @@ class Survey(Record):
     """By provider. One that is missing is unknown."""
     main_provider: str
     """The one whose limits count as the agent's own."""
-
-
-class Host(Protocol):
-    """Both raise `UserError` if the host does not answer."""
-
-    def survey(self, home: str) -> Survey: ...
-
-    def pin(self, home: str, key: str, model: str | None) -> None:
-        """None leaves the choice to the host again."""
-
-
-def hosts() -> Iterator[tuple[Agent, Host]]:
-    for agent in all_agents():
-        if importlib.util.find_spec(module := f"changeover.agents.{agent.name}.host"):
-            yield agent, cast(Host, importlib.import_module(module))
 
 
 def provider_of(model: str) -> str:

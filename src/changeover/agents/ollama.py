@@ -1,15 +1,18 @@
 """A model on an Ollama server, and whether it can take the work. Nothing here downloads one."""
 
 import contextlib
+import ipaddress
 import json
+from collections.abc import Mapping
 from http.client import HTTPException
 from urllib.error import HTTPError
+from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 from changeover.agents.fields import count, object_at, objects_in, text
 from changeover.agents.launching import LocalModel
-from changeover.agents.local import OVERHEAD_TOKENS, is_on_this_machine
 from changeover.agents.protocols import Json
+from changeover.agents.registry import agent_named
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.storage.fastjson import parse_object
@@ -31,7 +34,7 @@ def ready_model(model: Model, prompt_tokens: int, load_seconds: float = 120) -> 
     shown = _ask(endpoint, "show", {"model": name})
     if "tools" not in (shown.get("capabilities") or ()):
         raise UserError(f"{name} cannot call tools. Choose a model for which `ollama show` lists `tools`.")
-    needed = OVERHEAD_TOKENS[model.agent] + prompt_tokens + _HEADROOM_TOKENS
+    needed = agent_named(model.agent).overhead_tokens + prompt_tokens + _HEADROOM_TOKENS
     info = object_at(shown, "model_info")
     trained = count(info.get(f"{info.get('general.architecture')}.context_length"))
     if trained and trained < needed:
@@ -51,6 +54,24 @@ def ready_model(model: Model, prompt_tokens: int, load_seconds: float = 120) -> 
             )
         )
     return LocalModel(endpoint=endpoint, name=name, context_tokens=min(size, trained or size))
+
+
+def proxy_exemption(local: LocalModel, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables that keep an agent's requests to a server on this machine away from any proxy."""
+    if not _is_on_this_machine(local.endpoint):
+        return {}
+    listed = [env.get("no_proxy"), env.get("NO_PROXY"), urlsplit(local.endpoint).hostname]
+    hosts = "*" if "*" in listed else ",".join(dict.fromkeys(filter(None, listed)))
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), hosts)
+
+
+def _is_on_this_machine(endpoint: str) -> bool:
+    host = urlsplit(endpoint).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _installed_name(endpoint: str, wanted: str) -> str:
@@ -78,7 +99,7 @@ def _loaded_context(endpoint: str, name: str, load_seconds: float) -> int:
 
 
 def _ask(endpoint: str, topic: str, body: Json | None = None, seconds: float = _ANSWER_SECONDS) -> Json:
-    opener = build_opener(ProxyHandler({} if is_on_this_machine(endpoint) else None))
+    opener = build_opener(ProxyHandler({} if _is_on_this_machine(endpoint) else None))
     data = None if body is None else json.dumps(body).encode()
     request = Request(f"{endpoint}/api/{topic}", data, {"Content-Type": "application/json"})
     try:

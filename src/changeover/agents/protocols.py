@@ -1,12 +1,13 @@
-"""The four modules that make an adapter. Each is a plain module that satisfies one of these."""
+"""What an adapter is: four plain modules, and two optional ones. Each satisfies one of these."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Iterator, Mapping, Sequence
 
+    from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
     from changeover.agents.session_files import Wanted
     from changeover.agents.setup import Edit
@@ -80,3 +81,26 @@ class Setup(Protocol):
 
     def sample_payload(self, event: str | None, folder: str) -> Json:
         """What the agent would send to this hook, or for None to the status line, working in `folder`."""
+
+
+Adapter = tuple[Live, Transcripts, Launcher, Setup]
+"""The registry loads modules by name, so each `__init__.py` assigns its own to this for mypy to check."""
+
+
+class Sample(Protocol):
+    """`sample.py`, optional: gives `gauge --self-test` a session to read."""
+
+    def records(self, fills: Sequence[int]) -> Iterator[Json]:
+        """The lines of a session with one reply at each of these fills."""
+
+
+class Host(Protocol):
+    """`host.py`, optional: for an agent that runs its sessions itself, and moves them between models.
+
+    Both functions raise `UserError` if it does not answer.
+    """
+
+    def survey(self, home: str) -> Survey: ...
+
+    def pin(self, home: str, key: str, model: str | None) -> None:
+        """None leaves the choice to the host again."""

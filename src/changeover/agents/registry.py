@@ -10,10 +10,10 @@ from changeover.storage.layout import absolute, unique_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
+    from collections.abc import Iterator, Mapping, Sequence
+    from typing import Any, Literal
 
-    from changeover.agents.protocols import Launcher, Live, Setup, Transcripts
+    from changeover.agents.protocols import Host, Launcher, Live, Sample, Setup, Transcripts
 
 AGENT_NAMES = (
     "claude",
@@ -34,41 +34,40 @@ class Agent(Record):
     name: str
     title: str
     executables: Sequence[str]
-    """Names to look for on PATH, the best first."""
+    """Its name on PATH, then any that other programs take too. Those count only if they lead to the first."""
     install_hint: str
     tested_version: str | None
+    implied_by: Sequence[str] = ()
+    """Beginnings of well-known model names that mean this agent."""
+
     default_home: str
     home_variable: str | None = None
     home_subfolder: str = ""
     """The agent's folder, if `home_variable` names the one above it."""
-    data_subfolder: str = ""
-    """Its own folder, if the home is one that other programs share."""
+
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
-    implied_by: Sequence[str] = ()
-    """Beginnings of well-known model names that mean this agent."""
+    resumes: Literal["always", "headless or with hooks"] | None = "always"
+    """When a launch can go back to an earlier session."""
+    only_on_request: bool = False
+    """Its sessions are slow to find and belong to no project, so only a command that names it looks."""
+
     instruction_files: Sequence[Sequence[str]] = ()
     """The project's files that it loads by itself: those of the first group in which any exists."""
     reads_parent_folders: bool = False
     """Whether it also looks for them above the project."""
     follows_imports: bool = False
     """Whether `@path` in one of those files loads a further file."""
-    resumes: bool = True
-    """Whether a launch can go back to an earlier session."""
-    needs_hooks_to_resume: bool = False
-    """Whether, in a terminal, it can do so with an opening prompt only where our hooks run."""
-    only_on_request: bool = False
-    """Its sessions are slow to find and belong to no project, so only a command that names it looks."""
-    shared_name: str | None = None
-    """A name on PATH that other programs take too. It counts if its real path has one of `executables`."""
+
+    local_rank: int | None = None
+    """Its place among the agents that can be pointed at a local model. The lowest is preferred."""
+    overhead_tokens: int = 0
+    """For those: what its own instructions and tools take of a first request, at four bytes a token."""
 
     def home(self, env: Mapping[str, str] = os.environ) -> str:
         """The folder of the account that `env` selects."""
         given = env.get(self.home_variable or "")
         return absolute(os.path.join(given, self.home_subfolder) if given else self.default_home)
-
-    def has_run_in(self, home: str) -> bool:
-        return os.path.isdir(os.path.join(home, self.data_subfolder))
 
     def account(self, env: Mapping[str, str] = os.environ, credentials: str = "") -> str:
         return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)
@@ -101,6 +100,27 @@ def agent_named(name: str) -> Agent:
 
 def all_agents() -> list[Agent]:
     return [agent_named(name) for name in AGENT_NAMES]
+
+
+def local_agents() -> list[Agent]:
+    """Those that can be pointed at a local model, the preferred first."""
+    return sorted((agent for agent in all_agents() if agent.local_rank), key=lambda a: a.local_rank or 0)
+
+
+def hosts() -> Iterator[tuple[Agent, Host]]:
+    return _agents_with("host")
+
+
+def samplers() -> Iterator[tuple[Agent, Sample]]:
+    return _agents_with("sample")
+
+
+def _agents_with(module: str) -> Iterator[tuple[Agent, Any]]:
+    from importlib.util import find_spec
+
+    for agent in all_agents():
+        if find_spec(f"changeover.agents.{agent.name}.{module}"):
+            yield agent, _load(f"{agent.name}.{module}")
 
 
 def _load(module: str) -> Any:

@@ -5,8 +5,7 @@ import sys
 
 import click
 
-from changeover.agents.hosting import hosts
-from changeover.agents.registry import all_agents
+from changeover.agents.registry import all_agents, hosts
 from changeover.errors import UserError
 from changeover.install.apply import apply
 from changeover.install.migrate import plan_import

@@ -2,7 +2,7 @@
 
 import click
 
-from changeover.agents.hosting import hosts
+from changeover.agents.registry import hosts
 from changeover.redaction.inert import one_line
 from changeover.workspace import Workspace
 

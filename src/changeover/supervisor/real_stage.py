@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 
 from changeover.agents.chain import environment, find_executable
 from changeover.agents.launching import Launch, LocalModel, Permissions
-from changeover.agents.local import proxy_exemption
 from changeover.agents.registry import Agent, agent_named
 from changeover.errors import UserError
 from changeover.handoff.build import Handoff, build_handoff
@@ -98,11 +97,11 @@ class RealStage:
 
     def can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
-        if agent.needs_hooks_to_resume and not self._options.headless:
+        if agent.resumes == "headless or with hooks" and not self._options.headless:
             hooked = (child.session.id for child in self._children if child.session and child.has_hooks)
             if session.id not in hooked:
                 return False
-        return agent.resumes and agent.transcripts.modified_at(session) is not None
+        return bool(agent.resumes) and agent.transcripts.modified_at(session) is not None
 
     def last_reading(self, session: Session) -> Reading:
         return agent_named(session.agent).live.observe(session).reading
@@ -136,6 +135,8 @@ class RealStage:
             memory=lambda: _memory(run, agent),
         )
         if model.provider:
+            from changeover.agents.ollama import proxy_exemption
+
             local = _local_model(model, briefing.handoff, briefing.request)
             launch = launch.replace(local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
         invocation = agent.launcher.invocation(launch)

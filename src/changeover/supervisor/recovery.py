@@ -61,7 +61,7 @@ def reply_since(session: Session | None, moment: float) -> float | None:
 def _is_blank(session: Session) -> bool:
     agent = agent_named(session.agent)
     seen = agent.live.observe(session)
-    return agent.resumes and not (seen.reading.replied_at or seen.reading.refusal or seen.gauge.fill)
+    return bool(agent.resumes) and not (seen.reading.replied_at or seen.reading.refusal or seen.gauge.fill)
 
 
 def discard(run: Run) -> None:

@@ -6,7 +6,8 @@ A pin turns the host's own failover off, so the way back is to clear it. Only a 
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from changeover.agents.hosting import Host, HostedSession, Survey, provider_of
+from changeover.agents.hosting import HostedSession, Survey, provider_of
+from changeover.agents.protocols import Host
 from changeover.agents.registry import Agent
 from changeover.errors import UserError
 from changeover.handoff.build import build_handoff

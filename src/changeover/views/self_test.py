@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from changeover.agents.registry import Agent
-from changeover.agents.samples import Sample, samplers
+from changeover.agents.protocols import Sample
+from changeover.agents.registry import Agent, samplers
 from changeover.readings.gauge import BANDS
 from changeover.views.context import context_report
 from changeover.workspace import Workspace

@@ -13,4 +13,13 @@ AGENT = Agent(
     session_variable="CODEX_THREAD_ID",
     implied_by=("codex", "gpt", "openai"),
     instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
+    local_rank=1,
+    overhead_tokens=10_000,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.codex import launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter
+
+    _: Adapter = live, transcript, launch, settings

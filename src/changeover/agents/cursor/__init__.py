@@ -5,11 +5,17 @@ from changeover.agents.registry import Agent
 AGENT = Agent(
     name="cursor",
     title="Cursor",
-    executables=("cursor-agent",),
-    shared_name="agent",
+    executables=("cursor-agent", "agent"),
     install_hint="curl https://cursor.com/install -fsS | bash",
     tested_version=None,
     default_home="~/.cursor",
     implied_by=("composer",),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.cursor import launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter
+
+    _: Adapter = live, transcript, launch, settings

@@ -14,5 +14,12 @@ AGENT = Agent(
     implied_by=("gemini",),
     instruction_files=(("GEMINI.md",),),
     follows_imports=True,
-    needs_hooks_to_resume=True,
+    resumes="headless or with hooks",
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.gemini import launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter
+
+    _: Adapter = live, transcript, launch, settings

@@ -14,3 +14,10 @@ AGENT = Agent(
     implied_by=("grok", "xai"),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.grok import launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter
+
+    _: Adapter = live, transcript, launch, settings

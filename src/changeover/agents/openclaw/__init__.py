@@ -10,6 +10,14 @@ AGENT = Agent(
     tested_version="2026.9.6",
     default_home="~/.openclaw",
     home_variable="OPENCLAW_STATE_DIR",
-    resumes=False,
+    resumes=None,
     only_on_request=True,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.openclaw import host, launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter, Host
+
+    _: Adapter = live, transcript, launch, settings
+    _host: Host = host

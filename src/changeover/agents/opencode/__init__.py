@@ -8,9 +8,17 @@ AGENT = Agent(
     executables=("opencode",),
     install_hint="npm install -g opencode-ai",
     tested_version="1.19.5",
-    # Its sessions and logins are in `opencode/` there, on every system.
-    default_home="~/.local/share",
+    default_home="~/.local/share/opencode",  # on every system
     home_variable="XDG_DATA_HOME",
-    data_subfolder="opencode",
+    home_subfolder="opencode",
     instruction_files=(("AGENTS.md",), ("CLAUDE.md",), ("CONTEXT.md",)),
+    local_rank=3,
+    overhead_tokens=8_000,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.opencode import launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter
+
+    _: Adapter = live, transcript, launch, settings

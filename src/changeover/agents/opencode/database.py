@@ -23,7 +23,7 @@ _LAST_MESSAGE = "SELECT id FROM message WHERE session_id = ?1 ORDER BY time_crea
 
 
 def path_in(home: str) -> str:
-    return os.path.join(home, "opencode", os.environ.get("OPENCODE_DB") or "opencode.db")
+    return os.path.join(home, os.environ.get("OPENCODE_DB") or "opencode.db")
 
 
 def sessions(path: str) -> list[tuple[str, str]]:

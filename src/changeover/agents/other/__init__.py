@@ -9,5 +9,12 @@ AGENT = Agent(
     install_hint="the installer of the model's `command`",
     tested_version=None,
     default_home="~",
-    resumes=False,
+    resumes=None,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.agents.other import launch, live, transcript
+    from changeover.agents.protocols import Launcher, Live, Transcripts
+
+    _: tuple[Live, Transcripts, Launcher] = live, transcript, launch
