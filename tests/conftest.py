@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from changeover.redaction.secrets import known_secrets
+
 pytest_plugins = ["tests.support.fixtures"]
 
 settings.register_profile(
@@ -47,4 +49,5 @@ def isolated_home(tmp_path_factory, monkeypatch):
     for name, folder in HOME_FOLDERS.items():
         monkeypatch.setenv(name, str(home / folder))
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+    known_secrets.clear()
     return home

@@ -78,6 +78,12 @@ class Summary(Struct, frozen=True, gc=False):
     text: str
 
 
+class Disclosure(Struct, frozen=True, gc=False):
+    """What the agent read of a `.env` file or the environment. Never shown: it teaches the redactor."""
+
+    text: str
+
+
 class TurnEnd(Struct, frozen=True, gc=False):
     """A turn with no `TurnEnd` was still under way. More work may follow one, and then the last counts."""
 
@@ -97,6 +103,6 @@ class Skipped(Struct, frozen=True, gc=False):
     count: int
 
 
-Event = (
-    Prompt | Carried | Reply | Command | Edit | CutOff | Todos | Plan | Summary | TurnEnd | Rewind | Skipped
+Event = (Prompt | Carried | Reply | Command | Edit | CutOff | Todos | Plan | Summary | Disclosure) | (
+    TurnEnd | Rewind | Skipped
 )

@@ -80,3 +80,22 @@ def test_huge_changes_do_not_crowd_out_the_file_that_the_agent_edited(project):
     prompt = project.handoff().prompt
     assert "+RATE = 20" in prompt
     assert len(prompt) < 10_000
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["clean", "process"])
+def test_a_filter_in_the_repositorys_own_config_is_not_run(project, kind):
+    project.commit(cart="old\n")
+    project.write(".git/info/attributes", "* filter=a=b\n")
+    project.git("config", f"filter.a=b.{kind}", "touch ran; cat")
+    project.git("config", "filter.a=b.required", "true")
+    project.write("cart", "new\n")
+    assert "+new" in read(project).diff
+    assert not os.path.exists("ran")
+
+
+def test_a_file_that_a_shell_changed_and_committed_arrives(project):
+    with project.session() as session:
+        session.prompt("Generate the settings.")
+    project.commit(**{"generated.ini": "[a]\n"})
+    assert "```git\ngenerated.ini\n```" in project.handoff().prompt

@@ -31,7 +31,7 @@ def test_pastes_lose_their_middles_and_nudges_go_before_anything_else():
     for kept in ("Add VAT.", "Here is the log:", "Never rename TOTAL.", "Why?", "Add tests.", "Ship it."):
         assert kept in words.text
     assert words.is_abridged
-    assert words.dropped > 190
+    assert words.dropped > 150
 
 
 @pytest.mark.parametrize(

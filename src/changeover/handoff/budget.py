@@ -1,5 +1,7 @@
 """Sections of quoted text, and how they share what is left of the budget. All text here is redacted."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from changeover.handoff.quoting import quoted, size, without_middle, wrapped
@@ -17,6 +19,7 @@ class Block(Struct):
     """In place of `text`: a list, the best entry first, each with its place in the order shown."""
     more: int = 0
     """How many further entries there are."""
+    shorten: Callable[[str, int], str] = without_middle
 
     def render(self, room: int) -> tuple[str, bool]:
         """As much as fits, and whether that is all."""
@@ -35,7 +38,7 @@ class Block(Struct):
     def _text(self, room: int) -> tuple[str, bool]:
         if size(self.text) <= room:
             return self.text, True
-        return without_middle(self.text, room) if room >= _SHORTEST_TEXT else "", False
+        return self.shorten(self.text, room) if room >= _SHORTEST_TEXT else "", False
 
     def _list(self, room: int) -> tuple[str, bool]:
         kept = []

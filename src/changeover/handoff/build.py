@@ -1,7 +1,9 @@
 """Building a handoff: extract, redact, select, render. No model is called."""
 
 import time
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
@@ -14,6 +16,7 @@ from changeover.handoff.quoting import BYTES_PER_TOKEN, line
 from changeover.handoff.render import Frame, render
 from changeover.handoff.sections import essential_sections, further_sections
 from changeover.notes import notes_for
+from changeover.redaction.echoes import env_files, learn_secrets
 from changeover.tasks import Session, Task
 from changeover.workspace import Workspace
 
@@ -33,7 +36,7 @@ class Handoff:
         room: int,
     ) -> None:
         settings = workspace.config.handoff_extraction
-        self.task, self.target, self.reason = task, target, line(reason, 300)
+        self.task, self.target = task, target
         self.built_at = time.time()
         # Taken before reading, so that a session which grows meanwhile counts as having moved on.
         self.modified_at = [agent_named(s.agent).transcripts.modified_at(s) for s in task.sessions]
@@ -43,9 +46,11 @@ class Handoff:
         began_at = next((turn.at for turn in self._history.turns if turn.at), self.built_at)
         self.notes = notes_for(workspace.layout, task.id, began_at)
         self.repository = read_repository(
-            workspace.root, with_diff=settings.include_git_diff, edited=self.facts.edits
+            workspace.root, with_diff=settings.include_git_diff, edited=self.facts.edits, since=began_at
         )
         diff = self.repository.diff if self.repository else ""
+        learn_secrets(chain(env_files(workspace.root), self._history.unshown, _raw_texts(self.facts), [diff]))
+        self.reason = line(reason, 300)
         self._diff = diff and shortened_diff(diff, self.facts.edits, min(settings.max_diff_chars, room))
         self.passages = _passages(workspace, task, self.facts)
 
@@ -94,6 +99,16 @@ def build_handoff(
             f"No handoff fits in {budget_tokens} tokens. Give it a budget of at least {MIN_BUDGET_TOKENS}."
         )
     return Handoff(workspace, task, reason, target, request, budget_tokens * BYTES_PER_TOKEN)
+
+
+def _raw_texts(facts: Facts) -> Iterator[str]:
+    for request in facts.requests:
+        yield from (request.text or "", *(aside.text for aside in request.asides))
+    for attempt in reversed(facts.attempts):
+        yield from (attempt.failure.command, attempt.failure.output, attempt.failure.conclusion)
+    yield from (*facts.last_words, *facts.decisions, *(call.subject for call in facts.cut_offs))
+    yield from (plan.text for plan, _ in facts.plans)
+    yield from facts.summary[:1] if facts.summary else ()
 
 
 def _passages(workspace: Workspace, task: Task, facts: Facts) -> list[tuple[str, str]]:

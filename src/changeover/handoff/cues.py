@@ -12,17 +12,32 @@ _GO_ON = (
 _RULE_OR_REVERSAL = (
     r"\b(?:never|always|must|do not|don['’]?t|rule|remember|important|constraint|from now|actually"
     r"|instead|rather|no longer|any ?more|after all|scratch|scrap|forget|ignore|disregard|revert|undo"
-    r"|go back|second thought|correction|changed? (?:of|my)|take (?:that|it) back)s?\b"
+    r"|go back|second thought|correction|changed? (?:of|my)|take (?:that|it) back|nope|nah|hold on|no wait"
+    # German, French, Spanish, Portuguese, Italian, Dutch and Russian; then Chinese, Japanese and Korean
+    r"|nie|niemals|immer|doch|lieber|statt|stattdessen|vergiss|jamais|toujours|plutôt|finalement|oublie"
+    r"|nunca|siempre|sempre|mejor|olvida|e[nm] (?:vez|lugar)|na verdade|invece|anzi|nooit|altijd|toch|liever"
+    r"|никогда|всегда|нельзя|вместо|лучше|забудь|передумал)s?\b"
+    r"|\bit is[.!]|^no[,.!]|不要|必须|禁止|改用|改成|换成|还是|算了"
+    r"|やっぱり|やはり|代わりに|必ず|ないで|대신|절대|말고"
 )
 _PREFERENCE = (
     r"\b(?:use|prefer|switch|go(?:ing)? with|drop|stop|keep|leave|only|avoid|not|no|without|ensure|make sure"
     r"|should|may|can|decided?)\b|n['’]t\b"
 )
 # Looked for in every reply, where `in` is several times faster than a pattern.
-_FIRM_STEMS = ("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work")
-_STEMS = (*_FIRM_STEMS, "not work", "instead", "rather than", "revert")
+_FIRM_STEMS = (
+    *("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work", "not work"),
+    *("tried", "gave ", "giving up", "turns out", "turned out", "incompatib", "too slow", "t support"),
+)
+_STEMS = (*_FIRM_STEMS, "instead", "rather than", "revert", "because", "can't", "cannot", "won't")
+_ERROR = (
+    r"(\w(?:Error|Exception)\b|\b(?i:error|fatal|panic(?:ked)?)\b[:\[ ]|^E  |ERR!|Segmentation fault)"
+    r"|\bFAIL|[✗✕✖●]|(?i:\b(?:failed|failure|denied|not found|no such|cannot|unable|undefined|refused"
+    r"|timed out|expected|assert|exception|traceback|not ok))"
+)
 # A word is a subject, rather than a way of speaking, if no more texts than this have it.
 _SUBJECT_TEXTS = 4
+_SUBJECT_REPLIES = 2
 
 
 def is_go_on(prompt: str) -> bool:
@@ -43,11 +58,26 @@ def is_preference(text: str) -> bool:
 def is_decision(text: str, *, firm: bool = False) -> bool:
     """Whether the agent's text may choose a way, or give one up."""
     # One curly quote would make both the lowering and the search several times slower.
-    lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    lower = (text if text.isascii() else text.replace("’", "'").encode("ascii", "replace").decode()).lower()
     for stem in _FIRM_STEMS if firm else _STEMS:  # noqa: SIM110 (`any` costs more than the search)
         if stem in lower:
             return True
     return False
+
+
+def is_prose(text: str) -> bool:
+    """Whether a person may have written this, rather than a program."""
+    letters = sum(map(str.isalpha, text))
+    is_long = text.count(" ") >= 3 or (letters >= 8 and not text.isascii())
+    return is_long and text[0] != " " and letters + text.count(" ") >= len(text) * 0.85
+
+
+def error_rank(line: str) -> int:
+    """2 if a line of output names an error, 1 if it hints at one, or else 0."""
+    matches = [*re.finditer(_ERROR, line[:300])]
+    if not matches or "PASS" in line or line.endswith(" ok") or line.lower().startswith("warn"):
+        return 0
+    return 2 if any(match[1] for match in matches) else 1
 
 
 def sentences(text: str) -> list[str]:
@@ -59,22 +89,34 @@ def shape(text: str) -> int:
     return hash(text.encode("utf-8", "replace").translate(None, b"0123456789"))
 
 
+def _holders(texts: Mapping[int, str]) -> dict[str, list[int]]:
+    """Each word, with the texts that have it."""
+    holders = defaultdict(list)
+    for index in sorted(texts):
+        for word in set(re.findall(r"[^\W\d]{4,}", texts[index].lower())):
+            holders[word].append(index)
+    return holders
+
+
 class Subjects:
     """Which texts speak of the same thing, so that a later one may take an earlier one back."""
 
     def __init__(self, texts: Mapping[int, str]) -> None:
-        holders = defaultdict(list)
-        for index in sorted(texts):
-            for word in set(re.findall(r"[^\W\d]{4,}", texts[index].lower())):
-                holders[word].append(index)
+        self._holders = _holders(texts)
         self.particular: set[int] = set()
         """The texts that have a subject at all."""
         self._later = defaultdict(set)
-        for indexes in holders.values():
+        for indexes in self._holders.values():
             if len(indexes) <= _SUBJECT_TEXTS:
                 self.particular.update(indexes)
                 for position, index in enumerate(indexes[:-1]):
                     self._later[index].add(indexes[position + 1])
+
+    def add_replies(self, replies: Mapping[int, str]) -> None:
+        """A reply that names an earlier text's subject makes its own text a sequel to that one."""
+        for word, indexes in _holders(replies).items():
+            if len(indexes) <= _SUBJECT_REPLIES and len(earlier := self._holders.get(word, [])) == 1:
+                self._later[earlier[0]].update(index for index in indexes if index > earlier[0])
 
     def with_sequels(self, index: int) -> list[int]:
         """`index`, and every later text that follows it up. The newest first."""

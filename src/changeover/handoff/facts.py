@@ -43,6 +43,7 @@ class Facts(Struct):
     todos: list[events.Todo] = []
     older_todos: list[events.Todo] = []
     """Left open in another session's list, and absent from the latest."""
+    checklist: tuple[str, Request] | None = None
     edits: dict[str, str] = {}
     """Paths from the project's root, the latest last."""
     attempts: list[Attempt] = []
@@ -99,6 +100,8 @@ def _add_turn(facts: Facts, turn: Turn, request: Request) -> None:
         approved = [entry for entry in facts.plans if entry[0].approved and not plan.approved]
         facts.plans = [*approved, (plan, request)]
     facts.decisions += turn.decisions
+    if turn.checklist:
+        facts.checklist = (turn.checklist, request)
     if turn.summary:
         facts.summary = (turn.summary, request)
     facts.last_words = turn.replies or facts.last_words

@@ -23,6 +23,8 @@ class History(Struct):
     turns: list[Turn]
     gaps: list[str]
     """What could not be read, as sentences."""
+    unshown: list[str] = []
+    """Commands and settings that no handoff carries, but that may name a secret."""
 
 
 def read_history(task: Task, request: str | None = None) -> History:
@@ -30,7 +32,7 @@ def read_history(task: Task, request: str | None = None) -> History:
     models = (line(leg.model, 40) for leg in task.legs if leg.session is None)
     history = History([], [f"A launch of {model} left no transcript." for model in models])
     for session in task.sessions:
-        history.turns += _read_session(session, history.gaps)
+        history.turns += _read_session(session, history)
     has_every_leg = {_key(turn.session) for turn in history.turns} >= {_key(s) for s in task.sessions}
     launches = _attach_legs(task, history.turns)
     _fill_in_times(task, history.turns)
@@ -42,7 +44,7 @@ def read_history(task: Task, request: str | None = None) -> History:
         held = Turn(prompt=request, is_carried=True)
         _unpack_ours(held, turns, is_known=False)
         _append(turns, held)
-    return History(turns, [*dict.fromkeys(history.gaps)])
+    return History(turns, [*dict.fromkeys(history.gaps)], history.unshown)
 
 
 def turns_since(turns: list[Turn], session: Session) -> int:
@@ -54,8 +56,8 @@ def _key(session: Session | None) -> tuple[str, str] | None:
     return (session.agent, session.id) if session else None
 
 
-def _read_session(session: Session, gaps: list[str]) -> list[Turn]:
-    agent = agent_named(session.agent)
+def _read_session(session: Session, history: History) -> list[Turn]:
+    agent, gaps = agent_named(session.agent), history.gaps
     fold = Fold(session)
     is_there = agent.transcripts.modified_at(session) is not None
     if is_there:
@@ -69,6 +71,7 @@ def _read_session(session: Session, gaps: list[str]) -> list[Turn]:
         gaps.append(f"A transcript of {agent.title} is {'empty' if is_there else 'missing'}.")
     elif fold.skipped:
         gaps.append(f"{fold.skipped} of {agent.title}'s records could not be read.")
+    history.unshown += [*fold.disclosures, *fold.commands]
     return fold.turns
 
 

@@ -5,16 +5,18 @@ from collections import Counter
 
 from changeover.handoff import outline
 from changeover.handoff.budget import Block
-from changeover.handoff.cues import Subjects, is_decision, sentences, shape
+from changeover.handoff.cues import Subjects, error_rank, is_decision, sentences, shape
 from changeover.handoff.facts import Attempt, Facts, is_probe
 from changeover.handoff.quoting import line, redacted, shortened
 from changeover.handoff.turns import DETAIL_CHARS
 
 _DEAD_ENDS = 16
 _LATEST_DECISIONS = 6
-_FIRM_DECISIONS = 12
+_FIRM_DECISIONS = 16
+_EARLIEST_DECISIONS = 4
+_DECISIONS = 28
 _REMARK_BYTES = 400
-_ERROR_WORDS = ("error", "fatal", "exception", "panic", "denied", "not found", "cannot", "fail")
+_FEW_LINES = 50
 
 
 def dead_ends(facts: Facts) -> Block:
@@ -59,23 +61,25 @@ def _dead_end(attempt: Attempt) -> str:
 def error_line(output: str) -> str:
     """The line of a command's output that best says why it failed."""
     lines = [text for text in redacted(output, DETAIL_CHARS).split("\n") if re.search(r"\w\w", text)]
-    telling = (text for word in _ERROR_WORDS for text in reversed(lines) if word in text.lower())
-    return shortened(" ".join(next(telling, lines[-1] if lines else "").split()), 240)
+    distinct = {shape(text): text for text in lines}.values() if len(lines) > _FEW_LINES else lines
+    return shortened(" ".join(max(reversed(distinct), key=error_rank, default="").split()), 240)
 
 
 def decisions(facts: Facts) -> Block:
-    """The latest, then earlier firm ones. Each comes after the later ones on its subject."""
+    """The latest, firm ones from both ends, then the earliest. Each follows later ones on its subject."""
     last_of_shape = {shape(text[:_REMARK_BYTES]): index for index, text in enumerate(facts.decisions)}
     newest_first = sorted(last_of_shape.values(), reverse=True)
     firm = [index for index in newest_first if is_decision(facts.decisions[index], firm=True)]
-    wanted = [*newest_first[:_LATEST_DECISIONS], *firm[:_FIRM_DECISIONS]]
+    from_both_ends = [index for pair in zip(firm, reversed(firm), strict=True) for index in pair]
+    wanted = newest_first[:_LATEST_DECISIONS] + from_both_ends[:_FIRM_DECISIONS]
+    wanted += newest_first[-_EARLIEST_DECISIONS:]
     subjects = Subjects(
         {index: facts.decisions[index][:_REMARK_BYTES] for index in {*wanted, *newest_first[:200]}}
     )
     chosen = [*dict.fromkeys(index for first in wanted for index in subjects.with_sequels(first))]
     entries = [
         (index, f"- {_remark(facts.decisions[index])}")
-        for index in chosen[: _LATEST_DECISIONS + _FIRM_DECISIONS]
+        for index in chosen[:_DECISIONS]
         if facts.decisions[index] not in facts.last_words
     ]
     label = "Picked by their wording, oldest first. Later ones outrank them, and so does the user"

@@ -1,16 +1,18 @@
 """Everything in a handoff besides the user's words, redacted and in order of claim on the budget."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from changeover.events import Todo
 from changeover.handoff import outline
+from changeover.handoff.abridging import abridged_output, abridged_prose
 from changeover.handoff.budget import Block, Section
 from changeover.handoff.facts import Facts, Request
 from changeover.handoff.git import Repository
 from changeover.handoff.lessons import dead_ends, decisions
-from changeover.handoff.quoting import excerpt, line, redacted
-from changeover.handoff.turns import DETAIL_CHARS
+from changeover.handoff.quoting import excerpt, line, redacted, shortened
+from changeover.handoff.turns import DETAIL_CHARS, OUTPUT_CHARS
 from changeover.notes import Note, current_entries
 
 _OTHER_FILES = 200
@@ -39,9 +41,8 @@ def further_sections(
     summary = []
     if facts.summary:
         text, request = facts.summary
-        summary = [
-            Block(f"Written during {_during(request)}; later work is not in it", "agent", excerpt(text, room))
-        ]
+        label = f"Written during {_during(request)}; later work is not in it"
+        summary = [Block(label, "agent", redacted(text, room).strip(), shorten=abridged_prose)]
     memory = [Block("", "memory", f"{line(source, 200)}\n{text}") for source, text in passages]
     return _filled(
         Section(outline.DECISIONS, 0.06, [decisions(facts)]),
@@ -78,7 +79,14 @@ def _todos(facts: Facts) -> list[Block]:
     return [
         block(f"Still open in the agent's list ({done} more done)" if done else "Still open", still_open),
         block("Left open in an earlier session's list, and perhaps done since", facts.older_todos),
+        *([_unticked(*facts.checklist)] if facts.checklist else []),
     ]
+
+
+def _unticked(reply: str, request: Request) -> Block:
+    items = re.findall(r"(?m)^[ \t]*+(?:[-*+]|\d++\.) \[ \] (.+)", redacted(reply, OUTPUT_CHARS))
+    lines = [f"{outline.TODO_MARKS['pending']} {shortened(item, 1000)}" for item in items]
+    return _listing(f"Unticked in {_during(request)}, and perhaps done since", "agent", lines, len(lines))
 
 
 def _standing(facts: Facts) -> list[Block]:
@@ -91,7 +99,8 @@ def _standing(facts: Facts) -> list[Block]:
         )
         label = f"{outline.FAILING} ({code}in {_during(request)}{doubt})"
         blocks += [Block(label, "command", excerpt(failure.command, 600))]
-        blocks += [Block("", "output", excerpt(failure.output, DETAIL_CHARS))]
+        output = abridged_output(redacted(failure.output, OUTPUT_CHARS).strip("\n").rstrip(), DETAIL_CHARS)
+        blocks += [Block("", "output", output, shorten=abridged_output)]
     calls = "\n".join(f"{line(call.tool, 60)}: {line(call.subject, 400)}" for call in facts.cut_offs[-5:])
     cut_off = Block("Cut off with no result, so check what it did before you repeat it", "command", calls)
     error = Block(
@@ -105,9 +114,12 @@ def _files(facts: Facts, repository: Repository | None, room: int) -> list[Block
     edited = [f"{action} {file_name(path)}" for path, action in edits[: room // _SHORTEST_FILE_LINE]]
     changes = sorted((repository.changes if repository else {}).items(), key=lambda c: c[1] == "untracked")
     in_git = [f"{file_name(path)} ({change})" for path, change in changes[:_OTHER_FILES]]
+    committed = [path for path in (repository.committed if repository else []) if path not in facts.edits]
+    in_commits = [*map(file_name, committed[:_OTHER_FILES])]
     return [
         _listing("By the agent's tools, latest first", "files", edited, len(edits)),
         _listing("Uncommitted, by anyone", "git", in_git, len(changes)),
+        _listing("Also in commits made since the task began", "git", in_commits, len(committed)),
     ]
 
 

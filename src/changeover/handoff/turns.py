@@ -13,8 +13,13 @@ from changeover.tasks import Session
 
 DETAIL_CHARS = 2000
 """The most that is shown of a command, its output, or a remark on it."""
+OUTPUT_CHARS = 60_000
+"""How far into each end of a recent failure's output its error is looked for."""
 _LAST_REPLIES = 3
+_RECENT_COMMANDS = 300
 _RECENT = 50
+_REACTION_CHARS = 200
+_TURNS_WITH_REACTIONS = 1000
 # After more commands than this, what the agent says is no longer about the one that failed.
 _STEPS_TO_CONCLUDE = 3
 # Once the prompts, or the failures that are no longer recent, come to this, further ones are kept in part.
@@ -52,12 +57,19 @@ class Turn(Struct, gc=False):
     todos: tuple[events.Todo, ...] | None = None
     plans: list[events.Plan] = []
     summary: str | None = None
+    reaction: str = ""
+    """How the first reply began. It often names what a curt prompt takes back."""
+    checklist: str | None = None
+    """The last reply that has boxes to tick."""
 
 
 class Fold:
     def __init__(self, session: Session) -> None:
         self.turns: list[Turn] = []
         self.skipped = 0
+        self.disclosures: deque[str] = deque(maxlen=_RECENT)
+        self.commands: deque[str] = deque(maxlen=_RECENT_COMMANDS)
+        """Neither is shown, but both may name a secret that stands bare elsewhere."""
         self._session = session
         self._unexplained: Failure | None = None
         self._successes = 0
@@ -99,6 +111,7 @@ class Fold:
             else:
                 turn.passed[hash(event.command)] = len(turn.failures)
                 self._successes += 1
+                self.commands.append(event.command)
         elif type(event) is events.Reply:
             self._add_reply(turn, event.text)
         elif type(event) is events.Edit:
@@ -118,11 +131,17 @@ class Fold:
             turn.summary = event.text
         elif type(event) is events.Carried:
             turn.carried.append(event.text)
+        elif type(event) is events.Disclosure:
+            self.disclosures.append(event.text[:OUTPUT_CHARS])
 
     def _add_reply(self, turn: Turn, text: str) -> None:
         turn.outcome = None
+        if not turn.replies and len(self.turns) < _TURNS_WITH_REACTIONS:
+            turn.reaction = text[:_REACTION_CHARS]
         turn.replies.append(text)
         del turn.replies[:-_LAST_REPLIES]
+        if "[" in text and (" [ ] " in text or " [x] " in text):
+            turn.checklist = text
         failure, self._unexplained = self._unexplained, None
         if failure and self._successes <= _STEPS_TO_CONCLUDE:
             failure.conclusion = raw_ends(text, DETAIL_CHARS)
@@ -130,13 +149,14 @@ class Fold:
             turn.decisions.append(text)
 
     def _add_failure(self, turn: Turn, event: events.Command) -> None:
-        command, output = raw_ends(event.command, DETAIL_CHARS), raw_ends(event.output, DETAIL_CHARS)
+        command, output = raw_ends(event.command, DETAIL_CHARS), raw_ends(event.output, OUTPUT_CHARS)
         self._unexplained = Failure(command, event.exit_code, output)
         self._successes = 0
         turn.failures.append(self._unexplained)
         self._recent_failures.append(self._unexplained)
         if len(self._recent_failures) > _RECENT:
             old = self._recent_failures.popleft()
+            old.output = raw_ends(old.output, DETAIL_CHARS)
             self._failure_chars += len(old.output) + len(old.conclusion)
             if self._failure_chars > _KEPT_CHARS:
                 old.output = ""

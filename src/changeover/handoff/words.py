@@ -10,15 +10,16 @@ from itertools import chain, islice
 from msgspec import Struct
 
 from changeover.handoff import outline
-from changeover.handoff.cues import Subjects, is_go_on, is_preference, is_rule, sentences, shape
+from changeover.handoff.abridging import abridged_prose
+from changeover.handoff.cues import Subjects, is_go_on, is_preference, is_rule, shape
 from changeover.handoff.facts import Facts, Request
-from changeover.handoff.quoting import CUT, head_of, line, quoted, redacted, size, tail_of, without_middle
+from changeover.handoff.quoting import CUT, line, quoted, redacted, size
 
 _SHORTEST_CUT = 600
 _LONGEST_BESIDE_REPEATS = 3000
 _QUESTION_BYTES = 240
 _FENCE_BYTES = 16
-_SCANNED_CHARS = 20_000
+_SCANNED_CHARS = 50_000
 _LATEST = 3
 
 
@@ -27,6 +28,8 @@ class Said(Struct, gc=False):
     text: str
     is_open: bool = False
     question: str | None = None
+    reaction: str = ""
+    """The agent's. Not for showing."""
 
     def render(self, room: int | None) -> str:
         question = quoted(line(self.question, _QUESTION_BYTES), "agent") if self.question else ""
@@ -60,7 +63,8 @@ def everything_said(facts: Facts, *, with_open: bool = True) -> list[Said]:
         is_open = request is facts.open_request
         if request.text is not None and (with_open or not is_open):
             label = f"{outline.REQUEST} {request.number} ({_state(request, is_open)})"
-            said.append(Said(label, request.text, is_open))
+            reaction = request.turns[0].reaction if request.turns else ""
+            said.append(Said(label, request.text, is_open, reaction=reaction))
         for aside in request.asides:
             kind = outline.ANSWER if aside.kind == "answer" else outline.QUEUED
             said.append(Said(f"{kind} {request.number}", aside.text, question=aside.question))
@@ -130,6 +134,7 @@ class _Choice:
         """Each kind goes newest first, so that a rule finds its reversal already kept."""
         texts = {index: self._said[index].ends for index in newest_first}
         subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
+        subjects.add_replies({index: self._said[index].reaction for index in newest_first})
         found = (index for index in newest_first if self._said[index].question or is_rule(texts[index]))
         latest_rule = [*islice(found, 1)]
         rules = chain(latest_rule, found)
@@ -158,21 +163,5 @@ class _Choice:
 
 
 def _abridged(raw: str, room: int | None) -> str:
-    """Both ends, and from between them the last sentences that may set a rule or take one back."""
     text = redacted(raw, room and max(room, _SCANNED_CHARS))
-    if room is None or size(text) <= room:
-        return text
-    head, tail = head_of(text, room // 4), tail_of(text, room // 4)
-    middle = dict.fromkeys(reversed(sentences(text[len(head) : len(text) - len(tail)])))
-    rules: list[str] = []
-    left = room // 2 - size(CUT) - 2
-    for sentence in middle:
-        if size(sentence) < 300 and is_rule(sentence):
-            if left < (needed := size(sentence) + size(CUT) + 2):
-                break
-            rules.insert(0, sentence)
-            left -= needed
-    if not rules:
-        return without_middle(text, room)
-    head, tail = head_of(text, room // 4 + left // 2), tail_of(text, room // 4 + left // 2)
-    return f"\n{CUT}\n".join([head, *(rule for rule in rules if rule not in head and rule not in tail), tail])
+    return text if room is None else abridged_prose(text, room)

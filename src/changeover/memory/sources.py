@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from changeover import events
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
@@ -15,14 +16,17 @@ from changeover.memory.finding import find_files
 from changeover.memory.passages import Entry, markdown_entries
 from changeover.memory.store import Source
 from changeover.readings.windows import DAY
+from changeover.redaction.echoes import env_files, learn_secrets
 from changeover.storage.jsonl import last_records
 from changeover.tasks import Session, Task, all_tasks
 from changeover.workspace import Workspace
 
 FILE_KEY = "file:"
+_DISCLOSURES = 50
 
 
 def all_sources(workspace: Workspace, is_wanted: Wanted | None = None) -> list[Source]:
+    learn_secrets(env_files(workspace.root))
     tasks = all_tasks(workspace.layout)
     sessions = [session for task in tasks for session in task.sessions]
     for agent, home in workspace.searched_homes():
@@ -108,8 +112,11 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
     """What was said and run, less the turns that were taken back and the text that we put in."""
     entries: list[Entry] = []
     turn_starts: list[int] = []
+    disclosed: list[str] = []
     at = None
     for event in transcript:
+        if isinstance(event, events.Disclosure) and len(disclosed) < _DISCLOSURES:
+            disclosed.append(event.text)
         at = getattr(event, "at", None) or at
         if isinstance(event, events.Prompt) and event.kind == "typed":
             turn_starts.append(len(entries))
@@ -117,6 +124,7 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
             del entries[turn_starts[-event.turns :][0] :], turn_starts[-event.turns :]
         if (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
             entries.append(Entry(*said, at))
+    learn_secrets(chain(disclosed, (entry.text for entry in entries)))
     return entries
 
 

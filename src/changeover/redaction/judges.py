@@ -15,6 +15,7 @@ TOKENS = ("token", "apikey", "secretkey", "accesskey", "credential", "credential
 HINTS = frozenset(
     "key keys tokens secrets auth authentication creds pat jwt bearer salt sig signature hmac".split()
 )
+TRANSLATIONS = ("Passwort", "Kennwort", "Contraseña", "Senha", "Wachtwoord", "Пароль", "パスワード")
 SESSIONS = ("_session", "sessid", "cookie")
 # Words that, before "key", make it a secret one.
 SECRET_KEYS = frozenset(
@@ -45,7 +46,7 @@ def for_name(name: str) -> Judge | None:
     if last.endswith(PASSWORDS):
         return _is_password
     if last in SHORT_PASSWORDS:
-        return _is_password if name.isupper() and qualifier else _is_short_password
+        return _is_password if last == "psk" or (name.isupper() and qualifier) else _is_short_password
     if qualifier in PUBLIC_KEYS:
         return None
     if last.endswith(TOKENS) or (last == "key" and (qualifier in SECRET_KEYS or name.isupper())):
@@ -67,7 +68,7 @@ def names_a_secret(value: str) -> bool:
 def _is_password(value: str) -> bool:
     if len(value) < 3 or values.is_placeholder(value) or values.is_path(value):
         return False
-    is_label = " " in value and value[0].isupper() and names_a_secret(value)
+    is_label = (" " in value and value[0].isupper() and names_a_secret(value)) or value in TRANSLATIONS
     is_variable = value.isupper() and "_" in value and values.is_wordy(value)
     return not is_label and not is_variable
 

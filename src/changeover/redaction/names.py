@@ -16,10 +16,12 @@ ASSIGNMENT = (
     r"(?:p(?:ass|w|sk|in|at)|s(?:ecret|ig|alt|ess)|token|key|auth|cred|jwt|cookie|bearer|hmac|mnemonic|webhook)"
     r"""[\w.-]{0,40}+[\\"'`\]*]{0,5}+[ \t]*+(:=|=>|\?=|[:=>](?![=:]))(?:\*\* )?[ \t]*+"""
 )
-OPENING_QUOTE = r"""(?:\s++|[bru@])?(\\{0,3}(?:"{3}|["'`]))"""
+OPENING_QUOTE = r"""(?:\s++|[bru@]|\(\s*+(?=["'][\w+/=-]{12,}+["']\s*+["']))?(\\{0,3}(?:"{3}|["'`]))"""
 QUOTED_LIST = r"""\[\s*+((?:["'][^"'\s]++["'],?\s*+)++)\]"""
 # Punctuation belongs to an unquoted value unless it closes a string or a tag, or starts the next pair.
 UNQUOTED = r"""(?:[^\s"'`\\&;,<]++|["'`\\]++(?=[^\s"'`\\,;)\]}>.])|[&;,](?![\w .-]{1,30}=|["'\\])|<(?!/))*+"""
+# The further parts of a string that is written in pieces.
+FURTHER_PARTS = r"""(?:["'][ \t]*+(?:[+\\][ \t]*+)?(?:\r?\n[ \t]*+(?:\+ )?)?["'][\w+/=.-]{8,}+(?=["']))*+"""
 YAML_BLOCK = r".*+\n([+-]?[ \t]++)(\S.*+(?:\n\1.*+)*+)"
 
 # `rules` takes what follows these in a header.
@@ -75,7 +77,8 @@ def _value_span(text: str, name: str, separator: str, start: int, judge: judges.
             or _is_reference(name, separator, value, line)
         ):
             return None
-        if ":" in separator and values.is_wordy(line):
+        is_spaced = separator == "=" and name.isupper() and re.fullmatch(r"[a-z]{4}( [a-z]{4}){3}", line)
+        if is_spaced or (":" in separator and values.is_wordy(line)):  # The former: Google's app passwords
             return start, start + len(line)
     return start, start + len(_unquoted(text, start))
 
@@ -96,6 +99,8 @@ def _is_reference(name: str, separator: str, value: str, line: str) -> bool:
     is_listed = line[len(value) :].startswith((",", ")"))
     is_setting = name.isupper() or name.istitle() or name[0] == "-" or "." in name.removeprefix("self.")
     is_shell = is_setting and separator in ("=", " ", ">")
+    if separator == ": " and name.isupper() and value == line and value.isalpha() and value[0].islower():
+        return judges.names_a_secret(value) or len(value) < 6  # a variable in a Compose file
     if values.is_code(value):
         is_yaml = (
             separator == ": " and value == line and value.isidentifier() and not judges.names_a_secret(value)
@@ -131,7 +136,7 @@ def _quoted_span(text: str, start: int, quote: str, judge: judges.Judge) -> Span
     is_template = "${" in value or (value.endswith("}") and values.is_wordy(value.rpartition("{")[2][:-1]))
     if not value or is_template or value.lower().startswith((" ", "bearer ", "basic ")) or not judge(value):
         return None
-    return start, _end(closing.search(text, start))
+    return start, _end(re.compile(FURTHER_PARTS).match(text, _end(closing.search(text, start))))
 
 
 def _end(match: re.Match[str] | None) -> int:

@@ -12,7 +12,10 @@ ARGUMENT = r"""(?:\\?"([^"\n]{1,300}?)\\?"|'([^'\n]{1,300}+)'|([^\s"'`-][^\s"'`]
 SPOKEN = r"""(?:["`“](?! )([^"`”\n]{1,200}+)["`”]|'([^'\n]{1,200}+)'|\(?([!-~]{0,999}[\w!#$%&*+/=?@^~-]))"""
 # What stands between a command and its flag, and between a noun and its value in a sentence.
 LATER = r"\b(?:[^\n|;]|\\\n){0,300}?\s"
-IS = r"(?:(?: (?:for|of|to|on) [^\n:=]{1,50}?)?(?: (?:is|was)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| )"
+IS = (
+    r"(?:(?: (?:for|of|to|on) [^\n:=]{1,50}?)?"
+    r"(?: (?:is|was)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| |\t)"
+)
 
 
 def _is_said_password(value: str) -> bool:
@@ -53,6 +56,11 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     ),
     ((":aa",), r"(?<!\d)(\d{6,12}:AA[\w-]{30,}+)", is_literal),
     (("q~",), r"(?<![\w.~-])([\w.~-]{3}\dQ~[\w.~-]{30,}(?<!\.))", bool),
+    # Meta's `app id|token`, Asana, k3s; password hashes; the secret members of a JSON Web Key
+    (tuple(f"{digit}|" for digit in range(10)), r"(?<!\d)\d{15,17}+\|([\w-]{27,40}+)", is_opaque),
+    (("1/1", "2/1", "::server:"), r"(?:\b[12]/1\d{12,16}+(?:/\d{13,17}+)?:|::server:)(\w{32,}+)", is_literal),
+    (("$1$", "$5$", "$6$", "$y$", "$apr1$"), r"\$(?:[156y]|apr1)\$([\w./$=]{22,}+)", is_literal),
+    (('"kty',), r"""\\?"(?:[kdpq]|d[pq]|qi)\\?": ?\\?"([\w-]{16,}+)""", is_literal),
     # URLs. A password may hold @ and /, so the last @ before a host ends it.
     (
         ("@",),
@@ -63,12 +71,20 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     (("@tcp(",), r"\w:([^\s:]{1,200})@tcp\(", is_literal),
     (("jdbc:oracle",), r"jdbc:oracle:\w{3,4}:\w{1,64}+/([^\s@]{1,200}+)@", is_literal),
     (("infura.io", "alchemy.com"), r"(?:infura\.io|alchemy\.com)/(?:ws/)?v\d/([\w-]{20,}+)", is_literal),
-    (("?code=", "&code="), r"[?&]code=([\w%=+/.-]{16,}+)", is_key),
+    (("hc-ping.com/", "hooks/catch/"), r"(?:hc-ping\.com|hooks/catch/\d++)/([\w-]{6,}+)", is_literal),
+    (("?code=", "&code=", "appid="), r"[?&](?:code|appid)=([\w%=+/.-]{16,}+)", is_key),
     (("%3d",), r"(?i)(?:token|secret|password|api_?key)%3D((?:[\w.~-]|%(?!26))++)", is_credential),
     (
         ("hooks.", "hook/", "hooks/", "hookb2/", "/with/key/"),
         r"(?:hooks\.[\w.]{4,30}+/\w++|/(?:web_?)?hooks?(?:b2)?|/with/key)/([\w/@.=%-]{12,}+)",
         has_opaque_segment,
+    ),
+    # The data of a Kubernetes Secret
+    (
+        ("kind: secret",),
+        r"(?m)^[+-]?(?:stringD|d)ata:\r?\n[+-]? ++"
+        r"((?:[\w.-]{1,80}+: \S++(?:\r?\n[+-]? ++(?=[\w.-]++: ))?)++)",
+        lambda entries: is_literal(entries.partition(": ")[2]),
     ),
     # Headers
     (
@@ -92,6 +108,12 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         rf"(?:\w login|\bmongo\w{{0,8}}|\bsqlcmd|\bmosquitto_\w{{3}}){LATER}-[pP][ =]{ARGUMENT}",
         _is_no_port_or_id,
     ),
+    (("sqlplus", "expdp", "impdp"), r"\b(?:sqlplus|(?:ex|im)pdp) (?:-\w )?\w{1,64}+/([^\s@]++)", is_literal),
+    (("smbclient", "rpcclient"), rf"client{LATER}-U ?[^\s%]{{1,100}}+%([^\s'\"]++)", is_literal),
+    (("7z", "rar "), rf"\b(?:7za?|(?:un)?rar) [aetx]{LATER}-h?p{ARGUMENT}", is_literal),
+    (("ssh-keygen",), rf"\bssh-keygen{LATER}-[NP] (?!''|\"\"){ARGUMENT}", is_literal),
+    ((" login ",), r"\b(?:vault|wandb|cargo|bao) login ([\w.-]{16,}+)", is_opaque),
+    (("auth ",), r"(?m)(?:^|> )AUTH (?:\w{1,40}+ )?(\S{8,}+)$", is_credential),
     (("redis-cli",), rf"\bredis-cli{LATER}-a {ARGUMENT}", is_literal),
     (("zip -",), rf"\b(?:un)?zip{LATER}-P {ARGUMENT}", is_literal),
     (("ldap",), rf"\bldap[a-z]{{3,8}}{LATER}-w {ARGUMENT}", is_literal),
@@ -101,8 +123,8 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     (("-securestring ",), rf"ConvertTo-SecureString (?:-String )?{ARGUMENT}", is_literal),
     ((" -b ",), rf"""\bcurl{LATER}-b ["']?(\w{{1,80}}+=(?:; |[^\s"'])++)""", _is_cookie),
     (
-        ("curl ", "--auth ", "-user"),
-        rf"(?:\bcurl{LATER}-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]|--auth )"
+        ("curl ", "--auth ", "-user", "http -a "),
+        rf"(?:\bcurl{LATER}-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =]|--auth |\bhttp -a )"
         r"""(?:"[^\s:"]{0,100}+:([^"\n]{1,300}+)"|'[^\s:']{0,100}+:([^'\n]{1,300}+)'"""
         r"""|[^\s:]{0,100}+:([^\s"'`]++))""",
         _is_no_port_or_id,
@@ -121,8 +143,9 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     (("machine ",), r"\bmachine \S{1,200}+\s++login \S{1,200}+\s++password (\S++)", is_literal),
     ((":5432:", ":*:"), r"\S:(?:5432|\*):[\w*-]{1,64}+:[\w*.-]{1,64}+:(\S++)", is_literal),
     (
-        ("auth=(", "auth(", ".login("),
-        r"""(?:auth=|Auth|\.login)\([^,\n()]{1,100}+, ?["']([^"'\n]{1,300}+)["']\)""",
+        ("auth=(", "auth(", ".login(", "credential(", "credentials(", "jwt."),
+        r"""(?:auth=|Auth|\.login|Credentials?|jwt\.(?:sign|verify|encode|decode))"""
+        r"""\([^,\n()]{1,100}+, ?["']([^"'\n]{1,300}+)["'][,)]""",
         is_literal,
     ),
     # Prose
@@ -133,12 +156,14 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     ),
     (("word is ", "phrase is "), r"""(?i)pass(?:word|phrase) is ["“']([^"”'\n]{4,200}+)["”']""", is_literal),
     (
-        ("as the pass", "as pass", "as my pass"),
-        rf"(?<!\S){SPOKEN} as (?:the |my )?password",
+        (" password",),
+        rf"(?<!\S){SPOKEN} (?:as (?:the |my )?|is (?:the|my) )(?:\w{{1,20}} )?password(?! ?[a-z]{{4}})",
         _is_said_password,
     ),
+    (("password for ",), r"(?i)password for '[^'\n]{1,200}+': (\S++)", is_credential),
+    (("heroku key",), r"(?i)heroku key(?::| is) ([\w-]{36})", is_literal),
     (
-        ("token ", "secret ", "key ", "key:", "credential", "token:\n"),
+        ("token ", "secret ", "key ", "key:", "credential", "token:\n", "token\t", "key\t", "secret\t"),
         rf"(?i)(?:token|secret|(?:api|access|secret|license) ?key|credentials?){IS}{SPOKEN}",
         _is_said_token,
     ),
@@ -172,21 +197,47 @@ PAIRS = (
     # Kubernetes, ECS, .NET and HTML: a `name`, then a `value`
     (
         ("value=", "value:", 'value"', "value\\"),
-        r"""\b(?:[nN]ame|[kK]ey|type)[\\"]{0,4}+[:=] ?[\\"']{0,4}+([\w.:-]{3,80}+)"""
-        r"""[\\"',\s+]{1,60}+[vV]alue[\\"]{0,4}+[:=] ?""",
+        r"""\b(?:[nN]ame|(?:Parameter)?[kK]ey|type)[\\"]{0,4}+[:=] ?[\\"']{0,4}+([\w.:-]{3,80}+)"""
+        r"""[\\"',\s+]{1,60}+(?:Parameter)?[vV]alue[\\"]{0,4}+[:=] ?""",
     ),
     # define("DB_PASSWORD", "x"), getenv("API_KEY", "x")
     (
-        ("define(", "env(", "environ.", "header(", "setproperty(", ".set(", ".put("),
-        r"""(?:define|[eE]nv|environ\.\w{3,10}|[hH]eader|setProperty|\.set|\.put)"""
-        r"""\(["']([\w.-]{3,80}+)["'], ?(?=["'])""",
+        (
+            "define(",
+            "env(",
+            "environ.",
+            "header(",
+            "setproperty(",
+            ".set(",
+            ".put(",
+            ".add(",
+            ".fill(",
+            ".type(",
+        ),
+        r"""(?:define|[eE]nv|environ\.\w{3,10}|[hH]eader|setProperty|\.(?:[sS]et|put|[aA]dd|fill|type))"""
+        r"""\(["']#?([\w.-]{3,80}+)["'], ?(?=["'])""",
     ),
+    # env.DB_PASSWORD || "x"
+    (("|| '", '|| "', "?? '", '?? "'), r"""\benv[.\["']{1,2}(\w{3,80}+)["'\]]{0,2} (?:\|\||\?\?) (?=["'])"""),
     # setPassword("x")
     (("password(",), r"""(set_?[pP]assword)\((?=["'])"""),
 )
 
 # Looking for every trigger would cost more than all the rest, so one test rules out all that share a stem.
-STEMS = ("pass", "key", "token", "secret", "auth", "hook", "value", "cred", "log", "sql", " = ", *"(-%~*:qz")
+STEMS = (
+    "pass",
+    "key",
+    "token",
+    "secret",
+    "auth",
+    "hook",
+    "value",
+    "cred",
+    "log",
+    "sql",
+    " = ",
+    *"(-%~*:qz|$",
+)
 
 
 def _by_stem() -> dict[str, set[str]]:

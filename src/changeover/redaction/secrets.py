@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from changeover.redaction import inert, names, private_keys, tokens
+from changeover.redaction import inert, names, private_keys, prose, tokens
 from changeover.redaction.names import Span
 from changeover.redaction.rules import PAIRS, RULES, triggers_in
 
@@ -19,8 +19,14 @@ BREAKS = (
     ("\\n", "\f\n"),
     ("\\r\f", "\f\f\f"),
     ("\\t", "\t\t"),
+    ("&quot;:&quot;", '"     :     "'),
+    ("&quot;: &quot;", '"     :      "'),
+    ("&quot;", '"     '),
     ("Bearer%20", "Bearer   "),
 )
+
+known_secrets: set[str] = set()
+"""What `echoes` has learnt. A secret stays one for as long as the process lives."""
 
 
 def redact(text: str) -> str:
@@ -35,18 +41,32 @@ def redact(text: str) -> str:
     return text
 
 
+def secrets_in(text: str) -> set[str]:
+    return {text[start:end] for start, end in _find(text)} if text else set()
+
+
 def _has_controls(text: str) -> bool:
     is_quoted = "\\" in text and any(code in text for code in ("\\u001", "\\x1b", "\\033"))
     return is_quoted or not inert.is_plain(text.replace("\r", ""))
+
+
+def _find_known(text: str) -> Iterator[Span]:
+    for secret in filter(text.__contains__, tuple(known_secrets)):
+        pattern = re.escape(secret)
+        if secret.isalpha() or secret.isdigit():  # As part of a name or a path, it is only a word.
+            pattern = rf"(?a)(?<![\w/]){pattern}(?![\w/]|\.\w)"
+        yield from (match.span() for match in re.finditer(pattern, text))
 
 
 def _find(text: str) -> Iterator[Span]:
     for escape, blank in BREAKS:
         text = text.replace(escape, blank)
     lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
+    yield from _find_known(text)
     yield from private_keys.find(text)
     yield from tokens.find(text)
     yield from names.find(text, lower)
+    yield from prose.find(text, lower)
     present = triggers_in(lower)
     if not present:
         return

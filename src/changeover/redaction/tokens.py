@@ -15,7 +15,7 @@ VENDORS = {
     "GitHub, Atlassian": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ ATATT ATCTT ATBB",
     "GitLab": "glpat- gldt- glrt- glptt- glcbt- gloas- glsoat- glft- glimt- glagent- GR1348941",
     "Slack": "xoxa- xoxb- xoxc- xoxd- xoxe xoxo- xoxp- xoxr- xoxs- xapp-",
-    "payments": "sk_ rk_ whsec_ sq0atp- sq0csp- shpat_ shpss_ FLWSECK",
+    "payments": "sk_ rk_ rzp_live_ whsec_ sq0atp- sq0csp- shpat_ shpss_ FLWSECK",
     "registries": "npm_ pypi- rubygems_ dckr_pat_ AKCp CLOJARS_",
     "operations": "glsa_ glc_ sntrys_ sntryu_ NRAK- PMAK- pul- bkua_ CCIPAT_ dt0c",
     "services": "SG. xkeysib- lin_api_ ntn_ figd_ sbp_ sb_secret_ pscale_ tskey- pat- sl.",
@@ -23,15 +23,30 @@ VENDORS = {
     "private keys in base64": "LS0tLS1CRUdJTi b3BlbnNzaC1rZXktdjE MIIE MIIJ MIGH",
 }
 VENDOR_PREFIXES = tuple(" ".join(VENDORS.values()).split())
-FIXED_STARTS = ("AKIA", "ASIA", "ABIA", "ACCA", "A3", "SK", "AC", "dapi", "LTAI", "EAA")
+FIXED_STARTS = (
+    "AKIA",
+    "ASIA",
+    "ABIA",
+    "ACCA",
+    "A3",
+    "SK",
+    "AC",
+    "dapi",
+    "LTAI",
+    "EAA",
+    "xaat-",
+    "api-",
+    "sdk-",
+)
 FIXED_SHAPES = (
     r"(?:AKIA|ASIA|ABIA|ACCA|A3T.)[A-Z0-9]{16}"  # AWS
     r"|(?:SK|AC|dapi)[0-9a-f]{32}(?:-\w+)?"  # Twilio, Databricks
     r"|[0-9a-f]{32}(?:-us\d+|-[0-9a-f]{8}-[0-9a-f]{8}|\.\w{16})"  # Mailchimp, Mailgun, Zhipu
     r"|A3(?:-[A-Z0-9]{5,11}){5,6}"  # 1Password
+    r"|(?:xaat|api|sdk)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # Axiom, LaunchDarkly
     r"|LTAI\w{12,20}|EAA[\w-]{60,}"  # Alibaba, Meta, Square
 )
-KEY_WORDS = frozenset("key api token secret auth pat live".split())
+KEY_WORDS = frozenset("key api token tok secret auth pat live".split())
 # Words that mark a random string as a hash, a public key or the id of a record.
 PUBLIC_WORDS = frozenset(
     """sha md blake hash checksum integrity digest etag fingerprint commit rev nonce cursor id ids uuid
@@ -108,6 +123,8 @@ def _is_prefixed(token: str) -> bool:
         return len(body) >= 32 and (is_named or is_short_name or len(body) not in (32, 40, 64, 128))
     if "/" in body:
         return _is_bare(body)
+    if is_named and len(body) >= 24 and body.isalpha() and body.islower():
+        return True
     return (is_named or len(body) >= 20) and (_is_mixed(body) or len(words(body)) > 4)
 
 

@@ -14,8 +14,8 @@ from changeover.agents.claude.records import (
     Result,
     texts_of,
 )
-from changeover.agents.transcribing import epoch_seconds, resolve, todo_list
-from changeover.events import Command, CutOff, Edit, Event, Plan, Prompt
+from changeover.agents.transcribing import epoch_seconds, may_disclose, resolve, todo_list
+from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
 from changeover.storage.stream import decode
 
 EDITORS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
@@ -48,6 +48,11 @@ class Tools:
             given = _input(call)
             if given.command and not given.run_in_background:
                 self._events.append(Command(given.command))
+                if may_disclose(given.command):
+                    self._events.append(Disclosure(_text(result)))
+        elif call.name == "Read":
+            if may_disclose(_input(call).file_path or ""):
+                self._events.append(Disclosure(_text(result)))
         elif call.name in EDITORS:
             self._edit(call, result, entry)
         elif call.name == "TodoWrite":

@@ -18,8 +18,8 @@ from changeover.agents.codex.records import (
     Outcome,
     Payload,
 )
-from changeover.agents.transcribing import epoch_seconds, resolve, todo_list
-from changeover.events import Command, CutOff, Event, Prompt
+from changeover.agents.transcribing import epoch_seconds, may_disclose, resolve, todo_list
+from changeover.events import Command, CutOff, Disclosure, Event, Prompt
 from changeover.storage.stream import decode
 
 _SHELLS = frozenset({"shell", "shell_command", "exec_command", "container.exec", "local_shell"})
@@ -88,8 +88,9 @@ class Tools:
         self._reports_commands = True
         if self._claim(report) and report.status != "declined" and report.source != "user_shell":
             failed = bool(report.exit_code) or report.status == "failed"
-            output = (decode(report.aggregated_output, TEXT) or "") if failed else ""
-            self._ran(_script_of(report.command), self.folder, failed, report.exit_code, output)
+            command = _script_of(report.command)
+            output = (decode(report.aggregated_output, TEXT) or "") if failed or may_disclose(command) else ""
+            self._ran(command, self.folder, failed, report.exit_code, output)
 
     def report_patch(self, report: Payload) -> None:
         self._reports_patches = True
@@ -137,6 +138,8 @@ class Tools:
             if applied_in is not None:
                 return
         self._events.append(Command(command, failed, exit_code, output if failed else ""))
+        if output and not failed and may_disclose(command):
+            self._events.append(Disclosure(output))
 
     def _patch(self, patch: str, folder: str | None) -> None:
         self._events += patches.edits(patches.changes_in(patch), folder)
