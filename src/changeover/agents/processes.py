@@ -19,6 +19,13 @@ def family_of(pid: int) -> list[psutil.Process]:
         return []
 
 
+def is_our_descendant(pid: int) -> bool:
+    try:
+        return any(parent.pid == os.getpid() for parent in psutil.Process(pid).parents())
+    except (psutil.Error, ValueError, OverflowError):
+        return False
+
+
 def marked_processes(variable: str, value: str) -> list[psutil.Process]:
     """Every process with this in its environment, which even one that has detached itself keeps."""
     found = []

@@ -203,6 +203,11 @@ class RunLayout(Record):
         return os.path.join(self.delivery_folder, "hook-context.md")
 
     @property
+    def outside_note_file(self) -> str:
+        """Names a file that a launch had to put elsewhere, so that it is deleted even after a crash."""
+        return os.path.join(self.folder, "outside-file.txt")
+
+    @property
     def launch_folder(self) -> str:
         """Files that an agent needs for as long as it runs, such as its per-launch settings."""
         return os.path.join(self.folder, "launch")

@@ -10,7 +10,7 @@ import threading
 import time
 from typing import IO
 
-from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.launching import Invocation, Launch, Output, remove_outside_file
 from changeover.agents.processes import end_processes, family_of
 from changeover.agents.registry import agent_named
 from changeover.agents.signals import Observation
@@ -19,7 +19,7 @@ from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
 from changeover.runs.run import Run
-from changeover.storage.files import remove, stamp
+from changeover.storage.files import stamp
 from changeover.supervisor.plain_output import PlainOutput
 from changeover.supervisor.reaper import end_agents_of
 from changeover.supervisor.terminal import Terminal
@@ -37,7 +37,7 @@ _STDERR_BYTES_KEPT = 4000
 
 class AgentProcess:
     def __init__(self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal) -> None:
-        self.has_hooks = invocation.has_hooks
+        self.has_hooks = invocation.hooks == "launched"
         self.session = invocation.kept or launch.resume
         self._plain = PlainOutput(invocation.kept) if invocation.kept else None
         self.error: str | None = None
@@ -84,7 +84,7 @@ class AgentProcess:
             follow_suspension(self._process.pid)
             return None
         self._terminal.is_lent = False
-        self._clear_up()
+        remove_outside_file(self._run.files)
         for reader in self._readers:
             reader.join(timeout=2)  # a process that it left behind may hold the pipe open
         return self._process.returncode
@@ -130,7 +130,7 @@ class AgentProcess:
         end_processes(family, grace_seconds=1)
         end_agents_of(self._run.folder)
         self._process.wait()
-        self._clear_up()
+        remove_outside_file(self._run.files)
         self._terminal.restore()
 
     def finish(self) -> None:
@@ -140,10 +140,6 @@ class AgentProcess:
             self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
         elif self._answer is not None:
             print(printable(self._answer) if sys.stdout.isatty() else self._answer, flush=True)
-
-    def _clear_up(self) -> None:
-        if self._invocation.outside_file:
-            remove(self._invocation.outside_file)
 
     def _poll(self) -> list[Observation]:
         poll, seen = self._invocation.poll, []
@@ -183,22 +179,16 @@ class AgentProcess:
         if report_stamp != self._report_stamp:
             self._report_stamp = report_stamp
             self.session = self._run.reported_session() or self.session
-            self.has_hooks |= self._invocation.installed_hooks_suffice
+            self.has_hooks |= self._invocation.hooks == "installed"
         is_due = (
             self._process.returncode is not None
             or time.monotonic() > self._searched_at + _SEARCH_EVERY_SECONDS
         )
-        open_session = None if self.has_hooks else self._invocation.open_session
-        if (self.session and not open_session) or not is_due:
+        if self.session or not is_due:
             return
         self._searched_at = time.monotonic()
-        if open_session and self.session:
-            pids = [process.pid for process in family_of(self._process.pid)]
-            self._session_id = open_session(pids) or self._session_id
-        if self.session and self._session_id in (None, self.session.id):
-            return
         if self._session_id:
-            self.session = self._agent.transcripts.session_by_id(self._home, self._session_id) or self.session
+            self.session = self._agent.transcripts.session_by_id(self._home, self._session_id)
         elif not self.has_hooks:
             self.session = next((s for s in self._recent_sessions(1) if s.id not in self._earlier), None)
 

@@ -144,7 +144,7 @@ class RealStage:
             self.tell(invocation.advice)
         if invocation.hook_context:
             files.write_atomically(run.files.hook_context_file, invocation.hook_context)
-        if not invocation.has_hooks:
+        if invocation.hooks != "launched":
             files.write_atomically(run.files.installed_hooks_flag, "")
         else:
             files.remove(run.files.installed_hooks_flag)

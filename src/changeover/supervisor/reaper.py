@@ -2,8 +2,10 @@
 
 import sys
 
+from changeover.agents.launching import remove_outside_file
 from changeover.agents.processes import end_processes, family_of, marked_processes
 from changeover.runs.run import RUN_VARIABLE
+from changeover.storage.layout import RunLayout
 from changeover.supervisor.terminal import RESET_SEQUENCES
 
 _GRACES_SECONDS = (1, 0, 0, 0)
@@ -19,6 +21,7 @@ def end_agents_of(run_folder: str) -> None:
 
 if __name__ == "__main__":
     end_agents_of(sys.argv[1])
+    remove_outside_file(RunLayout(folder=sys.argv[1]))
     if sys.stdout.isatty():
         print(RESET_SEQUENCES, end="", flush=True)
     print(

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from changeover.agents.launching import remove_outside_file
 from changeover.agents.registry import agent_named
 from changeover.readings.stored import checked
 from changeover.runs.requests import pending_request
@@ -33,6 +34,7 @@ def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:
 def salvage(run: Run) -> tuple[Task | None, str | None]:
     """Make sure that its agent is gone, and return its task with the prompt that no model has replied to."""
     end_agents_of(run.folder)
+    remove_outside_file(run.files)
     task = load_document(run.settings.layout.task_file(run.task_id), lambda f: checked(Task.from_json(f)))
     held, waiting = read_text(run.files.held_prompt_file), pending_request(run)
     if task and task.legs and task.legs[-1].ended_at is None:
@@ -65,4 +67,5 @@ def _is_blank(session: Session) -> bool:
 
 
 def discard(run: Run) -> None:
+    remove_outside_file(run.files)
     shutil.rmtree(run.folder, ignore_errors=True)

@@ -39,6 +39,20 @@ def test_headless_handoff_arrives_unchanged_and_only_the_last_words_are_printed(
     assert not list(rehearsal.root.glob(".gemini/tmp/*/handoff*"))
 
 
+@pytest.mark.parametrize("installed", [False, True])
+def test_memory_comes_with_a_handoff_once_with_or_without_hooks(rehearsal, installed):
+    (rehearsal.project / "AGENTS.md").write_text("Prices are in pence.\n", encoding="utf-8")
+    rehearsal.run("git", "add", "AGENTS.md")
+    rehearsal.run("git", "commit", "-m", "Add a file")
+    if installed:
+        rehearsal.changeover("init", "--yes")
+    rehearsal.models["codex"].script(Fail("usage_limit"))
+
+    run(rehearsal, "codex,gemini", "Say hello.")
+
+    assert rehearsal.models["gemini"].wait_for_request(1).text.count("Prices are in pence.") == 1
+
+
 def test_limit_on_pro_leaves_flash_usable(rehearsal):
     models = {family: {"cli": "gemini", "model": f"gemini-2.5-{family}"} for family in ("pro", "flash")}
     rehearsal.write_config({"models": models})

@@ -156,7 +156,16 @@ def test_plan_mode_chosen_in_the_interface_stays_read_only(rehearsal, terminal):
     assert [leg["read_only"] for leg in legs(rehearsal)] == [True, True]
 
 
-def test_a_headless_handoff_arrives_from_a_path_that_cannot_be_attached(rehearsal):
+def test_a_handoff_is_attached_in_a_terminal_from_a_path_with_a_space(rehearsal, terminal):
+    rehearsal.env["CHANGEOVER_STATE_HOME"] = str(rehearsal.root / "my state")
+    rehearsal.models["codex"].script(*work_then_refuse())
+
+    terminal.run("changeover", "run", "--chain", "codex,grok", TASK)
+
+    assert_knows_the_work(rehearsal.models["grok"].wait_for_request(1))
+
+
+def test_a_headless_handoff_arrives_from_a_path_with_a_space(rehearsal):
     rehearsal.env["CHANGEOVER_STATE_HOME"] = str(rehearsal.root / "my state")
     rehearsal.models["codex"].script(*work_then_refuse())
 

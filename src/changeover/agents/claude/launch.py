@@ -14,16 +14,8 @@ from changeover.agents.claude.refusals import parse_refusal
 from changeover.agents.commands import hook_command, status_line_command
 from changeover.agents.dialogue import first_answer
 from changeover.agents.fields import object_at, text
-from changeover.agents.launching import (
-    LAUNCH_LINE,
-    Invocation,
-    Launch,
-    LocalModel,
-    Output,
-    in_parts,
-    option_value,
-    without_options,
-)
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
+from changeover.agents.shared.arguments import in_parts, option_value, without_options
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -67,7 +59,11 @@ def invocation(launch: Launch) -> Invocation:
 
     prompt, hook_context = _opening(launch, has_hooks)
     started = Invocation(
-        argv=argv, env=env, hook_context=hook_context, has_hooks=has_hooks, session_id=session_id
+        argv=argv,
+        env=env,
+        hook_context=hook_context,
+        hooks="launched" if has_hooks else None,
+        session_id=session_id,
     )
     if launch.headless:
         return started.replace(argv=[*argv, *_STREAM], stdin=prompt)

@@ -14,15 +14,9 @@ from changeover.agents.codex.refusals import parse_refusal
 from changeover.agents.commands import hook_command
 from changeover.agents.dialogue import first_answer
 from changeover.agents.fields import object_at, text
-from changeover.agents.launching import (
-    LAUNCH_LINE,
-    Invocation,
-    Launch,
-    LocalModel,
-    Output,
-    option_value,
-    without_options,
-)
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
+from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.prompts import pointer_prompt
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -40,10 +34,13 @@ def invocation(launch: Launch) -> Invocation:
     has_hooks = _hooks_are_on(launch)
     options = [*(_hook_options() if has_hooks else []), *_arguments(launch)]
     by_hook = has_hooks and launch.handoff is not None
-    prompt = LAUNCH_LINE if by_hook else launch.pointer_prompt()
+    prompt = LAUNCH_LINE if by_hook else pointer_prompt(launch)
     session_id = launch.resume.id if launch.resume else None
     started = Invocation(
-        argv=(), hook_context=launch.delivery if by_hook else None, has_hooks=has_hooks, session_id=session_id
+        argv=(),
+        hook_context=launch.delivery if by_hook else None,
+        hooks="launched" if has_hooks else None,
+        session_id=session_id,
     )
     resume = ["resume", session_id] if session_id else []
     if launch.headless:
@@ -92,8 +89,8 @@ def _arguments(launch: Launch) -> list[str]:
     args = without_options(launch.args, ["--no-daemon", "--json", "--skip-git-repo-check"])
     if launch.local:
         args = [*_pointed_at(launch.local), *without_options(args, ["--oss"], ["-m", "--model"])]
-    elif launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
-        args += ["--model", launch.model.model_id]
+    else:
+        args = with_model(args, launch.model.model_id)
     if launch.handoff:
         args = without_options(args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image"])
     if launch.headless:  # `exec` rejects these

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from changeover.agents.cursor.refusals import parse_refusal
 from changeover.agents.fields import text
-from changeover.agents.launching import Invocation, Launch, Output, option_value, without_options
+from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.prompts import as_argument, pointer_prompt, whole_prompt
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -18,16 +20,15 @@ def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     started = Invocation(
         argv=(),
-        has_hooks=False,
         session_id=option_value(args, "--resume"),
         stays_read_only="--plan" in args or option_value(args, "--mode") in ("plan", "ask"),
     )
     if launch.headless:
         args = [*without_options(args, ["-p", "--print"], ["--output-format"]), "--print"]
         argv = [launch.executable, *args, "--output-format", "stream-json"]
-        return started.replace(argv=argv, stdin=launch.whole_prompt, refuses_on_stderr=True)
+        return started.replace(argv=argv, stdin=whole_prompt(launch), refuses_on_stderr=True)
     # A pipe would select print mode. The space keeps a prompt such as `update` from being a command.
-    prompt = launch.as_argument(launch.pointer_and_request())
+    prompt = as_argument(launch, pointer_prompt(launch))
     words = ["--", prompt if " " in prompt else f"{prompt} "] if prompt else []
     return started.replace(argv=[launch.executable, *args, *words])
 
@@ -56,9 +57,7 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = list(launch.args)
-    if launch.model.model_id and not option_value(args, "--model"):
-        args += ["--model", launch.model.model_id]
+    args = with_model(launch.args, launch.model.model_id)
     if launch.handoff or launch.resume:
         args = without_options(args, ["--continue"], ["--resume", "-w", "--worktree"])
     if launch.resume:

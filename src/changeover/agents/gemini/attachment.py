@@ -29,6 +29,8 @@ def attach(launch: Launch, text: str) -> str:
     is_cut = max(len(lines), *map(len, lines)) > _TEXT_LIMIT or b"\r" in data
     name = f"{unique_name(launch.files.folder, 'handoff')}.{'svg' if is_cut else 'md'}"
     path = os.path.join(_own_folder(launch), name)
+    # It outlasts the first reply: once the user trusts the folder, the CLI restarts and reads it again.
+    launch.note_outside_file(path)
     write_atomically(path, data)
     return path
 

@@ -9,17 +9,12 @@ from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini import AGENT, attachment, configuration, telemetry
-from changeover.agents.gemini.live import RESUMING_VARIABLE
+from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.refusals import parse_refusal
 from changeover.agents.gemini.tools import PLAN_APPROVED
-from changeover.agents.launching import (
-    LAUNCH_LINE,
-    Invocation,
-    Launch,
-    Output,
-    option_value,
-    without_options,
-)
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
+from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.prompts import fits_an_argument
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -39,30 +34,32 @@ _UNWATCHED = (
 def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
-    fits = launch.headless or launch.handoff or launch.as_argument(launch.request) == launch.request
+    # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
+    memory = launch.memory() if launch.memory and launch.handoff and not launch.resume else None
+    fits = launch.headless or launch.handoff or fits_an_argument(launch, launch.request or "")
     delivery = launch.delivery if fits else launch.headed_request
-    attached = delivery and attachment.attach(launch, delivery)
+    attached = delivery and attachment.attach(launch, f"{memory}\n\n{delivery}" if memory else delivery)
     prompt = f"{LAUNCH_LINE} {attachment.mention(attached)}" if attached else launch.request
     if launch.headless:
         args += ["--output-format", "stream-json"]
     elif prompt:
         args += [f"--prompt-interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt]
     resume = launch.resume
+    env = {BRIEFED_VARIABLE: "1"} if memory else {}
+    if resume:
+        env[RESUMING_VARIABLE] = f"{os.path.getsize(resume.path)} {resume.path}"
     started = Invocation(
         argv=[launch.executable, *args],
-        env={RESUMING_VARIABLE: f"{os.path.getsize(resume.path)} {resume.path}"} if resume else {},
+        env=env,
         stdin=prompt if launch.headless else None,
-        has_hooks=False,
-        installed_hooks_suffice=True,
+        hooks="installed",
         session_id=resume.id if resume else None,
         stays_read_only=(option_value(args, "--approval-mode") or usual_mode) == "plan",
-        # Kept past the first reply: once the user trusts the folder, the CLI restarts and reads it again.
-        outside_file=attached,
     )
     if telemetry.is_in_use(launch):
         return started.replace(advice=None if launch.headless else _UNWATCHED)
     follower = telemetry.Telemetry(launch)
-    return started.replace(env={**started.env, **follower.env}, poll=follower.poll)
+    return started.replace(env=env | follower.env, poll=follower.poll)
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -93,9 +90,7 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = list(launch.args)
-    if launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
-        args += ["--model", launch.model.model_id]
+    args = with_model(launch.args, launch.model.model_id)
     if launch.handoff or launch.resume:
         args = without_options(args, valued=_OPENINGS + _PROMPTS)
     if launch.resume:

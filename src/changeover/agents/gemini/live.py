@@ -31,6 +31,8 @@ EVENTS = {
 ATTACHMENTS = "--- Content from referenced files ---"
 # Set by a launch that resumes a session: its file's size at that moment, and its path.
 RESUMING_VARIABLE = "CHANGEOVER_GEMINI_RESUMING"
+# Set by a launch that has attached the shared memory.
+BRIEFED_VARIABLE = "CHANGEOVER_GEMINI_BRIEFED"
 
 _RESUME_PATIENCE_SECONDS = 20
 _ACTING_TOOLS = ("run_shell_command", "replace", "write_file")
@@ -50,8 +52,10 @@ def parse_hook(payload: Json) -> HookEvent | None:
             _await_resume(resumed, int(size))
     # A prompt with an attached file or image is not whole as text.
     is_typed = not any(mark in (event.prompt or "") for mark in (ATTACHMENTS, "<hook_context>"))
+    is_briefed = payload.get("source") == "startup" and BRIEFED_VARIABLE in os.environ
     return event.replace(
         name=name,
+        is_new=event.is_new and not is_briefed,
         session=_as_filed(event.session),
         hears_context=event.hears_context and event.kind != "before_tool",
         portable=event.kind == "prompt" and is_typed and hook_protocol.is_whole_as_text(event.prompt),

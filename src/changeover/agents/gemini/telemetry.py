@@ -69,9 +69,8 @@ class Telemetry:
             if refusal := self._on_own_model(parse_refusal(error, at, model)):
                 self._refusal = self._refusal or refusal
                 self._refused_models.add(model)
-        elif (
-            model not in self._refused_models
-        ):  # in plan mode the CLI keeps asking spent ones, with no dialog
+        # In plan mode the CLI keeps asking models that are spent, with no dialog.
+        elif model not in self._refused_models:
             self._refusal = None
             yield from self._follow(text(event.get("session.id")))
 

@@ -3,15 +3,16 @@
 import os
 import uuid
 from collections.abc import Mapping
-from functools import partial
 
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.attaching import mentions, without_mentions
+from changeover.agents.grok.interface import Interface
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.refusals import parse_refusal
-from changeover.agents.grok.sessions import open_session
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output, option_value, without_options
+from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
+from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.prompts import pointer_prompt
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -37,8 +38,9 @@ def invocation(launch: Launch) -> Invocation:
     elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
         session_id = str(uuid.uuid4())
         args += ["--session-id", session_id]
-        memory = _memory(launch)  # a resumed session keeps the rules that it began with
-    if memory:
+        # A resumed session keeps the rules that it began with.
+        memory = launch.memory() if launch.memory and not launch.is_batch_file else None
+    if memory:  # it takes rules from no file of one launch, short of replacing its whole agent (1.0.41)
         rules = "\n\n".join(filter(None, (option_value(args, "--rules"), memory)))
         args = [*without_options(args, valued=["--rules"]), f"--rules={rules}"]
 
@@ -50,10 +52,9 @@ def invocation(launch: Launch) -> Invocation:
     return Invocation(
         argv=[launch.executable, *args],
         env={BRIEFED_VARIABLE: session_id} if memory and session_id else {},
-        has_hooks=False,
-        installed_hooks_suffice=True,
+        hooks="installed",
         session_id=session_id,
-        open_session=None if launch.headless else partial(open_session, AGENT.home(launch.env)),
+        poll=None if launch.headless else Interface(AGENT.home(launch.env), session_id).poll,
         stays_read_only=option_value(args, "--permission-mode") == "plan"
         or option_value(args, "--sandbox") == "read-only",
     )
@@ -83,9 +84,7 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = list(launch.args)
-    if launch.model.model_id and without_options(args, valued=["-m", "--model"]) == args:
-        args += ["--model", launch.model.model_id]
+    args = with_model(launch.args, launch.model.model_id)
     if launch.handoff or launch.resume:
         args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
     if launch.headless:
@@ -94,12 +93,6 @@ def _arguments(launch: Launch) -> list[str]:
         args = without_options(args, _APPROVING_FLAGS, ["--permission-mode"])
         args += _PERMISSIONS[launch.permissions]
     return args
-
-
-def _memory(launch: Launch) -> str | None:
-    """Not through a Windows batch file, whose shell would read the text as commands."""
-    is_batch = launch.executable.lower().endswith((".cmd", ".bat"))
-    return launch.memory() if launch.memory and not is_batch else None
 
 
 def _opening(launch: Launch) -> str | None:
@@ -112,4 +105,4 @@ def _opening(launch: Launch) -> str | None:
         return f"{opening}\n\n{request}" if launch.headless and request else opening
     if launch.headless:
         return f"{LAUNCH_LINE}\n\n{without_mentions(launch.handoff)}\n\n{request}".removesuffix("\n\n")
-    return launch.pointer_and_request()
+    return pointer_prompt(launch)

@@ -8,7 +8,8 @@ from changeover.readings.limits import Refusal
 # The weekly limit is filed as `invalid_request` and a passing 429 as `rate_limit`, so only the words tell.
 _LIMIT_WORDS = re.compile(
     r"status 402\b|free-usage-exhausted|usage balance exhausted|spending[ -](?:limit|cap)"
-    r"|out of credits|all available credits|hit your (?:weekly|monthly|free usage) limit",
+    r"|status 403\b.{0,500}\bcredits\b|(?:out of|insufficient|all available) credits"
+    r"|hit your (?:weekly|monthly|free usage) limit",
     re.I,
 )
 

@@ -1,18 +1,18 @@
 """Where Grok Build keeps sessions: `sessions/<percent-encoded launch folder>/<id>/updates.jsonl`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import unquote
 
 from changeover.agents import session_files
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
-from changeover.agents.grok.records import LINE, OPEN_SESSIONS
+from changeover.agents.grok.records import LINE
 from changeover.agents.session_files import Wanted
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import first_records
-from changeover.storage.stream import decode, read_records
+from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
 _OPENING_RECORDS = 20
@@ -52,13 +52,6 @@ def session_at(path: str) -> Session | None:
     if os.path.basename(path) in (files.SIGNALS, "chat_history.jsonl"):
         return _from_updates(files.beside(path, files.UPDATES)) or _from_signals(path)
     return _from_updates(path) or _from_signals(path)
-
-
-def open_session(home: str, pids: Sequence[int]) -> str | None:
-    """The session that the interface in one of these processes opened last, as after `/new` or `/resume`."""
-    listed = decode(read_text(os.path.join(home, "active_sessions.json")) or "[]", OPEN_SESSIONS) or []
-    ours = [each for each in listed if each.pid in pids]
-    return max(ours, key=lambda each: each.opened_at).session_id if ours else None
 
 
 def _from_updates(path: str) -> Session | None:

@@ -9,6 +9,7 @@ from changeover.agents.launching import Invocation, Launch
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.openclaw.host import main_provider, readings
+from changeover.agents.shared.prompts import whole_prompt
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -27,8 +28,7 @@ def invocation(launch: Launch) -> Invocation:
     options = ["--cwd", launch.folder, "--timeout", "0", *model, *launch.args]
     return Invocation(
         argv=[launch.executable, "agent", "exec", *options, "--message-file", "-"],
-        stdin=launch.whole_prompt,
-        has_hooks=False,
+        stdin=whole_prompt(launch),
         kept=keep_launch(launch),
     )
 

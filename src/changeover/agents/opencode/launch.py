@@ -4,12 +4,14 @@ import json
 from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, text
-from changeover.agents.launching import Invocation, Launch, LocalModel, Output, option_value, without_options
+from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.opencode import AGENT
 from changeover.agents.opencode.refusals import parse_refusal
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
 from changeover.agents.protocols import Json
+from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.prompts import as_argument, whole_prompt
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -26,7 +28,7 @@ _READ_ONLY = {"edit": "deny", "bash": "deny", "task": "deny"}
 def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     session_id = _session_id(launch, args)
-    stdin = launch.whole_prompt
+    stdin = whole_prompt(launch)
     if launch.headless:
         args = ["run", "--format", "json", *without_options(args, ["--mini"], ["--format"])]
     elif launch.handoff or (stdin and (session_id or "--fork" in args)):
@@ -34,12 +36,11 @@ def invocation(launch: Launch) -> Invocation:
         # The full one also drops the prompt of a resumed session (1.19.5).
         args = ["--mini", *without_options(args, ["--mini"], ["--port", "--hostname"])]
     elif stdin:
-        args, stdin = [*args, f"--prompt={launch.as_argument(stdin)}"], None
+        args, stdin = [*args, f"--prompt={as_argument(launch, stdin)}"], None
     return Invocation(
         argv=[launch.executable, *args],
         env={"PWD": launch.folder, **_settings(launch)},  # `run` believes PWD over its real folder
         stdin=stdin,
-        has_hooks=False,
         session_id=session_id,
     )
 
@@ -72,8 +73,8 @@ def _arguments(launch: Launch) -> list[str]:
     args = list(launch.args)
     if launch.local:
         args = [*without_options(args, valued=["-m", "--model"]), "--model", f"ollama/{launch.local.name}"]
-    elif launch.model.model_id and not (option_value(args, "-m") or option_value(args, "--model")):
-        args += ["--model", launch.model.model_id]
+    else:
+        args = with_model(args, launch.model.model_id)
     if launch.handoff or launch.resume:
         args = without_options(args, [*_CONTINUE_FLAGS, "--fork"], ["-s", "--session", "--prompt"])
     if launch.resume:

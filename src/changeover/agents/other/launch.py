@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from changeover.agents.hookless import parse_output, was_read_only
 from changeover.agents.kept import keep_launch
 from changeover.agents.launching import Invocation, Launch
+from changeover.agents.shared.prompts import as_argument, pointer_prompt
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -17,10 +18,10 @@ _PLACEHOLDER = "{prompt}"
 def invocation(launch: Launch) -> Invocation:
     if launch.permissions == "read-only":
         raise UserError("The work is read-only, which a `command` cannot be held to. Use another model.")
-    words, prompt = [*launch.model.command[1:], *launch.args], launch.pointer_and_request()
-    started = Invocation(argv=[launch.executable, *words], has_hooks=False, kept=keep_launch(launch))
+    words, prompt = [*launch.model.command[1:], *launch.args], pointer_prompt(launch)
+    started = Invocation(argv=[launch.executable, *words], kept=keep_launch(launch))
     if any(_PLACEHOLDER in word for word in words):
-        return started.replace(argv=[launch.executable, *_filled(words, launch.as_argument(prompt))])
+        return started.replace(argv=[launch.executable, *_filled(words, as_argument(launch, prompt))])
     if launch.headless or prompt is None:
         return started.replace(stdin=prompt)
     path = launch.support_file("prompt.md", prompt)

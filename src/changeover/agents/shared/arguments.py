@@ -1,0 +1,42 @@
+"""Editing an agent's argument list, and fitting text to what it can attach."""
+
+import re
+from collections.abc import Sequence
+
+_LINE_NUMBER_BYTES = 8
+
+
+def without_options(args: Sequence[str], flags: Sequence[str] = (), valued: Sequence[str] = ()) -> list[str]:
+    """Drop each of `flags`, and each of `valued` together with the value that follows it, if one does."""
+    kept = []
+    expects_value = False
+    for word in args:
+        is_value = expects_value and not word.startswith("-")
+        expects_value = word in valued
+        if not (is_value or word in flags or word.partition("=")[0] in valued):
+            kept.append(word)
+    return kept
+
+
+def option_value(args: Sequence[str], option: str) -> str | None:
+    """The last value given for `option`."""
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return next((words[at + 1] for at in reversed(range(len(words) - 1)) if words[at] == option), None)
+
+
+def with_model(args: Sequence[str], model_id: str | None) -> list[str]:
+    """A model that `args` name outranks the config's."""
+    is_named = option_value(args, "-m") or option_value(args, "--model")
+    return [*args, "--model", model_id] if model_id and not is_named else list(args)
+
+
+def in_parts(text: str, part_bytes: int) -> list[str]:
+    """`text` in pieces that fit an agent's cap on one attached file, with a number put on each line."""
+    parts, start, size = [], 0, 0
+    for piece in re.finditer(r"[^\n]{1,4000}\n?|\n", text):
+        cost = len(piece[0].encode("utf-8", "replace")) + _LINE_NUMBER_BYTES
+        if size + cost > part_bytes:
+            parts.append(text[start : piece.start()])
+            start, size = piece.start(), 0
+        size += cost
+    return [*parts, text[start:]]
