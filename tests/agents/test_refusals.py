@@ -4,7 +4,7 @@ import pytest
 
 from changeover.agents.claude import refusals as claude
 from changeover.agents.codex import refusals as codex
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 
 
 def moment(text):

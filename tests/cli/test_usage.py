@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
-from changeover.agents import dialogue
+from changeover.agents.shared import dialogue
 from changeover.cli.usage import usage
 from changeover.readings.limits import Refusal
 from changeover.rehearsal.script import Limit
 from tests.support.desk import Rollout
 
-UNKNOWN = {"windows": [], "exhausted": False, "observed_at": None, "source": None}
+UNKNOWN = {"windows": [], "exhausted": False, "exhausted_until": None, "observed_at": None, "source": None}
 
 
 def claude_answering(used_percent):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from changeover.agents.commands import hook_command
+from changeover.agents.shared.commands import hook_command
 from changeover.storage.faults import log_fault
 
 

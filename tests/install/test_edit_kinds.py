@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from changeover.agents.commands import hook_command, wrapped_status_line
 from changeover.agents.setup import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
+from changeover.agents.shared.commands import hook_command, wrapped_status_line
 from changeover.errors import UserError
 from changeover.install import jobs
 from changeover.install.apply import apply

@@ -6,8 +6,8 @@ import tomllib
 
 import pytest
 
-from changeover.agents.commands import hook_command, own_argv, wrapped_status_line
 from changeover.agents.registry import agent_named
+from changeover.agents.shared.commands import hook_command, own_argv, wrapped_status_line
 from changeover.storage.files import save_document
 from changeover.workspace import Workspace
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents import commands
+from changeover.agents.shared import commands
 from changeover.storage.layout import project_root, unique_name
 from tests.support.hooks import ClaudeSession
 from tests.support.programs import changeover

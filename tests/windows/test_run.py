@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from changeover.agents.commands import own_argv
+from changeover.agents.shared.commands import own_argv
 from changeover.rehearsal.exchange import Response
 from changeover.rehearsal.server import serve
 from tests.support.programs import changeover, write_config

@@ -33,16 +33,17 @@ def count(value: object) -> int | None:
 
 
 def epoch_seconds(value: object) -> float | None:
-    """The time in an ISO 8601 string, or in a number of seconds or milliseconds."""
+    """The time in an ISO 8601 string, or in a number of seconds or milliseconds. With no zone it is UTC."""
     if not isinstance(value, str):
         figure = number(value)
         return figure / 1000 if figure and figure > 1e11 else figure or None
     try:
         if value.endswith("Z") and value[4:17:3] == "--T::":
             return _utc_seconds(value)
-        from datetime import datetime
+        from datetime import UTC, datetime
 
-        return datetime.fromisoformat(value).timestamp()
+        moment = datetime.fromisoformat(value)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError, OSError):
         return None
 

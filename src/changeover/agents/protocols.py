@@ -9,8 +9,8 @@ if TYPE_CHECKING:
 
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
-    from changeover.agents.session_files import Wanted
     from changeover.agents.setup import Edit
+    from changeover.agents.shared.session_files import Wanted
     from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
     from changeover.events import Event
     from changeover.models import Model

@@ -83,7 +83,7 @@ def _answer_hook(agent: Agent, payload: Json, *, per_launch: bool) -> str | None
 def _users_status_line(command: str, payload: bytes) -> str:
     import subprocess
 
-    from changeover.agents.commands import through_shell, unpacked
+    from changeover.agents.shared.commands import through_shell, unpacked
 
     argv = through_shell(unpacked(command))
     done = subprocess.run(argv, input=payload, stdout=subprocess.PIPE, timeout=30, check=False)

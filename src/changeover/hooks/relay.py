@@ -9,7 +9,7 @@ import re
 import shlex
 import subprocess
 
-from changeover.agents.commands import own_argv
+from changeover.agents.shared.commands import own_argv
 from changeover.agents.signals import OUR_MARK, RELAY_MARK, RELAYED_COMMANDS
 
 _TIMEOUT_SECONDS = 30

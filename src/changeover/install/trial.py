@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 
-from changeover.agents.commands import through_shell
+from changeover.agents.shared.commands import through_shell
 from changeover.install.places import Place
 from changeover.storage.fastjson import parse_object
 from changeover.storage.jsonl import last_records

@@ -8,7 +8,7 @@ from itertools import chain
 
 from changeover import events
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
-from changeover.agents.session_files import Wanted
+from changeover.agents.shared.session_files import Wanted
 from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from importlib import resources
 from pathlib import Path
 
-from changeover.agents.commands import own_argv
+from changeover.agents.shared.commands import own_argv
 from changeover.errors import UserError
 from changeover.programs import find_program
 from changeover.rehearsal.exchange import Request

@@ -1,8 +1,6 @@
 """The values that pass between the server and a dialect."""
 
-import json
-import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
@@ -12,8 +10,6 @@ from changeover.rehearsal.script import Call, Error, Step, WindowName
 Json = dict[str, Any]
 Kind = Literal["main", "subagent", "compact", "side", "other"]
 """`side` is a model call outside the conversation, such as a title. `other` is no model call at all."""
-
-OUTPUT_TOKENS = 20
 
 
 @dataclass
@@ -51,10 +47,6 @@ class Window:
 Windows = Mapping[WindowName, Window]
 
 
-def fullest(windows: Windows) -> WindowName:
-    return max(windows, key=lambda name: windows[name].used_percent)
-
-
 @dataclass(frozen=True)
 class Reply:
     """What the model says and calls, in the agent's own tools."""
@@ -70,18 +62,6 @@ class Response:
     content: str
     headers: Mapping[str, str] = field(default_factory=dict)
     content_type: str = "application/json"
-
-
-NOT_FOUND = Response(404, "{}")
-
-
-def event_stream(events: Iterable[Json], headers: Mapping[str, str]) -> Response:
-    content = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-    return Response(200, content, headers, "text/event-stream")
-
-
-def new_id(prefix: str) -> str:
-    return f"{prefix}_{uuid.uuid4().hex[:24]}"
 
 
 class Dialect(Protocol):

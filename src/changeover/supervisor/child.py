@@ -11,8 +11,8 @@ import time
 from typing import IO
 
 from changeover.agents.launching import Invocation, Launch, Output, remove_outside_file
-from changeover.agents.processes import end_processes, family_of
 from changeover.agents.registry import agent_named
+from changeover.agents.shared.processes import end_processes, family_of
 from changeover.agents.signals import Observation
 from changeover.programs import startable
 from changeover.readings.limits import Reading

@@ -2,7 +2,7 @@
 
 import time
 
-from changeover.agents import kept
+from changeover.agents.shared import kept
 from changeover.agents.signals import Observation
 from changeover.events import Reply, TurnEnd
 from changeover.readings.limits import Reading

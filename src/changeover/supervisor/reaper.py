@@ -3,7 +3,7 @@
 import sys
 
 from changeover.agents.launching import remove_outside_file
-from changeover.agents.processes import end_processes, family_of, marked_processes
+from changeover.agents.shared.processes import end_processes, family_of, marked_processes
 from changeover.runs.run import RUN_VARIABLE
 from changeover.storage.layout import RunLayout
 from changeover.supervisor.terminal import RESET_SEQUENCES

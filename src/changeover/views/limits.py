@@ -81,6 +81,7 @@ def usage_fields(model: ModelReport) -> dict[str, Any]:
             for window in model.windows
         ],
         "exhausted": model.exhausted,
+        "exhausted_until": model.exhausted_until,
         "observed_at": model.observed_at,
         "source": model.source,
     }

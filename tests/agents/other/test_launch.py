@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.kept import keep
+from changeover.agents.shared.kept import keep
 from changeover.rehearsal.script import Say
 from changeover.supervisor import plain_output
 from tests.support.programs import changeover, write_config

@@ -19,8 +19,9 @@ from changeover.agents.claude.records import (
 )
 from changeover.agents.claude.subagents import Subagents
 from changeover.agents.claude.tools import Tools
+from changeover.agents.fields import epoch_seconds
+from changeover.agents.shared.transcribing import ANSWERED, BATCH_EVENTS
 from changeover.agents.signals import OUR_MARK
-from changeover.agents.transcribing import ANSWERED, BATCH_EVENTS, epoch_seconds
 from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from changeover.storage.stream import decode
 from changeover.tasks import Session

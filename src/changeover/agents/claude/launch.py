@@ -11,11 +11,11 @@ from changeover.agents.claude import AGENT
 from changeover.agents.claude.hooks import hook_table
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.refusals import parse_refusal
-from changeover.agents.commands import hook_command, status_line_command
-from changeover.agents.dialogue import first_answer
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import in_parts, option_value, without_options
+from changeover.agents.shared.commands import hook_command, status_line_command
+from changeover.agents.shared.dialogue import first_answer
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading

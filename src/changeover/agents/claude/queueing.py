@@ -4,7 +4,7 @@ from collections import deque
 
 from changeover.agents.claude.records import Attachment, Entry
 from changeover.agents.claude.wording import typed_text
-from changeover.agents.transcribing import epoch_seconds
+from changeover.agents.fields import epoch_seconds
 from changeover.events import Prompt
 
 _LENGTH_LIMIT = 256

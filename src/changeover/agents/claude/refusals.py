@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # Older releases have no `apiError`, and a passing 429 has the same `error` as a limit. Only the words tell.

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from unicodedata import normalize
 
-from changeover.agents import session_files
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
 from changeover.agents.claude.records import ENTRY, Entry
-from changeover.agents.session_files import Wanted
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted
 from changeover.events import Prompt, Reply
 from changeover.storage.stream import read_records
 from changeover.tasks import Session

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from changeover.agents.claude.records import ENTRY, Entry
 from changeover.agents.claude.tools import EDITORS, Tools
-from changeover.agents.session_files import is_plain_id
+from changeover.agents.shared.session_files import is_plain_id
 from changeover.events import Edit, Event
 from changeover.storage.stream import read_records
 

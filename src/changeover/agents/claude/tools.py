@@ -14,7 +14,8 @@ from changeover.agents.claude.records import (
     Result,
     texts_of,
 )
-from changeover.agents.transcribing import epoch_seconds, may_disclose, resolve, todo_list
+from changeover.agents.fields import epoch_seconds
+from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
 from changeover.storage.stream import decode
 

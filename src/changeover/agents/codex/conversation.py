@@ -8,8 +8,9 @@ from changeover.agents.codex import places, rollout, wording
 from changeover.agents.codex.dialogue import Dialogue
 from changeover.agents.codex.records import Failure, Line, Payload, text_of, texts_of
 from changeover.agents.codex.tools import Tools
+from changeover.agents.fields import epoch_seconds
+from changeover.agents.shared.transcribing import BATCH_EVENTS
 from changeover.agents.signals import OUR_MARK
-from changeover.agents.transcribing import BATCH_EVENTS, epoch_seconds
 from changeover.events import Edit, Event, Prompt, Reply, Skipped, TurnEnd
 from changeover.tasks import Session
 

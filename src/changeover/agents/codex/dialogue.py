@@ -7,7 +7,7 @@ item only when the work moves on with no event for it.
 
 from changeover.agents.codex import wording
 from changeover.agents.codex.tools import Tools
-from changeover.agents.transcribing import ANSWERED
+from changeover.agents.shared.transcribing import ANSWERED
 from changeover.events import Carried, Event, Plan, Prompt, Reply, Rewind, Summary, TurnEnd
 
 _SAME_MOMENT_SECONDS = 2

@@ -11,11 +11,11 @@ from changeover.agents.codex import AGENT
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
-from changeover.agents.commands import hook_command
-from changeover.agents.dialogue import first_answer
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.commands import hook_command
+from changeover.agents.shared.dialogue import first_answer
 from changeover.agents.shared.prompts import pointer_prompt
 from changeover.models import Model
 from changeover.readings.limits import Reading

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from changeover.agents.codex.records import Change
-from changeover.agents.transcribing import resolve
+from changeover.agents.shared.transcribing import resolve
 from changeover.events import Edit
 
 BEGIN = "*** Begin Patch"

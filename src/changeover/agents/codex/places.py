@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from changeover.agents import session_files
+from changeover.agents.shared import session_files
 
 _NAME_BEFORE_ID = len("rollout-2027-01-02T16-54-27-")
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from changeover.agents.fields import text
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # For errors with no code: those of older releases, of `exec --json`, and of a failed compaction.

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from changeover.agents import session_files
 from changeover.agents.codex import AGENT, places, rollout, wording
 from changeover.agents.codex.conversation import read_events
 from changeover.agents.codex.records import Meta, texts_of
-from changeover.agents.session_files import Wanted
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted
 from changeover.events import Prompt, Reply
 from changeover.tasks import Session
 

@@ -4,8 +4,8 @@ import os
 from functools import partial
 
 from changeover.agents.codex.hooks import hook_table, trust_entry
-from changeover.agents.commands import hook_command
 from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, Trust, Value
+from changeover.agents.shared.commands import hook_command
 from changeover.storage.files import read_text
 
 

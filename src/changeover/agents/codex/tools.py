@@ -18,7 +18,8 @@ from changeover.agents.codex.records import (
     Outcome,
     Payload,
 )
-from changeover.agents.transcribing import epoch_seconds, may_disclose, resolve, todo_list
+from changeover.agents.fields import epoch_seconds
+from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Event, Prompt
 from changeover.storage.stream import decode
 

@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 from changeover.agents.cursor.live import is_answer
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.transcribing import todo_list
+from changeover.agents.shared.transcribing import todo_list
 from changeover.events import CutOff, Edit, Event, Plan, Prompt, Reply, Skipped, TurnEnd
 from changeover.storage.stream import read_records
 from changeover.tasks import Session

@@ -2,7 +2,7 @@
 
 import re
 
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # Not `resource_exhausted`, which an outdated client also gets.

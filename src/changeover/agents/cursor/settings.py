@@ -3,9 +3,9 @@
 import os
 import sys
 
-from changeover.agents.commands import hook_command
 from changeover.agents.cursor.live import EVENTS
 from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, StatusLine
+from changeover.agents.shared.commands import hook_command
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from changeover.agents import session_files
 from changeover.agents.cursor import AGENT
 from changeover.agents.cursor.conversation import is_cursors, read_events
-from changeover.agents.session_files import Wanted, entries, modified_at
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted, entries, modified_at
 from changeover.storage.jsonl import first_records
 from changeover.tasks import Session
 

@@ -8,10 +8,10 @@ import os
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
+from changeover.agents.fields import epoch_seconds
 from changeover.agents.gemini import log, tools, wording
 from changeover.agents.gemini.records import Record, ToolCall, read_session, texts_of
 from changeover.agents.signals import OUR_MARK
-from changeover.agents.transcribing import epoch_seconds
 from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from changeover.storage.files import read_text
 from changeover.tasks import Session

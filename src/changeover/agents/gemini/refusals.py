@@ -2,7 +2,7 @@
 
 import re
 
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # The CLI itself waits out any shorter delay (0.72.0).

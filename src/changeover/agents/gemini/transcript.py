@@ -4,11 +4,11 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 
-from changeover.agents import session_files
 from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT, log
 from changeover.agents.gemini.conversation import project_of, read_events
-from changeover.agents.session_files import Wanted, entries, modified_at
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted, entries, modified_at
 from changeover.events import Prompt, Reply
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes

@@ -8,7 +8,7 @@ from changeover.agents.fields import objects_in, text
 from changeover.agents.grok import files
 from changeover.agents.grok.records import LINE, Line, Meta, Text, Update
 from changeover.agents.grok.tools import Call, begin_call, end_call
-from changeover.agents.transcribing import todo_list
+from changeover.agents.shared.transcribing import todo_list
 from changeover.events import Command, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from changeover.storage.stream import read_records
 from changeover.tasks import Session

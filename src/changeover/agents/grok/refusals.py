@@ -2,7 +2,7 @@
 
 import re
 
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # The weekly limit is filed as `invalid_request` and a passing 429 as `rate_limit`, so only the words tell.

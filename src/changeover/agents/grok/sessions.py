@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import unquote
 
-from changeover.agents import session_files
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.records import LINE
-from changeover.agents.session_files import Wanted
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import first_records
 from changeover.storage.stream import read_records

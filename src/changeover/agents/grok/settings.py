@@ -2,9 +2,9 @@
 
 import os
 
-from changeover.agents.commands import hook_command
 from changeover.agents.grok.live import ACTING_TOOLS
 from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, StatusLine
+from changeover.agents.shared.commands import hook_command
 
 _EVENTS = (
     "SessionStart",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.transcribing import resolve
+from changeover.agents.shared.transcribing import resolve
 from changeover.events import Command, CutOff, Edit, Event, Prompt, Reply, TurnEnd
 
 # `isError` stays false when a command fails (2026.9.6).

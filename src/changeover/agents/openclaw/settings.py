@@ -3,10 +3,10 @@
 import json
 import os
 
-from changeover.agents.commands import own_argv, shell_line
 from changeover.agents.fields import object_at, objects_in
 from changeover.agents.openclaw import AGENT
 from changeover.agents.setup import Edit, Job, Json, OwnFile
+from changeover.agents.shared.commands import own_argv, shell_line
 from changeover.storage.fastjson import parse_object
 
 _JOB_NAME = "changeover"

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from changeover.agents.fields import count, epoch_seconds, object_at, objects_in, text
-from changeover.agents.kept import keep, read_events, session_in
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.conversation import events_in
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
-from changeover.agents.session_files import Wanted, modified_at
+from changeover.agents.shared.kept import keep, read_events, session_in
+from changeover.agents.shared.session_files import Wanted, modified_at
 from changeover.readings.gauge import Gauge, window_override
 from changeover.tasks import Session
 

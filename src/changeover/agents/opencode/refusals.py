@@ -4,7 +4,7 @@ import re
 
 from changeover.agents.fields import number, object_at, text
 from changeover.agents.protocols import Json
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 
 # A limit by the minute clears within this, and so does OpenCode's own longest back-off, of 40 s (1.19.5).

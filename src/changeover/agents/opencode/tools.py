@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.transcribing import resolve, todo_list
+from changeover.agents.shared.transcribing import resolve, todo_list
 from changeover.events import Command, CutOff, Edit, Event, Prompt
 
 _SUBJECTS = ("command", "filePath", "description", "pattern", "url")

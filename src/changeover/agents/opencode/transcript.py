@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from functools import lru_cache
 
-from changeover.agents import session_files
 from changeover.agents.opencode import AGENT, database, export, waiting
 from changeover.agents.opencode.conversation import read_events
 from changeover.agents.opencode.store import is_database, store_of
-from changeover.agents.session_files import Wanted
+from changeover.agents.shared import session_files
+from changeover.agents.shared.session_files import Wanted
 from changeover.storage.files import stamp
 from changeover.tasks import Session
 

@@ -10,7 +10,7 @@ import re
 
 from changeover.agents.fields import epoch_seconds, object_at
 from changeover.agents.opencode import database, refusals
-from changeover.agents.resets import reset_time
+from changeover.agents.shared.resets import reset_time
 from changeover.readings.limits import Refusal
 from changeover.record import Record
 from changeover.tasks import Session

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.hookless import parse_output, was_read_only
-from changeover.agents.kept import keep_launch
 from changeover.agents.launching import Invocation, Launch
+from changeover.agents.shared.kept import keep_launch
 from changeover.agents.shared.prompts import as_argument, pointer_prompt
 from changeover.errors import UserError
 from changeover.models import Model

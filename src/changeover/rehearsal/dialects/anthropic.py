@@ -3,20 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from changeover.rehearsal.exchange import (
-    NOT_FOUND,
-    OUTPUT_TOKENS,
-    Json,
-    Kind,
-    Reply,
-    Request,
-    Response,
-    Window,
-    Windows,
-    event_stream,
-    fullest,
-    new_id,
-)
+from changeover.rehearsal.dialects.wire import NOT_FOUND, OUTPUT_TOKENS, event_stream, fullest, new_id
+from changeover.rehearsal.exchange import Json, Kind, Reply, Request, Response, Window, Windows
 from changeover.rehearsal.script import Error, Say, Step
 
 _ERRORS: dict[Error, tuple[int, str, str]] = {

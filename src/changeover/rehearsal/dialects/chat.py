@@ -4,18 +4,8 @@ import json
 import math
 import time
 
-from changeover.rehearsal.exchange import (
-    NOT_FOUND,
-    OUTPUT_TOKENS,
-    Json,
-    Kind,
-    Reply,
-    Request,
-    Response,
-    Windows,
-    fullest,
-    new_id,
-)
+from changeover.rehearsal.dialects.wire import NOT_FOUND, OUTPUT_TOKENS, fullest, new_id
+from changeover.rehearsal.exchange import Json, Kind, Reply, Request, Response, Windows
 from changeover.rehearsal.script import Error, Say, Step
 
 _ERRORS: dict[Error, tuple[int, str, str]] = {

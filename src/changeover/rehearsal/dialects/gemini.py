@@ -3,17 +3,8 @@
 import json
 import time
 
-from changeover.rehearsal.exchange import (
-    NOT_FOUND,
-    OUTPUT_TOKENS,
-    Json,
-    Kind,
-    Reply,
-    Request,
-    Response,
-    Windows,
-    fullest,
-)
+from changeover.rehearsal.dialects.wire import NOT_FOUND, OUTPUT_TOKENS, fullest
+from changeover.rehearsal.exchange import Json, Kind, Reply, Request, Response, Windows
 from changeover.rehearsal.script import Error, Say, Step
 
 _RPC = "type.googleapis.com/google.rpc."

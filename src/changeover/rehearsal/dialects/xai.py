@@ -4,18 +4,8 @@ import json
 import time
 from collections.abc import Iterator
 
-from changeover.rehearsal.exchange import (
-    NOT_FOUND,
-    OUTPUT_TOKENS,
-    Json,
-    Kind,
-    Reply,
-    Request,
-    Response,
-    Windows,
-    event_stream,
-    new_id,
-)
+from changeover.rehearsal.dialects.wire import NOT_FOUND, event_stream, new_id, responses_usage
+from changeover.rehearsal.exchange import Json, Kind, Reply, Request, Response, Windows
 from changeover.rehearsal.script import Call, Error, Say, Step
 
 _ERRORS: dict[Error, tuple[int, str, str]] = {
@@ -48,13 +38,7 @@ def improvise(request: Request) -> Step:
 def answer(request: Request, reply: Reply, windows: Windows) -> Response:
     head = {"id": new_id("resp"), "object": "response", "created_at": int(time.time()), "model": _MODEL["id"]}
     items = list(_items(reply))
-    usage = {
-        "input_tokens": reply.input_tokens,
-        "input_tokens_details": {"cached_tokens": 0},
-        "output_tokens": OUTPUT_TOKENS,
-        "output_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": reply.input_tokens + OUTPUT_TOKENS,
-    }
+    usage = responses_usage(reply.input_tokens, cached_tokens=0)
     events: list[Json] = [
         {"type": "response.created", "response": head | {"status": "in_progress", "output": []}}
     ]

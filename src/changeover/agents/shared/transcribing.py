@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from typing import Literal
 
 from changeover.events import Todo, Todos, TurnEnd
 
@@ -10,31 +10,16 @@ ANSWERED = TurnEnd("answered")
 # Readers gather this many events before they yield, since resuming one for each costs as much as reading it.
 BATCH_EVENTS = 16
 
-
-def epoch_seconds(timestamp: str | None) -> float | None:
-    try:
-        moment = datetime.fromisoformat(timestamp or "")
-    except ValueError:
-        return None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+_STATUSES: dict[str, Literal["in_progress", "completed"]] = {
+    "in_progress": "in_progress",
+    "completed": "completed",
+}
 
 
 def todo_list(items: Iterable[tuple[str, str]]) -> Todos:
     """From pairs of text and status. An unknown status is open, so that the item is not lost."""
-    return Todos(
-        tuple(
-            Todo(
-                text,
-                "completed"
-                if status == "completed"
-                else "in_progress"
-                if status == "in_progress"
-                else "pending",
-            )
-            for text, status in items
-            if text and status not in ("deleted", "cancelled")
-        )
-    )
+    wanted = ((text, status) for text, status in items if text and status not in ("deleted", "cancelled"))
+    return Todos(tuple(Todo(text, _STATUSES.get(status, "pending")) for text, status in wanted))
 
 
 def may_disclose(command_or_path: str) -> bool:

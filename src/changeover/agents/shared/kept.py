@@ -9,7 +9,7 @@ import msgspec
 
 from changeover import events
 from changeover.agents.launching import LAUNCH_LINE, Launch
-from changeover.agents.session_files import entries, newest_first
+from changeover.agents.shared.session_files import entries, newest_first
 from changeover.readings.gauge import Gauge
 from changeover.redaction.secrets import redact
 from changeover.storage.fastjson import serialize

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from changeover.agents.processes import end_processes, family_of
+from changeover.agents.shared.processes import end_processes, family_of
 from changeover.programs import OWN_CONSOLE, startable
 from changeover.storage.fastjson import parse_object
 
