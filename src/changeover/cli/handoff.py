@@ -4,6 +4,7 @@ import time
 
 import click
 
+from changeover.agents.shared import kept
 from changeover.errors import UserError, WrongCallError
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.sessions import choose_session, latest_session
@@ -43,6 +44,8 @@ def handoff(
     if as_path:
         click.echo(workspace.layout.project_folder)
         return
+    if as_prompt or as_json:
+        click.get_current_context().with_resource(kept.in_memory())
     session = choose_session(workspace, agent=agent, session_id=session_id, transcript=transcript)
     built = _build(workspace, session, reason, budget)
     if as_prompt:

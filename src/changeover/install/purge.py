@@ -17,10 +17,10 @@ def state_paths(context_dir: str | None) -> list[str]:
     fault_log = layout.fault_log_file()
     paths = [layout.cache_folder(), fault_log, f"{fault_log}.old"]
     paths += [*_own_files(layout.receipts_folder()), *_own_files(layout.backups_folder())]
-    paths += _own_files(layout.kept_transcripts_folder())
     for state in _state_folders(context_dir):
         paths += _own_files(os.path.dirname(Layout(state=state, root="").payer_file("", "")))
         paths += _own_files(os.path.dirname(Layout(state=state, root="").limits_file("")))
+        paths += _own_files(Layout(state=state, root="").transcripts_folder)
         paths += _own_projects(Layout(state=state, root=""))
     return [path for path in paths if os.path.lexists(path)]
 

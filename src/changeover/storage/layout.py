@@ -47,11 +47,6 @@ def backups_folder() -> str:
     return os.path.join(state_folder(None), "backups")
 
 
-def kept_transcripts_folder() -> str:
-    """Never moved by the config, because adapters find sessions without it."""
-    return os.path.join(state_folder(None), "transcripts")
-
-
 def state_folder(configured: str | None) -> str:
     chosen = os.environ.get("CHANGEOVER_STATE_HOME") or configured
     return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
@@ -116,6 +111,11 @@ class Layout(Record):
     def payer_file(self, agent: str, session_id: str) -> str:
         """Names the account that a session was launched on."""
         return os.path.join(self.state, "payers", f"{unique_name(session_id, agent)}.json")
+
+    @property
+    def transcripts_folder(self) -> str:
+        """Those that we keep ourselves, for agents that leave none."""
+        return os.path.join(self.state, "transcripts")
 
     @property
     def projects_folder(self) -> str:

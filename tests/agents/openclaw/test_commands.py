@@ -35,6 +35,23 @@ def test_handoff_reads_every_page_of_the_history(openclaw):
         assert fact in handoff
 
 
+def test_printing_a_handoff_writes_no_copy_and_a_copy_goes_to_context_dir(openclaw, isolated_home, tmp_path):
+    write_config(paths={"context_dir": str(tmp_path / "moved")})
+
+    def copies(folder):
+        return list(folder.rglob("transcripts/*"))
+
+    for flag in ("--print", "--json"):
+        assert "vat.py" in changeover("handoff", "--from", "openclaw", flag).stdout
+    assert copies(tmp_path / "moved") == copies(isolated_home) == []
+
+    changeover("handoff", "--from", "openclaw")
+    assert (len(copies(tmp_path / "moved")), copies(isolated_home)) == (1, [])
+
+    changeover("uninstall", "--purge")
+    assert copies(tmp_path / "moved") == []
+
+
 def test_only_a_persons_words_are_prompts_and_an_error_is_no_reply():
     call = {"type": "toolCall", "id": "1", "name": "exec", "arguments": {"command": "make"}}
     messages = [

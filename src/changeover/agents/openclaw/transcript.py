@@ -1,6 +1,5 @@
 """OpenClaw's sessions. Finding one asks the gateway and keeps a copy; all else reads only the copy."""
 
-import os
 from collections.abc import Iterator
 
 from changeover.agents.fields import count, epoch_seconds, object_at, objects_in, text
@@ -8,8 +7,8 @@ from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.conversation import events_in
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
-from changeover.agents.shared.kept import keep, read_events, session_in
-from changeover.agents.shared.session_files import Wanted, modified_at
+from changeover.agents.shared.kept import keep, modified_at, read_events, session_in
+from changeover.agents.shared.session_files import Wanted
 from changeover.readings.gauge import Gauge, window_override
 from changeover.tasks import Session
 
@@ -41,10 +40,8 @@ def session_at(path: str) -> Session | None:
 def _copy(gateway: Gateway, home: str, row: Json) -> Session:
     messages = _messages(gateway, row["key"])
     folder = text(gateway.agents().get(row.get("agentId"), {}).get("workspace"))
-    session = keep(AGENT.name, row["sessionId"], home, events_in(messages, folder), _gauge(row, messages))
-    if changed_at := epoch_seconds(row.get("updatedAt")):
-        os.utime(session.path, (changed_at, changed_at))
-    return session
+    happened, changed_at = events_in(messages, folder), epoch_seconds(row.get("updatedAt"))
+    return keep(AGENT.name, row["sessionId"], home, happened, _gauge(row, messages), changed_at)
 
 
 def _messages(gateway: Gateway, key: str) -> list[Json]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from changeover.agents.other import AGENT
-from changeover.agents.shared.kept import read_events, session_in, sessions_of
-from changeover.agents.shared.session_files import Wanted, modified_at
+from changeover.agents.shared.kept import modified_at, read_events, session_in, sessions_of
+from changeover.agents.shared.session_files import Wanted
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
