@@ -298,8 +298,7 @@ def test_the_search_for_names_finds_them(code):
 
 
 def test_nothing_outside_the_adapters_branches_on_an_agents_name():
-    # `clis.py` is the table of the releases that the rehearsals install.
-    exempt = (*(f"agents/{name}/" for name in AGENT_NAMES), "rehearsal/agents/", "rehearsal/clis.py")
+    exempt = (*(f"agents/{name}/" for name in AGENT_NAMES), "rehearsal/agents/")
     files = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
     trees = {
         name: ast.parse(path.read_bytes()) for name, path in files.items() if not name.startswith(exempt)

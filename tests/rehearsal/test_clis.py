@@ -2,12 +2,12 @@ import pytest
 
 from changeover.errors import UserError
 from changeover.rehearsal.account import known_agents
-from changeover.rehearsal.clis import PINNED, install
+from changeover.rehearsal.clis import install, pinned
 
 
 @pytest.mark.parametrize("agent", known_agents())
 def test_agents_under_test_are_the_pinned_releases(rehearsal, agent):
-    _, version = PINNED[agent]
+    _, version = pinned(agent)
     assert version in rehearsal.run(agent, "--version").stdout
 
 

@@ -5,16 +5,15 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from changeover.agents.registry import agent_named
 from changeover.errors import UserError
 from changeover.programs import find_program, startable
 
-PINNED = {
-    "claude": ("@anthropic-ai/claude-code", "2.1.358"),
-    "codex": ("@openai/codex", "0.177.4"),
-    "gemini": ("@google/gemini-cli", "0.72.0"),
-    "grok": ("@xai-official/grok", "1.0.41"),
-    "opencode": ("opencode-ai", "1.19.5"),
-}
+
+def pinned(name: str) -> tuple[str, str]:
+    """The agent's npm package, and the version of it."""
+    agent = agent_named(name)
+    return agent.install_hint.removeprefix("npm install -g "), agent.tested_version or "latest"
 
 
 def install(agents: Iterable[str], cache: Path) -> Path:
@@ -22,7 +21,7 @@ def install(agents: Iterable[str], cache: Path) -> Path:
     # Written last, and inside what npm manages, so an interrupted or deleted install is done again.
     receipt = cache / "node_modules" / ".changeover-installed.json"
     installed = json.loads(receipt.read_bytes()) if receipt.exists() else {}
-    wanted = installed | dict(PINNED[agent] for agent in agents)
+    wanted = installed | dict(map(pinned, agents))
     if wanted != installed:
         _npm_install(wanted, cache)
         receipt.write_text(json.dumps(wanted), encoding="utf-8")

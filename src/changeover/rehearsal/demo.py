@@ -84,8 +84,8 @@ def show_recorded_handoff(narrate: Narrate) -> None:
         if run.returncode:
             raise UserError(problems)
     narrate(
-        f"Not on PATH: {', '.join(missing_agents())}. So this shows no live switch, but a real handoff, built just "
-        "now from a recording of Claude Code. It is what the next agent would be given.\n"
+        f"Not on PATH: {', '.join(missing_agents())}. So this shows no live switch, but a real handoff, "
+        "built just now from a recording of Claude Code. It is what the next agent would be given.\n"
     )
     narrate(handoff)
     narrate("For a live switch and return, with no account: changeover demo --fetch")
