@@ -39,6 +39,15 @@ req.Header.Set("X-Auth-Token", "‹«l24»›")
 bob:$6$‹«a8»$«a86»›:19000
 {"kty":"oct","k":"‹«a22»›"}
 kind: Secret¶data:¶  ‹db: «a16»›
+the root password is ‹blackbird› if you need it
+API key (prod): ‹«h32»›
+der API-Key ist ‹«h32»›
+<key>APIKey</key>¶<string>‹«l24»›</string>
+#define WIFI_PASSWORD "‹«a12»›"
+Run `‹acme_live_«l32»›` now
+a¶@@ -1 +1 @@¶+‹«l44»›
+a¶@@ -1 +1 @@¶-- name: DB_PASSWORD¶-  value: ‹«a12»›
+"smtp.login(\"bob\", \"‹«a12»›\")"
 TOKEN="‹ghp_«a16»" + "«a20»›"
 """.strip().split("\n")
 HARMLESS = """
@@ -49,6 +58,8 @@ check that the password is strong
 log in with password authentication
 ssh-keygen -t ed25519 -N '' -f id
 Das Passwort ist falsch.
+the token bug came with commit 5f3a9c1e7b2d4f6a8c0e1b3d5f7a9c2e4b6d8f01
+password checks use OAuth2PasswordBearer
 Passwort: erforderlich
 密码用 sha256 加密
 "password": "Passwort"
@@ -60,6 +71,10 @@ def test_the_secret_goes_and_its_surroundings_stay(shape):
     before, _, rest = fill(shape, Random(shape)).replace("¶", "\n").partition("‹")
     secret, _, after = rest.partition("›")
     assert redact(before + secret + after) == before + REDACTED + after
+
+
+def test_the_rest_of_a_wrapped_token_goes_too():
+    assert redact(fill("ghp_«a18»\n«a18» ok", Random(1))) == f"{REDACTED}\n{REDACTED} ok"
 
 
 @pytest.mark.parametrize("text", HARMLESS)

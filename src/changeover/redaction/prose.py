@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from changeover.redaction.names import Span
-from changeover.redaction.values import is_credential, is_placeholder
+from changeover.redaction.values import is_credential, is_hex, is_key, is_placeholder, is_scrambled, words
 
 LATIN_LABELS = "passwort kennwort wachtwoord senha salasana passord adgangskode heslo sifre".split()
 LATIN_LABELS += ["mot de passe", "kata sandi", "parola d'ordine"]
@@ -31,22 +31,33 @@ DESCRIBING = frozenset(
 )
 SUPPOSING = frozenset("if when whether unless until sure ensure ensures that because while once".split())
 
-_CLAUSE_END = r"(?=[.,;!)]?[ \t\r\f]*+(?:\n|\Z)|[.,;!)] | (?:and|but|so|for|on|btw|please|[-(–—]) ?)"
-_WORD = rf"([A-Za-z][a-z]{{4,40}}+(?:[A-Z][a-z]{{1,20}}+){{0,5}}+){_CLAUSE_END}"
-_PASSWORD = r"(?i:pass(?:word|phrase|code))"
+_CLAUSE_END = r"(?=[.,;!)]?[ \t\r\f]*+(?:\n|\Z)|[.,;!)] | (?:and|but|so|for|on|if|btw|please|[-(–—]) )"
+_WORD = r"([A-Za-z][a-z]{4,40}+(?:[A-Z][a-z]{1,20}+){0,5}+)"
+_LAST_WORD = rf"`?{_WORD}(?:`|{_CLAUSE_END})"
+_PASSWORD = r"(?i:pass(?:word|phrase|code)|\bpw)"
 SAID_WORD = (
-    rf"{_PASSWORD}(?: (?:for|of|to|on) [^\n:=,;]{{1,40}}?)?(?:'s| is(?: now| just| still)?:?) {_WORD}",
-    rf"\b(?:as|user|username|login) [\w.@-]{{2,60}}+,? (?:with |and )?(?:the )?{_PASSWORD} {_WORD}",
-    rf"\b(?i:set|changed?|reset) (?:\w{{1,20}}+ ){{0,3}}{_PASSWORD} to {_WORD}",
+    rf"{_PASSWORD}(?: (?:for|of|to|on) [^\n:=,;]{{1,40}}?)?(?:'s| is(?: now| just| still)?:?) {_LAST_WORD}",
+    rf"{_PASSWORD} for [\w.@ -]{{1,40}}+: {_LAST_WORD}",
+    rf"\b(?:as|user|username|login) [\w.@-]{{2,60}}+,? (?:with |and )?(?:the )?{_PASSWORD} {_LAST_WORD}",
+    rf"\b(?i:set|changed?|reset) (?:\w{{1,20}}+ ){{0,3}}{_PASSWORD} to {_LAST_WORD}",
+    rf"\b(?i:use) (?:the )?{_PASSWORD} {_WORD} to (?:log|sign|connect)",
 )
+# A label, a few words or marks of any language or syntax, and a value that must then speak for itself.
+NEAR_LABEL = r"(?:passw(?:or)?d|rootpw|secret|token|api[ _-]?key)(?![a-z])"
+_GAP = (
+    r"(?a)((?:\W{1,12}+(?:[a-z]{1,10}+|\d)(?!\w)){0,3}?\W{1,12}+)([A-Za-z0-9][\w!#%+@-]{7,200}+)(?![/(]|\.\w)"
+)
+_NO_SECRETS = ("commit", "sha", "hash", "id", "in", "at", "by", "from", "of", "name", "version", "ref", "arn")
 SEED_PHRASE = (
     r"(?i:seed|recovery|mnemonic) (?i:phrase|words)(?: is)?:?\s{1,3}[\"']?((?:[a-z]{3,8}+ ){11,23}[a-z]++)"
 )
 
 
 def find(text: str, lower: str) -> Iterator[Span]:
-    if "password" in lower or "passphrase" in lower or "passcode" in lower:
+    if "pass" in lower or "pw is " in lower:
         yield from _said_words(text, lower)
+    if any(stem in lower for stem in ("passw", "rootpw", "secret", "token", "key")):
+        yield from _near_labels(text, lower)
     if " phrase" in lower or " words" in lower:
         yield from _seed_phrases(text, lower)
     labels = [label for label in LATIN_LABELS if label in lower]
@@ -63,13 +74,27 @@ def _seed_phrases(text: str, lower: str) -> Iterator[Span]:
 
 
 def _said_words(text: str, lower: str) -> Iterator[Span]:
-    if not re.search(r"pass(?:word|phrase|code)(?: [a-z]|'s)", lower):
+    if not re.search(r"p(?:ass(?:word|phrase|code)|w)(?: [a-z]|'s)", lower):
         return
     for pattern in SAID_WORD:
         for match in re.finditer(pattern, text):
             clause = re.split(r"[.,;:\n]", lower[max(match.start() - 40, 0) : match.start()])[-1]
             if _is_chosen_word(match[1]) and SUPPOSING.isdisjoint(clause.split()[-4:]):
                 yield match.span(1)
+
+
+def _near_labels(text: str, lower: str) -> Iterator[Span]:
+    for label in re.finditer(NEAR_LABEL, lower):
+        near = re.compile(_GAP).match(text, label.end())
+        if not near or near[1][0] in "-/" or ". " in near[1] or set(words(near[1])).intersection(_NO_SECRETS):
+            continue
+        value = near[2]
+        if label[0].startswith(("passw", "rootpw")) and not is_hex(value) and "_" not in value:
+            is_secret = is_scrambled(value) or re.fullmatch(r"[A-Z][a-z]{4,}\d{2,4}[!#%]?", value)
+        else:
+            is_secret = value.isalnum() and (is_key(value) or (is_scrambled(value) and not is_hex(value)))
+        if is_secret and is_credential(value) and "-" not in value:
+            yield near.span(2)
 
 
 def _is_chosen_word(word: str) -> bool:

@@ -5,7 +5,14 @@ every repeat is bounded, or possessive and unable to start again inside what it 
 """
 
 from changeover.redaction.judges import Judge, has_opaque_segment
-from changeover.redaction.values import is_credential, is_key, is_literal, is_opaque, is_wordy
+from changeover.redaction.values import (
+    is_credential,
+    is_key,
+    is_letter_noise,
+    is_literal,
+    is_opaque,
+    is_wordy,
+)
 
 # One shell word, and one word of prose, in groups that leave out their quotes.
 ARGUMENT = r"""(?:\\?"([^"\n]{1,300}?)\\?"|'([^'\n]{1,300}+)'|([^\s"'`-][^\s"'`]*+))"""
@@ -26,7 +33,7 @@ def _is_said_password(value: str) -> bool:
 
 def _is_said_token(value: str) -> bool:
     has_digits = len(value) >= 10 and value.isalnum() and 3 <= sum(map(str.isdigit, value)) < len(value)
-    return is_opaque(value) or (has_digits and is_credential(value))
+    return is_opaque(value) or is_letter_noise(value) or (has_digits and is_credential(value))
 
 
 def _is_header_value(value: str) -> bool:
@@ -82,8 +89,8 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     # The data of a Kubernetes Secret
     (
         ("kind: secret",),
-        r"(?m)^[+-]?(?:stringD|d)ata:\r?\n[+-]? ++"
-        r"((?:[\w.-]{1,80}+: \S++(?:\r?\n[+-]? ++(?=[\w.-]++: ))?)++)",
+        r"(?m)^ ?(?:stringD|d)ata:[\r\f]*+\n ++"
+        r"((?:[\w.-]{1,80}+: \S++(?:[\r\f]*+\n ++(?=[\w.-]++: ))?)++)",
         lambda entries: is_literal(entries.partition(": ")[2]),
     ),
     # Headers
@@ -104,16 +111,20 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{LATER}-p{ARGUMENT}", is_literal),
     (("sshpass",), rf"\bsshpass -p ?{ARGUMENT}", is_literal),
     (
-        (" login ", "mongo", "sqlcmd", "mosquitto"),
-        rf"(?:\w login|\bmongo\w{{0,8}}|\bsqlcmd|\bmosquitto_\w{{3}}){LATER}-[pP][ =]{ARGUMENT}",
+        (" login ", "mongo", "sqlcmd", "mosquitto", "cypher-shell"),
+        rf"(?:\w login|\bmongo\w{{0,8}}|\bsqlcmd|-shell|\bmosquitto_\w{{3}}){LATER}-[pP][ =]{ARGUMENT}",
         _is_no_port_or_id,
     ),
     (("sqlplus", "expdp", "impdp"), r"\b(?:sqlplus|(?:ex|im)pdp) (?:-\w )?\w{1,64}+/([^\s@]++)", is_literal),
     (("smbclient", "rpcclient"), rf"client{LATER}-U ?[^\s%]{{1,100}}+%([^\s'\"]++)", is_literal),
     (("7z", "rar "), rf"\b(?:7za?|(?:un)?rar) [aetx]{LATER}-h?p{ARGUMENT}", is_literal),
+    (("lftp ",), rf"\blftp{LATER}-u [\w.@-]{{1,100}}+,{ARGUMENT}", is_literal),
+    (("openssl ",), rf"\bopenssl{LATER}-[kK] {ARGUMENT}", is_literal),
+    (("net user ", "add_user "), rf"\b(?:net user|add_user) [\w.-]{{1,64}}+ {ARGUMENT}", is_credential),
+    (("mc alias set ",), rf"\bmc alias set (?:\S{{1,200}}+ ){{3}}{ARGUMENT}", is_literal),
     (("ssh-keygen",), rf"\bssh-keygen{LATER}-[NP] (?!''|\"\"){ARGUMENT}", is_literal),
     ((" login ",), r"\b(?:vault|wandb|cargo|bao) login ([\w.-]{16,}+)", is_opaque),
-    (("auth ",), r"(?m)(?:^|> )AUTH (?:\w{1,40}+ )?(\S{8,}+)$", is_credential),
+    (("auth ",), r"(?m)(?:^ ?|> )AUTH (?:\w{1,40}+ )?(\S{8,}+)[\r\f]*+$", is_credential),
     (("redis-cli",), rf"\bredis-cli{LATER}-a {ARGUMENT}", is_literal),
     (("zip -",), rf"\b(?:un)?zip{LATER}-P {ARGUMENT}", is_literal),
     (("ldap",), rf"\bldap[a-z]{{3,8}}{LATER}-w {ARGUMENT}", is_literal),
@@ -155,6 +166,7 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         _is_said_password,
     ),
     (("word is ", "phrase is "), r"""(?i)pass(?:word|phrase) is ["“']([^"”'\n]{4,200}+)["”']""", is_literal),
+    (("pin is ", "pin code is "), r"\b(?:PIN|pin code) is (\d{4,12})\b", bool),
     (
         (" password",),
         rf"(?<!\S){SPOKEN} (?:as (?:the |my )?|is (?:the|my) )(?:\w{{1,20}} )?password(?! ?[a-z]{{4}})",
@@ -219,6 +231,10 @@ PAIRS = (
     ),
     # env.DB_PASSWORD || "x"
     (("|| '", '|| "', "?? '", '?? "'), r"""\benv[.\["']{1,2}(\w{3,80}+)["'\]]{0,2} (?:\|\||\?\?) (?=["'])"""),
+    # define DB_PASSWORD "x" in C, a resource in Android, and password <- "x" in R
+    (("#define ",), r"""#define (\w{3,80}+) ++(?=")"""),
+    (("<string name=",), r"""<string name="(\w{3,80}+)">"""),
+    ((" <- ",), r"""\b(\w{3,80}+) <- (?=["'])"""),
     # setPassword("x")
     (("password(",), r"""(set_?[pP]assword)\((?=["'])"""),
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from changeover.redaction import inert, names, private_keys, prose, tokens
 from changeover.redaction.names import Span
@@ -13,6 +14,8 @@ MAX_PASSES = 4
 HIDDEN = (
     rf"(?:{inert.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m|(?!\r){inert.CONTROL}|[\u200b-\u200d\ufeff])++"
 )
+QUOTE_ESCAPES = r'(?<!\\)\\++(?=")'
+DIFF_SIGN = r"(?m)^(?:\+|-(?!-{4}[A-Z]))"
 # Escapes in JSON or a URL, and white space of the same length. A form feed marks an escaped line end.
 BREAKS = (
     ("\\\\n", "\f\f\n"),
@@ -34,6 +37,8 @@ def redact(text: str) -> str:
     # A mark changes the surroundings of its neighbours, so look again until nothing more is found.
     for _ in range(MAX_PASSES):
         spans = _find_through_controls(text) if _has_controls(text) else _find(text)
+        if '\\"' in text:  # Code inside a JSON string
+            spans = chain(spans, _find_without(QUOTE_ESCAPES, text))
         redacted = _replace(text, spans)
         if redacted == text:
             break
@@ -61,6 +66,8 @@ def _find_known(text: str) -> Iterator[Span]:
 def _find(text: str) -> Iterator[Span]:
     for escape, blank in BREAKS:
         text = text.replace(escape, blank)
+    if "\n@@ " in text:
+        text = re.sub(DIFF_SIGN, " ", text)
     lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
     yield from _find_known(text)
     yield from private_keys.find(text)
@@ -81,18 +88,21 @@ def _find(text: str) -> Iterator[Span]:
             yield from names.spans(text, ((pair[pair.lastindex or 0], " ", pair.end()) for pair in pairs))
 
 
-def _find_through_controls(text: str) -> Iterator[Span]:
-    """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
+def _find_without(hidden: str, text: str) -> Iterator[Span]:
     from bisect import bisect_left, bisect_right  # Rarely needed, and start-up counts.
 
     positions, shifts = [], [0]
-    for control in re.finditer(HIDDEN, text):
-        positions.append(control.start() - shifts[-1])
-        shifts.append(shifts[-1] + len(control[0]))
-    for start, end in _find(re.sub(HIDDEN, "", text)):
+    for match in re.finditer(hidden, text):
+        positions.append(match.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(match[0]))
+    for start, end in _find(re.sub(hidden, "", text)):
         yield start + shifts[bisect_right(positions, start)], end + shifts[bisect_left(positions, end)]
-    if positions:
-        yield from tokens.find(re.sub(HIDDEN, lambda control: " " * len(control[0]), text))
+
+
+def _find_through_controls(text: str) -> Iterator[Span]:
+    """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
+    yield from _find_without(HIDDEN, text)
+    yield from tokens.find(re.sub(HIDDEN, lambda control: " " * len(control[0]), text))
     if "\x1b]" in text:
         for control in re.finditer(
             r"\x1b\]([^\x07\x1b\n]++)", text

@@ -6,7 +6,16 @@
 import re
 from collections.abc import Iterator
 
-from changeover.redaction.values import is_hex, is_placeholder, is_random, is_wordy, pieces, words
+from changeover.redaction.values import (
+    is_hex,
+    is_letter_noise,
+    is_placeholder,
+    is_random,
+    is_scrambled,
+    is_wordy,
+    pieces,
+    words,
+)
 
 VENDORS = {
     "models": "sk- xai- gsk_ pplx- r8_ hf_ api_org_ nvapi- csk- tvly- lsv2_ pcsk_ fc-",
@@ -47,15 +56,21 @@ FIXED_SHAPES = (
     r"|LTAI\w{12,20}|EAA[\w-]{60,}"  # Alibaba, Meta, Square
 )
 KEY_WORDS = frozenset("key api token tok secret auth pat live".split())
-# Words that mark a random string as a hash, a public key or the id of a record.
-PUBLIC_WORDS = frozenset(
+# Words that, before a random string, mark it as a hash, a public key or the id of a record.
+PUBLIC_LABELS = frozenset(
     """sha md blake hash checksum integrity digest etag fingerprint commit rev nonce cursor id ids uuid
-    public pub pk ssh nistp toolu srvtoolu call msg req resp rs fc ws chatcmpl asst thread run file ses
-    session prt trace span org proj cus price prod sub pi ch cs evt acct pm txn dpl prj team user""".split()
+    public pub pk ssh nistp trace span""".split()
+)
+# These do so only as its prefix: in a sentence, "prod" or "run" may well stand before a key.
+PUBLIC_PREFIXES = PUBLIC_LABELS.union(
+    """toolu srvtoolu call msg req resp rs fc ws chatcmpl asst thread run file ses session prt org proj cus
+    price prod sub pi ch cs evt acct pm txn dpl prj team user""".split()
 )
 PUBLIC_STARTS = ("_Z", "bafy", "Qm", "pk_")  # C++ symbols, IPFS addresses, publishable keys
 PUBLIC_BLOCK = r"-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[A-Za-z0-9+/=\s]++(?=-----END)"
 RUN = r"(?a)(?<![\w+/~.-])[\w+/~.-]{16,}+=*+"
+# The rest of a token that a terminal or a mail program wrapped.
+WRAPPED_REST = r"\r?\n([\w-]{8,}+)(?=\s|\Z)"
 LONGEST_BARE_TOKEN = 256  # A longer run with no prefix is data, such as an image.
 
 
@@ -65,8 +80,11 @@ def find(text: str) -> Iterator[tuple[int, int]]:
     for match in re.finditer(RUN, text):
         run = match[0].strip(".")
         start = match.start() + match[0].index(run)
-        if _is_known(run) or _is_unknown(run, text[max(0, start - 24) : start]):
+        if (is_known := _is_known(run)) or _is_unknown(run, text[max(0, start - 24) : start]):
             yield start, start + len(run)
+            rest = re.compile(WRAPPED_REST).match(text, match.end()) if is_known else None
+            if rest and not is_hex(rest[1]) and is_scrambled(rest[1]):
+                yield rest.span(1)
             continue
         if "/" not in run and "+" not in run and run[:1].isalnum():
             continue
@@ -98,7 +116,8 @@ def _is_unknown(token: str, before: str) -> bool:
     label = [word for word in words(before.rpartition("\n")[2]) if not word.isdigit()][-1:]
     prefixes = [piece.rstrip("0123456789") for piece in pieces(token)[:-1][:2]]
     is_public = (
-        not PUBLIC_WORDS.isdisjoint(label + ([] if "live" in prefixes else prefixes))
+        not PUBLIC_LABELS.isdisjoint(label)
+        or ("live" not in prefixes and not PUBLIC_PREFIXES.isdisjoint(prefixes))
         or before.endswith(("h1:", "base64,", "ed25519 ", "rsa "))
         or token.startswith(PUBLIC_STARTS)
     )
@@ -115,16 +134,18 @@ def _is_prefixed(token: str) -> bool:
         return True
     body = max(rest, key=len)
     prefix = token[: token.index(body)]
-    if len(body) < 16 or len(prefix) > 32 or "/" in prefix or not is_random(body):
+    if len(body) < 16 or len(prefix) > 32 or "/" in prefix:
         return False
     is_named = not KEY_WORDS.isdisjoint(words(prefix)) or prefix.startswith("pat")
+    if is_named and is_letter_noise(body):
+        return True
+    if not is_random(body):
+        return False
     if is_hex(body.lstrip("g")):  # Most often a hash, unless its name or its length speaks for a key.
         is_short_name = prefix.endswith("_") and len(name) <= 5
         return len(body) >= 32 and (is_named or is_short_name or len(body) not in (32, 40, 64, 128))
     if "/" in body:
         return _is_bare(body)
-    if is_named and len(body) >= 24 and body.isalpha() and body.islower():
-        return True
     return (is_named or len(body) >= 20) and (_is_mixed(body) or len(words(body)) > 4)
 
 
@@ -132,6 +153,7 @@ def _is_bare(token: str) -> bool:
     """Whether the token is random base64 or base36. Hex stays: nothing tells such a key from a hash."""
     if not 32 <= len(token) <= LONGEST_BARE_TOKEN or "abcdefgh" in token:
         return False
+    token = token.lstrip("+-")  # A diff's sign.
     is_base36 = token.isalnum() and not is_hex(token[2:]) and len(words(token)) >= 10
     return (is_base36 and is_random(token)) or _is_mixed_noise(token)
 

@@ -66,6 +66,18 @@ def is_random(value: str) -> bool:
     return part_length < 2.8 or (_vowel_share(letters) < 0.25 and (part_length < 3.6 or value.isalnum()))
 
 
+def is_scrambled(value: str) -> bool:
+    """Like `is_random`, for a value that may be as short as a password."""
+    parts = words(value[:200])
+    return len(value) >= 8 and len(parts) >= 4 and len("".join(parts)) / len(parts) < 2.8
+
+
+def is_letter_noise(value: str) -> bool:
+    """Whether lower-case letters run on for too long, with too many rare ones, to be words."""
+    is_one_word = len(value) >= 20 and value.isalpha() and value.islower() and value.isascii()
+    return is_one_word and (_vowel_share(value) < 0.25 or sum(map(value.count, "jkqxzvw")) > len(value) / 7)
+
+
 def _word_share(parts: list[str], shortest: int, vowel_share: float) -> float:
     spoken = [part for part in parts if len(part) >= shortest and _vowel_share(part) >= vowel_share]
     return sum(map(len, spoken)) / sum(map(len, parts))
