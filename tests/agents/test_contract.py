@@ -305,3 +305,12 @@ def test_nothing_outside_the_adapters_branches_on_an_agents_name():
     }
 
     assert [f"{name}:{line}" for name, tree in trees.items() for line in names_tested_in(tree)] == []
+
+
+@each_agent
+def test_kept_transcript_with_a_damaged_heading_has_no_gauge(agent, tmp_path):
+    path = tmp_path / "kept.jsonl"
+    path.write_text(json.dumps({"kept_for": agent.name, "gauge": {"other": 1}}) + "\n", encoding="utf-8")
+
+    assert agent.transcripts.session_at(str(path)) is None
+    assert agent.live.observe(sessions_of(agent)[0].replace(path=str(path))).gauge.fill is None

@@ -1,17 +1,24 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeover.handoff.earlier import unpack
-from changeover.handoff.outline import FIRST_LINE, LAST_LINE
+from changeover.handoff.earlier import recovered_turns, unpack
+from changeover.handoff.outline import DEAD_ENDS, FIRST_LINE, LAST_LINE, WORDS
 from changeover.handoff.quoting import MARGIN_CHARS, quoted, raw_ends, redacted
 
 PIECES = ["```", "~~~", "````", "user", "\n", " ", "x", FIRST_LINE, LAST_LINE, "## Plan"]
+HEADINGS = [f"\n{line}\n" for line in (f"## {WORDS}", f"## {DEAD_ENDS}", "Request 1 (OPEN):", "Request (")]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_any_text_comes_back_out_of_its_quote(text):
     [quote] = unpack(f"{FIRST_LINE}\n{quoted(text, 'output')}{LAST_LINE}").quotes
     assert (quote.voice, quote.text) == ("output", text)
+
+
+@given(st.lists(st.sampled_from([*PIECES, *HEADINGS, "\n```agent\n", "\n```user\n", "\n```\n", "$ x"])))
+def test_a_damaged_handoff_never_gives_the_user_words_that_it_does_not_hold(pieces):
+    text = FIRST_LINE + "".join(pieces)
+    assert all((turn.prompt or "") in text for turn in recovered_turns(unpack(text).quotes))
 
 
 def test_a_secret_on_the_edge_of_what_is_redacted_leaves_no_part_behind():

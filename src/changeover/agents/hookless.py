@@ -30,7 +30,7 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
 def observe(session: Session) -> Observation:
     """The gauge in the heading of a transcript that we keep."""
     kept = object_at(next(first_records(session.path), {}), "gauge")
-    return Observation(gauge=Gauge(**{field: count(value) for field, value in kept.items()}))
+    return Observation(gauge=Gauge(**{field: count(kept.get(field)) for field in vars(Gauge())}))
 
 
 def parse_output(line: str, now: float) -> Output | None:

@@ -25,11 +25,13 @@ _PREFERENCE = (
     r"|should|may|can|decided?)\b|n['’]t\b"
 )
 # Looked for in every reply, where `in` is several times faster than a pattern.
-_FIRM_STEMS = (
-    *("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work", "not work"),
-    *("tried", "gave ", "giving up", "turns out", "turned out", "incompatib", "too slow", "t support"),
+_PLAINEST_STEMS = ("decid", "decision", "chose", "going with", "dead end", "abandon", "ruled out", "n't work")
+FIRM_STEMS = (
+    *(*_PLAINEST_STEMS, "not work", "tried", "gave ", "giving up", "turns out", "turned out"),
+    *("incompatib", "too slow", "t support"),
 )
-_STEMS = (*_FIRM_STEMS, "instead", "rather than", "revert", "because", "can't", "cannot", "won't")
+ALL_STEMS = (*FIRM_STEMS, "instead", "rather than", "revert", "because", "can't", "cannot", "won't")
+QUICK_STEMS = (*_PLAINEST_STEMS, "not work", "instead", "revert")
 _ERROR = (
     r"(\w(?:Error|Exception)\b|\b(?i:error|fatal|panic(?:ked)?)\b[:\[ ]|^E  |ERR!|Segmentation fault)"
     r"|\bFAIL|[✗✕✖●]|(?i:\b(?:failed|failure|denied|not found|no such|cannot|unable|undefined|refused"
@@ -55,11 +57,11 @@ def is_preference(text: str) -> bool:
     return re.search(_PREFERENCE, text.lower()) is not None
 
 
-def is_decision(text: str, *, firm: bool = False) -> bool:
+def is_decision(text: str, stems: tuple[str, ...] = ALL_STEMS) -> bool:
     """Whether the agent's text may choose a way, or give one up."""
     # One curly quote would make both the lowering and the search several times slower.
     lower = (text if text.isascii() else text.replace("’", "'").encode("ascii", "replace").decode()).lower()
-    for stem in _FIRM_STEMS if firm else _STEMS:  # noqa: SIM110 (`any` costs more than the search)
+    for stem in stems:  # noqa: SIM110 (`any` costs more than the search)
         if stem in lower:
             return True
     return False

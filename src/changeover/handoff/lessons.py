@@ -5,7 +5,7 @@ from collections import Counter
 
 from changeover.handoff import outline
 from changeover.handoff.budget import Block
-from changeover.handoff.cues import Subjects, error_rank, is_decision, sentences, shape
+from changeover.handoff.cues import FIRM_STEMS, Subjects, error_rank, is_decision, sentences, shape
 from changeover.handoff.facts import Attempt, Facts, is_probe
 from changeover.handoff.quoting import line, redacted, shortened
 from changeover.handoff.turns import DETAIL_CHARS
@@ -69,7 +69,7 @@ def decisions(facts: Facts) -> Block:
     """The latest, firm ones from both ends, then the earliest. Each follows later ones on its subject."""
     last_of_shape = {shape(text[:_REMARK_BYTES]): index for index, text in enumerate(facts.decisions)}
     newest_first = sorted(last_of_shape.values(), reverse=True)
-    firm = [index for index in newest_first if is_decision(facts.decisions[index], firm=True)]
+    firm = [index for index in newest_first if is_decision(facts.decisions[index], FIRM_STEMS)]
     from_both_ends = [index for pair in zip(firm, reversed(firm), strict=True) for index in pair]
     wanted = newest_first[:_LATEST_DECISIONS] + from_both_ends[:_FIRM_DECISIONS]
     wanted += newest_first[-_EARLIEST_DECISIONS:]

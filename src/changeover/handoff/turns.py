@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from changeover import events
 from changeover.agents.signals import OUR_MARK
-from changeover.handoff.cues import is_decision
+from changeover.handoff.cues import ALL_STEMS, QUICK_STEMS, is_decision
 from changeover.handoff.quoting import raw_ends
 from changeover.tasks import Session
 
@@ -19,7 +19,9 @@ _LAST_REPLIES = 3
 _RECENT_COMMANDS = 300
 _RECENT = 50
 _REACTION_CHARS = 200
-_TURNS_WITH_REACTIONS = 1000
+_TURNS_WITH_REACTIONS = 300
+# Past this much of the agent's words, fewer cues are looked for, since each one costs a scan.
+_CLOSELY_READ_CHARS = 300_000
 # After more commands than this, what the agent says is no longer about the one that failed.
 _STEPS_TO_CONCLUDE = 3
 # Once the prompts, or the failures that are no longer recent, come to this, further ones are kept in part.
@@ -75,7 +77,7 @@ class Fold:
         self._successes = 0
         """Since that failure."""
         self._recent_failures: deque[Failure] = deque()
-        self._prompt_chars = self._failure_chars = 0
+        self._prompt_chars = self._failure_chars = self._reply_chars = 0
 
     def read(self, stream: Iterable[events.Event]) -> None:
         turns = self.turns
@@ -140,12 +142,13 @@ class Fold:
             turn.reaction = text[:_REACTION_CHARS]
         turn.replies.append(text)
         del turn.replies[:-_LAST_REPLIES]
+        self._reply_chars += len(text)
         if "[" in text and (" [ ] " in text or " [x] " in text):
             turn.checklist = text
         failure, self._unexplained = self._unexplained, None
         if failure and self._successes <= _STEPS_TO_CONCLUDE:
             failure.conclusion = raw_ends(text, DETAIL_CHARS)
-        elif is_decision(text):
+        elif is_decision(text, ALL_STEMS if self._reply_chars < _CLOSELY_READ_CHARS else QUICK_STEMS):
             turn.decisions.append(text)
 
     def _add_failure(self, turn: Turn, event: events.Command) -> None:

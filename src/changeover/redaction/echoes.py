@@ -8,7 +8,7 @@ from changeover.redaction import values
 from changeover.redaction.judges import names_a_secret
 from changeover.redaction.secrets import known_secrets, secrets_in
 
-_SCANNED_CHARS = 500_000
+_SCANNED_CHARS = 300_000
 _TEXT_CHARS = 20_000
 _MOST_KNOWN = 200
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "login", "@", " -p")

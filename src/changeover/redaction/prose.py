@@ -90,7 +90,7 @@ def _near_labels(text: str, lower: str) -> Iterator[Span]:
             continue
         value = near[2]
         if label[0].startswith(("passw", "rootpw")) and not is_hex(value) and "_" not in value:
-            is_secret = is_scrambled(value) or re.fullmatch(r"[A-Z][a-z]{4,}\d{2,4}[!#%]?", value)
+            is_secret = is_scrambled(value) or bool(re.fullmatch(r"[A-Z][a-z]{4,}\d{2,4}[!#%]?", value))
         else:
             is_secret = value.isalnum() and (is_key(value) or (is_scrambled(value) and not is_hex(value)))
         if is_secret and is_credential(value) and "-" not in value:

@@ -63,5 +63,5 @@ def _opens_like_a_session(path: str) -> bool:
     try:
         with open(path, "rb", buffering=0) as file:
             return b'"projectHash"' in file.read(_HEADER_BYTES)
-    except OSError:
+    except (OSError, ValueError):  # The latter for a path that no file can have.
         return False

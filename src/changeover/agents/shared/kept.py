@@ -80,7 +80,8 @@ def sessions_of(agent: str, root: str | None) -> Iterator[Session]:
 
 def session_in(agent: str, path: str) -> Session | None:
     heading = next(first_records(path), {})
-    return Session(agent=agent, id=heading["id"], path=path) if heading.get("kept_for") == agent else None
+    is_ours = heading.get("kept_for") == agent and isinstance(heading.get("id"), str)
+    return Session(agent=agent, id=heading["id"], path=path) if is_ours else None
 
 
 def modified_at(session: Session) -> float | None:
