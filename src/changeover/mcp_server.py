@@ -1,7 +1,6 @@
 """`changeover mcp`: five tools, each a plain function over the same code as its command."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -15,14 +14,12 @@ from mcp.types import ToolAnnotations
 
 from changeover.agents.registry import all_agents
 from changeover.errors import UserError, WrongCallError
-from changeover.handoff.build import build_handoff
-from changeover.handoff.bundle import keep_task, write_bundle
+from changeover.handoff.bundle import hand_off
 from changeover.handoff.noting import take_note
 from changeover.handoff.sessions import choose_session
 from changeover.memory import search
 from changeover.storage.faults import describe, log_fault
 from changeover.switching import ask_to_switch, run_to_ask
-from changeover.tasks import task_of
 from changeover.views.report import status_report
 from changeover.workspace import Workspace
 
@@ -69,10 +66,7 @@ def status() -> str:
 def handoff(reason: str = "the agent asked for a handoff") -> str:
     """Write a handoff of the project's latest session, for another agent to pick up. Starts no agent."""
     workspace = Workspace()
-    task = task_of(workspace.layout, choose_session(workspace), time.time())
-    built = build_handoff(workspace, task, reason=reason)
-    keep_task(workspace.layout, task)
-    folder = write_bundle(workspace.layout, built)
+    folder = hand_off(workspace, choose_session(workspace), reason)
     return f"Wrote the handoff to {folder}. The user can start a model on it with `changeover pickup`."
 
 

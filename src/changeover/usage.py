@@ -37,8 +37,10 @@ def is_stale(workspace: Workspace, limits: Limits, now: float) -> bool:
     cache = workspace.config.usage_cache
     windows = limits.open_windows(now)
     near = limits.refused_until(now) or any(w.used_percent >= cache.near_limit_percent for w in windows)
-    age_seconds = now - max(limits.observed_at or 0, limits.asked_at)
-    return not 0 <= age_seconds * 1000 < (cache.near_limit_ttl_ms if near else cache.safe_ttl_ms)
+    observed_at = limits.observed_at or 0
+    is_behind = limits.hidden_at > observed_at
+    age_seconds = now - max(0 if is_behind else observed_at, limits.asked_at)
+    return not 0 <= age_seconds * 1000 < (cache.near_limit_ttl_ms if near or is_behind else cache.safe_ttl_ms)
 
 
 def ask_cli(workspace: Workspace, model: Model) -> Limits:

@@ -11,6 +11,7 @@ from changeover.cli.usage import usage
 from changeover.readings.limits import Refusal
 from changeover.rehearsal.script import Limit
 from tests.support.desk import Rollout
+from tests.support.hooks import ClaudeSession
 
 UNKNOWN = {"windows": [], "exhausted": False, "exhausted_until": None, "observed_at": None, "source": None}
 
@@ -111,6 +112,28 @@ def test_set_goes_to_the_working_model_and_outranks_its_transcript(desk):
     entry = desk.json("usage")["codex"]
     assert entry["windows"] == [{"name": "five_hour", "used_percent": 10, "resets_at": rollout.resets_at}]
     assert (entry["exhausted"], entry["source"]) == (False, "manual")
+
+
+@pytest.mark.parametrize(
+    ("weekly", "given", "left"), [(60, 96, 60), (60, 0, 60), (100, 96, 100), (100, 0, None)]
+)
+def test_set_keeps_the_weekly_window_unless_it_clears_a_spent_model(desk, weekly, given, left):
+    limits = {"seven_day": {"used_percentage": weekly, "resets_at": time.time() + 90_000}}
+    ClaudeSession().status_line(rate_limits=limits)
+    entry = desk.json("usage", "--from", "claude", "--set", given)["claude"]
+    assert (percents(entry)["five_hour"], percents(entry).get("weekly")) == (given, left)
+    assert entry["exhausted"] is (left == 100)
+
+
+def test_codex_is_asked_once_its_rollout_shows_only_another_bucket(desk):
+    answer = {"id": 2, "result": {"rateLimits": {"primary": {"usedPercent": 97, "windowDurationMins": 300}}}}
+    desk.install("codex", f"input(); print({json.dumps(answer)!r})")
+    rollout = Rollout().reply(1000, used_percent=30)
+    assert percents(desk.json("usage")["codex"]) == {"five_hour": 30}
+    rollout.reply(2000, used_percent=3, bucket="codex_other")
+    for _ in range(2):
+        assert percents(desk.json("usage")["codex"]) == {"five_hour": 97}
+    assert desk.starts("codex") == 1
 
 
 @pytest.mark.parametrize("given", ["101", "-1", "nan", "lots", ""])

@@ -8,6 +8,7 @@ from changeover.rehearsal.exchange import Response
 from changeover.rehearsal.server import serve
 from changeover.workspace import Workspace
 from tests.support.desk import Rollout
+from tests.support.hooks import ClaudeSession
 from tests.support.story import TASK, each_agent, state_folder, work_then_refuse
 from tests.support.waiting import wait_until
 
@@ -51,21 +52,33 @@ def test_each_step_towards_the_limit_is_told_once(desk, posts):
 
         rollout.refuse()
         output.wait_for("hit its usage limit")
-        wait_until(lambda: len(posts) >= 3, "the notifications")
+        wait_until(lambda: len(posts) >= 2, "the notifications")
     assert len(output.text.splitlines()) == 6
-    assert len(posts) == 3
+    assert len(posts) == 2  # a warning and an error
     assert len(list(Path(Workspace().layout.handoffs_folder).iterdir())) == 1
 
 
 def test_warning_that_a_hook_has_sent_is_printed_but_not_sent_again(desk, posts):
-    rollout, workspace = Rollout().reply(1000, used_percent=82), Workspace()
-    desk.record("codex", 82)
+    rollout, workspace = Rollout().reply(1000, used_percent=96), Workspace()
+    desk.record("codex", 96)
     workspace.ledger.mark(workspace.model_named("codex").account, ["five_hour"], WARNED)
     with desk.start("watch") as output:
-        output.wait_for("82%")
+        output.wait_for("96%")
         rollout.refuse()
         wait_until(lambda: any("hit its usage limit" in post for post in posts), "the refusal's notification")
     assert len(posts) == 1
+
+
+def test_sessions_that_run_into_one_limit_notify_once_with_the_watcher(desk, posts):
+    with desk.start("watch") as output:
+        for name in ("one", "two"):
+            session = ClaudeSession(name)
+            session.error("You've hit your limit")
+            session.hook("StopFailure")
+        output.wait_for("hit its usage limit")
+        Rollout().reply(1000, used_percent=82)
+        wait_until(lambda: any("82%" in post for post in posts), "a later notification")
+    assert sum("hit its usage limit" in post for post in posts) == 1
 
 
 def test_newer_session_is_followed(desk):

@@ -61,6 +61,31 @@ def test_so_does_a_refusal(session):
     assert Path(call("handoff", "--path").strip(), "handoff.json").exists()
 
 
+@pytest.mark.parametrize(
+    ("words", "is_limit"), [("You've hit your 5-hour limit", True), ("API Error: Rate limit reached", False)]
+)
+def test_a_refusal_counts_even_if_only_the_hook_tells_of_it(session, words, is_limit):
+    session.hook("StopFailure", error="rate_limit", last_assistant_message=words)
+    assert ("spent" in session.status_line()) == is_limit
+    assert Path(call("handoff", "--path").strip(), "handoff.json").exists() == is_limit
+
+
+@pytest.mark.parametrize(("resets_in", "is_told"), [(600, True), (-600, False)])
+def test_the_prompt_after_a_refusal_names_pickup_while_it_holds(resets_in, is_told):
+    session = ClaudeSession()
+    quota, written_at = {"resetsAt": time.time() + resets_in}, time.time() - 3600
+    session.error("You've hit your limit", quotaLimits=quota, timestamp=written_at)
+    answer = session.hook("UserPromptSubmit", prompt="Go on.")
+    assert ("changeover pickup" in answer.get("systemMessage", "")) == is_told
+    assert "decision" not in answer
+
+
+def test_the_warning_shows_once_even_if_the_status_line_saw_it_first(session):
+    session.status_line(85)
+    assert "85%" in session.hook("UserPromptSubmit", prompt="Go on.")["systemMessage"]
+    assert session.hook("UserPromptSubmit", prompt="Go on.") == {}
+
+
 def test_closing_notes_are_asked_for_once(session):
     session.status_line(96)
     asked = [
@@ -92,6 +117,14 @@ def test_ask_mode_holds_edits_until_the_user_has_answered(session):
 
     assert session.hook("PreToolUse", **EDIT) == {}
     assert told(session) == ""
+
+
+@pytest.mark.parametrize(("command", "counts"), [("changeover", True), ("grep changeover", False)])
+def test_the_answer_counts_where_the_agents_shell_cannot_find_us(session, command, counts):
+    write_config("limits: {mode: ask}")
+    session.status_line(96)
+    session.hook("PostToolUseFailure", error="command not found", **bash(f"{command} answer continue"))
+    assert (session.hook("PreToolUse", **EDIT) == {}) == counts
 
 
 def test_a_limit_that_has_reset_guards_nothing(session):
@@ -130,3 +163,4 @@ def test_a_broken_config_never_breaks_the_agent(session):
     write_config("thresholds: [")
     assert session.hook("UserPromptSubmit", prompt="Go on.") == {}
     assert "config.yaml" in faults_since(0)[0].message
+    assert "changeover doctor" in session.status_line()

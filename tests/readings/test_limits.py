@@ -82,7 +82,8 @@ def test_a_refusal_that_follows_a_figure_by_hand_counts():
 
 @pytest.mark.parametrize(("later", "ends"), [(meter(49, NOW + 600), True), (meter(50, NOW + 600), False)])
 def test_a_later_reading_under_switch_back_ends_a_refusal(later, ends):
-    assert (after(refusal(resets_at=NOW + HOUR), later).refused_until(NOW) is None) == ends
+    limits = after(refusal(resets_at=NOW + HOUR)).after(later, 50, NOW + 600)
+    assert (limits.refused_until(NOW + 600) is None) == ends
 
 
 def test_a_real_reply_ends_a_refusal_for_good():

@@ -40,11 +40,13 @@ class Rollout:
     def prompt(self, text):
         self._write("event_msg", type="user_message", message=text)
 
-    def reply(self, fill, used_percent=None):
+    def reply(self, fill, used_percent=None, bucket="codex"):
         info = {"last_token_usage": {"total_tokens": fill}, "model_context_window": 380_000}
         window = {"used_percent": used_percent, "window_minutes": 300, "resets_at": self.resets_at}
         self._write("event_msg", type="agent_message", message="Done.")
-        self._write("event_msg", type="token_count", info=info, rate_limits={"primary": window})
+        self._write(
+            "event_msg", type="token_count", info=info, rate_limits={"limit_id": bucket, "primary": window}
+        )
         return self
 
     def refuse(self):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Literal
 
+    from changeover.readings.limits import Refusal
     from changeover.tasks import Session
 
     HookKind = Literal[
@@ -67,6 +68,8 @@ class HookEvent(Record):
     """At `turn_end`: what is still running, if the agent says."""
     failed: bool = False
     """At `turn_end`: it ended in an error, whose record may not be in the transcript yet."""
+    refusal: Refusal | None = None
+    """That error, if the event itself shows it to be a refusal."""
     read_only: bool | None = None
 
 

@@ -4,13 +4,13 @@ import time
 
 import click
 
-from changeover.handoff.build import build_handoff
-from changeover.handoff.bundle import write_bundle
+from changeover.agents.signals import OUR_MARK
+from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
+from changeover.models import Model
 from changeover.policy import WAIVED
 from changeover.runs.run import enclosing_run
 from changeover.switching import ask_to_switch, run_to_ask
-from changeover.tasks import save_task, task_of
 from changeover.workspace import Workspace
 
 
@@ -18,19 +18,22 @@ from changeover.workspace import Workspace
 @click.argument("choice", type=click.Choice(["continue", "handoff"], case_sensitive=False))
 def answer(choice: str) -> None:
     """In `mode: ask`: go on past the threshold until the window resets, or hand the work off."""
-    workspace, now = Workspace(), time.time()
+    workspace = Workspace()
     run = enclosing_run() or run_to_ask(workspace)
-    if choice == "handoff" and run:
-        click.echo(ask_to_switch(workspace, run, force=True).capitalize())
-    elif choice == "handoff":
-        task = task_of(workspace.layout, choose_session(workspace), now)
-        write_bundle(workspace.layout, build_handoff(workspace, task, reason="the user chose to hand off"))
-        save_task(workspace.layout, task)
-        click.echo(
+    if choice == "continue":
+        outcome = _go_on(workspace, (run and run.model) or workspace.model_of(choose_session(workspace)))
+    elif run:
+        outcome = ask_to_switch(workspace, run, force=True).capitalize()
+    else:
+        hand_off(workspace, choose_session(workspace), "the user chose to hand off")
+        outcome = (
             "The handoff is written. Stop here: the user leaves this agent and runs `changeover pickup`."
         )
-    else:
-        model = (run and run.model) or workspace.model_of(choose_session(workspace))
-        full = workspace.settings([]).standing(model, now).at_or_over(workspace.rules.switch_percent, now)
-        workspace.ledger.mark(model.account, [window.name for window in full], WAIVED)
-        click.echo(f"Going on with {model.name}. You will not be asked again until this limit has reset.")
+    click.echo(f"{OUR_MARK} {outcome}")  # by the mark, the next hook knows that the answer reached us
+
+
+def _go_on(workspace: Workspace, model: Model) -> str:
+    now = time.time()
+    full = workspace.settings([]).standing(model, now).at_or_over(workspace.rules.switch_percent, now)
+    workspace.ledger.mark(model.account, [window.name for window in full], WAIVED)
+    return f"Going on with {model.name}. You will not be asked again until this limit has reset."

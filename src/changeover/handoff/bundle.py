@@ -5,16 +5,20 @@ import time
 from typing import Any
 
 from changeover.agents.registry import agent_named
-from changeover.handoff.build import Handoff
+from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
 from changeover.notes import notes_for
 from changeover.record import Record
 from changeover.storage import files
 from changeover.storage.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
 from changeover.storage.locks import Lock
-from changeover.tasks import Session, Task, load_task, save_task
+from changeover.tasks import Session, Task, load_task, save_task, task_of
+from changeover.workspace import Workspace
 
 KEPT_BUNDLES = 50
+PICKUP_ADVICE = (
+    "The handoff is written. To carry on in the next agent, leave this one and run: changeover pickup"
+)
 
 
 class Bundle(Record):
@@ -30,6 +34,21 @@ class Bundle(Record):
     def for_delivery(self, resuming: Session | None) -> str:
         """As it was stored, whoever gets it."""
         return self.prompt
+
+
+def hand_off(
+    workspace: Workspace,
+    session: Session,
+    reason: str,
+    *,
+    target: str | None = None,
+    replace_latest: bool = False,
+) -> str:
+    """Write the handoff of the task that `session` belongs to, and return its folder."""
+    task = task_of(workspace.layout, session, time.time())
+    handoff = build_handoff(workspace, task, reason=reason, target=target)
+    keep_task(workspace.layout, task)
+    return write_bundle(workspace.layout, handoff, replace_latest=replace_latest)
 
 
 def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = False) -> str:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from changeover.agents.signals import HookEvent, Observation
     from changeover.policy import Moment
     from changeover.readings.gauge import Gauge
+    from changeover.readings.limits import Refusal
 
 # Claude Code cuts a hook's context beyond 10,000 characters.
 _CONTEXT_CHARS = 9500
@@ -79,9 +80,10 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 
 
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
-    gauge = _observe(call).gauge
-    answer = _limits(call, event, "prompt", gauge) or Answer()
-    return answer if answer.block else answer.joined(_band_notice(call, gauge))
+    seen = _observe(call)
+    # At the refusal itself, Codex 0.177.4 runs no hook and Claude Code 2.1.358 shows no hook's message.
+    answer = _limits(call, event, "refusal" if _is_refused(call, seen) else "prompt", seen.gauge) or Answer()
+    return answer if answer.block else answer.joined(_band_notice(call, seen.gauge))
 
 
 def _before_tool(call: Call, event: HookEvent) -> Answer | None:
@@ -96,6 +98,15 @@ def _after_tool(call: Call, event: HookEvent) -> Answer | None:
         from changeover.hooks.relay import carry_out
 
         return Answer(context=carry_out(event.command, event.output, event.folder))
+    if (
+        event.output
+        and "changeover answer" in (command := event.command or "")
+        and OUR_MARK not in event.output
+    ):
+        from changeover.hooks.relay import deliver_answer
+
+        if result := deliver_answer(command, event.folder):
+            return Answer(context=result)
     _observe(call)
     return _limits(call, event, "tool")
 
@@ -106,11 +117,10 @@ def _turn_end(call: Call, event: HookEvent) -> Answer | None:
     seen = _observe(call)
     if event.failed and call.run is None and seen.reading.refusal is None:
         time.sleep(0.5)  # the error record can land just after the hook starts
-        seen = _observe(call)
+        seen = _observe(call, event.refusal)
     if seen.gauge.fill:
         call.remember(fills=[*call.memo.fills, [call.now, seen.gauge.fill]][-_FILLS_KEPT:])
-    # Under a run, a refusal is the supervisor's to act on.
-    return _limits(call, event, "refusal" if seen.reading.refusal and call.run is None else "turn_end")
+    return _limits(call, event, "refusal" if _is_refused(call, seen) else "turn_end")
 
 
 _HANDLERS = {
@@ -123,10 +133,20 @@ _HANDLERS = {
 }
 
 
-def _observe(call: Call) -> Observation:
+def _observe(call: Call, refusal: Refusal | None = None) -> Observation:
+    """`refusal` stands in for one that the transcript lacks."""
     seen = call.agent.live.observe(call.session)
+    if refusal and seen.reading.refusal is None:
+        seen = seen.replace(reading=seen.reading.replace(refusal=refusal))
     call.record(seen.reading)
     return seen
+
+
+def _is_refused(call: Call, seen: Observation) -> bool:
+    """Whether the session ends in a refusal that still holds. Under a run, that is the supervisor's."""
+    if call.run or seen.reading.refusal is None:
+        return False
+    return call.settings.standing(call.model, call.now).refused_until is not None
 
 
 def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = None) -> Answer | None:

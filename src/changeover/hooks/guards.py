@@ -36,7 +36,7 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
         return _switch(call, event, situation)
     if decision.cause == "refusal":
         return _refused(call, decision, situation)
-    answer = Answer(message=warn_once(call, situation, decision))
+    answer = Answer(message=_warning(call, situation, decision))
     if decision.cause != "threshold":
         return answer
     if event.kind == "after_tool" and _is_first(call, situation, decision, f"notes:{call.session.id}"):
@@ -46,15 +46,20 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
     return answer
 
 
-def warn_once(call: Call, situation: Situation, decision: Decision) -> str | None:
-    """Tell the user's channels that a window is filling, and return the same as a line."""
-    if not _is_first(call, situation, decision, WARNED):
-        return None
-    from changeover.notify.notice import Notice
-    from changeover.notify.send import notify
+def notify_once(call: Call, situation: Situation, decision: Decision) -> None:
+    """Tell the user's channels that a window is filling."""
+    if _is_first(call, situation, decision, WARNED):
+        from changeover.notify.notice import Notice
+        from changeover.notify.send import notify
 
-    notify(call.workspace(), Notice.about("threshold_warning", decision, call.model.name))
-    return f"Changeover: {decision.reason}{_reset(call, decision)}."
+        notify(call.workspace(), Notice.about("threshold_warning", decision, call.model.name))
+
+
+def _warning(call: Call, situation: Situation, decision: Decision) -> str | None:
+    """The status line often notifies first, but it cannot put a line in the conversation."""
+    notify_once(call, situation, decision)
+    is_news = _is_first(call, situation, decision, "shown")
+    return f"Changeover: {decision.reason}{_reset(call, decision)}." if is_news else None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
@@ -82,7 +87,7 @@ def _ask(call: Call, event: HookEvent, decision: Decision) -> Answer | None:
     is_due = event.kind == "prompt" or (
         event.kind == "after_tool" and _is_first(call, situation, decision, f"asked:{call.session.id}")
     )
-    return Answer(context=question if is_due else None, message=warn_once(call, situation, decision))
+    return Answer(context=question if is_due else None, message=_warning(call, situation, decision))
 
 
 def _heartbeat(call: Call, decision: Decision) -> Answer | None:
@@ -104,25 +109,16 @@ def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
     reason = f"{current.name} hit its usage limit"
     decision = decision.replace(action="warn", reason=reason, until=current.refused_until)
     message = _write_handoff(call, decision)
-    if call.memo.told_refusal != decision.until:
-        call.remember(told_refusal=decision.until)
+    if call.settings.ledger.mark_refusals(call.model.account):
         notify(call.workspace(), Notice.about("error", decision, current.name))
     return Answer(message=message)
 
 
 def _write_handoff(call: Call, decision: Decision) -> str:
-    from changeover.handoff.build import build_handoff
-    from changeover.handoff.bundle import write_bundle
-    from changeover.tasks import save_task, task_of
+    from changeover.handoff.bundle import PICKUP_ADVICE, hand_off
 
-    workspace = call.workspace()
-    task = task_of(workspace.layout, call.session, call.now)
-    write_bundle(workspace.layout, build_handoff(workspace, task, reason=decision.reason))
-    save_task(workspace.layout, task)
-    return (
-        f"Changeover: {decision.reason}{_reset(call, decision)}. The handoff is written. "
-        "To carry on in the next agent, leave this one and run: changeover pickup"
-    )
+    hand_off(call.workspace(), call.session, decision.reason)
+    return f"Changeover: {decision.reason}{_reset(call, decision)}. {PICKUP_ADVICE}"
 
 
 def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:

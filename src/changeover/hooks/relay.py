@@ -18,30 +18,36 @@ _MAX_CONTEXT_CHARS = 9000
 
 def carry_out(command: str, output: str, folder: str | None) -> str | None:
     """Run what `output` asks for, if `command` really made that call. Returns the result for the model."""
-    results = []
-    for line in output.splitlines():
-        arguments = _relayed_arguments(line)
-        if arguments and _made_call(command, arguments):
-            done = subprocess.run(
-                [*own_argv(), *arguments],
-                cwd=folder,
-                env={**os.environ, "CHANGEOVER_RELAYED": "1"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=_TIMEOUT_SECONDS,
-                check=False,
-            )
-            outcome = "is done" if done.returncode == 0 else "failed"
-            results.append(f"{OUR_MARK} `changeover {arguments[0]}` {outcome}.\n{done.stdout}{done.stderr}")
+    relayed = filter(None, map(_relayed_arguments, output.splitlines()))
+    results = [_run(arguments, folder) for arguments in relayed if _made_call(command, arguments)]
     return "\n".join(results)[:_MAX_CONTEXT_CHARS] or None
+
+
+def deliver_answer(command: str, folder: str | None) -> str | None:
+    """For an answer that never reached us, as when we are not on the PATH of the agent's login shell."""
+    return _run(command.split()[1:], folder) if is_answer(command) else None
 
 
 def is_answer(command: str | None) -> bool:
     """Whether `command` is the user's answer and nothing more: the one command that a guard lets by."""
     pattern = r"(?:[\w./:\\-]*[/\\])?changeover(?:\.exe)? (?:answer (?:continue|handoff)|switch|handoff)"
     return re.fullmatch(pattern, (command or "").strip()) is not None
+
+
+def _run(arguments: list[str], folder: str | None) -> str:
+    done = subprocess.run(
+        [*own_argv(), *arguments],
+        cwd=folder,
+        env={**os.environ, "CHANGEOVER_RELAYED": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=_TIMEOUT_SECONDS,
+        check=False,
+    )
+    outcome = "is done" if done.returncode == 0 else "failed"
+    return f"{OUR_MARK} `changeover {arguments[0]}` {outcome}.\n{done.stdout}{done.stderr}"
 
 
 def _relayed_arguments(line: str) -> list[str] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from changeover.errors import UserError
 from changeover.hooks.call import Call
 from changeover.policy import decide, next_model
 from changeover.readings import wording
@@ -27,7 +28,11 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
     event = agent.live.parse_status(payload, now)
     if event is None:
         return None
-    call = Call(agent, event.session, event.folder, now)
+    try:
+        call = Call(agent, event.session, event.folder, now)
+    except UserError as error:  # a broken config stops every hook, which must not go unseen
+        _log(agent, error)
+        return "⚪ Changeover is off: see `changeover doctor`"
     gauge = event.observation.gauge
     try:
         if event.is_sole_gauge:
@@ -35,15 +40,13 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
             call.remember(stated=[gauge.fill, gauge.floor])
         _record(call, event.observation)
     except OSError as error:  # the gauge is still worth showing
-        from changeover.storage.faults import log_fault
-
-        log_fault(f"statusline {agent.name}", error)
+        _log(agent, error)
     situation, rules = call.situation("turn_end"), call.settings.rules
     decision = decide(situation, rules, now)
     if decision.cause in ("near_limit", "threshold"):
-        from changeover.hooks.guards import warn_once
+        from changeover.hooks.guards import notify_once
 
-        warn_once(call, situation, decision)
+        notify_once(call, situation, decision)
     return draw(gauge, gauge.band(call.settings.bands), situation, rules, now, _columns())
 
 
@@ -99,6 +102,12 @@ def _record(call: Call, seen: Observation) -> None:
     figures = [[window.used_percent, window.resets_at] for window in reading.windows]
     call.record(reading.replace(windows=()) if figures == call.memo.status_windows else reading)
     call.remember(status_windows=figures, compacts_at=seen.gauge.compacts_at)
+
+
+def _log(agent: Agent, error: Exception) -> None:
+    from changeover.storage.faults import log_fault
+
+    log_fault(f"statusline {agent.name}", error)
 
 
 def _columns() -> int:

@@ -39,12 +39,20 @@ class Ledger:
 
     def mark(self, account: str, names: Sequence[str], mark: str) -> bool:
         """Put `mark` on the named windows, and return whether it was new."""
+        return self._claim(account, lambda limits: limits.marked(names, mark))
+
+    def mark_refusals(self, account: str) -> bool:
+        """Note that the user is being told of them, and return whether one is news."""
+        return self._claim(account, Limits.with_refusals_told)
+
+    def _claim(self, account: str, change: Callable[[Limits], Limits]) -> bool:
+        """Of several processes that make the same change, only one gets True."""
         with Lock(self._layout.limits_file(account)):
             known = self.load(account)
-            marked = known.marked(names, mark)
-            is_new = list(marked.windows) != list(known.windows)
+            changed = change(known)
+            is_new = [*changed.windows, *changed.refusals] != [*known.windows, *known.refusals]
             if is_new:
-                save_document(self._layout.limits_file(account), vars(marked))
+                save_document(self._layout.limits_file(account), vars(changed))
             return is_new
 
     def update(self, account: str, change: Callable[[Limits], Limits]) -> Limits:

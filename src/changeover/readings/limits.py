@@ -35,6 +35,8 @@ class Refusal(Record):
     """Part of a model id, if only that family was refused."""
     streak: int = 0
     """How many refusals came before this one with no reply in between."""
+    is_told: bool = False
+    """Whether the user's channels have heard of it."""
 
     @property
     def until(self) -> float:
@@ -62,6 +64,8 @@ class Reading(Record):
     replied_at: float | None = None
     model_id: str | None = None
     """The model that replied."""
+    hidden_at: float = 0
+    """When a reply last used quota, but gave other limits in place of the account's."""
 
     @property
     def is_exact(self) -> bool:
@@ -83,6 +87,8 @@ class Limits(Record):
     """The latest sign of quota. It outdates a refusal that is no longer fresh."""
     dismissed_at: float = 0
     """When the user last said that there is quota. That outdates any refusal."""
+    hidden_at: float = 0
+    """If this is after `observed_at`, the windows are known to be behind."""
 
     @classmethod
     def from_json(cls, fields: Json) -> Limits:
@@ -107,12 +113,17 @@ class Limits(Record):
         pairs = zip(self.windows, due, strict=True)
         return self.replace(windows=[w.replace(marks=[*w.marks, mark]) if d else w for w, d in pairs])
 
+    def with_refusals_told(self) -> Limits:
+        return self.replace(refusals=[refusal.replace(is_told=True) for refusal in self.refusals])
+
     def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
         reading = reading.replace(
             replied_at=None if _is_ahead(reading.replied_at, now) else reading.replied_at,
             windows=[window for window in reading.windows if not _is_ahead(window.seen_at, now)],
         )
-        limits = self._redated(now)._with_windows(reading, now)
+        limits = self._redated(now)._with_windows(reading, recovered_percent, now)
+        if self.hidden_at < reading.hidden_at <= now:
+            limits = limits.replace(hidden_at=reading.hidden_at)
         limits = limits._without_ended_refusals(reading, recovered_percent)
         if reading.refusal is None or _is_ahead(reading.refusal.at, now):
             return limits
@@ -127,12 +138,14 @@ class Limits(Record):
             dismissed_at=0 if _is_ahead(self.dismissed_at, now) else self.dismissed_at,
         )
 
-    def _with_windows(self, reading: Reading, now: float) -> Limits:
+    def _with_windows(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
         fresh = [w for w in reading.windows if w.expires_at > now and w.seen_at >= min(self.exact_at, now)]
         if not fresh:
             return self
         known = {window.name: window for window in self.windows if window.expires_at > now}
-        kept = {} if reading.is_exact else dict(known)
+        kept = {} if reading.source == "cli" else dict(known)  # only the CLI lists them all
+        if reading.source == "manual" and fresh[0].used_percent < recovered_percent:
+            kept = {name: window for name, window in kept.items() if window.used_percent < 100}
         for window in fresh:
             old = known.get(window.name)
             kept[window.name] = old.followed_by(window, exact=reading.is_exact) if old else window
@@ -165,7 +178,10 @@ class Limits(Record):
             return self
         if previous:
             # Two sessions that run into the same limit are not a streak.
-            refusal = refusal.replace(streak=previous.streak + (refusal.at >= previous.until))
+            is_same = refusal.at < previous.until
+            refusal = refusal.replace(
+                streak=previous.streak + (not is_same), is_told=previous.is_told and is_same
+            )
         others = [known for known in self.refusals if known is not previous]
         return self.replace(refusals=[*others, refusal])._observed(refusal.at, source)
 

@@ -32,7 +32,6 @@ class Memo(Record):
     told_band: str | None = None
     unheard: Mapping[str, str] = {}
     """Context from events whose agent drops it, by the kind of event."""
-    told_refusal: float | None = None
     heartbeats: int = 0
     """Prompts that have passed while a switch was delayed."""
 

@@ -10,8 +10,7 @@ from changeover.agents.hosting import HostedSession, Survey, provider_of
 from changeover.agents.protocols import Host
 from changeover.agents.registry import Agent
 from changeover.errors import UserError
-from changeover.handoff.build import build_handoff
-from changeover.handoff.bundle import keep_task, write_bundle
+from changeover.handoff.bundle import hand_off
 from changeover.models import Model
 from changeover.notes import task_in_progress
 from changeover.notify.notice import Kind, Notice
@@ -132,10 +131,7 @@ class Tender:
     def _write_handoff(self, workspace: Workspace, hosted: HostedSession, move: Decision) -> None:
         try:
             if session := self._agent.transcripts.session_by_id(self._home, hosted.id):
-                task = task_of(workspace.layout, session, time.time())
-                handoff = build_handoff(workspace, task, reason=move.reason, target=move.target)
-                keep_task(workspace.layout, task)
-                write_bundle(workspace.layout, handoff)
+                hand_off(workspace, session, move.reason, target=move.target)
         except (UserError, OSError) as error:  # the session keeps its history, so it can move all the same
             log_fault(f"tend {self._agent.name}", error)
 

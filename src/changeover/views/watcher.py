@@ -4,25 +4,19 @@ import time
 from collections.abc import Hashable, Iterator
 
 from changeover.agents.registry import agent_named
-from changeover.handoff.build import build_handoff
-from changeover.handoff.bundle import keep_task, write_bundle
+from changeover.handoff.bundle import PICKUP_ADVICE, hand_off
 from changeover.handoff.sessions import latest_session
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
-from changeover.policy import WARNED, Decision, Situation, Standing, decide
+from changeover.policy import WARNED, Decision, Situation, decide
 from changeover.readings import wording
-from changeover.readings.memo import load_memo, update_memo
 from changeover.runs.run import live_runs
 from changeover.storage.files import stamp
-from changeover.tasks import Session, task_of
+from changeover.tasks import Session
 from changeover.usage import ask_cli, is_stale
 from changeover.views.context import context_report
 from changeover.views.following import Throttle
 from changeover.workspace import Workspace
-
-# A mark on a window: the user's channels have heard that it passed the threshold.
-_TOLD_OF_THRESHOLD = "told_threshold"
-_PICKUP = "The handoff is written. To carry on in the next agent, leave this one and run: changeover pickup"
 
 
 class Watcher:
@@ -100,10 +94,10 @@ class SessionWatch:
             return
         line = f"{decision.reason}{wording.reset_note(decision.until, now)}."
         if not self._is_supervised():
-            self._notify(decision, standing)
+            self._notify(decision)
             if decision.cause != "near_limit":
                 self._write_handoff(decision.reason)
-                line = f"{line} {_PICKUP}"
+                line = f"{line} {PICKUP_ADVICE}"
         self._said.add(news)
         yield line
 
@@ -111,25 +105,16 @@ class SessionWatch:
         sessions = (run.reported_session() for run in live_runs(self._workspace.layout))
         return any(session and session.id == self._session.id for session in sessions)
 
-    def _notify(self, decision: Decision, standing: Standing) -> None:
+    def _notify(self, decision: Decision) -> None:
         """What hooks and other watchers have sent already is not sent again."""
-        workspace, session, account = self._workspace, self._session, self._model.account
-        if decision.cause == "refusal":
-            if load_memo(workspace.layout, session.agent, session.id).told_refusal != standing.refused_until:
-                update_memo(workspace.layout, session.agent, session.id, told_refusal=standing.refused_until)
-                notify(workspace, Notice.about("error", decision, standing.name))
-            return
-        is_first = workspace.ledger.mark(account, decision.windows, WARNED)
-        if decision.cause == "threshold":
-            is_first = workspace.ledger.mark(account, decision.windows, _TOLD_OF_THRESHOLD)
-        if is_first:
-            notify(workspace, Notice.about("threshold_warning", decision, standing.name))
+        ledger, account = self._workspace.ledger, self._model.account
+        if decision.cause != "refusal":
+            if ledger.mark(account, decision.windows, WARNED):
+                notify(self._workspace, Notice.about("threshold_warning", decision, self._model.name))
+        elif ledger.mark_refusals(account):
+            notify(self._workspace, Notice.about("error", decision, self._model.name))
 
     def _write_handoff(self, reason: str) -> None:
-        layout = self._workspace.layout
         with self._rewrite.turn():
-            task = task_of(layout, self._session, time.time())
-            handoff = build_handoff(self._workspace, task, reason=reason)
-            write_bundle(layout, handoff, replace_latest=self._handoff_reason is not None)
-            keep_task(layout, task)
+            hand_off(self._workspace, self._session, reason, replace_latest=self._handoff_reason is not None)
         self._handoff_reason, self._handoff_is_behind = reason, False

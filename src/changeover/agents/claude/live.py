@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from changeover.agents import hook_protocol
 from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
@@ -43,13 +44,18 @@ def parse_hook(payload: Json) -> HookEvent | None:
     event = None if _is_foreign(payload) else hook_protocol.parse_event("claude", payload)
     if event is None:
         return None
+    if event.failed and payload.get("error") in ("rate_limit", "billing_error"):
+        from changeover.agents.claude.refusals import parse_refusal
+
+        error = {"message": {"content": payload.get("last_assistant_message")}}
+        event = event.replace(refusal=parse_refusal(error, time.time()))
     mode, tasks = payload.get("permission_mode"), payload.get("background_tasks")
     running = [str(task.get("id")) for task in objects_in(tasks) if task.get("status") == "running"]
     return event.replace(
         prompt=event.prompt and without_paste_tags(event.prompt),
         portable=event.kind == "prompt" and _is_portable(event, payload.get("prompt_id")),
         acts=payload.get("tool_name") in ACTING_TOOLS,
-        output=text(object_at(payload, "tool_response").get("stdout")),
+        output=text(object_at(payload, "tool_response").get("stdout")) or text(payload.get("error")),
         background=None if tasks is None else running,
         read_only=None if mode is None else mode == "plan",
     )

@@ -54,7 +54,7 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
 
 
 def observe(session: Session) -> Observation:
-    info, windows = _latest_counts(session.path)
+    info, windows, hidden_at = _latest_counts(session.path)
     reported = count(info.get("model_context_window"))
     size = window_override() or (reported and reported / _REPORTED_SHARE)
     gauge = Gauge(
@@ -63,7 +63,7 @@ def observe(session: Session) -> Observation:
         compacts_at=round(size * _COMPACTION_SHARE) if size else None,
     )
     reading, idle = _latest_outcome(session.path)
-    return Observation(gauge=gauge, reading=reading.replace(windows=windows), idle=idle)
+    return Observation(gauge=gauge, reading=reading.replace(windows=windows, hidden_at=hidden_at), idle=idle)
 
 
 def parse_windows(limits: Json, seen_at: float) -> list[Window]:
@@ -98,19 +98,25 @@ def _floor(path: str, hops: int = _MAX_REWINDS) -> int | None:
     return None
 
 
-def _latest_counts(path: str) -> tuple[Json, list[Window]]:
-    """The newest counts and the newest limits. Either may be null, or another bucket's, in a later record."""
+def _latest_counts(path: str) -> tuple[Json, list[Window], float]:
+    """The newest counts, the newest limits, and when another bucket's have since been written instead.
+
+    Of the buckets in one response, the rollout keeps only the last (0.177.4).
+    """
     info: Json = {}
     windows: list[Window] = []
+    hidden_at = 0.0
     for searched, record in enumerate(last_records(path, b'"token_count"'), 1):
         payload = object_at(record, "payload")
         limits = object_at(payload, "rate_limits")
         info = info or object_at(payload, "info")
         if not windows and limits.get("limit_id") in (None, MAIN_BUCKET):
             windows = parse_windows(limits, _written_at(record, path))
+        elif not (windows or hidden_at):
+            hidden_at = _written_at(record, path)
         if info and (windows or searched >= _MAX_COUNTS_SEARCHED):
             break
-    return info, windows
+    return info, windows, hidden_at
 
 
 def _latest_outcome(path: str) -> tuple[Reading, bool | None]:
