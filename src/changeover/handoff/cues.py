@@ -30,7 +30,7 @@ FIRM_STEMS = (
     *(*_PLAINEST_STEMS, "not work", "tried", "gave ", "giving up", "turns out", "turned out"),
     *("incompatib", "too slow", "t support"),
 )
-ALL_STEMS = (*FIRM_STEMS, "instead", "rather than", "revert", "because", "can't", "cannot", "won't")
+ALL_STEMS = (*FIRM_STEMS, "instead", "rather than", "revert", "can't", "cannot", "won't")
 QUICK_STEMS = (*_PLAINEST_STEMS, "not work", "instead", "revert")
 _ERROR = (
     r"(\w(?:Error|Exception)\b|\b(?i:error|fatal|panic(?:ked)?)\b[:\[ ]|^E  |ERR!|Segmentation fault)"
