@@ -45,7 +45,8 @@ def test_with_no_run_the_latest_session_and_handoff_are_shown(desk):
 
 
 def test_models_that_cannot_work_say_why(desk):
-    (desk.bin / "claude").unlink()
+    for file in desk.bin.glob("claude*"):
+        file.unlink()
     desk.configure(models={"primary": "opus", "secondary": {"name": "codex", "enabled": False}})
     report = desk.json("status")
     assert [model["state"] for model in report["models"]] == ["not installed", "disabled"]
@@ -94,10 +95,11 @@ def test_killed_run_is_offered_until_the_user_moves_on(desk):
     assert "`changeover pickup` resumes it" in desk.text("status")
     assert "the run was killed" in desk.text("history")
     os.utime(session.path, (1, 1))
-    Rollout("0002")
+    Rollout("0002").reply(1000)
     assert desk.json("status")["killed"] is None
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("command", ["status", "history", "usage", "gauge"])
 def test_foreign_text_stays_text(desk, monkeypatch, command):
     folder = Path(HOSTILE.replace("/", ""))

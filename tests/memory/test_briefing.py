@@ -116,6 +116,7 @@ def test_any_files_stay_within_the_budget_and_their_quotes(files, budget_tokens)
     assert all(line.startswith((">", *ours)) for line in text.splitlines() if line)
 
 
+@pytest.mark.posix
 def test_nothing_outside_the_project_is_found(project):
     outside = project.write("../private/diary.md", "Dear diary")
     (project.root / "MEMORY.md").symlink_to(outside)
@@ -124,6 +125,7 @@ def test_nothing_outside_the_project_is_found(project):
     assert find_files(str(project.root), [*PATTERNS, "../private/*", str(outside), "**/*.md"]) == {}
 
 
+@pytest.mark.posix
 def test_patterns_match_folders_at_any_depth_and_each_file_once(project):
     for name in ("docs/a1.md", "docs/adr/b2.md", "docs/node_modules/c3.md", "docs/.d4.md"):
         project.write(name, RULE)

@@ -31,6 +31,7 @@ def test_remember_uses_a_file_in_another_letter_case(project):
 
 
 @pytest.mark.parametrize("target", ["../outside.md", "../absent.md", ".git/config", ".env"])
+@pytest.mark.posix
 def test_remember_refuses_a_link_that_it_should_not_follow(project, target):
     if "absent" not in target:
         project.write(target, "")

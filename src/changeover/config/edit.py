@@ -103,6 +103,8 @@ def _editor() -> list[str]:
         words = [chosen] if find_program(chosen) else shlex.split(chosen, posix=sys.platform != "win32")
     except ValueError:
         words = [chosen]
-    if program := find_program(os.path.expanduser(words[0].strip('"'))):
+    if sys.platform == "win32":
+        words = [word.strip('"') for word in words]
+    if program := find_program(os.path.expanduser(words[0])):
         return [program, *words[1:]]
     raise UserError(f"The editor `{chosen}` was not found. Set $VISUAL or $EDITOR to one that is installed.")

@@ -1,12 +1,11 @@
 import json
 import os
-import shutil
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.programs import install_script, write_config
+from tests.support.programs import install_script, path_with_git, write_config
 from tests.support.story import NO_COOLDOWN
 from tests.support.transcripts import FIXTURES
 
@@ -63,7 +62,7 @@ def openclaw(tmp_path, monkeypatch):
     """The stand-in, as the only agent on PATH."""
     programs = tmp_path / "programs"
     install_script(programs, "openclaw", Path(__file__).with_name("stand_in.py").read_text(encoding="utf-8"))
-    monkeypatch.setenv("PATH", os.pathsep.join([str(programs), os.path.dirname(shutil.which("git"))]))
+    monkeypatch.setenv("PATH", path_with_git(programs))
     monkeypatch.setenv("STAND_IN_STATE", str(tmp_path / "state.json"))
     write_config(**NO_COOLDOWN)
     return OpenClaw(tmp_path / "state.json")

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -37,7 +38,10 @@ def received(prompt, *words):
 def test_prompt_stays_text_inside_one_argument():
     prompt = """Fix {prompt} {0} "a b" 'c'; $(touch x) `id`\nand é"""
 
-    assert received(prompt, "{x}", "--ask={prompt}") == [["{x}", f"--ask={prompt}"], ""]
+    assert received(prompt, "{x}", "--ask={prompt}") == [
+        ["{x}", f"--ask={prompt}".replace("\n", os.linesep)],
+        "",
+    ]
 
 
 def test_leading_dash_is_no_option():
