@@ -45,8 +45,9 @@ projects:
 ```
 
 A project's own `.changeover/config.yaml` can arrive with a cloned repository, so it may set only
-`thresholds`, `context` and `handoff_extraction`. It overrides your file, and your entry under `projects`
-overrides both. A running `run` keeps the config that it started with.
+`thresholds`, `context` and `handoff_extraction`. Any other section is ignored, and `doctor` names it.
+It overrides your file, and your entry under `projects` overrides both.
+A running `run` keeps the config that it started with.
 """
 CONFIG_CLOSING = """\
 ## Environment

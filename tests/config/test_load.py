@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from changeover.config.load import load_config
-from changeover.config.schema import Config
+from changeover.config.load import ignored_in_project, load_config
+from changeover.config.schema import Config, Thresholds
 from changeover.errors import UserError
 
 
@@ -56,9 +56,9 @@ def test_relative_state_folder_is_the_same_from_any_folder(root, user_file):
     ],
 )
 def test_projects_file_can_run_nothing_and_send_nothing(root, project_file, text):
-    project_file.write_text(text)
-    with pytest.raises(UserError, match="may not set"):
-        load_config(root)
+    project_file.write_text(f"{text}\nthresholds: {{warn: 70}}")
+    assert load_config(root) == Config(thresholds=Thresholds(warn=70))
+    assert "Ignored: `" in ignored_in_project(root)
 
 
 def test_oversized_project_file_is_refused_unparsed(root, project_file):

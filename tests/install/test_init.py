@@ -212,3 +212,13 @@ def test_purge_spares_all_else_in_a_shared_folder(machine):
 
     assert machine.snapshot() == before
     assert not machine.state.exists()
+
+
+def test_agent_that_has_a_folder_but_is_not_on_the_path_is_covered(machine):
+    for program in machine.programs.glob("c*"):
+        program.unlink()
+    assert "No agent was found" in machine.changeover("init", "--yes", status=1)
+    machine.write(machine.claude, "{}")
+    machine.changeover("init", "--yes")
+    assert "hook claude" in machine.claude.read_text("utf-8")
+    assert not machine.codex.exists()

@@ -88,7 +88,8 @@ def test_a_later_reading_under_switch_back_ends_a_refusal(later, ends):
 
 def test_a_real_reply_ends_a_refusal_for_good():
     refused = refusal(resets_at=NOW + HOUR)
-    assert after(refused, reply(NOW + 600), refused).refused_until(NOW) is None
+    limits = after(refused).after(reply(NOW + 600), 50, NOW + 600)
+    assert limits.after(refused, 50, NOW + 600).refused_until(NOW + 600) is None
 
 
 def test_refusals_with_no_reset_back_off():

@@ -11,6 +11,7 @@ from changeover.errors import UserError
 from changeover.models import Model
 from changeover.policy import Situation, decide
 from changeover.readings.windows import DAY
+from changeover.remains import killed_runs
 from changeover.supervisor import recovery, start
 from changeover.supervisor.real_stage import Options
 from changeover.tasks import load_task
@@ -45,7 +46,7 @@ def _finish_task(world, settings):
 
 def _work_to_pick_up(world, settings, opening):
     """What `pickup` chooses. Of a run that never began there is nothing, so the user types it again."""
-    for killed in [*recovery.killed_runs(settings.layout), *recovery.unreadable_runs(settings, "")]:
+    for killed in [*killed_runs(settings.layout), *recovery.unreadable_runs(settings, "")]:
         task, request = recovery.salvage(killed)
         task = task if task and task.sessions else None
         if request or task:

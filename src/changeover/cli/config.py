@@ -6,7 +6,7 @@ import sys
 import click
 import msgspec
 
-from changeover.config.load import layers, load_config
+from changeover.config.load import ignored_in_project, layers, load_config
 from changeover.config.schema import Config
 from changeover.errors import UserError, WrongCallError
 from changeover.notify import channels
@@ -94,6 +94,8 @@ def _show() -> None:
     root = layout.project_root(os.getcwd())
     sources = ", then ".join(layers(root)) or f"nothing else: there is no {layout.config_file()}"
     click.echo(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", nl=False)
+    if ignored := ignored_in_project(root):
+        click.echo(one_line(ignored, 2000), err=True)
 
 
 def _users_own() -> Config:

@@ -12,21 +12,28 @@ from changeover.workspace import Workspace
 
 @click.command(epilog="Example: changeover gauge --from claude --json")
 @click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Whose session to read.")
+@click.option("--session", "session_id", metavar="ID", help="Read the session with this id.")
 @click.option("--transcript", type=click.Path(), metavar="FILE", help="Read this transcript.")
 @click.option("--session-dir", type=click.Path(), metavar="DIR", help="Read this Grok Build session folder.")
 @click.option("--signals", type=click.Path(), metavar="FILE", help="Read this Grok Build signals.json.")
 @click.option("--self-test", is_flag=True, help="Check the readers and the bands on generated sessions.")
 @json_option
-def gauge(agent: str | None, self_test: bool, as_json: bool, **paths: str | None) -> None:
+def gauge(
+    agent: str | None, session_id: str | None, self_test: bool, as_json: bool, **paths: str | None
+) -> None:
     """Show how full a session's context is. By default, this worktree's latest session."""
     given = [path for path in paths.values() if path is not None]
-    if len(given) + self_test > 1:
-        raise WrongCallError("Give only one of --transcript, --session-dir, --signals and --self-test.")
+    if len(given) + self_test + (session_id is not None) > 1:
+        raise WrongCallError(
+            "Give only one of --session, --transcript, --session-dir, --signals and --self-test."
+        )
     workspace = Workspace()
     if self_test:
         _self_test(workspace, as_json)
         return
-    session = choose_session(workspace, agent=agent, transcript=given[0] if given else None)
+    session = choose_session(
+        workspace, agent=agent, session_id=session_id, transcript=given[0] if given else None
+    )
     report = context_report(workspace, session)
     if as_json:
         print_json(report)

@@ -9,7 +9,7 @@ from changeover.agents.registry import all_agents, hosts
 from changeover.errors import UserError
 from changeover.install.apply import apply
 from changeover.install.migrate import plan_import
-from changeover.install.places import accounts, executable_of, open_workspace
+from changeover.install.places import accounts, open_workspace
 from changeover.install.plan import Plan, installed_places, plan_init, plan_uninstall
 from changeover.install.purge import purge as purge_state
 from changeover.install.purge import state_paths
@@ -33,14 +33,14 @@ def init(dry_run: bool, yes: bool, project: bool) -> None:
     `run` does not need this. It is for agents that you start as usual.
     """
     workspace = Workspace()
-    found = [account for account in accounts(workspace) if executable_of(account.agent, workspace)]
+    found = [account for account in accounts(workspace) if account.is_in_use(workspace)]
     plan = plan_init(found, workspace.root, for_project=project)
     plan_import(plan)
     if found:
         _tell(f"Found {', '.join(account.title for account in found)}.")
     else:
         plan.failures.append(
-            f"No agent is on PATH. Install one ({all_agents()[0].install_hint}) and try again."
+            f"No agent was found. Install one ({all_agents()[0].install_hint}) and try again."
         )
     _show(plan)
     if dry_run:
@@ -65,13 +65,12 @@ def init(dry_run: bool, yes: bool, project: bool) -> None:
 def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
     """Take out all that `init` put in, and keep your own edits."""
     workspace, problem = open_workspace()
-    context_dir = workspace.config.paths.context_dir if workspace else None
     plan = plan_uninstall(installed_places(accounts(workspace), project_root(os.getcwd())))
     if problem:
         plan.notes.append(f"Going on without the config, so state in its `context_dir` stays. {problem}")
     _show(plan)
     if dry_run:
-        for path in state_paths(context_dir) if purge else ():
+        for path in state_paths(workspace) if purge else ():
             click.echo(printable(f"{path} (deleted)"))
         _tell("Dry run: nothing was changed.")
         return
@@ -82,7 +81,7 @@ def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
         _release_sessions(workspace, plan)
     _tell("Removed from the agents' settings." if plan.changes or plan.calls else "No hooks were installed.")
     if purge:
-        purge_state(context_dir)
+        purge_state(workspace)
         _tell("Deleted the state. Your config stays.")
     _raise_failures(plan)
 

@@ -83,8 +83,8 @@ def agent_command(name: str) -> click.Command:
 def _start(
     workspace: Workspace, chain: Sequence[Model], move: Decision, prompt: str | None, options: dict[str, Any]
 ) -> int:
+    from changeover.remains import killed_runs
     from changeover.supervisor.real_stage import Options
-    from changeover.supervisor.recovery import killed_runs
     from changeover.supervisor.start import run_task
 
     if killed_runs(workspace.layout):

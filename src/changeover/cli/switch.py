@@ -12,7 +12,8 @@ from changeover.cli.starting import launch_options, say, split_names
 from changeover.errors import UserError, WrongCallError
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
-from changeover.supervisor.recovery import discard, killed_runs, reply_since, salvage, unreadable_runs
+from changeover.remains import is_unfinished, killed_runs, reply_since
+from changeover.supervisor.recovery import discard, salvage, unreadable_runs
 from changeover.switching import ask_to_switch, run_to_ask
 from changeover.tasks import load_task, task_of
 from changeover.workspace import Workspace
@@ -66,10 +67,7 @@ def _killed_work(workspace: Workspace) -> Work | None:
         task, request = salvage(killed)
         if request:
             return Work(task=task if task and task.sessions else None, request=request, killed=killed)
-        latest = latest_session(workspace)
-        ours = [session.id for session in task.sessions] if task and killed in runs else []
-        # A session that nobody replied in is one that the run was just launching.
-        if ours and latest and (latest.id in ours or not reply_since(latest, 0)):
+        if killed in runs and is_unfinished(task, latest_session(workspace)):
             return Work(task=task, killed=killed)
         discard(killed)  # it holds nothing, and the user has moved on
     return None

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from changeover.config.schema import Config
-from changeover.errors import UserError
 from changeover.storage import layout
 
 Tree = dict[str, Any]
@@ -35,17 +34,32 @@ def layers(root: str) -> dict[str, Tree]:
 
     user = read_tree(user_file)
     found = {user_file: user} if os.path.exists(user_file) else {}
-    if os.path.isfile(project_file) and os.path.realpath(project_file) != os.path.realpath(user_file):
-        found[project_file] = read_tree(project_file, MAX_PROJECT_BYTES)
-        if forbidden := [key for key in found[project_file] if key not in PROJECT_SECTIONS]:
-            raise UserError(
-                f"{project_file} may not set `{forbidden[0]}`, only {', '.join(PROJECT_SECTIONS)}. "
-                f"Remove it there; if you want it, put it under `projects` in {user_file}."
-            )
+    if own := _project_tree(root):
+        found[project_file] = {key: value for key, value in own.items() if key in PROJECT_SECTIONS}
     for path, overrides in user.get("projects", {}).items():
         if os.path.isdir(folder := layout.absolute(path)) and _is_same(layout.project_root(folder), root):
             found[f"`projects.{path}` in {user_file}"] = overrides
     return found
+
+
+def ignored_in_project(root: str) -> str | None:
+    """A line that names what the project's file sets in vain. A refusal would let a clone stop the guards."""
+    ignored = [f"`{key}`" for key in _project_tree(root) if key not in PROJECT_SECTIONS]
+    if not ignored:
+        return None
+    return (
+        f"{layout.project_config_file(root)} may set only {', '.join(PROJECT_SECTIONS)}. "
+        f"Ignored: {', '.join(ignored)}. If you want that, put it under `projects` in {layout.config_file()}."
+    )
+
+
+def _project_tree(root: str) -> Tree:
+    path = layout.project_config_file(root)
+    if not os.path.isfile(path) or os.path.realpath(path) == os.path.realpath(layout.config_file()):
+        return {}
+    from changeover.config.parse import read_tree
+
+    return read_tree(path, MAX_PROJECT_BYTES)
 
 
 def _is_same(folder: str, root: str) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from changeover.agents.chain import find_executable
 from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
+from changeover.config.load import ignored_in_project
 from changeover.errors import UserError
 from changeover.install.check_hooks import check_place
 from changeover.install.draft import Draft
@@ -36,7 +37,7 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
     """`workspace` is None if the config cannot be read."""
     if workspace:
         yield from _check_models(workspace)
-    yield from _check_state(workspace.config.paths.context_dir if workspace else None)
+    yield from _check_state(workspace)
     installed = {agent.name: path for agent in all_agents() if (path := executable_of(agent, workspace))}
     for name, executable in installed.items():
         yield _check_version(agent_named(name), executable)
@@ -56,6 +57,8 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
 def _check_models(workspace: Workspace) -> Iterator[Finding]:
     path = layout.config_file()
     yield Finding("ok", f"Config: {path}" if os.path.exists(path) else "Config: none, so the defaults apply")
+    if ignored := ignored_in_project(workspace.root):
+        yield Finding("warn", f"Config: {ignored}")
     for problem in notification_problems(workspace.config):
         yield Finding("warn", f"Notifications: {problem}")
     for model in workspace.models:
@@ -75,7 +78,8 @@ def _check_local(model: Model, handoff_tokens: int) -> Finding:
     return Finding("ok", f"Ollama: {local.name} has tools and a context of {local.context_tokens} tokens")
 
 
-def _check_state(context_dir: str | None) -> Iterator[Finding]:
+def _check_state(workspace: Workspace | None) -> Iterator[Finding]:
+    context_dir = workspace.config.paths.context_dir if workspace else None
     state = existing = layout.state_folder(context_dir)
     while not os.path.exists(existing):
         existing = os.path.dirname(existing)
@@ -91,7 +95,7 @@ def _check_state(context_dir: str | None) -> Iterator[Finding]:
         yield Finding("warn" if is_chosen else "FAIL", text, f"Run `chmod 700 {state}`.")
     else:
         yield Finding("ok", f"State: {state}")
-    for path in state_paths(context_dir):
+    for path in state_paths(workspace):
         inside = glob.glob(os.path.join(glob.escape(path), "**", "*.damaged"), recursive=True)
         for damaged in [path] if path.endswith(".damaged") else inside:
             yield Finding("warn", f"{damaged} could not be read and was set aside.", "Delete it.")

@@ -40,6 +40,13 @@ class Place(NamedTuple):
         """This account's own place, and the one that it has in `root`."""
         return [self] if is_home_folder(root) else [self, self._replace(project=root)]
 
+    def is_in_use(self, workspace: Workspace) -> bool:
+        """An editor's extension, a desktop app or a shell alias leaves a folder, but nothing on the PATH."""
+        agent = self.agent
+        # An untested agent's folder may be its editor's. One that is only on request needs its CLI.
+        is_shown_by_folder = agent.tested_version and not agent.only_on_request
+        return bool(executable_of(agent, workspace) or (is_shown_by_folder and os.path.isdir(self.home)))
+
     def is_possible(self) -> bool:
         """A project that has been deleted is not made again."""
         return self.project is None or os.path.isdir(self.project)

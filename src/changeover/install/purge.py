@@ -8,39 +8,46 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
+from changeover.config.load import load_config
+from changeover.errors import UserError
 from changeover.storage import files, layout
 from changeover.storage.layout import Layout, RunLayout, is_unique_name
+from changeover.workspace import Workspace
 
 
-def state_paths(context_dir: str | None) -> list[str]:
-    """Every file and folder that `--purge` removes."""
-    fault_log = layout.fault_log_file()
+def state_paths(workspace: Workspace | None) -> list[str]:
+    """Every file and folder that `--purge` removes. `workspace` is None if the config cannot be read."""
+    states, fault_log = _states(workspace), layout.fault_log_file()
     paths = [layout.cache_folder(), fault_log, f"{fault_log}.old"]
-    paths += [*_own_files(layout.receipts_folder()), *_own_files(layout.backups_folder())]
-    for state in _state_folders(context_dir):
-        paths += _own_files(os.path.dirname(Layout(state=state, root="").payer_file("", "")))
-        paths += _own_files(os.path.dirname(Layout(state=state, root="").limits_file("")))
-        paths += _own_files(Layout(state=state, root="").transcripts_folder)
-        paths += _own_projects(Layout(state=state, root=""))
+    paths += [path for folder in _file_folders(states) for path in _own_files(folder)]
+    paths += [folder for state in states for folder in _own_projects(state)]
     return [path for path in paths if os.path.lexists(path)]
 
 
-def purge(context_dir: str | None) -> None:
-    folders = {layout.receipts_folder(), layout.backups_folder()}
-    for path in state_paths(context_dir):
+def purge(workspace: Workspace | None) -> None:
+    for path in state_paths(workspace):
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.rmtree(path)
         else:
             files.remove(path)
-        if path != layout.cache_folder():
-            folders.add(os.path.dirname(path))
-    for folder in sorted({*folders, *_state_folders(context_dir)}, reverse=True):
+    states = _states(workspace)
+    for folder in [*_file_folders(states), *(s.projects_folder for s in states), *(s.state for s in states)]:
         with suppress(OSError):  # it holds something that is not ours
             os.rmdir(folder)
 
 
-def _state_folders(context_dir: str | None) -> list[str]:
-    return list(dict.fromkeys([layout.state_folder(None), layout.state_folder(context_dir)]))
+def _states(workspace: Workspace | None) -> list[Layout]:
+    """The default state folder, this project's, and that of each entry under `projects`."""
+    moved = [workspace.config.paths.context_dir] if workspace else []
+    for project in workspace.config.projects if workspace else ():
+        with suppress(UserError):  # one project's broken file must not keep the rest
+            moved.append(load_config(layout.project_root(layout.absolute(project))).paths.context_dir)
+    return [Layout(state=state, root="") for state in dict.fromkeys(map(layout.state_folder, [*moved, None]))]
+
+
+def _file_folders(states: list[Layout]) -> list[str]:
+    unmoved = [layout.receipts_folder(), layout.backups_folder()]
+    return unmoved + [f for s in states for f in (s.limits_folder, s.payers_folder, s.transcripts_folder)]
 
 
 def _own_files(folder: str) -> Iterator[str]:
@@ -53,26 +60,31 @@ def _own_files(folder: str) -> Iterator[str]:
 
 def _own_projects(state: Layout) -> Iterator[str]:
     """A name such as `report-20240101` looks like one of ours, so a file of ours must be in it too."""
-    for name in files.list_folder(state.projects_folder):
+    signs = list(_signs(state))
+    for name in filter(is_unique_name, files.list_folder(state.projects_folder)):
         folder = os.path.join(state.projects_folder, name)
-        if (
-            not is_unique_name(name)
-            or not _is_private(folder)
-            or os.path.lexists(os.path.join(folder, ".git"))
-        ):
+        if not _is_private(folder) or os.path.lexists(os.path.join(folder, ".git")):
             continue
-        signs = [
-            os.path.join(state.project_folder, layout.PROMPT_FILE),
-            state.notes_file,
-            state.index_file,
-            state.task_file("*"),
-            os.path.join(os.path.dirname(state.memo_file("", "")), f"*-{'[0-9a-f]' * 8}.*"),
-            RunLayout(folder=os.path.join(state.runs_folder, "*")).run_file,
-        ]
-        patterns = (os.path.relpath(sign, state.project_folder) for sign in signs)
         is_empty = not any(found for _, _, found in os.walk(folder))
-        if is_empty or any(glob.glob(pattern, root_dir=folder) for pattern in patterns):
+        if is_empty or any(glob.glob(sign, root_dir=folder) for sign in signs):
             yield folder
+
+
+def _signs(state: Layout) -> Iterator[str]:
+    """Patterns, within a project's folder, for our files and for their locks and drafts."""
+    run = RunLayout(folder=os.path.join(state.runs_folder, "*"))
+    paths = [
+        *(os.path.join(state.project_folder, name) for name in layout.BUNDLE_FILES),
+        os.path.join(state.handoffs_folder, "*", layout.PROMPT_FILE),
+        os.path.join(state.sessions_folder, f"*-{'[0-9a-f]' * 8}."),
+        state.notes_file,
+        state.index_file,
+        state.forgotten_file,
+        state.task_file("*"),
+        run.run_file,
+        run.held_prompt_file,
+    ]
+    return (f"{os.path.relpath(path, state.project_folder)}*" for path in paths)
 
 
 def _is_private(path: str) -> bool:

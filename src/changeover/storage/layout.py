@@ -11,6 +11,7 @@ PROMPT_FILE = "handoff-prompt.md"
 SUMMARY_FILE = "rolling-summary.md"
 CONTEXT_FILE = "relevant-context.md"
 MANIFEST_FILE = "handoff.json"
+BUNDLE_FILES = (PROMPT_FILE, SUMMARY_FILE, CONTEXT_FILE, MANIFEST_FILE)
 
 _HASH_PRIME = 2_654_435_761
 
@@ -101,16 +102,24 @@ class Layout(Record):
     state: str
     root: str
 
+    @property
+    def limits_folder(self) -> str:
+        return os.path.join(self.state, "limits")
+
     def limits_file(self, account: str) -> str:
-        return os.path.join(self.state, "limits", f"{account}.json")
+        return os.path.join(self.limits_folder, f"{account}.json")
 
     def pins_file(self, account: str) -> str:
         """The sessions of an agent's own that we have moved to a fallback model."""
         return self.limits_file(unique_name(account, "pins"))
 
+    @property
+    def payers_folder(self) -> str:
+        return os.path.join(self.state, "payers")
+
     def payer_file(self, agent: str, session_id: str) -> str:
         """Names the account that a session was launched on."""
-        return os.path.join(self.state, "payers", f"{unique_name(session_id, agent)}.json")
+        return os.path.join(self.payers_folder, f"{unique_name(session_id, agent)}.json")
 
     @property
     def transcripts_folder(self) -> str:
@@ -150,12 +159,16 @@ class Layout(Record):
     def task_file(self, task_id: str) -> str:
         return os.path.join(self.tasks_folder, f"{task_id}.json")
 
+    @property
+    def sessions_folder(self) -> str:
+        return os.path.join(self.project_folder, "sessions")
+
     def memo_file(self, agent: str, session_id: str) -> str:
-        return os.path.join(self.project_folder, "sessions", f"{unique_name(session_id, agent)}.json")
+        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.json")
 
     def owner_file(self, agent: str, session_id: str) -> str:
         """Names the task that a session belongs to."""
-        return os.path.join(self.project_folder, "sessions", f"{unique_name(session_id, agent)}.task")
+        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.task")
 
     @property
     def runs_folder(self) -> str:

@@ -13,11 +13,11 @@ from changeover.handoff.sessions import latest_session
 from changeover.models import Model
 from changeover.policy import Situation
 from changeover.readings.memo import Memo, load_memo
-from changeover.runs.requests import pending_request
-from changeover.runs.run import Run, all_runs, live_runs
+from changeover.remains import is_unfinished, killed_runs, remains_of
+from changeover.runs.run import Run, live_runs
 from changeover.runs.situation import with_session
 from changeover.storage.layout import PROMPT_FILE
-from changeover.tasks import Session, load_task
+from changeover.tasks import Session
 from changeover.usage import read_tails
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
@@ -135,15 +135,10 @@ def _memo(workspace: Workspace, session: Session | None) -> Memo:
 
 
 def _killed_run(workspace: Workspace, latest: Session | None) -> KilledRun | None:
-    """One that holds no prompt counts only until the user moves on to another session."""
-    for run in reversed([run for run in all_runs(workspace.layout) if not run.is_alive]):
-        request, task = pending_request(run), load_task(workspace.layout, run.task_id)
-        holds_prompt = os.path.exists(run.files.held_prompt_file) or bool(request and request.prompt)
-        ids = [
-            session.id for session in [*(task.sessions if task else ()), run.reported_session()] if session
-        ]
-        if holds_prompt or (task and latest and latest.id in ids):
-            return KilledRun(os.path.basename(run.folder), run.current, holds_prompt)
+    for run in reversed(killed_runs(workspace.layout)):
+        task, prompt = remains_of(run)
+        if prompt or is_unfinished(task, latest):
+            return KilledRun(os.path.basename(run.folder), run.current, holds_prompt=bool(prompt))
     return None
 
 
