@@ -16,6 +16,7 @@ from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalMo
 from changeover.agents.shared.arguments import in_parts, option_value, without_options
 from changeover.agents.shared.commands import hook_command, status_line_command
 from changeover.agents.shared.dialogue import first_answer
+from changeover.agents.shared.prompts import as_argument, pointer_prompt, whole_prompt
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -30,7 +31,6 @@ Json = dict[str, Any]
 _MODES = {"read-only": "plan", "edit": "acceptEdits", "full": "bypassPermissions"}
 _SESSION_FLAGS = ("-c", "--continue", "--fork-session")
 _SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--worktree")
-_HOOKLESS_FLAGS = ("--bare", "--safe-mode")
 # One UTF-16 unit more, and the model gets only the first 2,000 (2.1.358).
 _HOOK_CONTEXT_UNITS = 10_000
 # A file of more than about 25,000 tokens is silently not attached (2.1.358).
@@ -42,7 +42,7 @@ def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     given = _given_settings(option_value(args, "--settings"))
     users = _users_settings(launch) | given
-    has_hooks = not (users.get("disableAllHooks") or any(flag in args for flag in _HOOKLESS_FLAGS))
+    has_hooks = not (users.get("disableAllHooks") or "--safe-mode" in args or _is_bare(launch))
     env = _pointed_at(launch.local) if launch.local else {}
     if env:  # `env` in the user's settings would outrank the process's
         given |= {"env": object_at(given, "env") | env}
@@ -132,6 +132,8 @@ def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
     """The prompt, and what our hook adds to it."""
     if launch.handoff is None:
         return launch.request, None
+    if _is_bare(launch):
+        return whole_prompt(launch) if launch.headless else as_argument(launch, pointer_prompt(launch)), None
     # Attached files arrive with line numbers, so the held prompt goes through the hook whenever it fits.
     request = launch.headed_request
     by_hook = has_hooks and request and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS
@@ -140,6 +142,12 @@ def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
         parts += in_parts(request, _ATTACHMENT_BYTES)
     paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
     return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)]), request if by_hook else None
+
+
+def _is_bare(launch: Launch) -> bool:
+    """Bare mode runs no hook, and silently attaches no file (2.1.358)."""
+    by_variable = launch.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
+    return by_variable or "--bare" in launch.args
 
 
 def _with_ours(given: Json, users: Json) -> Json:

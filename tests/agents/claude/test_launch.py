@@ -1,0 +1,34 @@
+import pytest
+
+from changeover.rehearsal.script import Fail, Say
+from tests.support.story import TASK, assert_knows_the_work, work_then_refuse
+
+# Bare mode takes no subscription.
+TOKEN = {"ANTHROPIC_AUTH_TOKEN": "dummy"}
+
+
+def put_claude_second(rehearsal, args=(), env=None):
+    claude = {"cli": "claude", "args": args, "env": TOKEN | (env or {})}
+    rehearsal.write_config({"models": {"primary": "codex", "secondary": claude}})
+    rehearsal.models["claude"].script(Say("Done."))
+
+
+@pytest.mark.parametrize(("args", "env"), [(["--bare"], {}), ([], {"CLAUDE_CODE_SIMPLE": "1"})])
+def test_bare_mode_gets_the_whole_handoff_though_it_attaches_no_file(rehearsal, args, env):
+    put_claude_second(rehearsal, args, env)
+    rehearsal.models["codex"].script(*work_then_refuse())
+
+    assert rehearsal.changeover("run", "--headless", TASK).stdout == "Done.\n"
+
+    assert_knows_the_work(rehearsal.models["claude"].wait_for_request(1))
+    assert rehearsal.changeover("handoff", "--print").stdout.count(TASK) == 1
+
+
+def test_bare_mode_in_a_terminal_gets_the_request_and_the_handoffs_path(rehearsal, terminal):
+    put_claude_second(rehearsal, ["--bare"])
+    rehearsal.models["codex"].script(Fail("usage_limit"))
+
+    terminal.run("changeover", "run", TASK)
+
+    first = rehearsal.models["claude"].wait_for_request(1).text
+    assert TASK in first and "handoff.md" in first
