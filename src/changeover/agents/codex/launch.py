@@ -4,7 +4,9 @@ import json
 import os
 import time
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from changeover.agents.codex import AGENT
@@ -13,7 +15,7 @@ from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import option_value, with_model, without_options
+from changeover.agents.shared.arguments import with_model, without_options
 from changeover.agents.shared.commands import hook_command
 from changeover.agents.shared.dialogue import first_answer
 from changeover.agents.shared.prompts import pointer_prompt
@@ -22,10 +24,12 @@ from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import last_records
+from changeover.storage.layout import project_root
 from changeover.tasks import Session
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 _SANDBOXES = {"read-only": ["-s", "read-only"], "edit": ["-s", "workspace-write"], "full": [_BYPASS]}
+_HOOK_FEATURES = frozenset({"hooks", "codex_hooks"})
 # The name under which Codex files what -c gives it.
 _SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
 
@@ -82,6 +86,8 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     result = object_at(answer, "result")
     limits = object_at(result, "rateLimitsByLimitId", MAIN_BUCKET) or object_at(result, "rateLimits")
     windows = parse_windows(limits, time.time()) if limits.get("limitId") in (None, MAIN_BUCKET) else []
+    if result.get("ordinaryUsageAllowed") is False and all(window.used_percent < 100 for window in windows):
+        return None  # a limit that no window shows, so a low figure must not end a refusal
     return Reading(source="cli", windows=windows) if windows else None
 
 
@@ -98,7 +104,9 @@ def _arguments(launch: Launch) -> list[str]:
     if launch.permissions:
         approvals = ["-a", "--ask-for-approval"] if launch.permissions == "full" else []
         args = without_options(args, [_BYPASS, "--yolo", "--approve-for-me"], ["-s", "--sandbox", *approvals])
-        args += _SANDBOXES[launch.permissions]
+        sandbox = _SANDBOXES[launch.permissions]
+        # The user's own arguments may hold a `resume`, after which `exec` rejects -s.
+        args = [*sandbox, *args] if launch.headless else [*args, *sandbox]
     return args
 
 
@@ -133,10 +141,32 @@ def _inline_toml(value: object) -> str:
 
 
 def _hooks_are_on(launch: Launch) -> bool:
-    config = read_text(os.path.join(AGENT.home(launch.env), "config.toml")) or ""
+    """In doubt they are off: a handoff that waits for a hook which never runs is lost without a word."""
+    overrides = [_toml(value) for value in _values(launch.args, "-c", "--config")]
+    if any("hooks" in override for override in overrides):
+        return False  # it would replace ours, or their trust
+    layers = [*(_toml(read_text(path) or "") for path in _config_files(launch)), *overrides]
+    is_off = any(
+        object_at(layer, "features").get(name) is False for layer in layers for name in _HOOK_FEATURES
+    )
+    return not is_off and _HOOK_FEATURES.isdisjoint(_values(launch.args, "--disable"))
+
+
+def _config_files(launch: Launch) -> list[str]:
+    names = ["config.toml", *(f"{name}.config.toml" for name in _values(launch.args, "-p", "--profile"))]
+    here, root = Path(launch.folder).resolve(), project_root(launch.folder)
+    folders = [folder for folder in (here, *here.parents) if folder.is_relative_to(root)]
+    own = [os.path.join(AGENT.home(launch.env), name) for name in names]
+    return [*own, *(os.path.join(folder, ".codex", "config.toml") for folder in folders)]
+
+
+def _values(args: Sequence[str], *options: str) -> list[str]:
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return [value for option, value in pairwise(words) if option in options]
+
+
+def _toml(document: str) -> dict[str, Any]:
     try:
-        features = object_at(tomllib.loads(config.removeprefix("\ufeff")), "features")
+        return tomllib.loads(document.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError:
-        return True  # Codex will say what is wrong with it
-    turned_off = option_value(launch.args, "--disable") == "hooks" or "features.hooks=false" in launch.args
-    return not turned_off and features.get("hooks", features.get("codex_hooks")) is not False
+        return {}  # Codex reports a broken file, and takes such an override as a string
