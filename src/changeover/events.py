@@ -103,6 +103,5 @@ class Skipped(Struct, frozen=True, gc=False):
     count: int
 
 
-Event = (Prompt | Carried | Reply | Command | Edit | CutOff | Todos | Plan | Summary | Disclosure) | (
-    TurnEnd | Rewind | Skipped
-)
+_Content = Prompt | Carried | Reply | Command | Edit | CutOff | Todos | Plan | Summary | Disclosure
+Event = _Content | TurnEnd | Rewind | Skipped

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from changeover.models import Model
 from changeover.policy import Rules, Standing
 from changeover.readings.ledger import Ledger
@@ -13,6 +15,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from changeover.storage.fastjson import Json
+
+
+def are_hooks_disabled() -> bool:
+    return os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false")
 
 
 class Settings(Record):

@@ -13,8 +13,7 @@ from changeover.workspace import Workspace
 
 def run_to_ask(workspace: Workspace, run_id: str | None = None) -> Run | None:
     """The run that this process is inside, or else this project's only one."""
-    own = enclosing_run()
-    if own and own.is_alive and run_id is None:
+    if run_id is None and (own := enclosing_run()):
         return own
     runs = {os.path.basename(run.folder): run for run in live_runs(workspace.layout)}
     matching = [run for name, run in runs.items() if run_id is None or name.endswith(run_id)]

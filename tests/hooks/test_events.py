@@ -34,6 +34,12 @@ def test_the_model_hears_of_a_new_band_and_of_red_every_time(session):
     assert heard == ["YELLOW", "", "ORANGE", "", "YELLOW", "RED", "RED"]
 
 
+def test_hooks_work_in_an_editor_that_has_outlived_the_run_it_was_opened_from(session, monkeypatch, tmp_path):
+    monkeypatch.setenv("CHANGEOVER_RUN", str(tmp_path / "ended-run"))
+    session.reply(70_000)
+    assert "YELLOW" in told(session)
+
+
 def test_after_a_compaction_the_model_gets_the_users_words_and_no_alarm(session):
     session.reply(300_000)
     session.add(type="system", subtype="compact_boundary", compactMetadata={"postTokens": 3000})

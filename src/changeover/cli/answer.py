@@ -9,7 +9,6 @@ from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
 from changeover.models import Model
 from changeover.policy import WAIVED
-from changeover.runs.run import enclosing_run
 from changeover.switching import ask_to_switch, run_to_ask
 from changeover.workspace import Workspace
 
@@ -19,7 +18,7 @@ from changeover.workspace import Workspace
 def answer(choice: str) -> None:
     """In `mode: ask`: go on past the threshold until the window resets, or hand the work off."""
     workspace = Workspace()
-    run = enclosing_run() or run_to_ask(workspace)
+    run = run_to_ask(workspace)
     if choice == "continue":
         outcome = _go_on(workspace, (run and run.model) or workspace.model_of(choose_session(workspace)))
     elif run:

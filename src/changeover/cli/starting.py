@@ -9,6 +9,7 @@ import click
 
 from changeover.agents.chain import find_executable
 from changeover.agents.registry import agent_named
+from changeover.config.schema import keys_in_order
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.policy import Decision, Situation, decide
@@ -108,8 +109,8 @@ def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
             say(str(error))
         else:
             break
-    keys = ["primary", "secondary", "tertiary", *(model.name for model in chosen[3:])]
-    set_values({("models", key): model.name for key, model in zip(keys, chosen, strict=False)})
+    labels = [model.name for model in chosen]
+    set_values({("models", key): label for key, label in zip(keys_in_order(labels), labels, strict=True)})
     say(f"saved in {config_file()}.")
     return chosen
 

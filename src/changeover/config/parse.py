@@ -29,9 +29,7 @@ _CONTEXT_BUS_KEYS = {
     "safety.require_handoff_ready",
     "safety.retry_on_incomplete",
 }
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _MAX_NUMBER = 10**15
 _SCHEMA = inspect.type_info(Config)
 
@@ -110,12 +108,11 @@ def _checked(value: Any, schema: inspect.Type, where: str) -> Any:
                 return [_checked(v, items[i], f"{where[:-1]}[{i}].") for i, v in enumerate(value)]
             case inspect.LiteralType(values=choices), str() if value.strip().lower() in choices:
                 return value.strip().lower()
-            case inspect.BoolType(), str() if value.lower() in _BOOLEANS:
-                return _BOOLEANS[value.lower()]
-            case inspect.IntType() | inspect.FloatType(), str() if (
-                number := _number(value, option)
-            ) is not None:
-                return number
+            case inspect.BoolType(), str() if value.lower() in _YES + _NO:
+                return value.lower() in _YES
+            case inspect.IntType() | inspect.FloatType(), str():
+                if (number := _number(value, option)) is not None:
+                    return number
     subject = f"`{where[:-1]}`" if where else "the file"
     raise UserError(f"{subject} is wrong. Make it {_expected(schema)}.")
 

@@ -12,6 +12,11 @@ MIN_BUDGET_TOKENS = 200
 RANKED_KEYS = ("primary", "secondary", "tertiary", "local")
 
 
+def keys_in_order(names: list[str]) -> list[str]:
+    """The keys under `models` that put these in a chain. `local` would imply Ollama."""
+    return [*RANKED_KEYS[:3][: len(names)], *names[3:]]
+
+
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A part of the config. The docstring under each key is its entry in the manual."""
 

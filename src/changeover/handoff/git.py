@@ -80,9 +80,8 @@ def read_repository(
 
 def _without_filters(root: str) -> list[str]:
     """Options that turn off the filters in the repository's own config. The user's, such as LFS, stay."""
-    fields = _git(root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.").split(
-        "\0"
-    )
+    listing = _git(root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+    fields = listing.split("\0")
     names = [name for scope, name in zip(fields[::2], fields[1::2], strict=False) if scope in _OWN_SCOPES]
     drivers = dict.fromkeys(name.rpartition(".")[0] for name in names)
     # Unlike -c, this takes a name that holds an equals sign.
@@ -122,14 +121,8 @@ def _git(root: str, *arguments: str) -> str:
         return ""
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", _EMPTY: ""}
-    command = [
-        git,
-        "--literal-pathspecs",
-        "-C",
-        root,
-        *(word for setting in _SETTINGS for word in ("-c", setting)),
-        *arguments,
-    ]
+    settings = (word for setting in _SETTINGS for word in ("-c", setting))
+    command = [git, "--literal-pathspecs", "-C", root, *settings, *arguments]
     try:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 
 from changeover.agents.registry import AGENT_NAMES, agent_named
 from changeover.errors import UserError
+from changeover.settings import are_hooks_disabled
 from changeover.storage.fastjson import parse_object, serialize
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ def serve(command: str, agent_name: str, *options: str) -> None:
     def ours() -> str | None:
         nonlocal data
         data = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
-        if os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false"):
+        if are_hooks_disabled():
             return None
         agent, payload = _agent(agent_name), _payload(data)
         if command == "hook":

@@ -28,7 +28,8 @@ class Call:
         self.agent, self.session, self.now = agent, session, now
         self.run: Run | None = None
         run = enclosing_run()
-        if run and run.model and run.model.agent == agent.name and run.is_alive:
+        self.is_inside_run = run is not None
+        if run and run.model and run.model.agent == agent.name:
             self.run, self.settings, self.model = run, run.settings, run.model
         else:
             self.settings = load_settings(project_root(folder or os.getcwd()), now)

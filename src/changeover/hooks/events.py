@@ -11,7 +11,6 @@ from changeover.policy import decide
 from changeover.readings import wording
 from changeover.readings.gauge import reaches
 from changeover.readings.memo import note_subagent
-from changeover.runs.run import RUN_VARIABLE
 from changeover.runs.situation import with_session
 
 TYPE_CHECKING = False
@@ -30,7 +29,7 @@ _FILLS_KEPT = 100
 def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool) -> Answer | None:
     call = Call(agent, event.session, event.folder, now)
     stands_in = call.run is not None and os.path.exists(call.run.files.installed_hooks_flag)
-    if RUN_VARIABLE in os.environ and not (per_launch or stands_in):
+    if call.is_inside_run and not (per_launch or stands_in):
         return None  # the run's own hook has this event, or the agent is one that the run's agent started
     if event.kind in ("subagent_start", "subagent_end"):
         name, is_running = event.subagent or "", event.kind == "subagent_start"
@@ -94,15 +93,12 @@ def _before_tool(call: Call, event: HookEvent) -> Answer | None:
 
 
 def _after_tool(call: Call, event: HookEvent) -> Answer | None:
-    if event.command and event.output and RELAY_MARK in event.output:
+    command, output = event.command or "", event.output or ""
+    if command and RELAY_MARK in output:
         from changeover.hooks.relay import carry_out
 
-        return Answer(context=carry_out(event.command, event.output, event.folder))
-    if (
-        event.output
-        and "changeover answer" in (command := event.command or "")
-        and OUR_MARK not in event.output
-    ):
+        return Answer(context=carry_out(command, output, event.folder))
+    if "changeover answer" in command and output and OUR_MARK not in output:
         from changeover.hooks.relay import deliver_answer
 
         if result := deliver_answer(command, event.folder):

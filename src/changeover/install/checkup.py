@@ -24,6 +24,7 @@ from changeover.install.purge import state_paths
 from changeover.models import Model
 from changeover.notify.send import problems as notification_problems
 from changeover.programs import startable
+from changeover.settings import are_hooks_disabled
 from changeover.storage import layout
 from changeover.storage.faults import describe, faults_since
 from changeover.workspace import Workspace
@@ -49,7 +50,7 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
             yield from check_place(place, root)
         if not places and account.agent_name in installed and account.edits():
             yield _check_untouched(account)
-    if os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false"):
+    if are_hooks_disabled():
         yield Finding("warn", "CHANGEOVER_DISABLE is set, which silences every hook.", "Unset it.")
     yield from _check_faults()
 

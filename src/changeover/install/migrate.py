@@ -11,7 +11,7 @@ from changeover.agents.chain import configured_models
 from changeover.agents.registry import AGENT_NAMES
 from changeover.agents.setup import SettingsFile
 from changeover.config.parse import parse_tree
-from changeover.config.schema import Config
+from changeover.config.schema import Config, keys_in_order
 from changeover.errors import UserError
 from changeover.install.document import Document, read_settings
 from changeover.install.plan import Change, Plan
@@ -30,7 +30,6 @@ _BATON_KEYS = {
     "handoff_extraction.include_git_diff": "handoff_extraction.include_git_diff",
     "handoff_extraction.max_diff_chars": "handoff_extraction.max_diff_chars",
 }
-_RANKS = ("primary", "secondary", "tertiary")
 
 
 class _BatonAgent(msgspec.Struct):
@@ -83,12 +82,8 @@ def _from_baton(path: str, text: str) -> str:
     names = sorted(
         agents.keys() & AGENT_NAMES, key=lambda name: (not agents[name].enabled, agents[name].priority, name)
     )
-    models = {
-        _RANKS[rank] if rank < len(_RANKS) else name: name
-        if agents[name].enabled
-        else {"name": name, "enabled": False}
-        for rank, name in enumerate(names)
-    }
+    entries = (name if agents[name].enabled else {"name": name, "enabled": False} for name in names)
+    models = dict(zip(keys_in_order(names), entries, strict=True))
     tree: dict[str, Any] = {"models": models} if models else {}
     for theirs, ours in _BATON_KEYS.items():
         if (value := baton.get(tuple(theirs.split(".")))) is not None:

@@ -35,7 +35,8 @@ def failure_of(command: str, place: Place, event: str | None, folder: str) -> st
         if fault := next(last_records(log), None):
             return str(fault["message"])
     if result.returncode:
-        return f"exit status {result.returncode}: {result.stderr.strip().rpartition(chr(10))[2]}"
+        last_line = result.stderr.strip().rpartition("\n")[2]
+        return f"exit status {result.returncode}: {last_line}"
     if event is None:
         return None if result.stdout.strip() else "it printed nothing"
     is_answer = not result.stdout.strip() or parse_object(result.stdout.encode()) is not None

@@ -105,9 +105,8 @@ def _is_chosen_word(word: str) -> bool:
 def _after_label(text: str, start: int) -> Iterator[Span]:
     """Grammar differs too much to parse, so take the first word nearby that no language would have."""
     line = text[start : start + 400].partition("\n")[0]
-    if (word := re.fullmatch(r"""["']? ?[:=：] ?["']?([a-z]{8,})["']?\s*""", line)) and _is_chosen_word(
-        word[1]
-    ):
+    word = re.fullmatch(r"""["']? ?[:=：] ?["']?([a-z]{8,})["']?\s*""", line)
+    if word and _is_chosen_word(word[1]):
         yield start + word.start(1), start + word.end(1)
     for run in re.finditer(r"(?a)[\w!#$%&*+@^~][!#-&*+\--_a-~]*+", line):
         value = run[0].rstrip(".:;")

@@ -103,13 +103,10 @@ def _find_through_controls(text: str) -> Iterator[Span]:
     """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
     yield from _find_without(HIDDEN, text)
     yield from tokens.find(re.sub(HIDDEN, lambda control: " " * len(control[0]), text))
-    if "\x1b]" in text:
-        for control in re.finditer(
-            r"\x1b\]([^\x07\x1b\n]++)", text
-        ):  # A link's target is hidden, but stored.
-            yield from (
-                (start + control.start(1), end + control.start(1)) for start, end in _find(control[1])
-            )
+    if "\x1b]" in text:  # A link's target is hidden, but stored.
+        for control in re.finditer(r"\x1b\]([^\x07\x1b\n]++)", text):
+            offset = control.start(1)
+            yield from ((offset + start, offset + end) for start, end in _find(control[1]))
 
 
 def _replace(text: str, spans: Iterable[Span]) -> str:

@@ -90,9 +90,10 @@ def load_run(folder: str) -> Run | None:
 
 
 def enclosing_run() -> Run | None:
-    """The run whose agent started this process."""
+    """The live run whose agent started this process. An editor, and its variables, can outlive a run."""
     folder = os.environ.get(RUN_VARIABLE)
-    return load_run(folder) if folder else None
+    run = load_run(folder) if folder else None
+    return run if run and run.is_alive else None
 
 
 def all_runs(layout: Layout) -> list[Run]:
