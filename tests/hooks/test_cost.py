@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.sessions import turns, write_session
 
-ALLOWED_MODULES = {"__future__", "_json", "fcntl", "gc", "msvcrt"}
+ALLOWED_MODULES = {"__future__", "_datetime", "_json", "fcntl", "gc", "msvcrt"}
 MAX_OWN_MODULES = 40
 MEASURE = """
 import os, sys

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from datetime import UTC, datetime
+
     from changeover.storage.fastjson import Json
+else:
+    from _datetime import UTC, datetime  # on 3.11, `datetime` first builds a copy of itself in Python
 
 
 def object_at(value: object, *path: str) -> Json:
@@ -23,8 +27,7 @@ def text(value: object) -> str | None:
 
 def number(value: object) -> float | None:
     """A figure that is neither negative nor absurd. NaN fails the comparison too."""
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if is_number and isinstance(value, int | float) and 0 <= value < 1e14 else None
+    return value if isinstance(value, int | float) and type(value) is not bool and 0 <= value < 1e14 else None
 
 
 def count(value: object) -> int | None:
@@ -38,21 +41,7 @@ def epoch_seconds(value: object) -> float | None:
         figure = number(value)
         return figure / 1000 if figure and figure > 1e11 else figure or None
     try:
-        if value.endswith("Z") and value[4:17:3] == "--T::":
-            return _utc_seconds(value)
-        from datetime import UTC, datetime
-
         moment = datetime.fromisoformat(value)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError, OSError):
         return None
-
-
-def _utc_seconds(iso: str) -> float:
-    """The form that agents write on every line, read without the cost of importing `datetime`."""
-    # Counting from March puts each leap day at the end of its year.
-    year, month = divmod(int(iso[:4]) * 12 + int(iso[5:7]) - 3, 12)
-    days = (
-        year * 365 + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + int(iso[8:10]) - 719469
-    )
-    return days * 86400 + int(iso[11:13]) * 3600 + int(iso[14:16]) * 60 + float(iso[17:-1])

@@ -3,23 +3,30 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 
-# Patterns stay strings, so `re` compiles them on first use: most handoffs fit without them.
+_WORD = re.compile(r"\w+")
+# The other patterns stay strings, so `re` compiles them on first use: most handoffs fit without them.
 _GO_ON = (
     r"(?:(?:continue|go on|go ahead|carry on|keep going|proceed|resume|next|try again|retry|please"
     r"|ok|okay|yes|yep|yeah|sure|thanks|y|k)\b\W*)+"
 )
-_RULE_OR_REVERSAL = (
-    r"\b(?:never|always|must|do not|don['’]?t|rule|remember|important|constraint|from now|actually"
-    r"|instead|rather|no longer|any ?more|after all|scratch|scrap|forget|ignore|disregard|revert|undo"
-    r"|go back|second thought|correction|changed? (?:of|my)|take (?:that|it) back|nope|nah|hold on|no wait"
-    # German, French, Spanish, Portuguese, Italian, Dutch and Russian; then Chinese, Japanese and Korean
-    r"|nie|niemals|immer|doch|lieber|statt|stattdessen|vergiss|jamais|toujours|plutôt|finalement|oublie"
-    r"|nunca|siempre|sempre|mejor|olvida|e[nm] (?:vez|lugar)|na verdade|invece|anzi|nooit|altijd|toch|liever"
-    r"|никогда|всегда|нельзя|вместо|лучше|забудь|передумал)s?\b"
-    r"|\bit is[.!]|^no[,.!]|不要|必须|禁止|改用|改成|换成|还是|算了"
-    r"|やっぱり|やはり|代わりに|必ず|ないで|대신|절대|말고"
+# English, then German, French, Spanish, Portuguese, Italian, Dutch and Russian.
+_RULE_WORDS = frozenset(
+    """never always must dont rule rules remember important constraint constraints actually instead rather
+    anymore scratch scrap forget ignore disregard revert undo correction corrections nope nah
+    nie niemals immer doch lieber statt stattdessen vergiss jamais toujours plutôt finalement oublie
+    nunca siempre sempre mejor olvida invece anzi nooit altijd toch liever
+    никогда всегда нельзя вместо лучше забудь передумал""".split()  # noqa: SIM905
 )
+_RULE_PAIRS = frozenset(
+    tuple(pair.split())
+    for pair in """do not, don t, from now, no longer, any more, after all, go back, second thought,
+    second thoughts, change of, change my, changed my, that back, it back, hold on, no wait,
+    en vez, em vez, en lugar, em lugar, na verdade""".split(",")  # noqa: SIM905
+)
+# Chinese, Japanese and Korean, whose words no space sets apart.
+_UNSPACED_RULE = "不要|必须|禁止|改用|改成|换成|还是|算了|やっぱり|やはり|代わりに|必ず|ないで|대신|절대|말고"
 _PREFERENCE = (
     r"\b(?:use|prefer|switch|go(?:ing)? with|drop|stop|keep|leave|only|avoid|not|no|without|ensure|make sure"
     r"|should|may|can|decided?)\b|n['’]t\b"
@@ -49,7 +56,15 @@ def is_go_on(prompt: str) -> bool:
 
 def is_rule(text: str) -> bool:
     """Whether the user's text reads as setting a rule, or as taking one back."""
-    return re.search(_RULE_OR_REVERSAL, text.lower()) is not None
+    lower = text.lower()
+    words = _WORD.findall(lower)
+    return (
+        not (_RULE_WORDS.isdisjoint(words) and _RULE_PAIRS.isdisjoint(pairwise(words)))
+        or lower.startswith(("no,", "no.", "no!"))
+        or " it is." in lower
+        or " it is!" in lower
+        or (not lower.isascii() and re.search(_UNSPACED_RULE, lower) is not None)
+    )
 
 
 def is_preference(text: str) -> bool:

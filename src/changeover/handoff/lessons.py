@@ -60,7 +60,7 @@ def _dead_end(attempt: Attempt) -> str:
 
 def error_line(output: str) -> str:
     """The line of a command's output that best says why it failed."""
-    lines = [text for text in redacted(output, DETAIL_CHARS).split("\n") if re.search(r"\w\w", text)]
+    lines = [*filter(re.compile(r"\w\w").search, redacted(output, DETAIL_CHARS).split("\n"))]
     distinct = {shape(text): text for text in lines}.values() if len(lines) > _FEW_LINES else lines
     return shortened(" ".join(max(reversed(distinct), key=error_rank, default="").split()), 240)
 

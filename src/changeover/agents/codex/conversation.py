@@ -26,7 +26,7 @@ class _Conversation:
         self._path = path
         self._threads_read = threads_read
         self._events: list[Event] = []
-        self._tools = Tools(self._events)
+        self._tools = Tools(self._events, self._add_edits_by)
         self._dialogue = Dialogue(self._events, self._tools)
         self._failed = False
         """Older releases write an `error` event, and then complete the turn as if all were well."""
@@ -35,7 +35,7 @@ class _Conversation:
         return chain.from_iterable(self._batches(lines))
 
     def _batches(self, lines: Iterator[Line | None]) -> Iterator[list[Event]]:
-        events, handlers, subagents, skipped = self._events, self._handlers(), self._tools.subagents, 0
+        events, handlers, skipped = self._events, self._handlers(), 0
         for line in lines:
             if line is None:
                 skipped += 1
@@ -43,8 +43,6 @@ class _Conversation:
                 payload = payload.item or payload
                 if handler := handlers.get(payload.type or line.type):
                     handler(payload, line.timestamp)
-                    while subagents:
-                        events += self._edits_by(subagents.pop())
                     if len(events) > BATCH_EVENTS:
                         yield events
                         events.clear()
@@ -124,7 +122,7 @@ class _Conversation:
 
     def _subagent(self, item: Payload, _: str | None) -> None:
         if item.agent_thread_id:
-            self._tools.subagents.append(item.agent_thread_id)
+            self._add_edits_by(item.agent_thread_id)
 
     def _start_turn(self, *_: object) -> None:
         if Reply in map(type, self._dialogue.held):
@@ -143,12 +141,11 @@ class _Conversation:
         elif not self._failed or self._dialogue.has_replied:
             self._dialogue.complete_turn()
 
-    def _edits_by(self, thread_id: str) -> list[Edit]:
+    def _add_edits_by(self, thread_id: str) -> None:
         if thread_id in self._threads_read:
-            return []
+            return
         self._threads_read.add(thread_id)
         path = next(places.files_near(self._path, thread_id), "")
-        if not path.endswith(".jsonl") or not os.access(path, os.R_OK):
-            return []
-        events = _Conversation(path, self._threads_read).read(rollout.read_subagent_lines(path))
-        return [event for event in events if isinstance(event, Edit)]
+        if path.endswith(".jsonl") and os.access(path, os.R_OK):
+            events = _Conversation(path, self._threads_read).read(rollout.read_subagent_lines(path))
+            self._events += (event for event in events if isinstance(event, Edit))

@@ -3,6 +3,7 @@
 Newer releases report each command and patch in an item or an event. Where one does, its call is passed over.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from msgspec import Raw
@@ -28,15 +29,14 @@ _OPEN_CALLS_LIMIT = 128
 
 
 class Tools:
-    def __init__(self, events: list[Event]) -> None:
-        self._events = events
+    def __init__(self, events: list[Event], on_subagent: Callable[[str], None]) -> None:
+        self._events, self._on_subagent = events, on_subagent
         self._open: dict[str | None, Payload] = {}
         self._running: dict[str, Payload] = {}
         """Commands that outlasted their call, by the id with which the model polls them."""
         self._last_finished: str | None = None
         self._reports_commands = self._reports_patches = False
         self.folder: str | None = None
-        self.subagents: list[str] = []
 
     def start(self, call: Payload) -> None:
         if call.name == "update_plan":
@@ -83,7 +83,7 @@ class Tools:
         elif call.name == "request_user_input":
             self._answer(call, decode(text, OUTCOME) or Outcome(), epoch_seconds(timestamp))
         elif call.name == "spawn_agent" and (spawned := decode(text, OUTCOME)) and spawned.agent_id:
-            self.subagents.append(spawned.agent_id)
+            self._on_subagent(spawned.agent_id)
 
     def report_command(self, report: Payload) -> None:
         self._reports_commands = True

@@ -8,7 +8,7 @@ from changeover.events import Todo, Todos, TurnEnd
 
 ANSWERED = TurnEnd("answered")
 # Readers gather this many events before they yield, since resuming one for each costs as much as reading it.
-BATCH_EVENTS = 16
+BATCH_EVENTS = 64
 
 _STATUSES: dict[str, Literal["in_progress", "completed"]] = {
     "in_progress": "in_progress",
