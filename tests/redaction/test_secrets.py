@@ -15,7 +15,7 @@ TOKENS = """
     sk_live_«a24» whsec_«a32» npm_«a36» pypi-AgEI«u150» «d10»:AA«u33» SG.«u22».«u43» SK«h32» «b86»==
     «a3»8Q~«u34» dop_v1_«h64» hvs.«u90» AGE-SECRET-KEY-1«C58» shpat_«h32» dapi«h32» key-«h32» «h32»-us12
     eyJ«u30».eyJ«u60».«u43» «a14».atlasv1.«a67» dp.st.prd.«a43» M«a25».«a6».«u38» pat«a14».«h64»
-    acme_live_«a32» zq_«h40» corp-«a28» svc_«l32» «a40»
+    acme_live_«a32» zq_«h40» corp-«a28» svc_«l32» «a40» ghp_«a30»_xxxxxx
 """.split()  # noqa: SIM905
 SURROUNDINGS = [
     "{}",

@@ -104,7 +104,7 @@ def is_placeholder(value: str) -> bool:
     if not parts:
         return False
     if not parts[-1].strip("x") and (len(parts) == 1 or len(parts[-1]) > 4 or lower[-4:] in ("-xxx", "_xxx")):
-        return True
+        return not _is_jumble(value.rstrip("xX"))  # a key that is only partly masked is still secret
     if not PLACEHOLDER_WORDS.intersection(parts):
         return False
     return is_wordy(value) or ((parts[-1] in PLACEHOLDER_WORDS or "your" in parts) and not _is_jumble(value))
