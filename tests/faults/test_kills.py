@@ -23,12 +23,15 @@ AGENTS = ("claude", "codex")
 STEPS = {
     "writing the handoff": ("handoff.json", 1),
     "recording the intent": ("tasks", 1),
-    "stopping the agent": ("os.kill", 1),
     "refreshing the handoff": ("handoff.json", 4),
     "launching": ("tasks", 2),
     "finding the new session": ("tasks", 3),
 }
-PROMPT_STEPS = {"answering the hook": ("verdict-", 1), "dropping the answered prompt": ("held-prompt", 2)}
+PROMPT_STEPS = {
+    "answering the hook": ("verdict-", 1),
+    "stopping the agent": ("os.kill", 1),  # a headless one that is refused exits by itself
+    "dropping the answered prompt": ("held-prompt", 2),
+}
 # With this set, every change to a file or a process is a step. That takes about ten minutes.
 EVERY_STEP = (
     {f"step {n}": ("", n) for n in range(1, 46)} if os.environ.get("CHANGEOVER_TEST_EVERY_STEP") else {}

@@ -98,7 +98,7 @@ def _standing_in(world):
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
         "changeover.supervisor.shift.log_fault": own_fault,
-        "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
+        "changeover.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
         "changeover.supervisor.recovery.end_agents_of": lambda folder: None,
         "changeover.supervisor.start.RealStage": lambda workspace, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
