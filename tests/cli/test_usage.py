@@ -9,9 +9,11 @@ from click.testing import CliRunner
 from changeover.agents.shared import dialogue
 from changeover.cli.usage import usage
 from changeover.readings.limits import Refusal
-from changeover.rehearsal.script import Limit
+from changeover.rehearsal.dialects import responses
+from changeover.rehearsal.script import Limit, Say
 from tests.support.desk import Rollout
 from tests.support.hooks import ClaudeSession
+from tests.support.story import wait_for_reading
 
 UNKNOWN = {"windows": [], "exhausted": False, "exhausted_until": None, "observed_at": None, "source": None}
 
@@ -162,6 +164,19 @@ def test_real_codex_gives_its_limits_with_no_model_call(rehearsal):
     assert entry["windows"][1]["resets_at"] == codex.windows["weekly"].resets_at
     assert codex.requests() == []
     assert login.read_bytes() == before
+
+
+def test_a_run_asks_codex_for_the_limit_that_another_bucket_hides(rehearsal, terminal, monkeypatch):
+    other = {"x-codex-other-primary-used-percent": "3", "x-codex-other-primary-window-minutes": "300"}
+    own_headers = responses._limit_headers
+    monkeypatch.setattr(responses, "_limit_headers", lambda windows: own_headers(windows) | other)
+    log_in_to_chatgpt(rehearsal)
+    rehearsal.models["codex"].script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
+
+    terminal.run("changeover", "run", "--chain", "codex,claude", "Add VAT.")
+
+    wait_for_reading(rehearsal, 96)
+    assert json.loads(rehearsal.changeover("usage", "--json").stdout)["codex"]["source"] == "cli"
 
 
 def test_real_clis_that_cannot_say_leave_usage_unknown(rehearsal):

@@ -80,6 +80,7 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
     seen = _observe(call)
+    call.remember(background=[name for name in call.memo.background if not _has_ended(call, name)])
     # At the refusal itself, Codex 0.177.4 runs no hook and Claude Code 2.1.358 shows no hook's message.
     answer = _limits(call, event, "refusal" if _is_refused(call, seen) else "prompt", seen.gauge) or Answer()
     return answer if answer.block else answer.joined(_band_notice(call, seen.gauge))
@@ -136,6 +137,12 @@ def _observe(call: Call, refusal: Refusal | None = None) -> Observation:
         seen = seen.replace(reading=seen.reading.replace(refusal=refusal))
     call.record(seen.reading)
     return seen
+
+
+def _has_ended(call: Call, subagent: str) -> bool:
+    """One that fails runs no hook. If it is named by its transcript, that tells."""
+    session = call.session.replace(path=subagent)
+    return os.path.isabs(subagent) and call.agent.live.observe(session).idle is True
 
 
 def _is_refused(call: Call, seen: Observation) -> bool:

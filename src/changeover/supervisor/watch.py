@@ -78,6 +78,8 @@ class Watch:
             refusals = [refusal for seen in observations if (refusal := self._take_in(seen))]
             self._record(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
+            if self.latest.reading.hidden_at and (current := self._journal.run.current):
+                self._stage.check_quota(current, 0)  # its transcript no longer shows the limits that count
         elif not self._told_of_silence and now - self._heard_at > _SILENCE_SECONDS:
             self._report_silence(now)
 
