@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from changeover.rehearsal.script import Fail, Limit, Run, Say, Write
+from changeover.rehearsal.script import Call, Fail, Limit, Run, Say, Write
 from tests.support.story import (
     NO_COOLDOWN,
     TASK,
@@ -203,3 +203,35 @@ def test_a_long_paste_moves_whole(rehearsal, terminal, first, second, lines):
     arrived = rehearsal.models[second].wait_for_request(1).text
     assert re.findall(r"line \d+ of the log", arrived) == paste.splitlines()
     assert lines > 40 or f"See: {paste}" in arrived
+
+
+@pytest.mark.parametrize(("step", "moves"), [(Fail("rate_limit"), True), (Run("sleep 60"), False)])
+def test_a_codex_subagent_delays_a_switch_only_until_it_fails(rehearsal, terminal, step, moves):
+    codex = rehearsal.models["codex"]
+    spawn = Call("spawn_agent", {"task_name": "review", "message": "Review."}, namespace="collaboration")
+    near = {"five_hour": Limit(96)}
+    codex.script(spawn, Run("sleep 2"), Say("VAT is added.", limits=near), Say("Still in Codex."))
+    codex.script(step, kind="subagent")
+    rehearsal.models["claude"].script(Say("Now in Claude."))
+    terminal.run("changeover", "run", "--chain", "codex,claude", TASK)
+    terminal.wait_for_answer("VAT is added.")
+    wait_for_reading(rehearsal, 96)
+
+    terminal.submit("Now the tests.")
+
+    terminal.wait_for("Now in Claude." if moves else "Still in Codex.")
+    assert bool(rehearsal.models["claude"].requests()) == moves
+
+
+@pytest.mark.parametrize(("ending", "is_closed"), [(Fail("usage_limit"), True), (Say("Half done."), False)])
+def test_pickup_closes_a_claude_that_would_go_on_after_its_reset(rehearsal, terminal, ending, is_closed):
+    rehearsal.models["claude"].script(Write("vat.py", "RATE = 20\n"), ending)
+    rehearsal.models["codex"].script(Say("VAT is added."))
+    terminal.run("claude", TASK)
+    terminal.wait_for("hit your" if is_closed else "Half done.")
+    time.sleep(1)  # the screen is drawn before the transcript is written
+
+    result = rehearsal.changeover("pickup", "--to", "codex")
+
+    assert result.stdout == "VAT is added.\n", result.stderr
+    assert bool(running(rehearsal, "claude")) != is_closed

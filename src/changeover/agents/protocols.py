@@ -1,4 +1,4 @@
-"""What an adapter is: four plain modules, and two optional ones. Each satisfies one of these."""
+"""What an adapter is: four plain modules, and three optional ones. Each satisfies one of these."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
+
+    import psutil
 
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
@@ -92,6 +94,13 @@ class Sample(Protocol):
 
     def records(self, fills: Sequence[int]) -> Iterator[Json]:
         """The lines of a session with one reply at each of these fills."""
+
+
+class Autoresume(Protocol):
+    """`autoresume.py`, optional: for an agent that goes on by itself once its limit has reset."""
+
+    def idle_process(self, session: Session) -> psutil.Process | None:
+        """The one that has `session` open, unless it is at work."""
 
 
 class Host(Protocol):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any, Literal
 
-    from changeover.agents.protocols import Host, Launcher, Live, Sample, Setup, Transcripts
+    from changeover.agents.protocols import Autoresume, Host, Launcher, Live, Sample, Setup, Transcripts
 
 AGENT_NAMES = (
     "claude",
@@ -109,6 +109,10 @@ def local_agents() -> list[Agent]:
 
 def hosts() -> Iterator[tuple[Agent, Host]]:
     return _agents_with("host")
+
+
+def autoresumers() -> Iterator[tuple[Agent, Autoresume]]:
+    return _agents_with("autoresume")
 
 
 def samplers() -> Iterator[tuple[Agent, Sample]]:

@@ -5,9 +5,10 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from changeover.agents.registry import agent_named
+from changeover.agents.registry import agent_named, autoresumers
+from changeover.agents.shared.processes import end_processes
 from changeover.cli.sandbox import is_inside_agent
-from changeover.cli.starting import choose_chain, has_terminal, opening_move, situation_now
+from changeover.cli.starting import choose_chain, has_terminal, opening_move, say, situation_now
 from changeover.errors import OutOfQuotaError, UserError
 from changeover.handoff.bundle import Bundle
 from changeover.models import Model
@@ -17,7 +18,7 @@ from changeover.record import Record
 from changeover.runs.run import Run, live_runs
 from changeover.supervisor.real_stage import Options
 from changeover.supervisor.start import run_task
-from changeover.tasks import Task
+from changeover.tasks import Session, Task
 from changeover.usage import refresh_limits
 from changeover.workspace import Workspace
 
@@ -63,6 +64,8 @@ def continue_here(
     # Going on in the same model means a new session, except where a crash cut the old one short.
     move = move.replace(fresh=fresh or (move.target == last and not work.killed))
     options["headless"] = options.get("headless") or not has_terminal()
+    if task and task.sessions and move.action == "switch":
+        _close_if_waiting(task.sessions[-1])
     return run_task(
         workspace,
         chain,
@@ -73,6 +76,15 @@ def continue_here(
         handoff=work.bundle,
         successor_to=work.killed,
     )
+
+
+def _close_if_waiting(session: Session) -> None:
+    """A refused agent that went on after its reset would edit the same files as its successor."""
+    for agent, autoresume in autoresumers():
+        is_refused = agent.name == session.agent and agent.live.observe(session).reading.refusal
+        if is_refused and (process := autoresume.idle_process(session)):
+            end_processes([process])
+            say(f"closed {agent.title}, which would have taken the task up again after its reset.")
 
 
 def _as_it_stands(workspace: Workspace, task: Task) -> Task:
