@@ -47,10 +47,12 @@ def test_an_agent_that_calls_us_gets_its_own_session_if_it_is_this_projects(proj
         ({"session_id": "nope"}, "No session has the id"),
         ({"transcript": "missing.jsonl"}, "does not exist"),
         ({"transcript": "notes.txt"}, "is not a transcript of"),
+        ({"transcript": "empty.jsonl"}, "is empty"),
         ({"agent": "clod"}, "no model called"),
     ],
 )
 def test_a_session_that_is_not_there_gets_a_clear_error(project, options, message):
     project.write("notes.txt", "Shopping list\n")
+    project.write("empty.jsonl", "")
     with pytest.raises(UserError, match=message):
         choose_session(project.workspace, **options)

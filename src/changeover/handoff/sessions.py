@@ -71,6 +71,8 @@ def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]
 def _session_in_file(workspace: Workspace, name: str | None, path: str) -> Session:
     if not os.path.exists(path):
         raise UserError(f"{path} does not exist. Check the path, or leave out --transcript.")
+    if os.path.isfile(path) and not os.path.getsize(path):
+        raise UserError(f"{path} is empty. Name a session file that the agent has written to.")
     wanted = workspace.model_named(name).agent if name else None
     owners = [owner for owner in all_agents() if wanted in (None, owner.name)]
     for owner in owners:

@@ -13,6 +13,7 @@ from changeover.events import (
     Plan,
     Prompt,
     Rewind,
+    Skipped,
     Summary,
     Todo,
     Todos,
@@ -261,3 +262,8 @@ def test_a_command_that_was_dropped_for_its_siblings_error_did_not_fail(claude):
     claude.result(second, "<tool_use_error>Sibling tool call errored</tool_use_error>", failed=True)
 
     assert told(claude, Command, CutOff) == [Command("ruff check", True, 1, "E501")]
+
+
+def test_a_message_of_an_unknown_type_is_counted_and_not_passed_over(claude):
+    claude.log.write({"type": "human", "uuid": "1", "message": {"role": "user", "content": "Add VAT."}})
+    assert told(claude) == [Skipped(1)]

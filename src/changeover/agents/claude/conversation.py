@@ -177,8 +177,8 @@ class _Conversation:
             self._branches.pass_through(entry)
         elif entry.operation:
             self._queue.operate(entry)
-        elif entry.type in ("user", "assistant"):
-            self._skipped += 1
+        elif entry.type in ("user", "assistant") or (entry.message and entry.uuid):
+            self._skipped += 1  # part of the conversation, in a form that we do not know
         elif entry.subtype in ("turn_duration", "stop_hook_summary") and self._outcome is None:
             self._may_have_answered = True
 
