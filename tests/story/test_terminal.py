@@ -1,6 +1,5 @@
 """The product's main job, on the real agents, in a real terminal."""
 
-import re
 import time
 
 import pytest
@@ -190,6 +189,7 @@ def test_a_full_context_moves_to_a_fresh_session(rehearsal, terminal, agent):
 @both_ways
 @pytest.mark.parametrize("lines", [40, 8000])
 def test_a_long_paste_moves_whole(rehearsal, terminal, first, second, lines):
+    rehearsal.models[second].script(Say("It is read."))
     rehearsal.models[first].script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
     terminal.wait_for_answer("VAT is added.")
@@ -200,9 +200,10 @@ def test_a_long_paste_moves_whole(rehearsal, terminal, first, second, lines):
     terminal.wait_for("See:")
     terminal.submit(paste)
 
-    arrived = rehearsal.models[second].wait_for_request(1).text
-    assert re.findall(r"line \d+ of the log", arrived) == paste.splitlines()
-    assert lines > 40 or f"See: {paste}" in arrived
+    assert f"See: {paste}" in rehearsal.models[second].wait_for_request(1).text
+    terminal.wait_for_answer("It is read.")
+    terminal.submit("The keyboard works.")
+    assert "The keyboard works." in rehearsal.models[second].wait_for_request(2).text
 
 
 @pytest.mark.parametrize(("step", "moves"), [(Fail("rate_limit"), True), (Run("sleep 60"), False)])

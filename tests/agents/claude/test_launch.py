@@ -1,6 +1,6 @@
 import pytest
 
-from changeover.rehearsal.script import Fail, Say
+from changeover.rehearsal.script import Say
 from tests.support.story import TASK, assert_knows_the_work, work_then_refuse
 
 # Bare mode takes no subscription.
@@ -24,11 +24,10 @@ def test_bare_mode_gets_the_whole_handoff_though_it_attaches_no_file(rehearsal, 
     assert rehearsal.changeover("handoff", "--print").stdout.count(TASK) == 1
 
 
-def test_bare_mode_in_a_terminal_gets_the_request_and_the_handoffs_path(rehearsal, terminal):
+def test_so_it_does_in_a_terminal(rehearsal, terminal):
     put_claude_second(rehearsal, ["--bare"])
-    rehearsal.models["codex"].script(Fail("usage_limit"))
+    rehearsal.models["codex"].script(*work_then_refuse())
 
     terminal.run("changeover", "run", TASK)
 
-    first = rehearsal.models["claude"].wait_for_request(1).text
-    assert TASK in first and "handoff.md" in first
+    assert_knows_the_work(rehearsal.models["claude"].wait_for_request(1))

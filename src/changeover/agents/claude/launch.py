@@ -16,7 +16,7 @@ from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalMo
 from changeover.agents.shared.arguments import in_parts, option_value, without_options
 from changeover.agents.shared.commands import hook_command, status_line_command
 from changeover.agents.shared.dialogue import first_answer
-from changeover.agents.shared.prompts import as_argument, pointer_prompt, whole_prompt
+from changeover.agents.shared.prompts import as_argument, pointer_prompt
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -57,7 +57,7 @@ def invocation(launch: Launch) -> Invocation:
         session_id = str(uuid.uuid4())
         argv += ["--session-id", session_id]
 
-    prompt, hook_context = _opening(launch, has_hooks)
+    prompt, hook_context, piped = _opening(launch, has_hooks)
     started = Invocation(
         argv=argv,
         env=env,
@@ -66,8 +66,8 @@ def invocation(launch: Launch) -> Invocation:
         session_id=session_id,
     )
     if launch.headless:
-        return started.replace(argv=[*argv, *_STREAM], stdin=prompt)
-    return started.replace(argv=[*argv, "--", prompt]) if prompt else started
+        return started.replace(argv=[*argv, *_STREAM], stdin="\n".join(filter(None, (prompt, piped))))
+    return started.replace(argv=[*argv, "--", prompt], stdin=piped) if prompt else started
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -128,20 +128,29 @@ def _pointed_at(local: LocalModel) -> dict[str, str]:
     }
 
 
-def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None]:
-    """The prompt, and what our hook adds to it."""
+def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None, str | None]:
+    """The prompt, what our hook adds to it, and what a pipe does."""
     if launch.handoff is None:
-        return launch.request, None
+        return launch.request, None, None
+    # It adds what is piped to its prompt, and then reads the keyboard from /dev/tty (2.1.358).
+    can_pipe = launch.headless or os.name != "nt"
+    if _is_bare(launch) and can_pipe:
+        return LAUNCH_LINE, None, launch.delivery
     if _is_bare(launch):
-        return whole_prompt(launch) if launch.headless else as_argument(launch, pointer_prompt(launch)), None
-    # Attached files arrive with line numbers, so the held prompt goes through the hook whenever it fits.
-    request = launch.headed_request
-    by_hook = has_hooks and request and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS
-    parts = in_parts(launch.handoff, _ATTACHMENT_BYTES)
-    if request and not by_hook:
-        parts += in_parts(request, _ATTACHMENT_BYTES)
+        return as_argument(launch, pointer_prompt(launch)), None, None
+    request = launch.headed_request or ""
+    if has_hooks and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS:
+        return _attaching(launch, launch.handoff), request or None, None
+    if can_pipe:
+        return _attaching(launch, launch.handoff), None, request or None
+    return _attaching(launch, launch.handoff, request), None, None
+
+
+def _attaching(launch: Launch, *texts: str) -> str:
+    """Attached files arrive with line numbers, so a held prompt goes in one only as the last resort."""
+    parts = (part for each in texts if each for part in in_parts(each, _ATTACHMENT_BYTES))
     paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
-    return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)]), request if by_hook else None
+    return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)])
 
 
 def _is_bare(launch: Launch) -> bool:
