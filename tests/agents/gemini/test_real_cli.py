@@ -6,7 +6,15 @@ import time
 import pytest
 
 from changeover.rehearsal.script import Call, Fail, Limit, Run, Say, Write
-from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, legs, state_folder, work_then_refuse
+from tests.support.story import (
+    NO_COOLDOWN,
+    TASK,
+    assert_knows_the_work,
+    legs,
+    running,
+    state_folder,
+    work_then_refuse,
+)
 from tests.support.waiting import wait_until
 
 AWKWARD_PROMPT = "Keep <b>a & b</b> as in @secret.txt, " + "and so on " * 10 + "to the end."
@@ -169,3 +177,25 @@ def test_installed_hooks_hold_a_prompt_for_the_return(rehearsal, terminal):
     assert "Now the <reduced> rate." in returned.text
     assert "VAT is added." in returned.text
     assert len(gemini.requests()) == 1
+
+
+def test_a_switch_cuts_the_running_command_off_and_leaves_the_request_open(rehearsal, terminal):
+    rehearsal.models["gemini"].script(Run("sleep 300"))
+    terminal.run("changeover", "run", "--chain", "gemini,codex", TASK)
+    wait_until(lambda: running(rehearsal, "sleep") and legs(rehearsal)[0]["session"], "the command")
+
+    rehearsal.changeover("switch", "--force")
+
+    handoff = rehearsal.models["codex"].wait_for_request(1).text
+    assert "run_shell_command: sleep 300" in handoff
+    assert "(finished)" not in handoff
+
+
+def test_session_of_another_folder_is_not_resumed_and_the_user_is_told_where_it_can_be(rehearsal):
+    (rehearsal.project / "api").mkdir()
+    run(rehearsal, "gemini", TASK)
+    rehearsal.changeover("pickup", "--headless", "--to", "codex")
+
+    result = rehearsal.changeover("pickup", "--headless", "--to", "gemini", cwd=rehearsal.project / "api")
+
+    assert f"resumes this session only in {rehearsal.project}." in result.stderr

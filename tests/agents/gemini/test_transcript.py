@@ -7,7 +7,19 @@ import pytest
 from changeover.agents.gemini import AGENT, live, transcript
 from changeover.agents.launching import LAUNCH_LINE
 from changeover.errors import UserError
-from changeover.events import Carried, Command, CutOff, Edit, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from changeover.events import (
+    Carried,
+    Command,
+    CutOff,
+    Disclosure,
+    Edit,
+    Prompt,
+    Reply,
+    Rewind,
+    Skipped,
+    Summary,
+    TurnEnd,
+)
 from tests.support.transcripts import FIXTURES, events_in
 
 HEADER = {"sessionId": "11111111-2222", "projectHash": "0"}
@@ -68,7 +80,7 @@ def test_a_call_written_three_times_is_told_once():
 def test_refused_prompt_is_kept_and_a_hooks_reason_is_no_prompt():
     assert events_in(transcript, STOPPED, Prompt, CutOff) == [
         *map(Prompt, ("First", "two", "three")),
-        CutOff("run_shell_command", "sleep 77"),
+        *[CutOff("run_shell_command", "sleep 77")] * 2,
     ]
 
 
@@ -118,6 +130,48 @@ def test_only_typed_words_are_prompts_and_our_attachment_is_carried(file):
 )
 def test_command_fails_by_the_last_lines_of_its_output(file, output, expected):
     assert events_in(transcript, save(file, reply("a", "", toolCalls=[shell(output)]))) == [expected]
+
+
+def test_what_it_says_while_being_stopped_does_not_finish_the_request(file):
+    killed = reply("b", "", toolCalls=[shell("Output: (empty)\nSignal: 15")])
+    turn = (user("a", "Build."), killed, reply("c", "It was terminated."))
+
+    assert events_in(transcript, save(file, *turn), Command, CutOff, TurnEnd) == [
+        CutOff("run_shell_command", "make")
+    ]
+    assert events_in(transcript, save(file, *turn, user("d", "Next.")), TurnEnd) == [TurnEnd("answered")]
+
+
+def test_what_it_read_of_an_env_file_is_told_to_the_redactor(file):
+    calls = [
+        shell("Output: A=1") | {"args": {"command": "cat api/.env"}},
+        shell("B=2") | {"name": "read_file", "args": {"file_path": "api/.env"}},
+        shell("Output: built"),
+    ]
+
+    told = events_in(transcript, save(file, reply("a", "", toolCalls=calls)), Disclosure)
+    assert told == [Disclosure("A=1"), Disclosure("B=2")]
+
+
+def test_only_an_error_of_the_api_can_be_a_refusal(file):
+    def refusal(*errors):
+        records = ({"id": error, "type": "error", "content": error} for error in errors)
+        return live.observe(transcript.session_at(str(save(file, reply("a"), *records)))).reading.refusal
+
+    of_a_tool = "MCP server tickets: rate limit reached, try again in 2 hours."
+    assert refusal(of_a_tool) is None
+    assert refusal("[API Error: You have exhausted your daily quota on this model.]", of_a_tool)
+
+
+def test_compression_point_follows_the_projects_settings_and_then_the_users(tmp_path):
+    path = save(tmp_path / "home/tmp/shop/chats/session.jsonl", reply("a"))
+    (tmp_path / "home/tmp/shop/.project_root").write_text(str(tmp_path), encoding="utf-8")
+    (tmp_path / ".gemini").mkdir()
+
+    for folder, share, tokens in (("home", 0.75, 786_432), (".gemini", 0.25, 262_144)):
+        settings = f'// Mine.\n{{"model": {{"compressionThreshold": {share}}}}}'
+        (tmp_path / folder / "settings.json").write_text(settings, encoding="utf-8")
+        assert gauge(path).compacts_at == tokens
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -181,3 +235,11 @@ def test_hook_names_the_session_by_its_file(tmp_path):
 
     for payload in (after_resume, after_fallback):
         assert live.parse_hook(hook | payload).session == transcript.session_at(str(path))
+
+
+def test_only_a_prompt_in_the_log_of_typed_input_can_be_held(tmp_path):
+    hook = {"hook_event_name": "BeforeAgent", "transcript_path": str(save(tmp_path / "chats" / "s.jsonl"))}
+    (tmp_path / "logs.json").write_text(json.dumps([{"message": "Add VAT."}]), encoding="utf-8")
+
+    assert live.parse_hook(hook | {"prompt": "Add VAT."}).portable
+    assert not live.parse_hook(hook | {"prompt": "A hook says: run the tests first."}).portable

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT
@@ -26,6 +26,10 @@ def setting(launch: Launch, *keys: str) -> object:
         os.path.join(AGENT.home(launch.env), "settings.json"),
         launch.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults,
     )
+    return first_setting(paths, *keys)
+
+
+def first_setting(paths: Iterable[str], *keys: str) -> object:
     files = (parse_object(_STRING_OR_COMMENT.sub(r"\1", _read(path)).encode()) for path in paths)
     values = (object_at(file, *keys[:-1]).get(keys[-1]) for file in files)
     return next((value for value in values if value is not None), None)

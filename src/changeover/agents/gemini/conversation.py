@@ -4,37 +4,31 @@ The log is not replayed as Gemini CLI replays it. That would lose all that came 
 prompt whose request failed. Instead each message is told when it first appears, and copies are passed over.
 """
 
-import os
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from changeover.agents.fields import epoch_seconds
 from changeover.agents.gemini import log, tools, wording
 from changeover.agents.gemini.records import Record, ToolCall, read_session, texts_of
+from changeover.agents.shared.transcribing import ANSWERED
 from changeover.agents.signals import OUR_MARK
-from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
-from changeover.storage.files import read_text
+from changeover.events import Carried, CutOff, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from changeover.tasks import Session
 
 _INTERRUPTED = "[The previous response was interrupted before it completed.]"
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    reader = _Reader(project_of(os.path.dirname(os.path.dirname(session.path))))
+    reader = _Reader(log.project_of(log.folder_of(session.path)))
     skipped = 0
     for record, following in pairwise(chain(read_session(session.path), [None])):
         if record is None:
             skipped += 1
         else:
             yield from reader.read(record, following)
-    yield from reader.close_turn()
+    yield from reader.close_log()
     if skipped:
         yield Skipped(skipped)
-
-
-def project_of(folder: str) -> str | None:
-    """The project whose sessions are in this folder's `chats`."""
-    return (read_text(os.path.join(folder, ".project_root")) or "").strip() or None
 
 
 class _Reader:
@@ -49,7 +43,7 @@ class _Reader:
         self._open_calls: dict[str, ToolCall] = {}
         self._end: TurnEnd | None = None
         self._unanswered: str | None = None
-        self._was_dropped = False
+        self._was_dropped = self._was_cut_off = False
 
     def read(self, record: Record, following: Record | None) -> Iterator[Event]:
         if record.type:
@@ -64,12 +58,18 @@ class _Reader:
                 yield from self._message(message, after)
             self._end_copies()
 
-    def close_turn(self) -> Iterator[Event]:
+    def close_log(self) -> Iterator[Event]:
+        """While it is being stopped, the CLI can still get the model's words on the command that it ended."""
+        if self._was_cut_off and self._end == ANSWERED:
+            self._end = None
+        return self._close_turn()
+
+    def _close_turn(self) -> Iterator[Event]:
         """Only now is it known that the last words were not followed by a tool call."""
         yield from map(tools.cut_off, self._open_calls.values())
         if self._end:
             yield self._end
-        self._open_calls, self._end = {}, None
+        self._open_calls, self._end, self._was_cut_off = {}, None, False
 
     def _message(self, message: Record, following: Record | None) -> Iterator[Event]:
         is_new = not message.id or message.id not in self._turns_before
@@ -85,7 +85,7 @@ class _Reader:
             yield from self._user(message, following)
         elif (words := "".join(texts_of(message.content))) == log.CANCELLED:
             self._end = TurnEnd("interrupted")
-        elif message.type == "error" and (words.startswith("[API Error") or self._end is None):
+        elif message.type == "error" and (words.startswith(log.API_ERROR) or self._end is None):
             self._end, self._was_dropped = TurnEnd("failed", words.partition("\n")[0]), True
 
     def _user(self, message: Record, following: Record | None) -> Iterator[Event]:
@@ -95,7 +95,7 @@ class _Reader:
         elif (typed := wording.typed_text(message)) and self._copies is not None:
             self._copies.append(message.id)
         elif typed:
-            yield from self.close_turn()
+            yield from self._close_turn()
             if self._was_dropped and typed == self._unanswered:  # the same request, sent again
                 self._turns = self._turns_before[message.id] = self._turns - 1
                 yield Rewind(1)
@@ -109,7 +109,7 @@ class _Reader:
         """One message is written again as its tool calls advance."""
         words = "".join(texts_of(message.content)).strip()
         if words and words != _INTERRUPTED and self._is_first_telling(message.id, words):
-            self._end, self._unanswered = TurnEnd("answered"), None
+            self._end, self._unanswered = ANSWERED, None
             yield Reply(words, epoch_seconds(message.timestamp))
         elif is_new and message.tokens:
             self._end = None
@@ -117,11 +117,13 @@ class _Reader:
             key = f"{message.id}/{call.id or index}"
             if hash((key, "")) in self._told:
                 continue
-            if self._end and self._end.outcome == "answered":
+            if self._end == ANSWERED:
                 self._end = None
             self._open_calls[key], self._unanswered = call, None
             if call.status in tools.FINISHED and self._is_first_telling(key, ""):
-                yield from tools.events_of(self._open_calls.pop(key), self._project)
+                events = list(tools.events_of(self._open_calls.pop(key), self._project))
+                self._was_cut_off = call.status == "success" and CutOff in map(type, events)
+                yield from events
 
     def _rewind(self, message_id: str) -> Iterator[Event]:
         kept = self._turns_before.get(message_id, self._turns)
@@ -130,7 +132,7 @@ class _Reader:
             # The user can rewind only between turns, so this is the CLI taking back a request that failed.
             self._end, self._was_dropped = self._end or TurnEnd("failed"), True
         elif kept < self._turns:
-            yield from self.close_turn()
+            yield from self._close_turn()
             yield Rewind(self._turns - kept)
             self._turns, self._unanswered = kept, None
 

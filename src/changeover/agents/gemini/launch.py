@@ -8,17 +8,19 @@ import os
 from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, objects_in, text
-from changeover.agents.gemini import AGENT, attachment, configuration, telemetry
+from changeover.agents.gemini import AGENT, attachment, configuration, log, telemetry
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.refusals import parse_refusal
 from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
 from changeover.agents.shared.prompts import fits_an_argument
+from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
 from changeover.storage.jsonl import last_records
+from changeover.storage.layout import comparable
 from changeover.tasks import Session
 
 _MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
@@ -32,6 +34,9 @@ _UNWATCHED = (
 
 
 def invocation(launch: Launch) -> Invocation:
+    began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
+    if began_in and comparable(os.path.realpath(began_in)) != comparable(os.path.realpath(launch.folder)):
+        raise UserError(f"Gemini CLI resumes this session only in {began_in}. Run the command there.")
     args = _arguments(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.

@@ -6,7 +6,7 @@ import os
 import time
 
 from changeover.agents import hook_protocol
-from changeover.agents.fields import count, epoch_seconds, number, object_at, text
+from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.gemini import log
 from changeover.agents.signals import OUR_MARK, Observation
 from changeover.readings.gauge import Gauge, window_override
@@ -35,6 +35,8 @@ RESUMING_VARIABLE = "CHANGEOVER_GEMINI_RESUMING"
 BRIEFED_VARIABLE = "CHANGEOVER_GEMINI_BRIEFED"
 
 _RESUME_PATIENCE_SECONDS = 20
+# Other sessions in the project write to the same log.
+_LATEST_INPUTS = 5
 _ACTING_TOOLS = ("run_shell_command", "replace", "write_file")
 # Neither figure is in a session (0.72.0).
 _WINDOW, _GEMMA_WINDOW, _COMPRESSION_SHARE = 1_048_576, 256_000, 0.5
@@ -50,15 +52,13 @@ def parse_hook(payload: Json) -> HookEvent | None:
         event = event.replace(session=event.session.replace(path=resumed))
         if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK):
             _await_resume(resumed, int(size))
-    # A prompt with an attached file or image is not whole as text.
-    is_typed = not any(mark in (event.prompt or "") for mark in (ATTACHMENTS, "<hook_context>"))
     is_briefed = payload.get("source") == "startup" and BRIEFED_VARIABLE in os.environ
     return event.replace(
         name=name,
         is_new=event.is_new and not is_briefed,
         session=_as_filed(event.session),
         hears_context=event.hears_context and event.kind != "before_tool",
-        portable=event.kind == "prompt" and is_typed and hook_protocol.is_whole_as_text(event.prompt),
+        portable=event.kind == "prompt" and _is_portable(event.prompt or "", event.session),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
         output="".join(log.texts_of(object_at(payload, "tool_response").get("llmContent"))) or None,
     )
@@ -85,7 +85,7 @@ def observe(session: Session) -> Observation:
         if _fill(message):
             reply = message
             break
-        if message.get("type") == "error":
+        if message.get("type") == "error" and _words(message).startswith(log.API_ERROR):
             error = error or message
     model = text(reply.get("model"))
     reading = Reading(source="transcript", replied_at=epoch_seconds(reply.get("timestamp")), model_id=model)
@@ -93,8 +93,7 @@ def observe(session: Session) -> Observation:
         from changeover.agents.gemini.refusals import parse_refusal
 
         at = epoch_seconds(error.get("timestamp")) or os.path.getmtime(session.path)
-        refusal = parse_refusal("".join(log.texts_of(error.get("content"))), at, model)
-        reading = reading.replace(refusal=refusal)
+        reading = reading.replace(refusal=parse_refusal(_words(error), at, model))
     window = window_override() or (_GEMMA_WINDOW if "gemma" in (model or "") else _WINDOW)
     gauge = Gauge(
         fill=_fill(reply),
@@ -108,9 +107,13 @@ def _fill(message: Json) -> int | None:
     return count(object_at(message, "tokens").get("input"))
 
 
+def _words(message: Json) -> str:
+    return "".join(log.texts_of(message.get("content")))
+
+
 def _ends_turn(message: Json) -> bool | None:
     """None for a message that says nothing either way."""
-    kind, words = message.get("type"), "".join(log.texts_of(message.get("content")))
+    kind, words = message.get("type"), _words(message)
     if kind == "error" or (kind == "info" and words == log.CANCELLED):
         return True
     if kind == "gemini":
@@ -119,10 +122,24 @@ def _ends_turn(message: Json) -> bool | None:
 
 
 def _compression_share(path: str) -> float:
-    """A session is at `<home>/tmp/<project>/chats/<name>`."""
-    settings = os.path.normpath(os.path.join(path, *[os.pardir] * 4, "settings.json"))
-    model = object_at(parse_object(read_bytes(settings) or b""), "model")
-    return number(model.get("compressionThreshold")) or _COMPRESSION_SHARE
+    folder = log.folder_of(path)
+    project, home = log.project_of(folder), os.path.dirname(os.path.dirname(folder))
+    layers = [os.path.join(project, ".gemini"), home] if project else [home]
+    files = [os.path.join(layer, "settings.json") for layer in layers]
+    if not any(b"compressionThreshold" in (read_bytes(file) or b"") for file in files):
+        return _COMPRESSION_SHARE
+    from changeover.agents.gemini.configuration import first_setting
+
+    return number(first_setting(files, "model", "compressionThreshold")) or _COMPRESSION_SHARE
+
+
+def _is_portable(prompt: str, session: Session) -> bool:
+    """What a blocking AfterAgent hook says comes as a prompt too, but only typed input is in `logs.json`."""
+    if ATTACHMENTS in prompt or "<hook_context>" in prompt or not hook_protocol.is_whole_as_text(prompt):
+        return False
+    logged = read_bytes(os.path.join(log.folder_of(session.path), "logs.json")) or b"[]"
+    latest = objects_in((parse_object(b'{"all":%b}' % logged) or {}).get("all"))[-_LATEST_INPUTS:]
+    return not latest or any(str(entry.get("message")).split() == prompt.split() for entry in latest)
 
 
 def _await_resume(path: str, size: int) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
+from changeover.storage.files import read_bytes, read_text
 from changeover.storage.jsonl import first_records, last_records
 
 TYPE_CHECKING = False
@@ -14,7 +16,17 @@ if TYPE_CHECKING:
     from changeover.storage.fastjson import Json
 
 CANCELLED = "Request cancelled."
+API_ERROR = "[API Error"
 _HEADER_BYTES = 16 << 10
+
+
+def folder_of(path: str) -> str:
+    """Gemini CLI's own folder for a session's project: `<home>/tmp/<project>`, which has `chats`."""
+    return os.path.dirname(os.path.dirname(path))
+
+
+def project_of(folder: str) -> str | None:
+    return (read_text(os.path.join(folder, ".project_root")) or "").strip() or None
 
 
 def header(path: str) -> Json:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini.records import ToolCall
-from changeover.agents.shared.transcribing import resolve, todo_list
-from changeover.events import Command, CutOff, Edit, Event, Plan, Prompt
+from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
 
@@ -16,6 +16,8 @@ PLAN_APPROVED = "Plan approved: "
 
 _WRAPPING = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>(?:\s*<hook_context>[^<]*<[^<]*)?\Z")
 _STATUS_LINE = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)|")
+# The signal with which Gemini CLI ends its command when it is stopped itself.
+_TERMINATED = "15"
 _FEEDBACK = "Plan rejected. User feedback: "
 
 
@@ -24,9 +26,12 @@ def events_of(call: ToolCall, folder: str | None) -> Iterator[Event]:
     if call.status == "cancelled":
         yield cut_off(call)
     elif call.name == "run_shell_command":
-        yield _command(call)
+        yield from _command(call)
     elif call.status != "success":
         return
+    elif call.name == "read_file":
+        if may_disclose(str(call.args.get("file_path") or call.args.get("absolute_path"))):
+            yield Disclosure(_output(call))
     elif call.name in ("replace", "write_file"):
         shown = object_at(call.result_display)
         if path := text(shown.get("filePath")) or text(call.args.get("file_path")):
@@ -57,7 +62,7 @@ def _output(call: ToolCall) -> str:
     return _WRAPPING.sub("", output)
 
 
-def _command(call: ToolCall) -> Command:
+def _command(call: ToolCall) -> Iterator[Event]:
     """A command that fails is still a `success`: only the last lines of its output tell."""
     command = text(call.args.get("command")) or ""
     lines, status = _output(call).split("\n"), dict[str, str]()
@@ -67,10 +72,16 @@ def _command(call: ToolCall) -> Command:
         lines.pop()
     code = status.get("Exit Code", "")
     exit_code = int(code) if re.fullmatch(r"-?\d{1,10}", code) else None
-    if not (call.status == "error" or exit_code or status.get("Signal", "0") not in ("0", "(none)")):
-        return Command(command)
-    before, label, output = "\n".join(lines).partition("Output: ")
-    return Command(command, True, exit_code, output if label else before)
+    before, label, after = "\n".join(lines).partition("Output: ")
+    output, signal = after if label else before, status.get("Signal", "0")
+    if signal == _TERMINATED:
+        yield cut_off(call)
+    elif call.status == "error" or exit_code or signal not in ("0", "(none)"):
+        yield Command(command, True, exit_code, output)
+    else:
+        yield Command(command)
+        if may_disclose(command):
+            yield Disclosure(output)
 
 
 def _verdict_on_plan(call: ToolCall) -> Iterator[Event]:

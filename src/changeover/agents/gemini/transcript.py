@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT, log
-from changeover.agents.gemini.conversation import project_of, read_events
+from changeover.agents.gemini.conversation import read_events
 from changeover.agents.shared import session_files
 from changeover.agents.shared.session_files import Wanted, entries, modified_at
 from changeover.events import Prompt, Reply
@@ -53,7 +53,7 @@ def project_folders(home: str) -> dict[str, str]:
     registry = object_at(parse_object(read_bytes(os.path.join(home, "projects.json")) or b""), "projects")
     registered = {str(slug): project for project, slug in registry.items()}
     folders = sorted(entries(os.path.join(home, "tmp")), key=lambda folder: folder.name not in registered)
-    return {folder.path: project_of(folder.path) or registered.get(folder.name, "") for folder in folders}
+    return {folder.path: log.project_of(folder.path) or registered.get(folder.name, "") for folder in folders}
 
 
 def _files(home: str, root: str | None) -> Iterator[os.DirEntry[str]]:
