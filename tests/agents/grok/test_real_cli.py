@@ -54,6 +54,24 @@ def test_permissions_replace_the_users_own(rehearsal, permissions, writes):
     assert legs(rehearsal)[0]["read_only"] != writes
 
 
+def test_read_only_work_runs_no_command_that_claudes_settings_allow(rehearsal):
+    rehearsal.models["grok"].script(Run("python3 -c \"open('made', 'w')\""), Say("I could only look."))
+
+    result = run(rehearsal, "grok", "--permissions", "read-only", TASK)
+
+    assert result.stdout == "I could only look.\n", result.stderr
+    assert not (rehearsal.project / "made").exists()
+
+
+def test_a_headless_turn_that_needed_approval_says_so(rehearsal):
+    (rehearsal.root / ".claude" / "settings.json").unlink()
+    rehearsal.models["grok"].script(Write("vat.py", "RATE = 20\n"))
+
+    result = run(rehearsal, "grok", TASK, "--", "--permission-mode", "default")
+
+    assert "--permissions" in result.stderr
+
+
 def test_a_long_handoff_arrives_whole_and_expands_no_mention(rehearsal, terminal):
     rehearsal.write_config({"handoff_extraction": {"budget_tokens": 20_000}})
     (rehearsal.root / "private.txt").write_text("Not for the model.", encoding="utf-8")

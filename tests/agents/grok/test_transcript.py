@@ -5,7 +5,7 @@ import pytest
 
 from changeover.agents.grok import launch, transcript
 from changeover.errors import UserError
-from changeover.events import Command, CutOff, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
+from changeover.events import Command, CutOff, Disclosure, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
 from tests.support.transcripts import FIXTURES, events_in
 
 INTERACTIVE, INTERRUPTED = (
@@ -71,6 +71,26 @@ def test_a_plan_is_handed_on_and_its_file_is_no_edit(grok):
 
     assert events_in(transcript, grok.path, Plan, Edit, Skipped) == [Plan("1. Add the rate.")]
     assert not launch.was_read_only(grok.session)
+
+
+def test_a_retry_that_got_through_is_no_failure(grok):
+    grok.add("retry_state", type="retrying", reason="Too many requests.")
+    grok.add("tool_call", toolCallId="1", title="run_terminal_command", rawInput={"command": "make"})
+
+    assert events_in(transcript, grok.path)[1:] == [CutOff("run_terminal_command", "make")]
+
+
+def test_what_it_read_of_an_env_file_is_told_to_the_redactor(grok):
+    for tool, given, shown in [
+        ("run_terminal_command", {"command": "cat api/.env"}, "A=1"),
+        ("read_file", {"target_file": "api/.env"}, "1→B=2"),
+        ("read_file", {"target_file": "cart.py"}, "1→C=3"),
+    ]:
+        grok.add("tool_call", toolCallId="1", title=tool, rawInput=given)
+        content = [{"type": "content", "content": {"text": shown}}]
+        grok.add("tool_call_update", toolCallId="1", status="completed", content=content)
+
+    assert events_in(transcript, grok.path, Disclosure) == [Disclosure("A=1"), Disclosure("1→B=2")]
 
 
 def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_session, tmp_path_factory):

@@ -55,7 +55,7 @@ class _Conversation:
         match update.kind:
             case "tool_call" | "tool_call_update":
                 if update.kind == "tool_call":
-                    self._calls[update.call_id] = begin_call(update)
+                    self._calls[update.call_id], self._error = begin_call(update), None
                 if update.status in ("completed", "failed") and update.call_id in self._calls:
                     yield from end_call(self._calls.pop(update.call_id), update, self._folder)
             case "agent_message_chunk" if isinstance(update.content, Text):

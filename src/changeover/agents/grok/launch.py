@@ -18,9 +18,10 @@ from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
 from changeover.tasks import Session
 
-# By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless (1.0.41).
+# By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless. `plan` also runs
+# any command that Grok Build's or Claude Code's settings allow (1.0.41).
 _PERMISSIONS = {
-    "read-only": ("--permission-mode", "plan", "--deny", "Edit", "--deny", "Write"),
+    "read-only": ("--permission-mode", "plan", "--deny", "Edit", "--deny", "Write", "--deny", "Bash"),
     "edit": ("--permission-mode", "acceptEdits", "--allow", "Edit", "--allow", "Write"),
     "full": ("--permission-mode", "bypassPermissions"),
 }
@@ -28,6 +29,7 @@ _APPROVING_FLAGS = ("--always-approve", "--yolo", "--dangerously-skip-permission
 _SESSION_FLAGS = ("-c", "--continue", "--fork-session", "--restore-code")
 _SESSION_OPTIONS = ("-r", "--resume", "-s", "--session-id", "-w", "--worktree", "--worktree-ref")
 _HEADLESS = ("--output-format", "streaming-messages-json", "--verbatim")
+_UNAPPROVED = "It stopped at a step that needs approval, which nobody can give headless. See --permissions."
 
 
 def invocation(launch: Launch) -> Invocation:
@@ -67,6 +69,8 @@ def parse_output(line: str, now: float) -> Output | None:
         return output
     if not event.get("is_error"):
         return output.replace(answer=text(event.get("result")))
+    if event.get("stop_reason") == "cancelled":
+        return output.replace(error=_UNAPPROVED)
     errors = event.get("errors")
     error = " ".join(map(str, errors)) if isinstance(errors, list) else ""
     reading = Reading(source="hook", refusal=parse_refusal(error, now))

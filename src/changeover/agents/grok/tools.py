@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from changeover.agents.grok.records import INPUT, RESULT, Input, Result, Update
-from changeover.events import Command, CutOff, Edit, Event, Plan, Prompt
+from changeover.agents.shared.transcribing import may_disclose
+from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
 from changeover.storage.stream import decode
 
 _EDIT_TOOLS = ("search_replace", "write")
@@ -32,8 +33,10 @@ def end_call(call: Call, update: Update, folder: str) -> Iterator[Event]:
     """`folder` is the session's own, where Grok Build keeps its plan."""
     result = decode(update.raw_output, RESULT) or Result()
     blocks = update.content if isinstance(update.content, list) else []
+    shown = "\n".join(block.content.text for block in blocks if block.content)
+    if shown and may_disclose(call.input.command or call.input.target_file or ""):
+        yield Disclosure(shown)
     if call.tool == "run_terminal_command" and call.input.command:
-        shown = "\n".join(block.content.text for block in blocks if block.content)
         failed = bool(update.status == "failed" or result.exit_code or result.timed_out or result.signal)
         if result.type != "BackgroundTaskStarted":
             output = shown or result.output_for_prompt or ""
