@@ -95,3 +95,23 @@ def test_first_prompt_opens_the_full_interface_with_a_working_keyboard(terminal,
     terminal.submit("Now round it.")
 
     assert "Now round it." in opencode.wait_for_request(2).text
+
+
+@pytest.fixture
+def left_session(rehearsal, opencode):
+    (rehearsal.project / "api").mkdir()
+    opencode.script(Say("VAT is in."), Say("Back again."))
+    run(rehearsal, "opencode", TASK)
+    rehearsal.changeover("pickup", "--headless", "--to", "codex")
+
+
+def test_headless_return_from_another_folder_ends(rehearsal, left_session):
+    result = rehearsal.changeover("pickup", "--headless", "--to", "opencode", cwd=rehearsal.project / "api")
+
+    assert (result.returncode, result.stdout) == (0, "Back again.\n"), result.stderr
+
+
+def test_return_from_another_folder_shows_the_reply(terminal, left_session):
+    terminal.run("sh", "-c", "cd api && changeover pickup --to opencode")
+
+    assert terminal.wait_for("Back again.")

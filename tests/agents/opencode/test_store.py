@@ -11,7 +11,7 @@ import pytest
 from changeover.agents.opencode import AGENT, database, live, transcript
 from changeover.agents.opencode.refusals import parse_refusal
 from changeover.errors import UserError
-from changeover.events import Command, CutOff, Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
+from changeover.events import Command, CutOff, Disclosure, Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
 from tests.support.transcripts import FIXTURES, events_in
 
 EXPORT = FIXTURES / "opencode" / "1.19.5-export.json"
@@ -125,6 +125,19 @@ def test_moved_files_timeouts_and_unfinished_calls_are_told(writer):
         Command("sleep 999", failed=True),
         CutOff("bash", "make"),
     ]
+
+
+def test_what_it_read_of_an_env_file_is_told_to_the_redactor(writer):
+    calls = (
+        tool("bash", command="cat api/.env"),
+        tool("read", filePath="api/.env"),
+        tool("read", filePath="a"),
+    )
+    for call, output in zip(calls, ("A=1", "1: B=2", "1: C=3"), strict=True):
+        call["state"]["output"] = output
+    writer.reply(*calls)
+
+    assert events_in(transcript, writer.path, Disclosure) == [Disclosure("A=1"), Disclosure("1: B=2")]
 
 
 def test_what_undo_took_back_is_left_out(writer):

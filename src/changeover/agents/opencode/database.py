@@ -36,10 +36,10 @@ def sessions(path: str) -> list[tuple[str, str]]:
 
 def details(session: Session) -> Json:
     """The session's row, as an export has it. Empty if there is none."""
-    query = "SELECT parent_id, permission, revert FROM session WHERE id = ?"
-    for parent, permission, revert in _rows_if_readable(session.path, query, session.id):
+    query = "SELECT parent_id, directory, permission, revert FROM session WHERE id = ?"
+    for parent, folder, permission, revert in _rows_if_readable(session.path, query, session.id):
         fields = f'{{"permission": {permission or "null"}, "revert": {revert or "null"}}}'
-        return _parsed(fields) | {"id": session.id, "parentID": parent}
+        return _parsed(fields) | {"id": session.id, "parentID": parent, "directory": folder}
     return {}
 
 

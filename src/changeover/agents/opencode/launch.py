@@ -1,6 +1,7 @@
 """Starting OpenCode."""
 
 import json
+import os
 from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, text
@@ -28,18 +29,20 @@ _READ_ONLY = {"edit": "deny", "bash": "deny", "task": "deny"}
 def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     session_id = _session_id(launch, args)
-    stdin = whole_prompt(launch)
+    stdin, folder = whole_prompt(launch), _folder(launch)
+    if folder != launch.folder and not launch.headless:
+        args = [folder, *args]
     if launch.headless:
         args = ["run", "--format", "json", *without_options(args, ["--mini"], ["--format"])]
     elif launch.handoff or (stdin and (session_id or "--fork" in args)):
         # Only the minimal interface takes a prompt from a pipe and then still reads the keyboard.
         # The full one also drops the prompt of a resumed session (1.19.5).
-        args = ["--mini", *without_options(args, ["--mini"], ["--port", "--hostname"])]
+        args = [*without_options(args, ["--mini"], ["--port", "--hostname"]), "--mini"]
     elif stdin:
         args, stdin = [*args, f"--prompt={as_argument(launch, stdin)}"], None
     return Invocation(
         argv=[launch.executable, *args],
-        env={"PWD": launch.folder, **_settings(launch)},  # `run` believes PWD over its real folder
+        env={"PWD": folder, **_settings(launch)},  # `run` believes PWD over its real folder
         stdin=stdin,
         session_id=session_id,
     )
@@ -84,6 +87,12 @@ def _arguments(launch: Launch) -> list[str]:
     if launch.permissions:
         return [*without_options(args, _AUTO_FLAGS), *(["--auto"] if launch.permissions == "full" else [])]
     return args
+
+
+def _folder(launch: Launch) -> str:
+    """Resumed in any folder but its own, a session shows no reply, and `run` never ends (1.19.5)."""
+    began_in = launch.resume and text(store_of(launch.resume).details(launch.resume).get("directory"))
+    return began_in if began_in and os.path.isdir(began_in) else launch.folder
 
 
 def _session_id(launch: Launch, args: list[str]) -> str | None:

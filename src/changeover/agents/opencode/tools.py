@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.shared.transcribing import resolve, todo_list
-from changeover.events import Command, CutOff, Edit, Event, Prompt
+from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.events import Command, CutOff, Disclosure, Edit, Event, Prompt
 
 _SUBJECTS = ("command", "filePath", "description", "pattern", "url")
 _FEEDBACK = "with the following feedback: "
@@ -15,6 +15,8 @@ def tool_events(part: Json, folder: str | None) -> Iterator[Event]:
     tool, state = text(part.get("tool")) or "tool", object_at(part, "state")
     given, outcome = object_at(state, "input"), object_at(state, "metadata")
     error, output = text(state.get("error")) or "", text(state.get("output")) or ""
+    if output and may_disclose(text(given.get("command")) or text(given.get("filePath")) or ""):
+        yield Disclosure(output)
     is_aborted = outcome.get("interrupted") or error == "Tool execution aborted"
     if is_aborted or state.get("status") not in ("completed", "error") or _was_stopped(outcome, output):
         yield CutOff(tool, next(filter(None, (text(given.get(key)) for key in _SUBJECTS)), ""))
