@@ -35,6 +35,21 @@ def test_handoff_reads_every_page_of_the_history(openclaw):
         assert fact in handoff
 
 
+def test_password_that_it_read_is_redacted_where_it_stands_bare(openclaw):
+    call = {"type": "toolCall", "id": "9", "name": "exec", "arguments": {"command": "cat api/.env"}}
+    turn = [
+        {"role": "assistant", "content": [call]},
+        {"role": "toolResult", "toolCallId": "9", "content": "DB_PASSWORD=plum7harbor"},
+        {"role": "assistant", "content": "I logged in with plum7harbor."},
+    ]
+    openclaw.set(messages=[*openclaw["messages"], *turn])
+
+    handoff = changeover("handoff", "--from", "openclaw", "--print").stdout
+
+    assert "I logged in with" in handoff
+    assert "plum7harbor" not in handoff
+
+
 def test_printing_a_handoff_writes_no_copy_and_a_copy_goes_to_context_dir(openclaw, isolated_home, tmp_path):
     write_config(paths={"context_dir": str(tmp_path / "moved")})
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.shared.transcribing import resolve
-from changeover.events import Command, CutOff, Edit, Event, Prompt, Reply, TurnEnd
+from changeover.agents.shared.transcribing import may_disclose, resolve
+from changeover.events import Command, CutOff, Disclosure, Edit, Event, Prompt, Reply, TurnEnd
 
 # `isError` stays false when a command fails (2026.9.6).
 _EXIT_NOTE = re.compile(r"\s*\(Command exited with code (\d+)\)\s*\Z")
@@ -47,6 +47,8 @@ def _text_of(message: Json) -> str:
 
 def _outcome(call: Json, result: Json, folder: str | None) -> Iterator[Event]:
     given, output = object_at(call, "arguments"), _text_of(result)
+    if may_disclose(text(given.get("command")) or text(given.get("path")) or ""):
+        yield Disclosure(output)
     if call.get("name") == "exec" and (command := text(given.get("command"))):
         note = _EXIT_NOTE.search(output[-100:])
         code = int(note[1]) if note else None

@@ -9,7 +9,9 @@ from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
 from changeover.agents.shared.kept import keep, modified_at, read_events, session_in
 from changeover.agents.shared.session_files import Wanted
+from changeover.events import Disclosure
 from changeover.readings.gauge import Gauge, window_override
+from changeover.redaction.echoes import learn_secrets
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
@@ -40,7 +42,10 @@ def session_at(path: str) -> Session | None:
 def _copy(gateway: Gateway, home: str, row: Json) -> Session:
     messages = _messages(gateway, row["key"])
     folder = text(gateway.agents().get(row.get("agentId"), {}).get("workspace"))
-    happened, changed_at = events_in(messages, folder), epoch_seconds(row.get("updatedAt"))
+    events, changed_at = list(events_in(messages, folder)), epoch_seconds(row.get("updatedAt"))
+    # The copy is redacted as it is written, and then no longer shows what the secrets were.
+    learn_secrets(event.text for event in reversed(events) if isinstance(event, Disclosure))
+    happened = (event for event in events if not isinstance(event, Disclosure))
     return keep(AGENT.name, row["sessionId"], home, happened, _gauge(row, messages), changed_at)
 
 
