@@ -18,13 +18,13 @@ from changeover.events import Command, CutOff, Edit, Prompt, Reply, Todo, Todos
 from changeover.rehearsal.home import throwaway_home
 from changeover.rehearsal.script import Fail, Say
 from tests.support.rehearsal import Rehearsal
-from tests.support.story import TASK, assert_knows_the_work, work_then_refuse
+from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, work_then_refuse
 from tests.support.transcripts import FIXTURES, events_in
 
 SESSION = FIXTURES / "cursor" / "synthetic-session.jsonl"
 LINES = SESSION.read_text(encoding="utf-8").splitlines(keepends=True)
 SCRIPTED_CURSOR = """
-import json, os, pathlib, re, sys, time
+import json, os, pathlib, re, subprocess, sys, time
 if "--version" in sys.argv:
     sys.exit(print("2026.09.01"))
 home, is_headless = pathlib.Path.home(), "--print" in sys.argv
@@ -35,7 +35,11 @@ slug = re.sub(r"[^A-Za-z0-9]+", "-", os.getcwd()).strip("-")
 path = home / ".cursor/projects" / slug / "agent-transcripts/chat-1/chat-1.jsonl"
 path.parent.mkdir(parents=True, exist_ok=True)
 path.write_text(script["transcript"])
+if "hook" in script:
+    payload = json.dumps(script["hook"] | {"transcript_path": str(path)})
+    subprocess.run(["changeover", "hook", "cursor"], input=payload.encode())
 if not is_headless:
+    print("Ready.", flush=True)
     time.sleep(600)
 print(json.dumps({"type": "system", "subtype": "init", "session_id": "chat-1"}), flush=True)
 if "error" in script:
@@ -240,3 +244,18 @@ def test_in_a_terminal_it_is_given_the_request_and_left_at_its_refusal(rehearsal
     assert "Now round it half up." in rehearsal.models["claude"].wait_for_request(1).text
     assert "Add a discount." in last_call(rehearsal)["args"][-1]
     assert "handoff.md" in last_call(rehearsal)["args"][-1]
+
+
+@posix_only
+def test_once_a_hook_has_called_a_threshold_waits_for_the_next_prompt(rehearsal, new_terminal):
+    install_cursor(rehearsal, LINES[:5], hook=hook_payload("stop", status="completed"))
+    rehearsal.write_config(NO_COOLDOWN)
+    terminal = new_terminal()
+    terminal.run("changeover", "run", "--chain", "cursor,codex", TASK)
+    terminal.wait_for("Ready.")
+
+    assert rehearsal.changeover("usage", "--from", "cursor", "--set", "96").returncode == 0
+    os.utime(terminal.state("pane_tty"), (0, 0))  # as if the keyboard had long been quiet
+
+    with pytest.raises(TimeoutError):
+        rehearsal.models["codex"].wait_for_request(1, timeout=5)

@@ -20,6 +20,7 @@ def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     started = Invocation(
         argv=(),
+        hooks="installed",
         session_id=option_value(args, "--resume"),
         stays_read_only="--plan" in args or option_value(args, "--mode") in ("plan", "ask"),
     )
