@@ -124,3 +124,18 @@ def test_pace(used, pace):
 )
 def test_bands(working, band):
     assert Gauge(fill=working + 20_000, floor=20_000).band([40_000, 90_000, 150_000, 250_000]).name == band
+
+
+@pytest.mark.parametrize(
+    ("scope", "model_id", "is_covered"),
+    [
+        ("opus", "Claude-Opus-5-6", True),
+        ("flash", "gemini-3-flash-preview", True),
+        ("flash", "gemini-3-flash-lite", False),
+        ("flash-lite", "gemini-3-flash-lite", True),
+        ("anthropic/", "anthropic/claude-opus-5-6", True),
+        ("anthropic/", "openrouter/anthropic/claude-opus-5-6", False),
+    ],
+)
+def test_a_refusal_binds_only_its_own_family_or_provider(scope, model_id, is_covered):
+    assert Refusal(at=NOW, scope=scope).covers(model_id) == is_covered

@@ -98,6 +98,8 @@ class Invocation(Record):
     argv: Sequence[str]
     env: Mapping[str, str] = {}
     """Added to `Launch.env`."""
+    folder: str | None = None
+    """In place of `Launch.folder`, for a session that resumes only where it began."""
     stdin: str | None = None
     """In a terminal, only for an agent that goes on to read the keyboard by itself."""
     advice: str | None = None

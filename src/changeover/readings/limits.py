@@ -32,7 +32,7 @@ class Refusal(Record):
     at: float
     resets_at: float | None = None
     scope: str | None = None
-    """Part of a model id, if only that family was refused."""
+    """If only some models were refused: their family, such as `opus`, or their `provider/`."""
     streak: int = 0
     """How many refusals came before this one with no reply in between."""
     is_told: bool = False
@@ -51,7 +51,11 @@ class Refusal(Record):
         return moment > min(self.until, self.at + _FRESH_SECONDS)
 
     def covers(self, model_id: str | None) -> bool:
-        return self.scope is None or model_id is None or self.scope in model_id.lower()
+        if self.scope is None or model_id is None:
+            return True
+        if self.scope.endswith("/"):
+            return model_id.lower().startswith(self.scope)
+        return self.scope in model_id.lower().replace(f"{self.scope}-lite", "")  # a family of its own
 
 
 class Reading(Record):

@@ -65,7 +65,7 @@ class AgentProcess:
         env = {**launch.env, **invocation.env}
         self._process = subprocess.Popen(
             startable(invocation.argv, env),
-            cwd=launch.folder,
+            cwd=invocation.folder or launch.folder,
             env=env,
             stdin=subprocess.PIPE if invocation.stdin else pipe,
             stdout=pipe,
@@ -180,11 +180,10 @@ class AgentProcess:
             self._report_stamp = report_stamp
             self.session = self._run.reported_session() or self.session
             self.has_hooks |= self._invocation.hooks == "installed"
-        is_due = (
-            self._process.returncode is not None
-            or time.monotonic() > self._searched_at + _SEARCH_EVERY_SECONDS
-        )
-        if self.session or not is_due:
+        if self.session:
+            return
+        may_be_last = self._process.returncode is not None or os.path.exists(self._run.files.request_file)
+        if not may_be_last and time.monotonic() < self._searched_at + _SEARCH_EVERY_SECONDS:
             return
         self._searched_at = time.monotonic()
         if self._session_id:

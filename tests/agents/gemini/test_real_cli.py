@@ -191,11 +191,13 @@ def test_a_switch_cuts_the_running_command_off_and_leaves_the_request_open(rehea
     assert "(finished)" not in handoff
 
 
-def test_session_of_another_folder_is_not_resumed_and_the_user_is_told_where_it_can_be(rehearsal):
+def test_a_session_is_resumed_in_the_folder_where_it_began(rehearsal):
     (rehearsal.project / "api").mkdir()
     run(rehearsal, "gemini", TASK)
     rehearsal.changeover("pickup", "--headless", "--to", "codex")
 
     result = rehearsal.changeover("pickup", "--headless", "--to", "gemini", cwd=rehearsal.project / "api")
 
-    assert f"resumes this session only in {rehearsal.project}." in result.stderr
+    assert result.returncode == 0, result.stderr
+    assert legs(rehearsal)[0]["session"] == legs(rehearsal)[-1]["session"]
+    assert "You worked on it earlier" in rehearsal.models["gemini"].requests()[-1].text

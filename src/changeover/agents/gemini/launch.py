@@ -15,12 +15,10 @@ from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
 from changeover.agents.shared.prompts import fits_an_argument
-from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
 from changeover.storage.jsonl import last_records
-from changeover.storage.layout import comparable
 from changeover.tasks import Session
 
 _MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
@@ -35,8 +33,8 @@ _UNWATCHED = (
 
 def invocation(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
-    if began_in and comparable(os.path.realpath(began_in)) != comparable(os.path.realpath(launch.folder)):
-        raise UserError(f"Gemini CLI resumes this session only in {began_in}. Run the command there.")
+    if began_in and os.path.isdir(began_in):
+        launch = launch.replace(folder=began_in)  # it finds the session from no other (0.72.0)
     args = _arguments(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
@@ -56,6 +54,7 @@ def invocation(launch: Launch) -> Invocation:
     started = Invocation(
         argv=[launch.executable, *args],
         env=env,
+        folder=launch.folder,
         stdin=prompt if launch.headless else None,
         hooks="installed",
         session_id=resume.id if resume else None,
