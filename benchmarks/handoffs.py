@@ -4,7 +4,7 @@ from benchmarks.field import AGENTS, SIZES, Field
 from benchmarks.sessions import session_id
 from benchmarks.timing import Call, cost_of, print_table
 
-ROUNDS = 7
+ROUNDS = 15
 _CONFIG = "models:\n  primary: claude\n  secondary: codex\nthresholds:\n  warn: 75\n"
 _OTHER_HOMES = (".gemini", ".grok", ".cursor", ".local/share/opencode")
 
@@ -40,7 +40,7 @@ def measure_small(field: Field) -> None:
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        starts = field.in_starts({label: field.changeover("handoff", "--print")}, 2 * ROUNDS)
+        starts = field.in_starts({label: field.changeover("handoff", "--print")}, ROUNDS)
         cells[label] = f"{starts[label]:.1f}"
     print_table("A 100 KB handoff", {"CPU, in interpreter starts": cells})
 

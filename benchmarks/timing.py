@@ -2,7 +2,6 @@
 
 import os
 import random
-import statistics
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,13 +37,13 @@ def cost_of(call: Call, env: Mapping[str, str], cwd: Path) -> Cost:
 
 
 def race(calls: Mapping[str, Call], env: Mapping[str, str], cwd: Path, rounds: int) -> dict[str, float]:
-    """The median CPU seconds of each call, after one round that warms the caches."""
+    """Each call's least CPU time, after a round that warms the caches. A busy host only ever adds to it."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
     shuffler = random.Random(0)
     for _ in range(rounds + 1):
         for name in shuffler.sample(list(calls), len(calls)):
             samples[name].append(cost_of(calls[name], env, cwd).cpu_seconds)
-    return {name: statistics.median(seconds[1:]) for name, seconds in samples.items()}
+    return {name: min(seconds[1:]) for name, seconds in samples.items()}
 
 
 def print_table(corner: str, columns: Mapping[str, Mapping[str, str]]) -> None:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 
-_WORD = re.compile(r"\w+")
-# The other patterns stay strings, so `re` compiles them on first use: most handoffs fit without them.
+_ASCII_LETTERS = "".join(c.lower() if c.isalpha() or c == "_" else " " for c in map(chr, range(128)))
+# Patterns stay strings, so `re` compiles them on first use: most handoffs fit without them.
 _GO_ON = (
     r"(?:(?:continue|go on|go ahead|carry on|keep going|proceed|resume|next|try again|retry|please"
     r"|ok|okay|yes|yep|yeah|sure|thanks|y|k)\b\W*)+"
@@ -26,7 +26,10 @@ _RULE_PAIRS = frozenset(
     en vez, em vez, en lugar, em lugar, na verdade""".split(",")  # noqa: SIM905
 )
 # Chinese, Japanese and Korean, whose words no space sets apart.
-_UNSPACED_RULE = "不要|必须|禁止|改用|改成|换成|还是|算了|やっぱり|やはり|代わりに|必ず|ないで|대신|절대|말고"
+_UNSPACED_RULES = (
+    *("不要", "必须", "禁止", "改用", "改成", "换成", "还是", "算了"),
+    *("やっぱり", "やはり", "代わりに", "必ず", "ないで", "대신", "절대", "말고"),
+)
 _PREFERENCE = (
     r"\b(?:use|prefer|switch|go(?:ing)? with|drop|stop|keep|leave|only|avoid|not|no|without|ensure|make sure"
     r"|should|may|can|decided?)\b|n['’]t\b"
@@ -39,14 +42,17 @@ FIRM_STEMS = (
 )
 ALL_STEMS = (*FIRM_STEMS, "instead", "rather than", "revert", "can't", "cannot", "won't")
 QUICK_STEMS = (*_PLAINEST_STEMS, "not work", "instead", "revert")
-_ERROR = (
-    r"(\w(?:Error|Exception)\b|\b(?i:error|fatal|panic(?:ked)?)\b[:\[ ]|^E  |ERR!|Segmentation fault)"
-    r"|\bFAIL|[✗✕✖●]|(?i:\b(?:failed|failure|denied|not found|no such|cannot|unable|undefined|refused"
-    r"|timed out|expected|assert|exception|traceback|not ok))"
+_ERROR_STEMS = ("err", "exception", "fatal", "panic", "segmentation")
+_NAMED_ERROR = r"\w(?:Error|Exception)\b|\b(?i:error|fatal|panic(?:ked)?)\b[:\[ ]|ERR!|Segmentation fault"
+_ERROR_HINTS = (
+    *(" failed", " failure", " denied", " not found", " no such", " cannot", " unable", " undefined"),
+    *(" refused", " timed out", " expected", " assert", " exception", " traceback", " not ok"),
 )
+_FAILURE_MARKS = ("FAIL", "✗", "✕", "✖", "●")
 # A word is a subject, rather than a way of speaking, if no more texts than this have it.
 _SUBJECT_TEXTS = 4
 _SUBJECT_REPLIES = 2
+_SHORTEST_SUBJECT = 4
 
 
 def is_go_on(prompt: str) -> bool:
@@ -56,14 +62,12 @@ def is_go_on(prompt: str) -> bool:
 
 def is_rule(text: str) -> bool:
     """Whether the user's text reads as setting a rule, or as taking one back."""
-    lower = text.lower()
-    words = _WORD.findall(lower)
+    lower, words = text.lower(), _words(text)
     return (
         not (_RULE_WORDS.isdisjoint(words) and _RULE_PAIRS.isdisjoint(pairwise(words)))
         or lower.startswith(("no,", "no.", "no!"))
-        or " it is." in lower
-        or " it is!" in lower
-        or (not lower.isascii() and re.search(_UNSPACED_RULE, lower) is not None)
+        or _has_any(lower, (" it is.", " it is!"))
+        or (not lower.isascii() and _has_any(lower, _UNSPACED_RULES))
     )
 
 
@@ -76,10 +80,7 @@ def is_decision(text: str, stems: tuple[str, ...] = ALL_STEMS) -> bool:
     """Whether the agent's text may choose a way, or give one up."""
     # One curly quote would make both the lowering and the search several times slower.
     lower = (text if text.isascii() else text.replace("’", "'").encode("ascii", "replace").decode()).lower()
-    for stem in stems:  # noqa: SIM110 (`any` costs more than the search)
-        if stem in lower:
-            return True
-    return False
+    return _has_any(lower, stems)
 
 
 def is_prose(text: str) -> bool:
@@ -91,10 +92,13 @@ def is_prose(text: str) -> bool:
 
 def error_rank(line: str) -> int:
     """2 if a line of output names an error, 1 if it hints at one, or else 0."""
-    matches = [*re.finditer(_ERROR, line[:300])]
-    if not matches or "PASS" in line or line.endswith(" ok") or line.lower().startswith("warn"):
+    start = line[:300]
+    words = " ".join(["", *_words(start)])
+    if "PASS" in line or line.endswith(" ok") or start.lower().startswith("warn"):
         return 0
-    return 2 if any(match[1] for match in matches) else 1
+    if line.startswith("E  ") or (_has_any(words, _ERROR_STEMS) and re.search(_NAMED_ERROR, start)):
+        return 2
+    return int(_has_any(words, _ERROR_HINTS) or _has_any(start, _FAILURE_MARKS))
 
 
 def sentences(text: str) -> list[str]:
@@ -106,12 +110,25 @@ def shape(text: str) -> int:
     return hash(text.encode("utf-8", "replace").translate(None, b"0123456789"))
 
 
+def _has_any(text: str, stems: tuple[str, ...]) -> bool:
+    for stem in stems:  # noqa: SIM110 (`any` costs more than the search)
+        if stem in text:
+            return True
+    return False
+
+
+def _words(text: str) -> list[str]:
+    """In lower case. A table is several times faster than the pattern."""
+    return text.translate(_ASCII_LETTERS).split() if text.isascii() else re.findall(r"[^\W\d]+", text.lower())
+
+
 def _holders(texts: Mapping[int, str]) -> dict[str, list[int]]:
     """Each word, with the texts that have it."""
     holders = defaultdict(list)
     for index in sorted(texts):
-        for word in set(re.findall(r"[^\W\d]{4,}", texts[index].lower())):
-            holders[word].append(index)
+        for word in set(_words(texts[index])):
+            if len(word) >= _SHORTEST_SUBJECT:
+                holders[word].append(index)
     return holders
 
 

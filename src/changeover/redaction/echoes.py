@@ -29,7 +29,7 @@ _NAMES = (
 def learn_secrets(texts: Iterable[str]) -> None:
     """From now on `redact` removes these texts' secrets from any text. Give the likeliest sources first."""
     left = _SCANNED_CHARS
-    for text in texts:
+    for text in filter(None, texts):
         start = text if len(text) <= _TEXT_CHARS else text[: text.rfind("\n", 0, _TEXT_CHARS) + 1]
         for secret in secrets_in(_hinting_lines(start)):
             if len(known_secrets) < _MOST_KNOWN and _is_distinctive(secret, start):
