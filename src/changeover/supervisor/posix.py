@@ -35,11 +35,17 @@ def idle_seconds() -> float:
 
 def follow_suspension(pid: int) -> None:
     """An agent that suspends only itself would hang the terminal. Stop with it, and wake it with us."""
-    with contextlib.suppress(psutil.Error):
-        agent = psutil.Process(pid)
-        if agent.status() == psutil.STATUS_STOPPED:
+    with contextlib.suppress(psutil.Error, ChildProcessError, ProcessLookupError):
+        if _is_suspended(pid):
             os.kill(os.getpid(), signal.SIGTSTP)
-            agent.resume()
+            os.kill(pid, signal.SIGCONT)
+
+
+def _is_suspended(pid: int) -> bool:
+    if sys.platform == "darwin":  # no `waitid` before Python 3.13
+        return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    # Asked at every poll, where reading /proc would double an idle run's cost.
+    return os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 @contextlib.contextmanager

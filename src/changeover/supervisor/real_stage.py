@@ -49,7 +49,8 @@ class RealStage:
         self._workspace, self._options = workspace, options
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
-        self._children: list[AgentProcess] = []
+        self._child: AgentProcess | None = None
+        self._hooked_sessions: set[str] = set()
         self._checks: dict[str, threading.Thread] = {}
         for number in STOP_SIGNALS:
             # A handler, never SIG_IGN, which the agent would inherit. Under `nohup` it stays ignored.
@@ -97,10 +98,10 @@ class RealStage:
 
     def can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
-        if agent.resumes == "headless or with hooks" and not self._options.headless:
-            hooked = (child.session.id for child in self._children if child.session and child.has_hooks)
-            if session.id not in hooked:
-                return False
+        self._note_hooks()
+        needs_hooks = agent.resumes == "headless or with hooks" and not self._options.headless
+        if needs_hooks and session.id not in self._hooked_sessions:
+            return False
         return bool(agent.resumes) and agent.transcripts.modified_at(session) is not None
 
     def last_reading(self, session: Session) -> Reading:
@@ -150,8 +151,13 @@ class RealStage:
             files.remove(run.files.installed_hooks_flag)
         if briefing.handoff:
             self._terminal.drop_input()
-        self._children.append(AgentProcess(run, launch, invocation, self._terminal))
-        return self._children[-1]
+        self._note_hooks()
+        self._child = AgentProcess(run, launch, invocation, self._terminal)
+        return self._child
+
+    def _note_hooks(self) -> None:
+        if self._child and self._child.session and self._child.has_hooks:
+            self._hooked_sessions.add(self._child.session.id)
 
     def _refresh(self, model: Model) -> None:
         try:

@@ -19,7 +19,8 @@ from changeover.supervisor.journal import Journal
 from changeover.supervisor.stage import Handoff, Stage
 from changeover.supervisor.watch import Watch
 
-POLL_SECONDS = 0.1
+# Each poll costs about half a millisecond, and an idle run may use 0.5% of a core.
+POLL_SECONDS = 0.15
 HOW_TO_GO_ON = "The handoff is written; `changeover pickup` carries on."
 _CTRL_C_ON_WINDOWS = 0xC000013A
 _ENDED_BY_USER = (0, 128 + signal.SIGINT, -signal.SIGINT, _CTRL_C_ON_WINDOWS)
