@@ -15,9 +15,8 @@ import psutil
 
 from changeover.rehearsal.home import throwaway_home
 from changeover.rehearsal.script import Say
-from tests.faults.processes import living
 from tests.support.rehearsal import Rehearsal
-from tests.support.story import TASK
+from tests.support.story import TASK, running
 from tests.support.terminal import Terminal, open_terminal
 
 AGENTS = ("claude", "codex")
@@ -59,7 +58,7 @@ def switch(rehearsal: Rehearsal, terminal: Terminal, number: int) -> None:
     terminal.wait_for(f"This is leg {number}.")
     assert TASK in rehearsal.models[target].requests()[-1].text, f"leg {number} does not know the task"
     # A check of its quota may still be running the agent that was left.
-    terminal.wait_until(lambda: not living(rehearsal, left), f"{left} to be gone")
+    terminal.wait_until(lambda: not running(rehearsal, left), f"{left} to be gone")
 
 
 def soak(rehearsal: Rehearsal, terminal: Terminal, switches: int, idle_seconds: float) -> list[str]:

@@ -51,7 +51,7 @@ def test_unknown_format_is_an_error(desk, content):
     Path("odd.jsonl").write_bytes(content)
     result = desk.call("gauge", "--transcript", "odd.jsonl", "--json")
     assert (result.returncode, result.stdout) == (1, "")
-    assert "is not a transcript" in result.stderr
+    assert ("is not a transcript" if content else "is empty") in result.stderr
 
 
 def test_two_sources_are_a_wrong_call(desk):

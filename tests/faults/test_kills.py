@@ -12,8 +12,14 @@ import pytest
 
 from changeover.agents.launching import REQUEST_HEADING
 from changeover.rehearsal.script import Limit, Run, Say
-from tests.faults.processes import living
-from tests.support.story import TASK, assert_knows_the_work, transcript, wait_for_reading, work_then_refuse
+from tests.support.story import (
+    TASK,
+    assert_knows_the_work,
+    running,
+    transcript,
+    wait_for_reading,
+    work_then_refuse,
+)
 from tests.support.waiting import wait_until
 
 MORTAL = (sys.executable, "-P", str(Path(__file__).with_name("mortal.py")))
@@ -55,8 +61,8 @@ def wait_until_idle_at_96_percent(rehearsal):
 def wait_until_all_is_gone(rehearsal):
     names = (*AGENTS, "sleep", "python")
     with suppress(TimeoutError):
-        wait_until(lambda: not living(rehearsal, *names), timeout=20)
-    assert [process.cmdline() for process in living(rehearsal, *names)] == []
+        wait_until(lambda: not running(rehearsal, *names), timeout=20)
+    assert running(rehearsal, *names) == []
 
 
 @at_each(STEPS)
@@ -66,7 +72,7 @@ def test_killed_at_a_refusal(rehearsal, step, first, second):
     two.script(Run("sleep 600"))
 
     with start(rehearsal, *MORTAL, *step, "run", "--chain", f"{first},{second}", TASK) as run:
-        wait_until(lambda: run.poll() or (EVERY_STEP and living(rehearsal, "sleep")), "the kill")
+        wait_until(lambda: run.poll() or (EVERY_STEP and running(rehearsal, "sleep")), "the kill")
         run.kill()
         assert "`changeover pickup` carries on" in run.communicate()[1]
     wait_until_all_is_gone(rehearsal)
@@ -121,13 +127,13 @@ def test_a_signal_ends_everything_and_leaves_a_handoff(rehearsal, agent, number,
     model.script(Run("echo begun"), Run("sleep 600"), Say("Picked up."))
 
     with start(rehearsal, "changeover", "run", "--chain", agent, TASK) as run:
-        wait_until(lambda: living(rehearsal, "sleep"), "the tool call")
+        wait_until(lambda: running(rehearsal, "sleep"), "the tool call")
         send(run.pid, number)
         told = run.communicate()[1]
 
     assert run.returncode == 128 + number
     assert "changeover: the run was stopped. The handoff is written" in told
-    assert not living(rehearsal, agent, "sleep")
+    assert not running(rehearsal, agent, "sleep")
     assert rehearsal.changeover("pickup", "--to", agent).stdout == "Picked up.\n"
     assert TASK in model.requests()[-1].text
 
@@ -135,13 +141,13 @@ def test_a_signal_ends_everything_and_leaves_a_handoff(rehearsal, agent, number,
 def test_closing_the_terminal_ends_everything_and_leaves_a_handoff(rehearsal, terminal):
     rehearsal.models["claude"].script(Run("sleep 600"))
     terminal.run("changeover", "run", "--chain", "claude,codex", TASK)
-    wait_until(lambda: living(rehearsal, "sleep"), "the tool call")
+    wait_until(lambda: running(rehearsal, "sleep"), "the tool call")
 
     terminal.tmux("new-window", "sh")
     terminal.tmux("kill-window", "-t", ":0")
 
-    wait_until(lambda: not living(rehearsal, "changeover"), "the run to end")
-    assert not living(rehearsal, "claude", "sleep")
+    wait_until(lambda: not running(rehearsal, "changeover"), "the run to end")
+    assert not running(rehearsal, "claude", "sleep")
     assert rehearsal.changeover("pickup", "--to", "codex").returncode == 0
     assert TASK in rehearsal.models["codex"].requests()[0].text
 

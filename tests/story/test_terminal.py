@@ -134,7 +134,7 @@ def test_plan_mode_stays_read_only(rehearsal, terminal, first, second):
     terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK, "--", *read_only[first])
     two.wait_for_request(1)
 
-    assert any(set(read_only[second]) <= set(process.cmdline()) for process in running(rehearsal, second))
+    assert any(set(read_only[second]) <= set(command) for command in running(rehearsal, second))
     time.sleep(1)
     assert not (rehearsal.project / "vat.py").exists()
 
@@ -229,8 +229,9 @@ def test_pickup_closes_a_claude_that_would_go_on_after_its_reset(rehearsal, term
     rehearsal.models["claude"].script(Write("vat.py", "RATE = 20\n"), ending)
     rehearsal.models["codex"].script(Say("VAT is added."))
     terminal.run("claude", TASK)
-    terminal.wait_for("hit your" if is_closed else "Half done.")
-    time.sleep(1)  # the screen is drawn before the transcript is written
+    terminal.wait_for_answer(last_words := "hit your" if is_closed else "Half done.")
+    (path,) = rehearsal.root.glob(".claude/projects/*/*.jsonl")
+    wait_until(lambda: last_words.encode() in path.read_bytes(), "the transcript to catch up")
 
     result = rehearsal.changeover("pickup", "--to", "codex")
 

@@ -1,8 +1,10 @@
 """The task that the end-to-end tests move between agents."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from changeover.rehearsal.script import Fail, Limit, Run, Write
@@ -51,5 +53,11 @@ def wait_for_reading(rehearsal, used_percent):
     wait_until(is_recorded, f"a reading of {used_percent}%")
 
 
-def running(rehearsal, name):
-    return [process for process in rehearsal.home.processes() if process.name().startswith(name)]
+def running(rehearsal, *names):
+    """The command line of each of the home's processes whose name begins so. They come and go meanwhile."""
+    found = []
+    for process in rehearsal.home.processes():
+        with suppress(psutil.NoSuchProcess):
+            if process.name().startswith(names):
+                found.append(process.cmdline())
+    return found

@@ -64,6 +64,7 @@ class HookEvent(Record):
     command: str | None = None
     output: str | None = None
     subagent: str | None = None
+    """Its id, or the path of its own transcript."""
     background: Sequence[str] | None = None
     """At `turn_end`: what is still running, if the agent says."""
     failed: bool = False

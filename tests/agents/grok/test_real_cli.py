@@ -86,7 +86,7 @@ def test_a_long_handoff_arrives_whole_and_expands_no_mention(rehearsal, terminal
     assert [rule for rule in [*rules[:-1], "ends here."] if rule not in request.text] == []
     assert "private.txt first." in request.text
     assert "Not for the model." not in request.text
-    assert not any("Rule 1" in " ".join(process.cmdline()) for process in running(rehearsal, "grok"))
+    assert not any("Rule 1" in " ".join(command) for command in running(rehearsal, "grok"))
 
 
 def test_without_hooks_a_refusal_moves_the_work_and_the_session_is_resumed_later(rehearsal, terminal):

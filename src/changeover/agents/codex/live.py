@@ -41,9 +41,10 @@ def parse_hook(payload: Json) -> HookEvent | None:
     if event is None:
         return None
     is_text = event.kind == "prompt" and hook_protocol.is_whole_as_text(event.prompt)
+    rollout = text(payload.get("agent_transcript_path")) or event.session.path
     return event.replace(
         # By its own rollout, which alone shows the end of a subagent that failed (0.177.4).
-        subagent=event.subagent and (text(payload.get("agent_transcript_path")) or event.session.path),
+        subagent=rollout if event.subagent and event.subagent in rollout else event.subagent,
         portable=is_text and _opens_turn(event.session),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
         output=text(payload.get("tool_response")),
