@@ -183,7 +183,8 @@ def test_a_full_context_moves_to_a_fresh_session(rehearsal, terminal, agent):
 
     terminal.wait_for("Afresh.")
     assert all(fact in model.wait_for_request(3).text for fact in (TASK, "Now the tests."))
-    wait_until(lambda: len({leg["session"]["id"] for leg in legs(rehearsal)}) == 2, "a second session")
+    second = wait_until(lambda: legs(rehearsal)[1]["session"], "a second session")
+    assert second != legs(rehearsal)[0]["session"]
 
 
 @both_ways
