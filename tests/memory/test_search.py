@@ -104,7 +104,7 @@ def test_all_that_was_said_is_kept_but_not_our_own_text_or_rewound_turns():
         events.Summary("A summary"),
     ]
     assert entries_of(transcript) == [
-        Entry("command", "$ make\nNo rule", 1),
+        Entry("command", "$ make\n(Failed)\nNo rule", 1),
         Entry("user", "Right", 3),
         Entry("plan", "A plan", 3),
         Entry("summary", "A summary", 3),

@@ -136,7 +136,7 @@ def _said(event: events.Event) -> tuple[str, str] | None:
             return "agent", text
         # An agent's earlier search would be the best hit for the same words.
         case events.Command(command=command, output=output) if "changeover recall" not in command:
-            return "command", f"$ {command}\n{output}"
+            return "command", f"$ {command}\n(Failed)\n{output}" if event.failed else f"$ {command}"
         case events.Plan(text=text, approved=approved):
             return "plan", text if approved else f"(Not approved)\n{text}"
         case events.Todos(items=items):
