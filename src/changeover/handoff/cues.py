@@ -93,9 +93,9 @@ def is_prose(text: str) -> bool:
 def error_rank(line: str) -> int:
     """2 if a line of output names an error, 1 if it hints at one, or else 0."""
     start = line[:300]
-    words = " ".join(["", *_words(start)])
     if "PASS" in line or line.endswith(" ok") or start.lower().startswith("warn"):
         return 0
+    words = " ".join(["", *_words(start)])
     if line.startswith("E  ") or (_has_any(words, _ERROR_STEMS) and re.search(_NAMED_ERROR, start)):
         return 2
     return int(_has_any(words, _ERROR_HINTS) or _has_any(start, _FAILURE_MARKS))

@@ -4,8 +4,7 @@ import json
 import os
 import time
 import tomllib
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import with_model, without_options
+from changeover.agents.shared.arguments import option_values, with_model, without_options
 from changeover.agents.shared.commands import hook_command
 from changeover.agents.shared.dialogue import first_answer
 from changeover.agents.shared.prompts import pointer_prompt
@@ -142,27 +141,23 @@ def _inline_toml(value: object) -> str:
 
 def _hooks_are_on(launch: Launch) -> bool:
     """In doubt they are off: a handoff that waits for a hook which never runs is lost without a word."""
-    overrides = [_toml(value) for value in _values(launch.args, "-c", "--config")]
+    overrides = [_toml(value) for value in option_values(launch.args, "-c", "--config")]
     if any("hooks" in override for override in overrides):
         return False  # it would replace ours, or their trust
     layers = [*(_toml(read_text(path) or "") for path in _config_files(launch)), *overrides]
     is_off = any(
         object_at(layer, "features").get(name) is False for layer in layers for name in _HOOK_FEATURES
     )
-    return not is_off and _HOOK_FEATURES.isdisjoint(_values(launch.args, "--disable"))
+    return not is_off and _HOOK_FEATURES.isdisjoint(option_values(launch.args, "--disable"))
 
 
 def _config_files(launch: Launch) -> list[str]:
-    names = ["config.toml", *(f"{name}.config.toml" for name in _values(launch.args, "-p", "--profile"))]
+    profiles = option_values(launch.args, "-p", "--profile")
+    names = ["config.toml", *(f"{name}.config.toml" for name in profiles)]
     here, root = Path(launch.folder).resolve(), project_root(launch.folder)
     folders = [folder for folder in (here, *here.parents) if folder.is_relative_to(root)]
     own = [os.path.join(AGENT.home(launch.env), name) for name in names]
     return [*own, *(os.path.join(folder, ".codex", "config.toml") for folder in folders)]
-
-
-def _values(args: Sequence[str], *options: str) -> list[str]:
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    return [value for option, value in pairwise(words) if option in options]
 
 
 def _toml(document: str) -> dict[str, Any]:

@@ -30,8 +30,6 @@ def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     session_id = _session_id(launch, args)
     stdin, folder = whole_prompt(launch), _folder(launch)
-    if folder != launch.folder and not launch.headless:
-        args = [folder, *args]
     if launch.headless:
         args = ["run", "--format", "json", *without_options(args, ["--mini"], ["--format"])]
     elif launch.handoff or (stdin and (session_id or "--fork" in args)):
@@ -43,6 +41,7 @@ def invocation(launch: Launch) -> Invocation:
     return Invocation(
         argv=[launch.executable, *args],
         env={"PWD": folder, **_settings(launch)},  # `run` believes PWD over its real folder
+        folder=folder,
         stdin=stdin,
         session_id=session_id,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 _LINE_NUMBER_BYTES = 8
 
@@ -18,10 +19,16 @@ def without_options(args: Sequence[str], flags: Sequence[str] = (), valued: Sequ
     return kept
 
 
+def option_values(args: Sequence[str], *spellings: str) -> list[str]:
+    """Every value given for an option, in order."""
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return [value for option, value in pairwise(words) if option in spellings]
+
+
 def option_value(args: Sequence[str], option: str) -> str | None:
     """The last value given for `option`."""
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    return next((words[at + 1] for at in reversed(range(len(words) - 1)) if words[at] == option), None)
+    values = option_values(args, option)
+    return values[-1] if values else None
 
 
 def with_model(args: Sequence[str], model_id: str | None) -> list[str]:
