@@ -40,6 +40,10 @@ class Leg(Record):
     used_percent: float | None = None
     band: str | None = None
     read_only: bool = False
+    folder: str | None = None
+    """Where its agent was started."""
+    ended_jobs: Sequence[str] = ()
+    """The commands, redacted, that were still running and ended with the agent."""
 
 
 class Task(Record):

@@ -15,8 +15,9 @@ from changeover.agents.claude.records import (
     texts_of,
 )
 from changeover.agents.fields import epoch_seconds
-from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.agents.shared.transcribing import resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
+from changeover.redaction.sources import may_disclose
 from changeover.storage.stream import decode
 
 EDITORS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})

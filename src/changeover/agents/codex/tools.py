@@ -20,8 +20,9 @@ from changeover.agents.codex.records import (
     Payload,
 )
 from changeover.agents.fields import epoch_seconds
-from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.agents.shared.transcribing import resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Event, Prompt
+from changeover.redaction.sources import may_disclose
 from changeover.storage.stream import decode
 
 _SHELLS = frozenset({"shell", "shell_command", "exec_command", "container.exec", "local_shell"})

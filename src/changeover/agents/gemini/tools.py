@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini.records import ToolCall
-from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.agents.shared.transcribing import resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
+from changeover.redaction.sources import may_disclose
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from changeover.agents.grok.records import INPUT, RESULT, Input, Result, Update
-from changeover.agents.shared.transcribing import may_disclose
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
+from changeover.redaction.sources import may_disclose
 from changeover.storage.stream import decode
 
 _EDIT_TOOLS = ("search_replace", "write")

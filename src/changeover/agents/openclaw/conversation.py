@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.shared.transcribing import may_disclose, resolve
+from changeover.agents.shared.transcribing import resolve
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Prompt, Reply, TurnEnd
+from changeover.redaction.sources import may_disclose
 
 # `isError` stays false when a command fails (2026.9.6).
 _EXIT_NOTE = re.compile(r"\s*\(Command exited with code (\d+)\)\s*\Z")

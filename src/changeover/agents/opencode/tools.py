@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.agents.shared.transcribing import may_disclose, resolve, todo_list
+from changeover.agents.shared.transcribing import resolve, todo_list
 from changeover.events import Command, CutOff, Disclosure, Edit, Event, Prompt
+from changeover.redaction.sources import may_disclose
 
 _SUBJECTS = ("command", "filePath", "description", "pattern", "url")
 _FEEDBACK = "with the following feedback: "

@@ -22,11 +22,6 @@ def todo_list(items: Iterable[tuple[str, str]]) -> Todos:
     return Todos(tuple(Todo(text, _STATUSES.get(status, "pending")) for text, status in wanted))
 
 
-def may_disclose(command_or_path: str) -> bool:
-    text = command_or_path
-    return ("env" in text and "venv" not in text) or "secret" in text or "credential" in text
-
-
 def resolve(path: str, folder: str | None) -> str:
     """Join by the rules of the system that wrote the transcript, which may not be this one."""
     if not folder or path.startswith(("/", "\\")) or path[1:2] == ":":
