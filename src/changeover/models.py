@@ -22,6 +22,8 @@ class Model(Record):
     endpoint: str | None = None
     enabled: bool = True
     asks_usage: bool = True
+    ignores_guardrails: bool = False
+    """The user allows it work even if its agent cannot enforce the task's guardrails."""
 
     def without_secrets(self) -> Model:
         """The part that hooks need, which is safe to store."""

@@ -69,6 +69,7 @@ def _configured_model(key: str, entry: ModelEntry) -> Model | None:
         env=env,
         enabled=entry.enabled,
         asks_usage=entry.usage_check.lower() != "none",
+        ignores_guardrails=entry.guardrails == "ignore",
     )
     try:
         if entry.command:

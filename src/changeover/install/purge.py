@@ -81,6 +81,7 @@ def _signs(state: Layout) -> Iterator[str]:
         state.index_file,
         state.forgotten_file,
         state.task_file("*"),
+        state.guardrails_file("*"),
         run.run_file,
         run.held_prompt_file,
     ]

@@ -160,6 +160,14 @@ class Layout(Record):
         return os.path.join(self.tasks_folder, f"{task_id}.json")
 
     @property
+    def guardrails_folder(self) -> str:
+        return os.path.join(self.project_folder, "guardrails")
+
+    def guardrails_file(self, task_id: str) -> str:
+        """What the user denied to the agents that this task has been in."""
+        return os.path.join(self.guardrails_folder, f"{task_id}.json")
+
+    @property
     def sessions_folder(self) -> str:
         return os.path.join(self.project_folder, "sessions")
 
@@ -194,6 +202,11 @@ class RunLayout(Record):
     def installed_hooks_flag(self) -> str:
         """Exists while the agent has no hooks from its launch, so that those from `init` serve the run."""
         return os.path.join(self.folder, "use-installed-hooks")
+
+    @property
+    def guardrails_file(self) -> str:
+        """Written by the supervisor: the guardrails that hooks enforce in the running agent."""
+        return os.path.join(self.folder, "guardrails.json")
 
     @property
     def request_file(self) -> str:
