@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from changeover.agents.claude.sessions import find_sessions
-from changeover.storage.layout import project_root, unique_name
+from changeover.storage.layout import unique_name
+from changeover.storage.project import project_root
 
 COMPOSED, LOOSE = "caf\u00e9s", "cafe\u0301s"
 

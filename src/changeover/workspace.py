@@ -12,7 +12,8 @@ from changeover.models import Model
 from changeover.policy import Rules
 from changeover.readings.ledger import Ledger
 from changeover.settings import Settings
-from changeover.storage.layout import Layout, project_root, state_folder
+from changeover.storage.layout import Layout, state_folder
+from changeover.storage.project import project_root
 from changeover.tasks import Session
 
 

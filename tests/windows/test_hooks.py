@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.shared import commands
-from changeover.storage.layout import project_root, unique_name
+from changeover.storage.layout import unique_name
+from changeover.storage.project import project_root
 from tests.support.hooks import ClaudeSession
 from tests.support.programs import changeover
 

@@ -11,6 +11,7 @@ from changeover.config.schema import Config
 from changeover.errors import UserError, WrongCallError
 from changeover.notify import channels
 from changeover.storage import layout
+from changeover.storage.project import project_root
 
 _KEYS = {
     "telegram_chat_id": ("telegram", "chat_id"),
@@ -91,7 +92,7 @@ def _show() -> None:
     from changeover.config.show import render
     from changeover.redaction.inert import one_line
 
-    root = layout.project_root(os.getcwd())
+    root = project_root(os.getcwd())
     sources = ", then ".join(layers(root)) or f"nothing else: there is no {layout.config_file()}"
     click.echo(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", nl=False)
     if ignored := ignored_in_project(root):

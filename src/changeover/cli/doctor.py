@@ -13,7 +13,7 @@ from changeover.install.places import open_workspace
 from changeover.notify.send import send_test
 from changeover.redaction.inert import one_line, printable
 from changeover.redaction.secrets import redact
-from changeover.storage.layout import project_root
+from changeover.storage.project import project_root
 from changeover.workspace import Workspace
 
 _COLOURS = {"ok": "green", "note": None, "warn": "yellow", "FAIL": "red"}

@@ -14,7 +14,8 @@ from changeover.install.plan import Plan, installed_places, plan_init, plan_unin
 from changeover.install.purge import purge as purge_state
 from changeover.install.purge import state_paths
 from changeover.redaction.inert import printable
-from changeover.storage.layout import backups_folder, project_root
+from changeover.storage.layout import backups_folder
+from changeover.storage.project import project_root
 from changeover.workspace import Workspace
 
 _COLOURS = {"+": "green", "-": "red"}

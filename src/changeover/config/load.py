@@ -7,6 +7,7 @@ import msgspec
 
 from changeover.config.schema import Config
 from changeover.storage import layout
+from changeover.storage.project import project_root
 
 Tree = dict[str, Any]
 
@@ -37,7 +38,7 @@ def layers(root: str) -> dict[str, Tree]:
     if own := _project_tree(root):
         found[project_file] = {key: value for key, value in own.items() if key in PROJECT_SECTIONS}
     for path, overrides in user.get("projects", {}).items():
-        if os.path.isdir(folder := layout.absolute(path)) and _is_same(layout.project_root(folder), root):
+        if os.path.isdir(folder := layout.absolute(path)) and _is_same(project_root(folder), root):
             found[f"`projects.{path}` in {user_file}"] = overrides
     return found
 

@@ -9,7 +9,7 @@ from changeover.models import Model
 from changeover.policy import Situation
 from changeover.readings.memo import load_memo, update_memo
 from changeover.runs.run import enclosing_run
-from changeover.storage.layout import project_root
+from changeover.storage.project import project_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from changeover.config.load import load_config
 from changeover.errors import UserError
 from changeover.storage import files, layout
 from changeover.storage.layout import Layout, RunLayout, is_unique_name
+from changeover.storage.project import project_root
 from changeover.workspace import Workspace
 
 
@@ -41,7 +42,7 @@ def _states(workspace: Workspace | None) -> list[Layout]:
     moved = [workspace.config.paths.context_dir] if workspace else []
     for project in workspace.config.projects if workspace else ():
         with suppress(UserError):  # one project's broken file must not keep the rest
-            moved.append(load_config(layout.project_root(layout.absolute(project))).paths.context_dir)
+            moved.append(load_config(project_root(layout.absolute(project))).paths.context_dir)
     return [Layout(state=state, root="") for state in dict.fromkeys(map(layout.state_folder, [*moved, None]))]
 
 

@@ -53,16 +53,6 @@ def state_folder(configured: str | None) -> str:
     return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
 
 
-def project_root(folder: str) -> str:
-    """The git worktree that holds `folder`, or the folder itself if there is none."""
-    start = current = os.path.realpath(folder)
-    while not os.path.exists(os.path.join(current, ".git")):
-        current, name = os.path.split(current)
-        if not name:
-            return start
-    return current
-
-
 def absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 

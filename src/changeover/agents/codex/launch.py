@@ -23,7 +23,7 @@ from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
 from changeover.storage.jsonl import last_records
-from changeover.storage.layout import project_root
+from changeover.storage.project import project_root
 from changeover.tasks import Session
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"

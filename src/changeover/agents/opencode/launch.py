@@ -17,7 +17,7 @@ from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
-from changeover.storage.layout import project_root
+from changeover.storage.project import project_root
 from changeover.tasks import Session
 
 _AUTO_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")

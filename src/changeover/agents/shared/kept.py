@@ -16,7 +16,8 @@ from changeover.redaction.secrets import redact
 from changeover.storage.fastjson import parse_object, serialize
 from changeover.storage.files import append_line, write_atomically
 from changeover.storage.jsonl import first_records
-from changeover.storage.layout import Layout, project_root, state_folder, unique_name
+from changeover.storage.layout import Layout, state_folder, unique_name
+from changeover.storage.project import project_root
 from changeover.storage.stream import read_records
 from changeover.tasks import Session
 

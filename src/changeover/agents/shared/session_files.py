@@ -6,7 +6,8 @@ from functools import cache
 
 from changeover.errors import UserError
 from changeover.storage.fastjson import parse_object
-from changeover.storage.layout import comparable, project_root
+from changeover.storage.layout import comparable
+from changeover.storage.project import project_root
 from changeover.tasks import Session
 
 Wanted = Callable[[str, float], bool]
