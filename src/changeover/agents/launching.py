@@ -109,6 +109,8 @@ class Invocation(Record):
     """Which can hold a prompt: those that this launch brings, or those of `init` once one has called."""
     hook_context: str | None = None
     """For our prompt hook to put before the model along with the launch line."""
+    has_arrived: Callable[[Session], bool] | None = None
+    """Tells from the session whether the model got the attached files, which can fail in silence."""
 
     session_id: str | None = None
     """The session's id, where it is known beforehand."""
@@ -120,6 +122,29 @@ class Invocation(Record):
     """Reads what the agent tells neither its session nor a hook. Takes the time, and whether it has ended."""
     refuses_on_stderr: bool = False
     """Headless only: if it fails, the end of its stderr goes to `parse_output` as one more line."""
+
+
+class Delivery(Record):
+    """How the handoff and the prompt reach an agent in one launch."""
+
+    prompt: str | None = None
+    """The last argument. A headless agent that reads its prompt from stdin has none."""
+    stdin: str | None = None
+    args: Sequence[str] = ()
+    """Options that the launch must pass for this delivery to work."""
+    env: Mapping[str, str] = {}
+    hook_context: str | None = None
+    has_arrived: Callable[[Session], bool] | None = None
+
+    def added_to(self, invocation: Invocation) -> Invocation:
+        """Complete an invocation whose arguments already hold `args`."""
+        return invocation.replace(
+            argv=[*invocation.argv, "--", self.prompt] if self.prompt else invocation.argv,
+            env={**invocation.env, **self.env},
+            stdin=self.stdin,
+            hook_context=self.hook_context,
+            has_arrived=self.has_arrived,
+        )
 
 
 class Output(Record):

@@ -5,18 +5,18 @@ import os
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from changeover.agents.claude import AGENT
+from changeover.agents.claude.delivery import deliver, is_bare
 from changeover.agents.claude.hooks import hook_table
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.refusals import parse_refusal
 from changeover.agents.fields import object_at, text
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import in_parts, option_value, without_options
+from changeover.agents.launching import Invocation, Launch, LocalModel, Output
+from changeover.agents.shared.arguments import option_value, without_options
 from changeover.agents.shared.commands import hook_command, status_line_command
 from changeover.agents.shared.dialogue import first_answer
-from changeover.agents.shared.prompts import as_argument, pointer_prompt
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -31,10 +31,6 @@ Json = dict[str, Any]
 _MODES = {"read-only": "plan", "edit": "acceptEdits", "full": "bypassPermissions"}
 _SESSION_FLAGS = ("-c", "--continue", "--fork-session")
 _SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--worktree")
-# One UTF-16 unit more, and the model gets only the first 2,000 (2.1.358).
-_HOOK_CONTEXT_UNITS = 10_000
-# A file of more than about 25,000 tokens is silently not attached (2.1.358).
-_ATTACHMENT_BYTES = 48_000
 _STREAM = ("-p", "--output-format", "stream-json", "--verbose")
 
 
@@ -42,10 +38,13 @@ def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
     given = _given_settings(option_value(args, "--settings"))
     users = _users_settings(launch) | given
-    has_hooks = not (users.get("disableAllHooks") or "--safe-mode" in args or _is_bare(launch))
+    has_hooks = not (users.get("disableAllHooks") or "--safe-mode" in args or is_bare(launch))
     env = _pointed_at(launch.local) if launch.local else {}
     if env:  # `env` in the user's settings would outrank the process's
         given |= {"env": object_at(given, "env") | env}
+    # The agent view and /background move a session into a shared daemon, where it could not be
+    # followed or ended (2.1.358). The setting, unlike its variable, is not inherited by the agent's tools.
+    given |= {"disableAgentView": True}
     # Only the last --settings counts, so the user's are merged into ours.
     settings = launch.support_file("claude-settings.json", json.dumps(_with_ours(given, users)))
     argv = [launch.executable, *without_options(args, valued=["--settings"]), "--settings", settings]
@@ -57,17 +56,10 @@ def invocation(launch: Launch) -> Invocation:
         session_id = str(uuid.uuid4())
         argv += ["--session-id", session_id]
 
-    prompt, hook_context, piped = _opening(launch, has_hooks)
-    started = Invocation(
-        argv=argv,
-        env=env,
-        hook_context=hook_context,
-        hooks="launched" if has_hooks else None,
-        session_id=session_id,
-    )
-    if launch.headless:
-        return started.replace(argv=[*argv, *_STREAM], stdin="\n".join(filter(None, (prompt, piped))))
-    return started.replace(argv=[*argv, "--", prompt], stdin=piped) if prompt else started
+    delivery = deliver(launch, has_hooks)
+    argv += [*delivery.args, *(_STREAM if launch.headless else ())]
+    hooks: Literal["launched"] | None = "launched" if has_hooks else None
+    return delivery.added_to(Invocation(argv=argv, env=env, hooks=hooks, session_id=session_id))
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -126,37 +118,6 @@ def _pointed_at(local: LocalModel) -> dict[str, str]:
         **dict.fromkeys([*families, "CLAUDE_CODE_SUBAGENT_MODEL"], local.name),
         **dict.fromkeys([*clouds, "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"], ""),
     }
-
-
-def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None, str | None]:
-    """The prompt, what our hook adds to it, and what a pipe does."""
-    if launch.handoff is None:
-        return launch.request, None, None
-    # It adds what is piped to its prompt, and then reads the keyboard from /dev/tty (2.1.358).
-    can_pipe = launch.headless or os.name != "nt"
-    if _is_bare(launch) and can_pipe:
-        return LAUNCH_LINE, None, launch.delivery
-    if _is_bare(launch):
-        return as_argument(launch, pointer_prompt(launch)), None, None
-    request = launch.headed_request or ""
-    if has_hooks and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS:
-        return _attaching(launch, launch.handoff), request or None, None
-    if can_pipe:
-        return _attaching(launch, launch.handoff), None, request or None
-    return _attaching(launch, launch.handoff, request), None, None
-
-
-def _attaching(launch: Launch, *texts: str) -> str:
-    """Attached files arrive with line numbers, so a held prompt goes in one only as the last resort."""
-    parts = (part for each in texts if each for part in in_parts(each, _ATTACHMENT_BYTES))
-    paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
-    return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)])
-
-
-def _is_bare(launch: Launch) -> bool:
-    """Bare mode runs no hook, and silently attaches no file (2.1.358)."""
-    by_variable = launch.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
-    return by_variable or "--bare" in launch.args
 
 
 def _with_ours(given: Json, users: Json) -> Json:

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from changeover.agents.codex import AGENT
+from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
 from changeover.agents.fields import object_at, text
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, LocalModel, Output
+from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import option_values, with_model, without_options
 from changeover.agents.shared.commands import hook_command
 from changeover.agents.shared.dialogue import first_answer
-from changeover.agents.shared.prompts import pointer_prompt
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -35,24 +35,18 @@ _SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else 
 
 def invocation(launch: Launch) -> Invocation:
     has_hooks = _hooks_are_on(launch)
-    options = [*(_hook_options() if has_hooks else []), *_arguments(launch)]
-    by_hook = has_hooks and launch.handoff is not None
-    prompt = LAUNCH_LINE if by_hook else pointer_prompt(launch)
+    delivery = deliver(launch, has_hooks)
+    options = [*(_hook_options() if has_hooks else []), *_arguments(launch), *delivery.args]
     session_id = launch.resume.id if launch.resume else None
-    started = Invocation(
-        argv=(),
-        hook_context=launch.delivery if by_hook else None,
-        hooks="launched" if has_hooks else None,
-        session_id=session_id,
-    )
     resume = ["resume", session_id] if session_id else []
     if launch.headless:
         # Options go before `resume`, which rejects -s after it.
         argv = [launch.executable, "exec", "--json", "--skip-git-repo-check", *options, *resume, "-"]
-        return started.replace(argv=argv, stdin=prompt)
-    # With the daemon, ending the interface would leave the agent at work.
-    argv = [launch.executable, *resume, "--no-daemon", *options]
-    return started.replace(argv=[*argv, "--", prompt] if prompt else argv)
+    else:
+        # With the daemon, ending the interface would leave the agent at work.
+        argv = [launch.executable, *resume, "--no-daemon", *options]
+    started = Invocation(argv=argv, hooks="launched" if has_hooks else None, session_id=session_id)
+    return delivery.added_to(started)
 
 
 def parse_output(line: str, now: float) -> Output | None:
