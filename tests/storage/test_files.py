@@ -12,7 +12,7 @@ from changeover.errors import UserError
 from changeover.storage.fastjson import parse_object, serialize
 from changeover.storage.files import load_document, save_document
 from changeover.storage.jsonl import first_records, last_records
-from changeover.storage.locks import Lock, is_held
+from changeover.storage.locks import Lock, LockBusyError, is_held
 
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
@@ -77,6 +77,8 @@ def test_a_damaged_document_is_set_aside_and_a_newer_one_is_left_alone(tmp_path)
 
 def test_a_lock_shows_its_holder_and_never_hangs_a_second(tmp_path):
     path = str(tmp_path / "run")
-    with Lock(path) as first, Lock(path, patience_seconds=0) as second:
-        assert (first, second, is_held(path)) == (True, False, True)
+    with Lock(path):
+        with pytest.raises(LockBusyError), Lock(path, patience_seconds=0):
+            pytest.fail("the block ran without its lock")
+        assert is_held(path)
     assert not is_held(path)

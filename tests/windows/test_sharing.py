@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from changeover.storage import files
-from changeover.storage.locks import Lock, is_held
+from changeover.storage.locks import Lock, LockBusyError, is_held
 from tests.support.waiting import wait_until
 
 
@@ -38,7 +38,7 @@ def test_a_lock_is_held_until_its_holder_is_killed(tmp_path):
     source = "from changeover.storage.locks import Lock; Lock(sys.argv[1]).__enter__(); input()"
     with python(source, path, stdin=subprocess.PIPE) as holder:
         wait_until(lambda: is_held(path))
-        with Lock(path, patience_seconds=0) as is_taken:
-            assert not is_taken
+        with pytest.raises(LockBusyError), Lock(path, patience_seconds=0):
+            pytest.fail("the block ran without its lock")
         holder.kill()
         wait_until(lambda: not is_held(path))

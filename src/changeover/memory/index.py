@@ -3,16 +3,16 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
-from changeover.errors import UserError, WrongCallError
+from changeover.errors import WrongCallError
 from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory
 from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
 from changeover.memory.store import Source, store
 from changeover.storage import files
 from changeover.storage.layout import Layout
-from changeover.storage.locks import Lock
+from changeover.storage.locks import Lock, LockBusyError
 from changeover.tasks import Session
 from changeover.workspace import Workspace
 
@@ -27,10 +27,9 @@ _FOR_GOOD = 1e18
 
 def update_index(workspace: Workspace, sessions: Iterable[Session]) -> None:
     """Index these sessions, so that they outlive their transcripts. An index that is busy is left alone."""
-    with Lock(workspace.layout.index_file) as locked:
-        if locked:
-            sources = list(session_sources(sessions))
-            _on_file(workspace.layout, lambda database: _update(workspace, database, sources))
+    with suppress(LockBusyError), Lock(workspace.layout.index_file):
+        sources = list(session_sources(sessions))
+        _on_file(workspace.layout, lambda database: _update(workspace, database, sources))
 
 
 def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
@@ -44,11 +43,10 @@ def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
         return work(database)
 
     try:
-        with Lock(layout.index_file, patience_seconds=10) as locked:
-            if locked:
-                return _on_file(layout, update_and_work)
+        with Lock(layout.index_file, patience_seconds=10):
+            return _on_file(layout, update_and_work)
     except (OSError, sqlite3.OperationalError):
-        pass  # a sandbox, or a full disk
+        pass  # a sandbox, a full disk, or an index that is busy
     return _despite_damage(update_and_work, lambda: open_in_memory(layout.index_file), open_in_memory)
 
 
@@ -73,9 +71,7 @@ def forget(workspace: Workspace, session_id: str | None) -> None:
         _erase(database, condition, values)
         database.execute("VACUUM")
 
-    with Lock(layout.index_file, patience_seconds=60) as locked:
-        if not locked:
-            raise UserError("Another command is using the index. Try again when it has finished.")
+    with Lock(layout.index_file, patience_seconds=60):
         _on_file(layout, erase)
 
 

@@ -15,7 +15,7 @@ from changeover.policy import Decision
 from changeover.readings.stored import checked
 from changeover.record import Record
 from changeover.storage.files import load_document, remove, save_document
-from changeover.storage.locks import Lock
+from changeover.storage.locks import Lock, LockBusyError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,15 +45,16 @@ class Request(Record):
 def ask(run: Run, request: Request) -> Decision | None:
     """None if the supervisor died meanwhile. The request then stays, for `pickup` to deliver its prompt."""
     request = request.replace(id=os.urandom(4).hex())
-    # One at a time: a second request would overwrite the first.
-    with Lock(run.files.request_file, PATIENCE_SECONDS) as our_turn:
-        if not our_turn:
-            return _UNANSWERED
-        save_document(run.files.request_file, vars(request), durable=request.prompt is not None)
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while os.path.exists(run.files.request_file) and run.is_alive and time.monotonic() < deadline:
-            time.sleep(0.01)
-        return collect(run, request)
+    try:
+        # One at a time: a second request would overwrite the first.
+        with Lock(run.files.request_file, PATIENCE_SECONDS):
+            save_document(run.files.request_file, vars(request), durable=request.prompt is not None)
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while os.path.exists(run.files.request_file) and run.is_alive and time.monotonic() < deadline:
+                time.sleep(0.01)
+            return collect(run, request)
+    except LockBusyError:
+        return _UNANSWERED
 
 
 def collect(run: Run, request: Request) -> Decision | None:
@@ -62,6 +63,9 @@ def collect(run: Run, request: Request) -> Decision | None:
         return None
     try:
         return settle(run, request, _UNANSWERED)
+    except LockBusyError:
+        # The supervisor hangs in the middle of its verdict. Without one, the prompt stays with its agent.
+        return _verdict(run, request) or _UNANSWERED
     finally:
         remove(run.files.request_file)  # a supervisor that was killed after its verdict has left it
 

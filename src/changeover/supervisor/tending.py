@@ -5,6 +5,7 @@ A pin turns the host's own failover off, so the way back is to clear it. Only a 
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from changeover.agents.hosting import HostedSession, Survey, provider_of
 from changeover.agents.protocols import Host
@@ -21,7 +22,7 @@ from changeover.record import Record
 from changeover.storage.faults import log_fault
 from changeover.storage.files import load_document, save_document
 from changeover.storage.layout import unique_name
-from changeover.storage.locks import Lock
+from changeover.storage.locks import Lock, LockBusyError
 from changeover.tasks import Session, task_of
 from changeover.workspace import Workspace
 
@@ -47,9 +48,8 @@ class Tender:
 
     def tend(self) -> Iterator[str]:
         """Look at each session once. Yields a line for each one that moves."""
-        with Lock(self._file) as is_alone:
-            if not is_alone:
-                return
+        # If a lock is busy, another tender is at work, or the next round tries again.
+        with suppress(LockBusyError), Lock(self._file):
             survey, now = self._host.survey(self._home), time.time()
             for provider, reading in survey.readings.items():
                 self._workspace.ledger.record(self._account_of(provider, survey), reading, now)
@@ -60,12 +60,15 @@ class Tender:
 
     def release(self) -> None:
         """Clear every pin of ours, now that nothing will come back to do it."""
-        pins = self._pins()
-        for session in self._host.survey(self._home).sessions if pins else ():
-            if session.key in pins and session.pinned == pins[session.key].model:
-                self._host.pin(self._home, session.key, None)
-        for key in pins:
-            self._remember(key, None)
+        if not self._pins():
+            return
+        with Lock(self._file, patience_seconds=60):
+            pins = self._pins()
+            for session in self._host.survey(self._home).sessions:
+                if session.key in pins and session.pinned == pins[session.key].model:
+                    self._host.pin(self._home, session.key, None)
+            for key in pins:
+                self._remember(key, None)
 
     def _tend(self, session: HostedSession, survey: Survey, now: float) -> Iterator[str]:
         workspace = Workspace(session.folder)
