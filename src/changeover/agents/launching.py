@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from changeover.agents.signals import OUR_MARK
+from changeover.guardrails.rules import Guardrails
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.record import Record
@@ -53,6 +54,8 @@ class Launch(Record):
     """The request that the handoff shows as open, as it quotes it."""
     local: LocalModel | None = None
     """What to point the agent at, in place of its vendor."""
+    guardrails: Guardrails = Guardrails()
+    """The rules of the task's earlier agents, for this one to enforce during this launch."""
 
     @property
     def headed_request(self) -> str | None:

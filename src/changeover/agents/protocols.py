@@ -1,4 +1,4 @@
-"""What an adapter is: four plain modules, and three optional ones. Each satisfies one of these."""
+"""What an adapter is: four plain modules, and four optional ones. Each satisfies one of these."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ if TYPE_CHECKING:
 
     import psutil
 
+    from changeover.agents.enforcing import Seat
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
     from changeover.agents.setup import Edit
     from changeover.agents.shared.session_files import Wanted
     from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
     from changeover.events import Event
+    from changeover.guardrails.rules import Action, Guardrails
     from changeover.models import Model
     from changeover.readings.limits import Reading
     from changeover.tasks import Session
@@ -87,6 +89,22 @@ class Setup(Protocol):
 
 Adapter = tuple[Live, Transcripts, Launcher, Setup]
 """The registry loads modules by name, so each `__init__.py` assigns its own to this for mypy to check."""
+
+
+class Guard(Protocol):
+    """`guardrails.py`, optional: the agent's own rules, and its enforcement of other agents' rules."""
+
+    def read(self, home: str, args: Sequence[str], folder: str) -> Guardrails:
+        """The rules that the account in `home` honours when it is started in `folder` with `args`."""
+
+    def rule_arguments(self, args: Sequence[str], folder: str) -> list[str]:
+        """Those of `args` that `read` needs, in a form that is safe to store and holds in any folder."""
+
+    def unenforced(self, needed: Guardrails, seat: Seat) -> tuple[Guardrails, str | None]:
+        """Those of `needed` that would not hold in this launch, and why not."""
+
+    def actions(self, payload: Json) -> Iterator[Action]:
+        """What the tool call in a hook's payload is about to do."""
 
 
 class Sample(Protocol):

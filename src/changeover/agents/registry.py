@@ -13,7 +13,16 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
     from typing import Any, Literal
 
-    from changeover.agents.protocols import Autoresume, Host, Launcher, Live, Sample, Setup, Transcripts
+    from changeover.agents.protocols import (
+        Autoresume,
+        Guard,
+        Host,
+        Launcher,
+        Live,
+        Sample,
+        Setup,
+        Transcripts,
+    )
 
 AGENT_NAMES = (
     "claude",
@@ -59,6 +68,9 @@ class Agent(Record):
     follows_imports: bool = False
     """Whether `@path` in one of those files loads a further file."""
 
+    has_guardrails: bool = False
+    """Whether its adapter has a `guardrails.py`, which reads its rules and enforces those of others."""
+
     local_rank: int | None = None
     """Its place among the agents that can be pointed at a local model. The lowest is preferred."""
     overhead_tokens: int = 0
@@ -91,6 +103,10 @@ class Agent(Record):
     def setup(self) -> Setup:
         module: Setup = _load(f"{self.name}.settings")
         return module
+
+    @property
+    def guard(self) -> Guard | None:
+        return _load(f"{self.name}.guardrails") if self.has_guardrails else None
 
 
 def agent_named(name: str) -> Agent:

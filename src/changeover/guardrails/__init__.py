@@ -1,0 +1,1 @@
+"""What the user denied to an agent, in terms that no vendor owns, and whether an action goes against it."""
