@@ -178,6 +178,8 @@ def test_only_this_worktrees_conversations_are_found_newest_first(agent, tmp_pat
     for seed, folder in enumerate(folders, 1):
         (folder / ("lib" if folder.name == "src" else ".git")).mkdir(parents=True)
         save(agent, home, folder, seed)
+    (root / ".git/objects").mkdir()
+    (root / ".git/HEAD").touch()
     save(agent, home, root, 9, prompt=None)
 
     found = reader(agent).find_sessions(str(home), str(root))

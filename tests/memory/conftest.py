@@ -63,6 +63,7 @@ class Project:
 @pytest.fixture
 def project(tmp_path, isolated_home, monkeypatch):
     root = tmp_path.resolve() / "shop"
-    (root / ".git").mkdir(parents=True)
+    (root / ".git/objects").mkdir(parents=True)
+    (root / ".git/HEAD").touch()
     monkeypatch.chdir(root)
     return Project(root, isolated_home)

@@ -102,8 +102,9 @@ def test_call_that_nothing_follows_is_cut_off(tmp_path):
 
 def test_subfolders_sessions_are_found_and_a_neighbours_are_not(tmp_path):
     root = tmp_path / "my.shop"
-    for folder in (".git", "web/app"):
+    for folder in (".git/objects", "web/app"):
         (root / folder).mkdir(parents=True)
+    (root / ".git/HEAD").touch()
     for at, (name, folder) in enumerate({"a": root, "b": root / "web/app", "c": f"{root}-old"}.items(), 1):
         os.utime(put_session(tmp_path, folder, name), (at, at))
 
