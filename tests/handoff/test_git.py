@@ -50,10 +50,11 @@ def test_no_repository_and_no_git_are_no_error(project, monkeypatch):
 
 @posix_only
 def test_no_monitor_or_diff_program_is_run_and_the_index_is_not_written(project):
-    project.commit(code="a\n", touched="b\n", **{".gitattributes": "* diff=x\n"})
+    project.commit(code="a\n", touched="b\n", converted="", **{".gitattributes": "converted diff=x\n"})
     for key in ("core.fsmonitor", "diff.external", "diff.x.textconv", "diff.x.command", "core.pager"):
         project.git("config", key, "touch ran; cat")
     project.write("code", "z\n")
+    project.write("converted", "y\n")
     os.utime("touched", (1, 1))
     index = (project.root / ".git/index").read_bytes()
     assert "+z" in read(project).diff
@@ -90,7 +91,7 @@ def test_a_filter_in_the_repositorys_own_config_is_not_run(project, kind):
     project.git("config", f"filter.a=b.{kind}", "touch ran; cat")
     project.git("config", "filter.a=b.required", "true")
     project.write("cart", "new\n")
-    assert "+new" in read(project).diff
+    assert "cart" in read(project).changes
     assert not os.path.exists("ran")
 
 

@@ -1,24 +1,17 @@
-"""What git knows of the work. Nothing here writes the index, or runs a program that the repository names."""
+"""What git knows of the work: no more than `git status` and `git diff` would show, and no denied file."""
 
-import os
-import subprocess
-import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
 
-from changeover.programs import trusted_program
+from changeover.handoff.git_drivers import compare_with_index, with_diff_program, with_filter_off
+from changeover.handoff.git_process import OUTPUT_LIMIT_BYTES, Git, open_worktree
 
-_OUTPUT_LIMIT_BYTES = 2 << 20
-_PATIENCE_SECONDS = 5
-_MAX_PATHS = 20
-_SETTINGS = (
-    "core.fsmonitor=false",
-    "core.quotePath=false",
-    "core.bigFileThreshold=1m",
-    "log.showSignature=false",
-)
+_MAX_PATHS = 60
 _DIFF_OPTIONS = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
+# Git's own threshold is 50%, which misses a short file with one line changed. A wrong match costs one diff.
+_COPY_OPTIONS = ("--name-status", "-z", "-C20%", "--find-copies-harder", "--ignore-submodules")
+_MAX_COPY_SOURCES = 300
 _COMMITTED_OPTIONS = (
     "-50",
     "-z",
@@ -28,11 +21,10 @@ _COMMITTED_OPTIONS = (
     "--no-merges",
     "--first-parent",
 )
-_OWN_SCOPES = ("local", "worktree")
-_FILTER_KEYS = ("clean", "process", "required")
-_EMPTY = "CHANGEOVER_EMPTY"
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _CHANGES = {"A": "added", "D": "deleted", "R": "renamed", "C": "copied"}
+_UNTRACKED = "??"
+_IN_CONFLICT = "UU"
+_NOT_COMPARED = ".?"
 # How many fields stand before the path, by the kind of entry in `git status --porcelain=v2`.
 _FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10, "?": 1}
 
@@ -43,98 +35,164 @@ class Repository(Struct):
     branch: str = ""
     changes: dict[str, str] = {}
     """Each path, with words such as `modified, staged`."""
+    denied_changes: int = 0
+    """How many more paths have changed, which the user denied and which are therefore not named."""
     commits: list[str] = []
     committed: list[str] = []
     """The paths in the commits since the task began."""
     diff: str = ""
 
 
+class _Change(Struct):
+    """One entry of `git status`."""
+
+    path: str
+    state: str
+    """Git's letter for the staged change, then that for the unstaged one. A dot means none."""
+    source: str | None = None
+    """The path that it was renamed or copied from."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, self.source] if self.source else [self.path]
+
+
 def read_repository(
-    root: str, *, with_diff: bool, edited: Iterable[str] = (), since: float | None = None
+    root: str,
+    *,
+    with_diff: bool,
+    edited: Collection[str] = (),
+    since: float | None = None,
+    is_denied: Callable[[str], bool] | None = None,
 ) -> Repository | None:
-    """None if `root` is no repository, or git cannot say. A huge diff is narrowed to the `edited` paths."""
-    if not os.path.exists(os.path.join(root, ".git")):
+    """None if `root` is no repository, or git cannot say. A huge diff is narrowed to the `edited` paths.
+
+    `is_denied` is asked about paths from `root`. Leave it out if the user denied none.
+    """
+    if not (git := open_worktree(root)):
         return None
-    unfiltered = _without_filters(root)
-    status = _git(
-        root, *unfiltered, "status", "--porcelain=v2", "--branch", "-z", "-uall", "--ignore-submodules=dirty"
+    untracked = [] if "status.showuntrackedfiles" in git.config else ["-uall"]
+    status = git.entries(
+        "status", "--porcelain=v2", "--branch", "-z", *untracked, "--ignore-submodules=dirty"
     )
     if not status:
         return None
-    repository = _parse_status(status)
-    has_commits = not status.startswith("# branch.oid (initial)")
+    headers = dict(entry[2:].split(" ", 1) for entry in status[:2])
+    has_commits = headers["branch.oid"] != "(initial)"
+    repository = Repository(branch=headers.get("branch.head", ""))
     if has_commits:
-        log = _git(root, "log", "-5", "-z", "--no-color", "--format=%ct %h %s", "HEAD", "--")
-        repository.commits = [entry.partition(" ")[2] for entry in log.split("\0")[:-1]]
-        if since and (latest := log.partition(" ")[0]).isdecimal() and int(latest) >= since:
-            names = _git(root, "log", *_COMMITTED_OPTIONS, f"--max-age={since:.0f}", "HEAD", "--")
-            repository.committed = [*filter(None, dict.fromkeys(names.split("\0")[:-1]))]
-    if with_diff and any(change != "untracked" for change in repository.changes.values()):
-        base = "HEAD" if has_commits else _git(root, "hash-object", "-t", "tree", "--stdin").strip()
-        repository.diff = _diff(root, unfiltered, base)
-        paths = [path for path in edited if path in repository.changes][-_MAX_PATHS:]
-        if paths and len(repository.diff) > _OUTPUT_LIMIT_BYTES // 4:
-            repository.diff = _diff(root, unfiltered, base, *paths) or repository.diff
+        repository.commits, repository.committed = _read_log(git, since)
+
+    changes = _parse_changes(status)
+    tracked = [path for change in changes if change.state != _UNTRACKED for path in change.paths]
+    unfiltered = with_filter_off(git, tracked)
+    changes = _without_false_changes(git, changes, unfiltered)
+    repository.changes = _describe_all(changes)
+
+    denied: set[str] = set()
+    if is_denied:
+        denied = {path for change in changes for path in change.paths if is_denied(path)}
+        repository.denied_changes = len(denied & repository.changes.keys())
+        repository.changes = {path: words for path, words in repository.changes.items() if path not in denied}
+        repository.committed = [path for path in repository.committed if not is_denied(path)]
+    if with_diff and tracked:
+        shown = _changes_to_show(changes, denied | unfiltered | with_diff_program(git, tracked), edited)
+        if is_denied and has_commits:
+            shown = _without_copies(git, shown, is_denied)
+        repository.diff = _read_diff(git, has_commits, shown, edited)
     return repository
 
 
-def _without_filters(root: str) -> list[str]:
-    """Options that turn off the filters in the repository's own config. The user's, such as LFS, stay."""
-    listing = _git(root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
-    fields = listing.split("\0")
-    names = [name for scope, name in zip(fields[::2], fields[1::2], strict=False) if scope in _OWN_SCOPES]
-    drivers = dict.fromkeys(name.rpartition(".")[0] for name in names)
-    # Unlike -c, this takes a name that holds an equals sign.
-    return [f"--config-env={driver}.{key}={_EMPTY}" for driver in drivers for key in _FILTER_KEYS]
+def _read_log(git: Git, since: float | None) -> tuple[list[str], list[str]]:
+    """The last few commits, and the paths in those made `since`."""
+    log = [
+        entry.partition(" ") for entry in git.entries("log", "-5", "-z", "--format=%ct %h %s", "HEAD", "--")
+    ]
+    names = []
+    if since and log and log[0][0].isdecimal() and int(log[0][0]) >= since:
+        names = git.entries("log", *_COMMITTED_OPTIONS, f"--max-age={since:.0f}", "HEAD", "--")
+    return [commit for _, _, commit in log], [name for name in dict.fromkeys(names) if name]
 
 
-def _diff(root: str, options: list[str], base: str, *paths: str) -> str:
-    """Whole lines only. `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says."""
-    return _git(root, *options, "diff-index", *_DIFF_OPTIONS, base, "--", *paths).rpartition("\n")[0]
-
-
-def _parse_status(status: str) -> Repository:
-    repository = Repository()
-    entries = iter(status.split("\0")[:-1])
+def _parse_changes(status: list[str]) -> list[_Change]:
+    changes = []
+    entries = iter(status)
     for entry in entries:
-        kind = entry[:1]
-        if entry.startswith("# branch.head "):
-            repository.branch = entry.removeprefix("# branch.head ")
-        elif kind in _FIELDS_BEFORE_PATH:
+        if (kind := entry[:1]) in _FIELDS_BEFORE_PATH:
             path = entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
-            repository.changes[path] = _describe(kind, staged=entry[2:3], unstaged=entry[3:4])
-            if kind == "2" and (source := next(entries, None)) and "R" in entry[2:4]:
-                repository.changes[source] = "renamed away"
-    return repository
+            state = {"?": _UNTRACKED, "u": _IN_CONFLICT}.get(kind, entry[2:4])
+            source = next(entries, None) if kind == "2" else None
+            if source or kind != "2":  # Output that was cut short can end before a rename's source.
+                changes.append(_Change(path, state, source))
+    return changes
 
 
-def _describe(kind: str, staged: str, unstaged: str) -> str:
-    if kind in "?u":
-        return "untracked" if kind == "?" else "in conflict"
+def _without_false_changes(git: Git, changes: list[_Change], unfiltered: set[str]) -> list[_Change]:
+    """With a filter off, git compares clear text with what it stored, and always finds a change."""
+    doubtful = [change for change in changes if change.path in unfiltered and change.state[1] == "M"]
+    verdicts = compare_with_index(git, [change.path for change in doubtful])
+    for change in doubtful:
+        verdict = verdicts.get(change.path)
+        if verdict is None and change.state == ".M":
+            change.state = _NOT_COMPARED
+        elif verdict != "changed":
+            change.state = f"{change.state[0]}."
+    return [change for change in changes if change.state != ".."]
+
+
+def _describe_all(changes: list[_Change]) -> dict[str, str]:
+    described: dict[str, str] = {}
+    for change in changes:
+        described[change.path] = _describe(change.state)
+        if change.source and "R" in change.state:
+            described[change.source] = "renamed away"
+    return described
+
+
+def _describe(state: str) -> str:
+    plain = {_UNTRACKED: "untracked", _IN_CONFLICT: "in conflict", _NOT_COMPARED: "touched, not compared"}
+    if state in plain:
+        return plain[state]
+    staged, unstaged = state[0], state[1]
     change = _CHANGES.get(unstaged) or _CHANGES.get(staged, "modified")
     return f"{change}, {'unstaged' if staged == '.' else 'staged' if unstaged == '.' else 'partly staged'}"
 
 
-def _git(root: str, *arguments: str) -> str:
-    """The start of git's output, or nothing if git is missing or fails."""
-    if not (git := trusted_program("git")):
-        return ""
-    env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
-    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", _EMPTY: ""}
-    settings = (word for setting in _SETTINGS for word in ("-c", setting))
-    command = [git, "--literal-pathspecs", "-C", root, *settings, *arguments]
-    try:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
-        )
-    except OSError:
-        return ""
-    with process:
-        watchdog = threading.Timer(_PATIENCE_SECONDS, process.kill)
-        watchdog.start()
-        try:
-            output = process.stdout.read(_OUTPUT_LIMIT_BYTES) if process.stdout else b""
-        finally:
-            watchdog.cancel()
-            process.kill()
-    return output.decode("utf-8", "replace")
+def _changes_to_show(changes: list[_Change], withheld: set[str], edited: Collection[str]) -> list[_Change]:
+    """The first changes whose text may be shown, starting with those to files that the agent edited."""
+    # To git a path also stands for all that is below it, which matters once a folder has replaced a file.
+    folders = {path[:end] for path in withheld for end, char in enumerate(path) if char == "/"}
+    barred = withheld | folders
+    allowed = [change for change in changes if change.state != _UNTRACKED and barred.isdisjoint(change.paths)]
+    return sorted(allowed, key=lambda change: change.path not in edited)[:_MAX_PATHS]
+
+
+def _without_copies(git: Git, changes: list[_Change], is_denied: Callable[[str], bool]) -> list[_Change]:
+    """Leave out each new file that resembles a denied file of the last commit."""
+    if not (added := [change.path for change in changes if "A" in change.state]):
+        return changes
+    sources = [*filter(is_denied, git.entries("ls-tree", "-r", "-z", "--name-only", "HEAD"))]
+    copies = set()
+    for start in range(0, len(sources), _MAX_COPY_SOURCES):
+        paths = [*sources[start : start + _MAX_COPY_SOURCES], *added]
+        # Each entry is a letter and a path, or for a copy or a rename, a letter with a score and two paths.
+        entries = iter(git.entries("diff-index", *_COPY_OPTIONS, "HEAD", "--", *paths))
+        for letter, _ in zip(entries, entries, strict=False):
+            if letter.startswith(("C", "R")):
+                copies.add(next(entries, ""))
+    return [change for change in changes if change.path not in copies]
+
+
+def _read_diff(git: Git, has_commits: bool, changes: Sequence[_Change], edited: Collection[str]) -> str:
+    """Whole lines only. Git is given each path, so a file that was not cleared cannot be in the result."""
+    base = "HEAD" if has_commits else git.run("hash-object", "-t", "tree", "--stdin").strip()
+
+    def diff_of(chosen: Sequence[_Change]) -> str:
+        paths = [path for change in chosen for path in change.paths]
+        # `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
+        return git.run("diff-index", *_DIFF_OPTIONS, base, "--", *paths).rpartition("\n")[0] if paths else ""
+
+    diff = diff_of(changes)
+    if len(diff) > OUTPUT_LIMIT_BYTES // 4:
+        return diff_of([change for change in changes if change.path in edited]) or diff
+    return diff
