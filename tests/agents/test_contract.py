@@ -267,7 +267,8 @@ def test_handoff_is_delivered_but_never_in_the_arguments(agent, tmp_path, isolat
     )
 
     files = (path for top in (tmp_path, isolated_home) for path in top.rglob("*") if path.is_file())
-    sent = [started.stdin or "", started.hook_context or "", *(path.read_text("utf-8") for path in files)]
+    sent = [started.stdin or "", started.hook_context or "", *started.argv]
+    sent += [path.read_text("utf-8") for path in files]
     assert not any(handoff in word for word in (*started.argv, *started.env.values()))
     assert all(any(text in part for part in sent) for text in (handoff, request))
     assert os.listdir() == []

@@ -113,7 +113,7 @@ class Invocation(Record):
     hook_context: str | None = None
     """For our prompt hook to put before the model along with the launch line."""
     has_arrived: Callable[[Session], bool] | None = None
-    """Tells from the session whether the model got the attached files, which can fail in silence."""
+    """Tells from the session whether the model got what a hook or an attachment was to bring."""
 
     session_id: str | None = None
     """The session's id, where it is known beforehand."""

@@ -23,10 +23,10 @@ def first_request_after_a_refusal(rehearsal, args):
         ["--config", 'hooks.UserPromptSubmit=[{hooks=[{type="command",command="true"}]}]'],
     ],
 )
-def test_without_our_hooks_the_prompt_has_the_request_and_the_handoffs_path(rehearsal, args):
+def test_without_our_hooks_the_handoff_is_still_in_the_first_request(rehearsal, args):
     first = first_request_after_a_refusal(rehearsal, args)
 
-    assert TASK in first and "handoff.md" in first
+    assert TASK in first and "ZeroDivisionError" in first
     assert rehearsal.changeover("handoff", "--print").stdout.count(TASK) == 1
 
 

@@ -1,51 +1,62 @@
-"""How the handoff and the prompt reach Claude Code."""
+"""How the handoff and the prompt reach Claude Code.
+
+They go through a pipe. A policy can silence a hook, and an attached file is dropped without a word in bare
+mode, under a rule that denies reading it, or if its path has a `#` or a `"` (2.1.358).
+"""
 
 import os
+import re
 
 from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.shared.arguments import in_parts
-from changeover.agents.shared.prompts import as_argument, pointer_prompt
+from changeover.agents.shared.prompts import as_argument, backup_prompt, shows_delivery
 
-# One UTF-16 unit more, and the model gets only the first 2,000 (2.1.358).
-_HOOK_CONTEXT_UNITS = 10_000
 # A file of more than about 25,000 tokens is silently not attached (2.1.358).
 _ATTACHMENT_BYTES = 48_000
+# A mention follows a space or a CJK punctuation mark, and ends with a quote or its last ASCII word character.
+_MENTION = re.compile(r'(?<![^\s\u3001\u3002\uff01\uff1f])@(?="([^"]{1,4096})"|(\S{0,4096}[A-Za-z0-9_]))')
 
 
 def deliver(launch: Launch, has_hooks: bool) -> Delivery:
-    """Choose the carriers for one launch. `has_hooks` is whether our hooks are believed to run."""
-    prompt, hook_context, piped = _opening(launch, has_hooks)
-    if launch.headless:
-        return Delivery(stdin="\n".join(filter(None, (prompt, piped))), hook_context=hook_context)
-    return Delivery(prompt=prompt, stdin=piped, hook_context=hook_context)
-
-
-def _opening(launch: Launch, has_hooks: bool) -> tuple[str | None, str | None, str | None]:
-    """The prompt, what our hook adds to it, and what a pipe does."""
+    """Choose the carriers for one launch. No hook is among them, so `has_hooks` changes nothing."""
     if launch.handoff is None:
-        return launch.request, None, None
+        if launch.headless:
+            return Delivery(stdin=launch.request)
+        return Delivery(prompt=as_argument(launch, launch.request))
+    if not launch.headless and os.name == "nt":
+        return _attached(launch)
+    # The held prompt is left as it was typed, so the files that the user mentions in it are attached.
+    piped = launch.replace(handoff=_without_mentions(launch.handoff, launch.folder)).delivery
+    if launch.headless:
+        return Delivery(stdin=f"{LAUNCH_LINE}\n\n{piped}")
     # It adds what is piped to its prompt, and then reads the keyboard from /dev/tty (2.1.358).
-    can_pipe = launch.headless or os.name != "nt"
-    if is_bare(launch) and can_pipe:
-        return LAUNCH_LINE, None, launch.delivery
-    if is_bare(launch):
-        return as_argument(launch, pointer_prompt(launch)), None, None
-    request = launch.headed_request or ""
-    if has_hooks and len(request.encode("utf-16", "replace")) // 2 < _HOOK_CONTEXT_UNITS:
-        return _attaching(launch, launch.handoff), request or None, None
-    if can_pipe:
-        return _attaching(launch, launch.handoff), None, request or None
-    return _attaching(launch, launch.handoff, request), None, None
-
-
-def _attaching(launch: Launch, *texts: str) -> str:
-    """Attached files arrive with line numbers, so a held prompt goes in one only as the last resort."""
-    parts = (part for each in texts if each for part in in_parts(each, _ATTACHMENT_BYTES))
-    paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
-    return " ".join([LAUNCH_LINE, *(f'@"{path}"' for path in paths)])
+    return Delivery(prompt=LAUNCH_LINE, stdin=piped)
 
 
 def is_bare(launch: Launch) -> bool:
-    """Bare mode runs no hook, and silently attaches no file (2.1.358)."""
+    """Whether it starts in bare mode, which runs no hook (2.1.358)."""
     by_variable = launch.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
     return by_variable or "--bare" in launch.args
+
+
+def _attached(launch: Launch) -> Delivery:
+    """The delivery as attached files, for a Windows terminal, which has no /dev/tty to read after a pipe."""
+    texts = filter(None, (launch.handoff, launch.headed_request))
+    parts = (part for text in texts for part in in_parts(text, _ATTACHMENT_BYTES))
+    paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
+    backup = backup_prompt(launch, escape=lambda text: _without_mentions(text, launch.folder))
+    return Delivery(prompt=" ".join([backup, *(f'@"{path}"' for path in paths)]), has_arrived=shows_delivery)
+
+
+def _without_mentions(text: str, folder: str) -> str:
+    """Put a backslash before each `@` that would attach something. Others, such as a decorator's, stay."""
+    return _MENTION.sub(lambda at: "\\@" if _is_attachable(at[1] or at[2], folder) else "@", text)
+
+
+def _is_attachable(name: str, folder: str) -> bool:
+    """Whether `@name` stands for a file, a folder or an MCP server's resource."""
+    if "://" in name or name.startswith(("\\\\", "//")):  # Looking for a share would contact its host.
+        return True
+    path = name.partition("#")[0]
+    path = os.path.expanduser("~") + path[1:] if path.startswith("~/") else path
+    return os.path.exists(os.path.join(folder, path))

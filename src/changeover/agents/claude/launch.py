@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.delivery import deliver, is_bare
+from changeover.agents.claude.following import session_of
 from changeover.agents.claude.hooks import hook_table
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.refusals import parse_refusal
@@ -17,6 +18,7 @@ from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import option_value, without_options
 from changeover.agents.shared.commands import hook_command, status_line_command
 from changeover.agents.shared.dialogue import first_answer
+from changeover.agents.shared.following import SessionFollower
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -59,7 +61,8 @@ def invocation(launch: Launch) -> Invocation:
     delivery = deliver(launch, has_hooks)
     argv += [*delivery.args, *(_STREAM if launch.headless else ())]
     hooks: Literal["launched"] | None = "launched" if has_hooks else None
-    return delivery.added_to(Invocation(argv=argv, env=env, hooks=hooks, session_id=session_id))
+    poll = SessionFollower(launch, session_of).poll
+    return delivery.added_to(Invocation(argv=argv, env=env, hooks=hooks, session_id=session_id, poll=poll))
 
 
 def parse_output(line: str, now: float) -> Output | None:

@@ -1,14 +1,24 @@
-"""How the handoff and the prompt reach Codex."""
+"""How the handoff and the prompt reach Codex.
 
-from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.shared.prompts import pointer_prompt
+Headless, it reads them from a pipe. Its interface takes no pipe, so there our prompt hook brings them, and
+the launch prompt is enough to go on if a workspace's policy has silenced that hook (0.177.4).
+"""
+
+from changeover.agents.launching import Delivery, Launch
+from changeover.agents.shared.prompts import (
+    as_argument,
+    backup_prompt,
+    pointer_prompt,
+    shows_delivery,
+    whole_prompt,
+)
 
 
 def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     """Choose the carriers for one launch. `has_hooks` is whether our hooks are believed to run."""
-    by_hook = has_hooks and launch.handoff is not None
-    prompt = LAUNCH_LINE if by_hook else pointer_prompt(launch)
-    hook_context = launch.delivery if by_hook else None
     if launch.headless:
-        return Delivery(stdin=prompt, hook_context=hook_context)
-    return Delivery(prompt=prompt, hook_context=hook_context)
+        return Delivery(stdin=whole_prompt(launch))
+    if has_hooks and launch.handoff:
+        prompt = backup_prompt(launch)
+        return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=shows_delivery)
+    return Delivery(prompt=as_argument(launch, pointer_prompt(launch)))

@@ -10,6 +10,7 @@ from typing import Any
 
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.delivery import deliver
+from changeover.agents.codex.following import session_of
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
@@ -18,6 +19,7 @@ from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import option_values, with_model, without_options
 from changeover.agents.shared.commands import hook_command
 from changeover.agents.shared.dialogue import first_answer
+from changeover.agents.shared.following import SessionFollower
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -46,7 +48,7 @@ def invocation(launch: Launch) -> Invocation:
         # With the daemon, ending the interface would leave the agent at work.
         argv = [launch.executable, *resume, "--no-daemon", *options]
     started = Invocation(argv=argv, hooks="launched" if has_hooks else None, session_id=session_id)
-    return delivery.added_to(started)
+    return delivery.added_to(started.replace(poll=SessionFollower(launch, session_of).poll))
 
 
 def parse_output(line: str, now: float) -> Output | None:
