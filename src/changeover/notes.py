@@ -45,9 +45,12 @@ def notes_for(layout: Layout, task_id: str, began_at: float) -> list[Note]:
     notes: list[Note] = []
     oldest_untagged = began_at - _LEAD_SECONDS
     for record in last_records(layout.notes_file):
-        if record.get("version") != files.FORMAT_VERSION or "at" not in record:
+        if record.get("version") != files.FORMAT_VERSION:
             continue
-        note = Note(**{name: record.get(name) for name in Note.__annotations__})  # type: ignore[arg-type]
+        try:
+            note = Note.from_json(record)
+        except TypeError:  # one damaged line does not cost the others
+            continue
         if note.status in FINISHED_STATUSES and note.at < began_at:
             oldest_untagged = began_at
         if note.task_id == task_id or (note.task_id is None and note.at >= oldest_untagged):

@@ -1,12 +1,11 @@
 """What a killed supervisor left behind. Nothing here changes it, so `status` sees what `pickup` will."""
 
 from changeover.agents.registry import agent_named
-from changeover.readings.stored import checked
 from changeover.runs.requests import pending_request
 from changeover.runs.run import Run, all_runs
-from changeover.storage.files import load_document, read_text
+from changeover.storage.files import read_text
 from changeover.storage.layout import Layout
-from changeover.tasks import Session, Task
+from changeover.tasks import Session, Task, load_task
 
 
 def killed_runs(layout: Layout) -> list[Run]:
@@ -16,7 +15,7 @@ def killed_runs(layout: Layout) -> list[Run]:
 
 def remains_of(run: Run) -> tuple[Task | None, str | None]:
     """Its task, and the prompt that no model has replied to."""
-    task = load_document(run.settings.layout.task_file(run.task_id), lambda f: checked(Task.from_json(f)))
+    task = load_task(run.settings.layout, run.task_id)
     held, waiting = read_text(run.files.held_prompt_file), pending_request(run)
     if task and task.legs and task.legs[-1].ended_at is None:
         leg = task.legs[-1]

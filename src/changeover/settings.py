@@ -14,8 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from changeover.storage.fastjson import Json
-
 
 def are_hooks_disabled() -> bool:
     return os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false")
@@ -29,12 +27,6 @@ class Settings(Record):
     bands: Sequence[int]
     memory_files: Sequence[str]
     memory_budget_tokens: int
-
-    @classmethod
-    def from_json(cls, fields: Json) -> Settings:
-        chain = [Model(**model) for model in fields["chain"]]
-        layout, rules = Layout(**fields["layout"]), Rules(**fields["rules"])
-        return cls(**fields).replace(layout=layout, rules=rules, chain=chain)
 
     @property
     def ledger(self) -> Ledger:

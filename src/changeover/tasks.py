@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from changeover.storage.fastjson import Json
     from changeover.storage.layout import Layout
 
 
@@ -51,13 +50,6 @@ class Task(Record):
     legs: Sequence[Leg] = ()
     unanswered: str | None = None
     """A prompt, redacted, that the last run ended without getting a reply to."""
-
-    @classmethod
-    def from_json(cls, fields: Json) -> Task:
-        legs = [
-            Leg(**leg | {"session": leg["session"] and Session(**leg["session"])}) for leg in fields["legs"]
-        ]
-        return cls(**fields).replace(legs=legs)
 
     @property
     def sessions(self) -> list[Session]:

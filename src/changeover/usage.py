@@ -51,6 +51,6 @@ def ask_cli(workspace: Workspace, model: Model) -> Limits:
     just_failed = limits.exact_at < limits.asked_at and 0 <= now - limits.asked_at < _RETRY_FLOOR_SECONDS
     if not (model.asks_usage and executable) or just_failed:
         return limits
-    limits = ledger.update(model.account, lambda known: known.replace(asked_at=now))
+    limits = ledger.note_asked(model.account, now)
     reading = agent_named(model.agent).launcher.ask_usage(model, executable, environment(model))
     return ledger.record(model.account, reading, time.time()) if reading else limits

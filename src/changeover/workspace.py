@@ -98,7 +98,11 @@ class Workspace:
             return paying
         models = [model for model in self.models if model.agent == session.agent and not model.provider]
         at_home = (model for model in models if session.path.startswith(self.home_of(model) + os.sep))
-        return next(at_home, None) or self.model_named(session.agent)
+        if found := next(at_home, None):
+            return found
+        if session.agent in AGENT_NAMES:
+            return self.model_named(session.agent)
+        return Model(name=session.agent, agent=session.agent, account=agent_named(session.agent).account())
 
     def home_of(self, model: Model) -> str:
         return agent_named(model.agent).home(environment(model))

@@ -50,6 +50,8 @@ def find_executable(model: Model) -> str | None:
 
 
 def find_agent(agent: Agent, path: str | None = None) -> str | None:
+    if not agent.executables:
+        return None
     own, *shared = agent.executables
     namesakes = filter(None, (find_program(name, path) for name in shared))
     leading_to_it = (found for found in namesakes if own in os.path.realpath(found).split(os.sep))

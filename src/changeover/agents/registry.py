@@ -110,7 +110,8 @@ class Agent(Record):
 
 
 def agent_named(name: str) -> Agent:
-    agent: Agent = _load(name).AGENT
+    """State that a later release wrote can name an agent that this one lacks."""
+    agent: Agent = _load(name if name in ADAPTER_NAMES else "unknown").AGENT
     return agent
 
 

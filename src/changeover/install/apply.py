@@ -9,10 +9,20 @@ from changeover.errors import UserError
 from changeover.install.document import read_settings
 from changeover.install.plan import Change, Plan
 from changeover.install.receipts import back_up, drop_receipt, save_receipt
-from changeover.storage import files
+from changeover.storage import files, layout
+from changeover.storage.locks import Lock
 
 
 def apply(plan: Plan) -> None:
+    if plan.changes or plan.receipts or plan.spent_receipts:
+        # Otherwise two commands could both pass the check, and the second would undo the first.
+        with Lock(os.path.join(layout.cache_folder(), "install")):
+            _change_files(plan)
+    for call in plan.calls:
+        call.run()
+
+
+def _change_files(plan: Plan) -> None:
     for change in plan.changes:
         _check(change)
     for change in plan.changes:
@@ -27,8 +37,6 @@ def apply(plan: Plan) -> None:
     for folder in sorted(made, reverse=True):
         with suppress(OSError):  # it has come to hold something else
             os.rmdir(folder)
-    for call in plan.calls:
-        call.run()
 
 
 def _check(change: Change) -> None:

@@ -55,7 +55,8 @@ def _own_files(folder: str) -> Iterator[str]:
     for path in glob.glob(os.path.join(glob.escape(folder), "*"), include_hidden=True):
         name, _, extensions = os.path.basename(path).partition(".")
         has_our_name = is_unique_name(name) and extensions.startswith(("json", "bak"))
-        if has_our_name and os.path.isfile(path) and _is_private(path):
+        is_our_kind = os.path.isfile(path) or path.endswith(files.PENDING_SUFFIX)
+        if has_our_name and is_our_kind and _is_private(path):
             yield path
 
 

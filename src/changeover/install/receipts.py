@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from typing import Any
 
 import msgspec
 
@@ -27,11 +28,17 @@ def digest(text: str) -> str:
 def load_receipts() -> dict[str, Receipt]:
     paths = (os.path.join(receipts_folder(), name) for name in files.list_folder(receipts_folder()))
     found = (
-        files.load_document(path, lambda fields: msgspec.convert(fields, Receipt))
+        files.load_document(path, _receipt_from)
         for path in paths
         if is_unique_name(path.removesuffix(".json"))
     )
     return {receipt.path: receipt for receipt in found if receipt}
+
+
+def _receipt_from(fields: dict[str, Any]) -> Receipt:
+    """A place is stored as a list, to whose end a later release may add."""
+    places = [place[: len(Place._fields)] for place in fields["places"]]
+    return msgspec.convert(fields | {"places": places}, Receipt)
 
 
 def save_receipt(receipt: Receipt) -> None:

@@ -37,7 +37,7 @@ _RANKS = {band.name: rank for rank, band in enumerate(BANDS)}
 
 def reaches(band: str | None, level: str) -> bool:
     """Whether `band` is `level` or worse. An unknown band reaches nothing."""
-    return band is not None and _RANKS[band] >= _RANKS[level.upper()]
+    return _RANKS.get(band or "", -1) >= _RANKS.get(level.upper(), len(_RANKS))
 
 
 def window_override() -> int | None:

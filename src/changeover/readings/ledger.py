@@ -2,16 +2,37 @@
 
 from __future__ import annotations
 
-from changeover.readings.limits import Limits
+from changeover.readings.limits import Limits, Reading
+from changeover.record import Record
 from changeover.storage.files import load_document, save_document
-from changeover.storage.locks import Lock
+from changeover.storage.shared import change_shared, load_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
-    from changeover.readings.limits import Reading
     from changeover.storage.layout import Layout
+
+
+class _Change(Record):
+    """One change to an account's limits. It is a value, so that it can wait on disk for a busy lock."""
+
+    reading: Reading | None = None
+    read_at: float = 0
+    recovered_percent: float = 0
+    mark: str | None = None
+    marked_windows: Sequence[str] = ()
+    tells_refusals: bool = False
+    asked_at: float | None = None
+
+    def applied_to(self, limits: Limits) -> Limits:
+        if self.reading:
+            return limits.after(self.reading, self.recovered_percent, self.read_at)
+        if self.mark:
+            return limits.marked(self.marked_windows, self.mark)
+        if self.tells_refusals:
+            return limits.with_refusals_told()
+        return limits if self.asked_at is None else limits.replace(asked_at=self.asked_at)
 
 
 class Ledger:
@@ -20,13 +41,15 @@ class Ledger:
         self._recovered_percent = recovered_percent
 
     def load(self, account: str) -> Limits:
-        try:
-            return load_document(self._layout.limits_file(account), Limits.from_json) or Limits()
-        except OSError:
-            return Limits()  # unknown, which switches nothing. The next write reports the fault
+        return load_shared(self._layout.limits_file(account), Limits, _Change)
 
     def record(self, account: str, reading: Reading, now: float) -> Limits:
-        return self.update(account, lambda limits: limits.after(reading, self._recovered_percent, now))
+        change = _Change(reading=reading, read_at=now, recovered_percent=self._recovered_percent)
+        return self._change(account, change)[1]
+
+    def note_asked(self, account: str, now: float) -> Limits:
+        """Note that the agent's CLI is being asked for its usage."""
+        return self._change(account, _Change(asked_at=now))[1]
 
     def note_payer(self, agent: str, session_id: str, account: str) -> None:
         """A local model, or one with its own key, leaves its sessions among those of the vendor's login."""
@@ -39,27 +62,16 @@ class Ledger:
 
     def mark(self, account: str, names: Sequence[str], mark: str) -> bool:
         """Put `mark` on the named windows, and return whether it was new."""
-        return self._claim(account, lambda limits: limits.marked(names, mark))
+        return self._claim(account, _Change(mark=mark, marked_windows=names))
 
     def mark_refusals(self, account: str) -> bool:
         """Note that the user is being told of them, and return whether one is news."""
-        return self._claim(account, Limits.with_refusals_told)
+        return self._claim(account, _Change(tells_refusals=True))
 
-    def _claim(self, account: str, change: Callable[[Limits], Limits]) -> bool:
-        """Of several processes that make the same change, only one gets True."""
-        with Lock(self._layout.limits_file(account)):
-            known = self.load(account)
-            changed = change(known)
-            is_new = [*changed.windows, *changed.refusals] != [*known.windows, *known.refusals]
-            if is_new:
-                save_document(self._layout.limits_file(account), vars(changed))
-            return is_new
+    def _claim(self, account: str, change: _Change) -> bool:
+        """Of several processes that make the same change, only one gets True, unless the lock is stuck."""
+        before, after = self._change(account, change)
+        return [*after.windows, *after.refusals] != [*before.windows, *before.refusals]
 
-    def update(self, account: str, change: Callable[[Limits], Limits]) -> Limits:
-        known = self.load(account)
-        if change(known) == known:
-            return known
-        with Lock(self._layout.limits_file(account)):
-            changed = change(self.load(account))
-            save_document(self._layout.limits_file(account), vars(changed))
-            return changed
+    def _change(self, account: str, change: _Change) -> tuple[Limits, Limits]:
+        return change_shared(self._layout.limits_file(account), Limits, change)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from changeover.readings.stored import checked
 from changeover.readings.windows import FIVE_HOURS, Window
 from changeover.record import Record
 
@@ -10,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Literal
-
-    from changeover.storage.fastjson import Json
 
     Source = Literal["hook", "transcript", "cli", "manual"]
 
@@ -93,12 +90,6 @@ class Limits(Record):
     """When the user last said that there is quota. That outdates any refusal."""
     hidden_at: float = 0
     """If this is after `observed_at`, the windows are known to be behind."""
-
-    @classmethod
-    def from_json(cls, fields: Json) -> Limits:
-        windows = [Window(**window) for window in fields.pop("windows")]
-        refusals = [Refusal(**refusal) for refusal in fields.pop("refusals")]
-        return checked(cls(windows=windows, refusals=refusals, **fields))
 
     def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
         """The unexpired windows that bind `model_id`."""

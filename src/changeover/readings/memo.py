@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from changeover.readings.stored import checked
 from changeover.record import Record
-from changeover.storage.files import load_document, save_document
-from changeover.storage.locks import Lock
+from changeover.storage.shared import change_shared, load_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from changeover.storage.layout import Layout
@@ -36,31 +34,29 @@ class Memo(Record):
     """Prompts that have passed while a switch was delayed."""
 
 
+class _Change(Record):
+    """One change to a memo. It is a value, so that it can wait on disk for a busy lock."""
+
+    fields: Mapping[str, Any] = {}
+    subagent: str | None = None
+    is_running: bool = False
+
+    def applied_to(self, memo: Memo) -> Memo:
+        if self.subagent is None:
+            return memo.replace(**{name: new for name, new in self.fields.items() if name in vars(memo)})
+        others = [other for other in memo.background if other != self.subagent]
+        return memo.replace(background=[*others, self.subagent] if self.is_running else others)
+
+
 def load_memo(layout: Layout, agent: str, session_id: str) -> Memo:
-    try:
-        return load_document(layout.memo_file(agent, session_id), lambda f: checked(Memo(**f))) or Memo()
-    except OSError:
-        return Memo()  # no switch should fail for want of it. The next write reports the fault
+    return load_shared(layout.memo_file(agent, session_id), Memo, _Change)
 
 
 def update_memo(layout: Layout, agent: str, session_id: str, **changes: Any) -> Memo:
     """Change some fields, keeping what a hook running at the same moment did to the others."""
-    return _update(layout, agent, session_id, lambda memo: memo.replace(**changes))
+    return change_shared(layout.memo_file(agent, session_id), Memo, _Change(fields=changes))[1]
 
 
 def note_subagent(layout: Layout, agent: str, session_id: str, name: str, *, is_running: bool) -> None:
-    """Subagents start and end together, so the list is read under the lock too."""
-
-    def change(memo: Memo) -> Memo:
-        others = [other for other in memo.background if other != name]
-        return memo.replace(background=[*others, name] if is_running else others)
-
-    _update(layout, agent, session_id, change)
-
-
-def _update(layout: Layout, agent: str, session_id: str, change: Callable[[Memo], Memo]) -> Memo:
-    path = layout.memo_file(agent, session_id)
-    with Lock(path):
-        memo = change(load_memo(layout, agent, session_id))
-        save_document(path, vars(memo))
-        return memo
+    """Subagents start and end together, so each changes only its own entry in the list."""
+    change_shared(layout.memo_file(agent, session_id), Memo, _Change(subagent=name, is_running=is_running))

@@ -12,7 +12,6 @@ import time
 
 from changeover.models import Model
 from changeover.policy import Decision
-from changeover.readings.stored import checked
 from changeover.record import Record
 from changeover.storage.files import load_document, remove, save_document
 from changeover.storage.locks import Lock, LockBusyError
@@ -71,10 +70,7 @@ def collect(run: Run, request: Request) -> Decision | None:
 
 
 def pending_request(run: Run) -> Request | None:
-    return load_document(
-        run.files.request_file,
-        lambda fields: checked(Request(**fields).replace(model=fields["model"] and Model(**fields["model"]))),
-    )
+    return load_document(run.files.request_file, Request.from_json)
 
 
 def await_receipt(run: Run, request: Request, sleep: Callable[[float], None]) -> None:
@@ -100,4 +96,4 @@ def settle(run: Run, request: Request, decision: Decision) -> Decision:
 
 
 def _verdict(run: Run, request: Request) -> Decision | None:
-    return load_document(run.files.verdict_file(request.id), lambda fields: Decision(**fields))
+    return load_document(run.files.verdict_file(request.id), Decision.from_json)

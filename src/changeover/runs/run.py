@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from changeover.policy import Situation
-from changeover.readings.stored import checked
 from changeover.record import Record
 from changeover.settings import Settings
 from changeover.storage.files import list_folder, load_document, save_document
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
     from changeover.models import Model
     from changeover.policy import Moment, Standing
-    from changeover.storage.fastjson import Json
     from changeover.storage.layout import Layout
 
 # Holds the run's folder. It ties hooks to their supervisor, and marks every process that the agent starts.
@@ -43,10 +41,6 @@ class Run(Record):
     """Whether the held prompt went with the latest launch, rather than waiting for the next."""
     earlier_reply_at: float | None = None
     """The last reply that the session already had when it was resumed."""
-
-    @classmethod
-    def from_json(cls, fields: Json) -> Run:
-        return checked(cls(**fields).replace(settings=Settings.from_json(fields["settings"])))
 
     @property
     def files(self) -> RunLayout:
@@ -75,7 +69,7 @@ class Run(Record):
         save_document(self.files.run_file, vars(self))
 
     def reported_session(self) -> Session | None:
-        return load_document(self.files.session_file, lambda fields: checked(Session(**fields)))
+        return load_document(self.files.session_file, Session.from_json)
 
     def report_session(self, session: Session) -> None:
         if session != self.reported_session():

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     Result = TypeVar("Result")
 
 FORMAT_VERSION = 1
+# Names the folder, beside a document, of the changes that wait for its lock.
+PENDING_SUFFIX = ".pending"
 # For a moment, Windows refuses to replace or delete a file that is open, and to open one being replaced.
 _SHARING_RETRIES = 100 if sys.platform == "win32" else 0
 
@@ -96,7 +98,7 @@ def remove(path: str) -> None:
 def list_folder(path: str) -> list[str]:
     """The names in a folder, sorted, without drafts and locks. A missing folder is empty."""
     names = os.listdir(path) if os.path.isdir(path) else []
-    return sorted(name for name in names if not name.endswith((".tmp", ".lock", ".damaged")))
+    return sorted(name for name in names if not name.endswith((".tmp", ".lock", ".damaged", PENDING_SUFFIX)))
 
 
 def stamp(path: str) -> list[int] | None:
@@ -124,7 +126,8 @@ def load_document(path: str, build: Callable[[Json], Document]) -> Document | No
         return build(fields)
     except (KeyError, TypeError, ValueError):
         write_atomically(f"{path}.damaged", data)
-        remove(path)
+        if read_bytes(path) == data:  # otherwise another process has just written a sound one
+            remove(path)
         return None
 
 

@@ -8,6 +8,7 @@ from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
 
 from changeover.errors import UserError
+from changeover.storage.faults import advice_for
 
 T = TypeVar("T")
 
@@ -58,9 +59,7 @@ def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
                     ]
                     return
     except OSError as error:
-        raise UserError(
-            f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
-        ) from error
+        raise UserError(f"Cannot read {path}: {error.strerror}. {advice_for(error)}".rstrip()) from error
 
 
 def _decode_block(block: memoryview, decoder: Decoder[T]) -> Sequence[T | None]:

@@ -3,6 +3,8 @@
 A pin turns the host's own failover off, so the way back is to clear it. Only a pin of ours is ever touched.
 """
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -37,6 +39,10 @@ class Pin(Record):
     is_set: bool = False
     """False until the host has confirmed it."""
     heartbeats: int = 0
+
+
+class _Pins(Record):
+    pins: Mapping[str, Pin]
 
 
 class Tender:
@@ -154,8 +160,8 @@ class Tender:
         return self._account if is_main else unique_name(self._account + provider, provider)
 
     def _pins(self) -> dict[str, Pin]:
-        pins = load_document(self._file, lambda fields: {k: Pin(**pin) for k, pin in fields["pins"].items()})
-        return pins or {}
+        stored = load_document(self._file, _Pins.from_json)
+        return dict(stored.pins) if stored else {}
 
     def _remember(self, key: str, pin: Pin | None) -> None:
         pins = self._pins() | {key: pin}

@@ -1,0 +1,5 @@
+"""Nothing can be observed of an unknown agent."""
+
+from changeover.agents.hookless import observe
+
+__all__ = ["observe"]
