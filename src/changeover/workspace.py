@@ -4,10 +4,16 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from changeover.agents.chain import configured_models, environment, find_executable, implied_model
+from changeover.agents.chain import (
+    configured_models,
+    disabled_names,
+    environment,
+    find_executable,
+    implied_model,
+)
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.load import load_config
-from changeover.errors import WrongCallError
+from changeover.errors import UserError, WrongCallError
 from changeover.models import Model
 from changeover.policy import Rules
 from changeover.readings.ledger import Ledger
@@ -15,6 +21,17 @@ from changeover.settings import Settings
 from changeover.storage.layout import Layout, state_folder
 from changeover.storage.project import project_root
 from changeover.tasks import Session
+
+
+def disabled_notice(name: str) -> str:
+    return f"`{name}` is disabled in the config. `changeover config --edit` opens it."
+
+
+def _nearest(wanted: str, names: Sequence[str], least_likeness: float) -> str | None:
+    import difflib
+
+    spelt = {name.lower(): name for name in names}
+    return next((spelt[n] for n in difflib.get_close_matches(wanted, spelt, 1, least_likeness)), None)
 
 
 class Workspace:
@@ -66,13 +83,36 @@ class Workspace:
     def model_named(self, name: str) -> Model:
         """Find a model by its name, by its agent's name, or by a well-known name that implies one."""
         wanted = name.strip().lower()
-        matches = [model for model in self.models if model.name.lower() == wanted]
-        matches += [model for model in self.models if model.agent == wanted and not model.provider]
+        if exact := next((model for model in self.models if model.name.lower() == wanted), None):
+            return exact
+        if wanted in map(str.lower, disabled_names(self.config.models)):
+            raise UserError(disabled_notice(name))
+        matches = [model for model in self.models if model.agent == wanted and not model.provider]
         matches += [model for model in self.models if model.provider and wanted in ("local", model.provider)]
-        if found := matches[0] if matches else implied_model(wanted):
-            return found
-        known = dict.fromkeys([*(model.name for model in self.models), *AGENT_NAMES])
-        raise WrongCallError(f"There is no model called `{name}`. Use one of: {', '.join(known)}.")
+        if matches:
+            return min(matches, key=lambda model: not model.enabled)
+        implied = implied_model(wanted)
+        if implied and not self._is_slip_for_another_account(implied):
+            return self._on_configured_account(implied)
+        known = list(dict.fromkeys([*(model.name for model in self.models), *AGENT_NAMES]))
+        hint = f"Did you mean `{near}`? " if (near := _nearest(wanted, known, 0.6)) else ""
+        raise WrongCallError(f"There is no model called `{name}`. {hint}Use one of: {', '.join(known)}.")
+
+    def _is_slip_for_another_account(self, implied: Model) -> bool:
+        """`claude3` reads like a version, but beside an account called `claude2` it is a mistake."""
+        agent = agent_named(implied.agent)
+        others = [model.name for model in self.models if model.account != implied.account]
+        return implied.name not in (agent.name, *agent.implied_by) and bool(
+            _nearest(implied.name, others, 0.8)
+        )
+
+    def _on_configured_account(self, implied: Model) -> Model:
+        """If the config names accounts of this agent, a well-known name reaches no other, and obeys them."""
+        named = [model for model in self.models if model.agent == implied.agent and not model.provider]
+        if not named:
+            return implied
+        chosen = min(named, key=lambda model: (model.account != implied.account, not model.enabled))
+        return chosen.replace(name=implied.name, model_id=None, args=())
 
     def homes(self) -> Iterator[tuple[Agent, str]]:
         """Each agent with the folder of each of its accounts: everywhere that a session may be."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Mapping
 
 from changeover.agents import other
@@ -14,6 +15,8 @@ from changeover.storage.layout import absolute, unique_name
 
 # A model whose `env` sets one of these pays from another purse than the login in its folder.
 _CREDENTIAL_WORDS = ("KEY", "TOKEN", "URL")
+# Words that follow a well-known name in the vendors' own names, as in `gemini-pro` or `claude-code`.
+_VARIANT_WORDS = ("pro", "flash", "mini", "code", "cli", "agent", "oss", "latest")
 
 
 def configured_models(entries: Mapping[str, str | ModelEntry]) -> list[Model]:
@@ -32,10 +35,26 @@ def configured_models(entries: Mapping[str, str | ModelEntry]) -> list[Model]:
     return list(models.values())
 
 
+def disabled_names(entries: Mapping[str, str | ModelEntry]) -> list[str]:
+    """The names of the disabled entries, including those too incomplete to be a model."""
+    written_out = ((key, entry) for key, entry in entries.items() if isinstance(entry, ModelEntry))
+    return [_name_of(key, entry) for key, entry in written_out if not entry.enabled]
+
+
 def implied_model(name: str) -> Model | None:
-    """The model that an agent's name, or a well-known name such as `opus`, stands for with no config."""
+    """The model that an agent's name, or a well-known name such as `opus`, stands for with no config.
+
+    A version or a variant may follow, as in `opus-4.5`, `gpt5` or `claude-opus`. Any other word makes it
+    a label, such as `claude-work`, which means nothing unless the config has it.
+    """
     agent = _implied_agent(name)
-    return None if agent is None else Model(name=name, agent=agent, account=agent_named(agent).account())
+    if agent is None:
+        return None
+    known = agent_named(agent)
+    second_word = re.match(r"[a-z]+[^a-z\d]*([a-z]*)", name.lower())
+    if second_word and second_word[1] not in ("", *known.implied_by, *_VARIANT_WORDS):
+        return None
+    return Model(name=name, agent=agent, account=known.account())
 
 
 def environment(model: Model) -> dict[str, str]:
@@ -63,7 +82,7 @@ def _configured_model(key: str, entry: ModelEntry) -> Model | None:
     # No shell reads the config, so `~` would reach the agent as it stands.
     env = {k: absolute(v) if v.startswith(("~/", "~\\")) else v for k, v in entry.env.items()}
     model = Model(
-        name=entry.name or (entry.model or entry.cli if key in RANKED_KEYS else None) or key,
+        name=_name_of(key, entry),
         agent="",
         account="",
         model_id=entry.model,
@@ -83,6 +102,10 @@ def _configured_model(key: str, entry: ModelEntry) -> Model | None:
         if entry.enabled:
             raise
         return None
+
+
+def _name_of(key: str, entry: ModelEntry) -> str:
+    return entry.name or (entry.model or entry.cli if key in RANKED_KEYS else None) or key
 
 
 def _with_agent(model: Model, key: str, entry: ModelEntry) -> Model:

@@ -9,12 +9,13 @@ import click
 
 from changeover.agents.chain import find_executable
 from changeover.agents.registry import agent_named
+from changeover.config.load import ignored_in_project
 from changeover.config.schema import keys_in_order
-from changeover.errors import UserError
+from changeover.errors import UserError, WrongCallError
 from changeover.models import Model
 from changeover.policy import Decision, Situation, decide
 from changeover.usage import read_tails, refresh_limits
-from changeover.workspace import Workspace
+from changeover.workspace import Workspace, disabled_notice
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -46,8 +47,14 @@ def say(line: str) -> None:
 
 def choose_chain(workspace: Workspace, names: Sequence[str], *, first: Model | None = None) -> list[Model]:
     """The launchable models among `names`, or else in the config, with `first` ahead of them."""
+    if ignored := ignored_in_project(workspace.root):
+        say(ignored)
     named = [workspace.model_named(name) for name in names] or [m for m in workspace.models if m.enabled]
-    chain = {model.name: model for model in filter(None, [first, *(named or _first_chain(workspace, first))])}
+    if not (named or workspace.config.models):
+        named = _first_chain(workspace, first)
+    chain = {model.name: model for model in filter(None, [first, *named])}
+    if not chain:
+        raise UserError("Every model in the config is disabled. `changeover config --edit` opens it.")
     problems = {name: problem for name, model in chain.items() if (problem := launch_problem(model))}
     if len(problems) == len(chain) or (first and first.name in problems):
         raise UserError(next(iter(problems.values())))
@@ -56,10 +63,25 @@ def choose_chain(workspace: Workspace, names: Sequence[str], *, first: Model | N
     return [model for model in chain.values() if model.name not in problems]
 
 
+def names_still_valid(workspace: Workspace, earlier: Sequence[Model]) -> list[str]:
+    """The names in an earlier run's chain, without those that now mean nothing, or an unnamed account."""
+    names = []
+    for model in earlier:
+        try:
+            now = workspace.model_named(model.name)
+        except UserError:
+            now = None
+        if now and (now.account == model.account or (now in workspace.models and now.name == model.name)):
+            names.append(model.name)
+        else:
+            say(f"`{model.name}` is no longer what it was in the earlier run. Going on without it.")
+    return names
+
+
 def launch_problem(model: Model) -> str | None:
     agent = agent_named(model.agent)
     if not model.enabled:
-        return f"`{model.name}` is disabled in the config. `changeover config --edit` opens it."
+        return disabled_notice(model.name)
     if find_executable(model):
         return None
     if model.command:
@@ -116,4 +138,8 @@ def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
 
 
 def split_names(names: str | None) -> list[str]:
-    return (names or "").replace(",", " ").split()
+    """None means that no names were asked for. An empty list is a mistake, such as an unset variable."""
+    listed = (names or "").replace(",", " ").split()
+    if names is not None and not listed:
+        raise WrongCallError("The chain is empty. Name at least one model, as in `claude,codex`.")
+    return listed

@@ -33,7 +33,7 @@ class ModelEntry(Section, frozen=True):
     env: dict[str, str] = field(default_factory=dict)
     """More environment variables, such as the folder of a second account."""
     enabled: bool = True
-    """`false` keeps the entry but sends it no work."""
+    """`false` keeps the entry but sends it no work, under any name."""
     command: tuple[str, ...] = ()
     """Any other CLI, as a list of arguments in which `{prompt}` stands for the prompt."""
     provider: Literal["ollama"] | None = None
