@@ -44,9 +44,14 @@ projects:
   ~/code/shop: {limits: {mode: ask}}
 ```
 
+On the command line, a model goes by its name, its agent's name, or a well-known name with or without a
+version (`opus`, `opus-4.5`, `gpt5`). If the config names accounts of that agent, these reach only those, and
+are refused if the account is disabled. Any other name, such as `claude-work`, must be in the config.
+
 A project's own `.changeover/config.yaml` can arrive with a cloned repository, so it may set only
-`thresholds`, `context` and `handoff_extraction`. Any other section is ignored, and `doctor` names it.
-It overrides your file, and your entry under `projects` overrides both.
+`thresholds`, `context` and `handoff_extraction`. It overrides your file, and your entry under `projects`
+overrides both. Nothing in it stops a command or a hook: any other section, an unknown key or a wrong value is
+ignored, and so is the whole file if it is not YAML. `run` says so as it starts, and so does `doctor`.
 A running `run` keeps the config that it started with.
 """
 CONFIG_CLOSING = """\

@@ -61,10 +61,49 @@ def test_projects_file_can_run_nothing_and_send_nothing(root, project_file, text
     assert "Ignored: `" in ignored_in_project(root)
 
 
-def test_oversized_project_file_is_refused_unparsed(root, project_file):
+def test_oversized_project_file_is_ignored_unparsed(root, project_file):
     project_file.write_text("[" * 100_000)
-    with pytest.raises(UserError, match="over 32 KB"):
-        load_config(root)
+    assert load_config(root) == Config()
+    assert "over 32 KB" in ignored_in_project(root)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("thresholds: {warn: 70, swich_back: 10}", "Did you mean `switch_back`"),
+        ("thresholds: {switch_back: lots, warn: 70}", "`thresholds.switch_back` is wrong"),
+        ("treshold: {warn: 1}\nthresholds: {warn: 70}", "Did you mean `thresholds`"),
+        ("context: {bands: [4, 3, 2, 1]}\nThresholds: {warn: 70}", "must rise"),
+        ("context: 7\nthresholds: {warn: 70}", "`context` is wrong"),
+        ("models: {primary: {clii: x}}\nthresholds: {warn: 70}", "clii"),
+        ("projects: {nowhere: {x: 1}}\nthresholds: {warn: 70}", "Ignored: `projects`"),
+    ],
+)
+def test_a_typo_in_the_projects_file_costs_only_its_own_key(root, project_file, text, named):
+    project_file.write_text(text)
+    assert load_config(root) == Config(thresholds=Thresholds(warn=70))
+    assert named in ignored_in_project(root)
+
+
+@pytest.mark.parametrize("content", [b"thresholds: {warn: 7", b"\tx: 1", b"\x00\xff", b"- a", b"a: !!x 1"])
+def test_the_users_settings_apply_beside_a_project_file_that_is_not_a_config(
+    root, user_file, project_file, content
+):
+    user_file.write_text("thresholds: {warn: 70}")
+    project_file.write_bytes(content)
+    assert load_config(root) == Config(thresholds=Thresholds(warn=70))
+    assert str(project_file) in ignored_in_project(root)
+
+
+def test_unreadable_project_file_is_ignored(root, project_file, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(13, "Permission denied", path)
+
+    project_file.write_text("thresholds: {warn: 70}")
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "open", refuse)  # root may read a file of any mode
+        assert load_config(root) == Config()
+        assert "cannot be read (Permission denied)" in ignored_in_project(root)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")

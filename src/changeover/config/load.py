@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from changeover.config.schema import Config
+from changeover.errors import UserError
 from changeover.storage import layout
 from changeover.storage.project import project_root
 
@@ -14,6 +15,7 @@ Tree = dict[str, Any]
 # A project's file can arrive with a cloned repository, so it may run nothing and send nothing.
 PROJECT_SECTIONS = ("thresholds", "context", "handoff_extraction")
 MAX_PROJECT_BYTES = 32 << 10
+_MAX_PROBLEMS_SHOWN = 3
 
 
 def load_config(root: str) -> Config:
@@ -35,8 +37,8 @@ def layers(root: str) -> dict[str, Tree]:
 
     user = read_tree(user_file)
     found = {user_file: user} if os.path.exists(user_file) else {}
-    if own := _project_tree(root):
-        found[project_file] = {key: value for key, value in own.items() if key in PROJECT_SECTIONS}
+    if own := _project_settings(root)[0]:
+        found[project_file] = own
     for path, overrides in user.get("projects", {}).items():
         if os.path.isdir(folder := layout.absolute(path)) and _is_same(project_root(folder), root):
             found[f"`projects.{path}` in {user_file}"] = overrides
@@ -44,23 +46,35 @@ def layers(root: str) -> dict[str, Tree]:
 
 
 def ignored_in_project(root: str) -> str | None:
-    """A line that names what the project's file sets in vain. A refusal would let a clone stop the guards."""
-    ignored = [f"`{key}`" for key in _project_tree(root) if key not in PROJECT_SECTIONS]
-    if not ignored:
-        return None
-    return (
-        f"{layout.project_config_file(root)} may set only {', '.join(PROJECT_SECTIONS)}. "
-        f"Ignored: {', '.join(ignored)}. If you want that, put it under `projects` in {layout.config_file()}."
-    )
+    """A line that names what is ignored in the project's file, and why."""
+    problems = _project_settings(root)[1]
+    more = len(problems) - _MAX_PROBLEMS_SHOWN
+    return " ".join(problems[:_MAX_PROBLEMS_SHOWN]) + (f" And {more} more." if more > 0 else "") or None
 
 
-def _project_tree(root: str) -> Tree:
+def _project_settings(root: str) -> tuple[Tree, list[str]]:
+    """What applies of the project's file, and a sentence about each part that does not.
+
+    Nothing in it is an error, because that would let a cloned repository stop every command and hook.
+    """
     path = layout.project_config_file(root)
     if not os.path.isfile(path) or os.path.realpath(path) == os.path.realpath(layout.config_file()):
-        return {}
-    from changeover.config.parse import read_tree
+        return {}, []
+    from changeover.config.parse import read_sound_part
 
-    return read_tree(path, MAX_PROJECT_BYTES)
+    try:
+        tree, wrong = read_sound_part(path, MAX_PROJECT_BYTES)
+    except UserError as error:
+        return {}, [f"{error} Until then, the whole file is ignored."]
+    except OSError as error:
+        return {}, [f"{path} cannot be read ({error.strerror}), so it is ignored."]
+    problems = [f"Ignored in {path}: {problem}" for problem in wrong]
+    if forbidden := [f"`{key}`" for key in tree if key not in PROJECT_SECTIONS]:
+        problems.append(
+            f"{path} may set only {', '.join(PROJECT_SECTIONS)}. Ignored: {', '.join(forbidden)}. "
+            f"If you want that, put it under `projects` in {layout.config_file()}."
+        )
+    return {key: value for key, value in tree.items() if key in PROJECT_SECTIONS}, problems
 
 
 def _is_same(folder: str, root: str) -> bool:

@@ -2,7 +2,7 @@
 
 import ntpath
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
@@ -36,6 +36,39 @@ _SCHEMA = inspect.type_info(Config)
 
 def read_tree(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
     return parse_tree(read_content(path, limit_bytes), path)
+
+
+def read_sound_part(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[str]]:
+    """The settings in the file that are right, and what is wrong with each of the others.
+
+    Raises only if the file as a whole cannot be read as YAML.
+    """
+    content = read_content(path, limit_bytes)
+    try:
+        written = plain(compose(content))
+    except UserError as error:
+        raise UserError(f"{path}: {error}{_invisible_cause(content)}") from None
+    tree: dict[str, Any] = {}
+    problems = []
+    for setting in _one_by_one(written):
+        try:
+            for section, values in _settings(setting).items():
+                tree[section] = tree.get(section, {}) | values
+        except UserError as error:
+            problems.append(str(error))
+    return tree, list(dict.fromkeys(problems))
+
+
+def _one_by_one(written: Any) -> Iterator[Any]:
+    """Each key of each section as a config of its own, so that a wrong one can be left out alone."""
+    if not isinstance(written, dict):
+        yield written
+        return
+    for section, values in written.items():
+        if isinstance(values, dict):
+            yield from ({section: {key: value}} for key, value in values.items())
+        else:
+            yield {section: values}
 
 
 def read_content(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> bytes:
