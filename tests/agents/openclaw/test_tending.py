@@ -1,3 +1,4 @@
+import json
 import time
 from pathlib import Path
 
@@ -49,6 +50,18 @@ def test_return_waits_for_an_idle_session_and_clears_the_pin(moved, notices):
     tend()
 
     assert (moved.pinned, notices) == (None, ["switch", "return"])
+
+
+def test_a_pin_with_a_field_from_a_later_release_is_still_cleared(moved):
+    (file,) = Path(Workspace().layout.limits_folder).glob("pins-*.json")
+    stored = json.loads(file.read_bytes())
+    pins = {key: pin | {"later": 1} for key, pin in stored["pins"].items()}
+    file.write_text(json.dumps(stored | {"pins": pins, "later": 1}), encoding="utf-8")
+    moved.use(1)
+
+    tend()
+
+    assert moved.pinned is None
 
 
 def test_with_no_new_reading_the_clock_brings_it_back(moved, monkeypatch):
