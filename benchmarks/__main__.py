@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, field, handoffs, hooks, switch
+from benchmarks import commands, field, handoffs, hooks, redaction, switch
 
 IN_THE_FIELD = {
     "hooks": hooks.measure,
@@ -11,17 +11,19 @@ IN_THE_FIELD = {
     "growth": handoffs.measure_growth,
     "commands": commands.measure,
 }
+ON_THEIR_OWN = {"switch": switch.measure, "redaction": redaction.measure}
+PARTS = [*IN_THE_FIELD, *ON_THEIR_OWN]
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(IN_THE_FIELD)}, switch")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
 parser.add_argument("--installed", action="store_true", help="use what the last run installed")
 options = parser.parse_args()
 
-if not options.installed:
+if not options.installed and options.parts != ["redaction"]:
     field.install()
-for part in options.parts or [*IN_THE_FIELD, "switch"]:
-    if part == "switch":
-        switch.measure()
+for part in options.parts or PARTS:
+    if part in ON_THEIR_OWN:
+        ON_THEIR_OWN[part]()
     else:
         with field.prepared_field() as prepared:
             IN_THE_FIELD[part](prepared)

@@ -1,1 +1,13 @@
-"""The one redactor: takes secrets and terminal controls out of text."""
+"""Takes secrets and terminal controls out of text.
+
+Start at `secrets.redact`. It runs these finders, each of which gives the spans of one kind of secret:
+
+- `private_keys` and `tokens` go by the secret's own format;
+- `assignments`, `tables` and `calls` go by its name, its column or its place in a call;
+- `patterns` and `prose` go by the URL, header, command or sentence around it;
+- `unnamed` takes printed keys and obvious passwords.
+
+The finders share three kinds of test: `values` for how a value looks, `names` for what its name says, and
+`public` for random strings that are no secret. `echoes` remembers secrets from the outputs that `sources`
+picks, `files` leaves secret files out of diffs, and `inert` removes terminal controls.
+"""

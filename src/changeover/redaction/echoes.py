@@ -1,44 +1,45 @@
-"""Learns secrets where something names them, so that they also go where they stand bare."""
+"""Remembers the secrets that an agent saw, so that they are also removed where it repeats them unlabelled."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
 
-from changeover.redaction import values
-from changeover.redaction.judges import names_a_secret
+from changeover.redaction import public, values
+from changeover.redaction.names import mentions_a_secret
+from changeover.redaction.patterns import PGPASS_PORTS
 from changeover.redaction.secrets import known_secrets, secrets_in
 
-_SCANNED_CHARS = 300_000
-_TEXT_CHARS = 20_000
+# Limits that keep a handoff fast: on all texts, on the lines of them that are searched, and on one text.
+_READ_CHARS = 1_000_000
+_SEARCHED_CHARS = 150_000
+_TEXT_CHARS = 60_000
+_SHORT_TEXT_CHARS = 2000
 _MOST_KNOWN = 200
-_HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "login", "@", " -p")
+_HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "login", "@", " -p", *PGPASS_PORTS)
 _ENV_FILES = (".env", ".env.local", ".env.development", ".env.production", ".envrc")
-# Default passwords, which are also the names of things.
-_NAMES = (
-    "postgres",
-    "postgresql",
-    "rabbitmq",
-    "keycloak",
-    "localhost",
-    "development",
-    "production",
-    "database",
-)
+# A text that is a single word, perhaps after a line number and before a note that a tool adds.
+_LONE_VALUE = r'\s*+(?:1[→\t]|0*1[|:] )?"?([^\s"]{8,300}+)"?\s*+(?:2[→\t]\s*+)?(?:\Z|<system-reminder>)'
+# Default passwords that are also the names of things.
+_COMMON_NAMES = "postgres postgresql rabbitmq keycloak localhost development production database".split()  # noqa: SIM905
 
 
 def learn_secrets(texts: Iterable[str]) -> None:
-    """From now on `redact` removes these texts' secrets from any text. Give the likeliest sources first."""
-    left = _SCANNED_CHARS
+    """Make `redact` remove these texts' secrets from any later text. Give the likeliest sources first."""
+    read = searched = 0
     for text in filter(None, texts):
         start = text if len(text) <= _TEXT_CHARS else text[: text.rfind("\n", 0, _TEXT_CHARS) + 1]
-        for secret in secrets_in(_hinting_lines(start)):
-            if len(known_secrets) < _MOST_KNOWN and _is_distinctive(secret, start):
-                known_secrets.add(secret)
-        if (left := left - len(start)) < 0:
+        lines = _lines_with_hints(start)
+        for found in sorted(secrets_in(lines) | _lone_secret(start)):
+            for secret in _spellings(found):
+                if len(known_secrets) < _MOST_KNOWN and _is_distinctive(secret, start):
+                    known_secrets.add(secret)
+        read, searched = read + len(start), searched + len(lines)
+        if read > _READ_CHARS or searched > _SEARCHED_CHARS:
             return
 
 
 def env_files(root: str) -> Iterator[str]:
+    """The contents of the project's `.env` files."""
     for name in _ENV_FILES:
         if os.path.isfile(path := os.path.join(root, name)):
             try:
@@ -48,22 +49,50 @@ def env_files(root: str) -> Iterator[str]:
                 continue
 
 
-def _hinting_lines(text: str) -> str:
-    """Most text names no secret, and this costs far less than the redactor."""
-    lower = text.lower()
+def _lines_with_hints(text: str) -> str:
+    """The part of a text that is worth the redactor's time: each line with a hint, and the line after it.
+
+    A short text is kept whole, since a table or a Kubernetes Secret has its hint further above the value.
+    """
+    lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), this keeps every offset.
     hints = [hint for hint in _HINTS if hint in lower]
-    if not hints or "\n" not in text:
+    if not hints or len(text) <= _SHORT_TEXT_CHARS:
         return text if hints else ""
-    lines = zip(text.split("\n"), lower.split("\n"), strict=True)
-    return "\n".join(line for line, lowered in lines if any(map(lowered.__contains__, hints)))
+    lines = text.split("\n")
+    is_hinted = [any(map(line.__contains__, hints)) for line in lower.split("\n")]
+    rows = zip(lines, is_hinted, [False, *is_hinted], strict=False)
+    return "\n".join(line for line, here, above in rows if here or above)
+
+
+def _lone_secret(text: str) -> set[str]:
+    """The secret in a text that holds nothing else, such as a key file or the output of `gh auth token`."""
+    if not (lone := re.match(_LONE_VALUE, text)):
+        return set()
+    value = lone[1]
+    return {value} if values.is_printed_secret(value) and not public.is_public(text, *lone.span(1)) else set()
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """The forms in which an agent may repeat a secret: as it stands, and decoded from base64 or a URL."""
+    entries = (
+        [line.rpartition(": ")[2].strip() for line in secret.split("\n")] if ": " in secret else [secret]
+    )
+    for entry in entries:  # The data of a Kubernetes Secret has several.
+        yield entry
+        decoded = public.decode_base64(entry).decode("ascii", "replace").strip()
+        if decoded.isascii() and decoded.isprintable():
+            yield from (decoded, decoded.partition(":")[2])  # Basic authentication encodes `user:password`.
+        if "%" in entry:
+            yield re.sub(r"%([2-7][0-9A-Fa-f])", lambda escape: chr(int(escape[1], 16)), entry)
 
 
 def _is_distinctive(secret: str, text: str) -> bool:
-    """A password that is also the name of a user, a host or a variable would take that name with it."""
+    """Whether the secret can be removed everywhere without taking the name of a user or a host with it."""
     if not 6 <= len(secret) <= 300 or "\n" in secret or values.is_placeholder(secret):
         return False
     if not (values.is_wordy(secret) or secret.isdigit()):
         return True
+    if len(secret) < 8 or secret.lower() in _COMMON_NAMES or mentions_a_secret(secret):
+        return False
     name = re.escape(secret)
-    is_name = re.search(rf"(?i)[/@]{name}|{name}[/:(]|(?:user|name|db|host|image)\W{{1,4}}{name}", text)
-    return len(secret) >= 8 and secret.lower() not in _NAMES and not names_a_secret(secret) and not is_name
+    return not re.search(rf"(?i)[/@]{name}|{name}[/:(]|(?:user|name|db|host|image)\W{{1,4}}{name}", text)

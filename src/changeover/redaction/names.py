@@ -1,143 +1,115 @@
-"""Finds values by the name they are given: in assignments, headers, flags, queries and markup."""
+"""Tells from a name whether its value may be a secret, and picks the test that the value must then pass.
+
+The clearer the name, the laxer the test. Almost anything after `password=` is a secret, while a value after
+`key=` must look random.
+"""
 
 # Word lists read best as plain text.
 # ruff: noqa: SIM905
 
-import re
-from collections.abc import Iterable, Iterator
+from changeover.redaction import values
+from changeover.redaction.values import Judge
 
-from changeover.redaction import judges, values
-
-Span = tuple[int, int]
-
-JUDGED_LENGTH = 200  # Enough to judge a value by. Only a secret is read to its end, which keeps time linear.
-NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-ASSIGNMENT = (
-    r"(?:p(?:ass|w|sk|in|at)|s(?:ecret|ig|alt|ess)|token|key|auth|cred|jwt|cookie|bearer|hmac|mnemonic|webhook)"
-    r"""[\w.-]{0,40}+[\\"'`\]*]{0,5}+[ \t]*+(:=|=>|\?=|[:=>](?![=:]))(?:\*\* )?[ \t]*+"""
+PASSWORDS = ("password", "passwd", "passphrase", "passcode", "secret", "pwd", "mnemonic")
+SHORT_PASSWORDS = "pass pw psk pin requirepass masterauth storepass keypass sshpass bindpw rootpw".split()
+TOKENS = ("token", "apikey", "secretkey", "accesskey", "credential", "credentials", "authorization")
+HINTS = frozenset(
+    "key keys tokens secrets auth authentication creds pat jwt bearer salt pepper sig signature hmac".split()
 )
-OPENING_QUOTE = r"""(?:\s++|[bru@]|\(\s*+(?=["'][\w+/=-]{12,}+["']\s*+["']))?(\\{0,3}(?:"{3}|["'`]))"""
-QUOTED_LIST = r"""\[\s*+((?:["'][^"'\s]++["'],?\s*+)++)\]"""
-# Punctuation belongs to an unquoted value unless it closes a string or a tag, or starts the next pair.
-UNQUOTED = r"""(?:[^\s"'`\\&;,<]++|["'`\\]++(?=[^\s"'`\\,;)\]}>.])|[&;,](?![\w .-]{1,30}=|["'\\])|<(?!/))*+"""
-# The further parts of a string that is written in pieces.
-FURTHER_PARTS = r"""(?:["'][ \t]*+(?:[+\\][ \t]*+)?(?:\r?\n[ \t]*+(?:\+ )?)?["'][\w+/=.-]{8,}+(?=["']))*+"""
-YAML_BLOCK = r".*+\n([+-]?[ \t]++)(\S.*+(?:\n\1.*+)*+)"
-
-# `rules` takes what follows these in a header.
-SCHEMES = ("bearer", "basic", "digest", "token", "negotiate", "ntlm", "apikey", "aws4-hmac-sha256")
-TYPES = ("Str", "String", "Type", "Field", "Buffer", "Bytes", "Hash", "Input", "Key", "Data", "Value")
-PROSE = frozenset(
-    """a an the is are was be to of for in if or and not must should can it this that with from your my
-    option flag argument instead files""".split()
+TRANSLATIONS = ("Passwort", "Kennwort", "Contraseña", "Senha", "Wachtwoord", "Пароль", "パスワード")
+SESSIONS = ("_session", "sessid", "cookie")
+# Words that, before "key", make it a secret one.
+SECRET_KEYS = frozenset(
+    """api secret access private account master signing encryption auth license client subscription app
+    application shared admin service session hmac jwt ssh deploy functions role aes""".split()
 )
+# Words that, before "key" or "token", make it no secret.
+PUBLIC_KEYS = frozenset(
+    """public pub publishable site cache primary foreign sort partition idempotency storage page next
+    continuation max min num total count eos bos pad unk""".split()
+)
+# A name that ends in one of these holds a fact about a secret, as `token_url` does.
+DESCRIPTIONS = frozenset(
+    """id ids url uri file path dir name type hash sha digest fingerprint arn env ref address regex pattern
+    format""".split()
+)
+# Endings that do not change what a name means, as in `api_key_prod`.
+SUFFIXES = frozenset("value data base b hex string str prod production dev staging test live old new".split())
 
 
-def find(text: str, lower: str) -> Iterator[Span]:
-    return spans(text, _assignments(text, lower))
-
-
-def spans(text: str, assignments: Iterable[tuple[str, str, int]]) -> Iterator[Span]:
-    """The secret values among these, each given as a name, a separator and where the value starts."""
-    covered = 0
-    for name, separator, start in assignments:
-        if start < covered or not (judge := judges.for_name(name)):
-            continue
-        if span := _value_span(text, name, separator, start, judge):
-            covered = span[1]
-            yield span
-
-
-def _assignments(text: str, lower: str) -> Iterator[tuple[str, str, int]]:
-    for match in re.finditer(ASSIGNMENT, lower):
-        sign = match.start(1)
-        before = text[max(0, sign - 80) : sign].rstrip("\\\"'`]* \t")
-        name = before[len(before.rstrip(NAME_CHARACTERS)) :]
-        if match[1] != ">" or before.endswith((f"<{name}", f":{name}")):
-            yield name, text[sign : match.end()], match.end()
-
-
-def _value_span(text: str, name: str, separator: str, start: int, judge: judges.Judge) -> Span | None:
-    head = text[start : start + JUDGED_LENGTH]
-    line = head.partition("\n")[0].partition(" #")[0].rstrip()
-    if line in ("|", "|-", "|+", ">", ">-", ">+"):
-        block = re.compile(YAML_BLOCK).match(text, start)
-        return block.span(2) if block and judge(block[2][:JUDGED_LENGTH].partition("\n")[0]) else None
-    if head.startswith("[") and (listed := re.match(QUOTED_LIST, head)):
-        is_secret = any(judge(item.strip("\"' \r\n")) for item in listed[1].split(","))
-        return (start + listed.start(1), start + listed.end(1)) if is_secret else None
-    if (opening := re.match(OPENING_QUOTE, head)) and (line or ":" in separator):
-        return _quoted_span(text, start + opening.end(), opening[1], judge)
-    value = _unquoted(head, 0)
-    if len(value) < JUDGED_LENGTH - 10 or values.is_path(value):
-        if (
-            not value
-            or value.lower() in SCHEMES
-            or not judge(value)
-            or _is_reference(name, separator, value, line)
-        ):
-            return None
-        is_spaced = separator == "=" and name.isupper() and re.fullmatch(r"[a-z]{4}( [a-z]{4}){3}", line)
-        if is_spaced or (":" in separator and values.is_wordy(line)):  # The former: Google's app passwords
-            return start, start + len(line)
-    return start, start + len(_unquoted(text, start))
-
-
-def _unquoted(text: str, start: int) -> str:
-    """The value that starts here, without the punctuation of the text around it."""
-    value = text[start : _end(re.compile(UNQUOTED).match(text, start))].rstrip(",;.:")
-    for opening, closing in ("()", "{}", "[]", "()"):
-        if opening not in value:
-            value = value.rstrip(closing)
-    return value
-
-
-def _is_reference(name: str, separator: str, value: str, line: str) -> bool:
-    """Whether an unquoted value is code or prose. In shell, YAML and connection strings, words are values."""
-    if value.startswith(("('", '("', "(r", "(f", 'f"', "f'")):
-        return True
-    is_listed = line[len(value) :].startswith((",", ")"))
-    is_setting = name.isupper() or name.istitle() or name[0] == "-" or "." in name.removeprefix("self.")
-    is_shell = is_setting and separator in ("=", " ", ">")
-    if separator == ": " and name.isupper() and value == line and value.isalpha() and value[0].islower():
-        return judges.names_a_secret(value) or len(value) < 6  # a variable in a Compose file
-    if values.is_code(value):
-        is_yaml = (
-            separator == ": " and value == line and value.isidentifier() and not judges.names_a_secret(value)
-        )
-        is_lookup = value.endswith((")", "]", "(", "[")) or (judges.names_a_secret(value) and "." in value)
-        return not (is_shell or is_yaml) or is_listed or is_lookup
-    if not values.is_wordy(value):
-        return is_listed and value.isidentifier() and value.lower().startswith(name.lower())
-    if is_listed or value.lower() in name.lower() or value in PROSE or "'" in value:
-        return True
-    return not is_shell and _is_word_a_reference(separator, value, line)
-
-
-def _is_word_a_reference(separator: str, word: str, line: str) -> bool:
-    if separator in ("=", " ", ">"):
-        return judges.names_a_secret(word) or len(word) < 6
-    if "=" in separator:
-        return judges.names_a_secret(word) or len(word) < 12 or not word.islower()
-    if line == word and word[0].isupper():
-        return word.endswith(TYPES) or word.isupper() or len(values.words(word)) < 2
-    is_prose = not PROSE.isdisjoint(line.split()) or line.endswith(".")
-    return is_prose or not line.islower() or not values.is_wordy(line) or len(line) < 6
-
-
-def _quoted_span(text: str, start: int, quote: str, judge: judges.Judge) -> Span | None:
-    before = text[max(0, start - JUDGED_LENGTH) : start].rpartition("\n")[2]
-    if before.count(quote) % 2 == 0 and text[start : start + 1] in "),;+.]}%\r\n\f":
-        return None  # The quote closes a string, as in `input("Password: ")`.
-    # An unclosed quote ends with its line. An escaped line end does not count.
-    line_end = r"\Z" if len(quote) >= 3 else r"(?<!\f)\r?\n|\Z"
-    closing = re.compile(rf"(?<!\\)(?:\\\\){{0,8}}(?={re.escape(quote)})|(?={line_end})")
-    value = text[start : _end(closing.search(text, start, start + JUDGED_LENGTH))]
-    is_template = "${" in value or (value.endswith("}") and values.is_wordy(value.rpartition("{")[2][:-1]))
-    if not value or is_template or value.lower().startswith((" ", "bearer ", "basic ")) or not judge(value):
+def judge_for(name: str) -> Judge | None:
+    """The test for a value of this name, or None if the name says that it is no secret."""
+    parts = [word for word in values.words(name) if not word.isdigit()]
+    while parts and parts[-1] in SUFFIXES:
+        parts.pop()
+    qualifier, last = ["", "", *parts][-2:]
+    if last == "webhook" or (qualifier, last) == ("webhook", "url"):
+        return has_opaque_segment
+    if last in DESCRIPTIONS or name == "OLDPWD":
         return None
-    return start, _end(re.compile(FURTHER_PARTS).match(text, _end(closing.search(text, start))))
+    if last.endswith(PASSWORDS):
+        return _is_password
+    if last in SHORT_PASSWORDS:
+        return _is_password if last == "psk" or (name.isupper() and qualifier) else _is_short_password
+    if qualifier in PUBLIC_KEYS or is_public_key(parts):
+        return None
+    if last.endswith(TOKENS) or (last == "key" and (qualifier in SECRET_KEYS or name.isupper())):
+        return _is_token
+    if name.isupper() and any(word in PASSWORDS for word in parts):
+        return _is_near_password
+    is_hint = any(word in HINTS or word in TOKENS or word in PASSWORDS for word in parts)
+    return values.is_key if is_hint or name.lower().endswith(("key", *SESSIONS)) else None
 
 
-def _end(match: re.Match[str] | None) -> int:
-    return match.end() if match else 0
+def is_public_key(words: list[str]) -> bool:
+    """Whether these words name a key or a token that is no secret, such as `public key` or `page token`."""
+    if len(words) < 2 or words[-1] not in ("key", "keys", "token"):
+        return False
+    is_published = "public" in words or "publishable" in words
+    return words[-2] in PUBLIC_KEYS or (
+        is_published and SECRET_KEYS.isdisjoint(words) and words[-1] != "token"
+    )
+
+
+def has_opaque_segment(path: str) -> bool:
+    return any(map(values.is_opaque, path.split("/")))
+
+
+def mentions_a_secret(value: str) -> bool:
+    return any(map(value.lower().__contains__, ("pass", "pwd", "secret", "token", "key", "cred", "auth")))
+
+
+def _is_password(value: str) -> bool:
+    if len(value) < 3 or not values.is_literal(value) or values.is_path(value):
+        return False
+    is_label = (" " in value and value[0].isupper() and mentions_a_secret(value)) or value in TRANSLATIONS
+    is_variable = value.isupper() and "_" in value and values.is_wordy(value)
+    return not is_label and not is_variable
+
+
+def _is_short_password(value: str) -> bool:
+    """Judge more strictly after `pass` or `pin`, which also stand before a test's name or a version."""
+    return values.is_credential(value) and not any(mark in value for mark in "_./ ")
+
+
+def _is_near_password(value: str) -> bool:
+    """Judge the value of a name such as `SECRET_BACKEND`, which may be a secret or a setting for one."""
+    return values.is_credential(value) and not _is_numbered_name(value)
+
+
+def _is_token(value: str) -> bool:
+    """Judge the value of a token or key. A word or a number must be long, since parsers have tokens too."""
+    if not _is_password(value) or values.is_version(value):
+        return False
+    if " " in value:
+        return values.is_key(value)
+    if value.isdigit() or values.is_wordy(value) or _is_numbered_name(value):
+        is_made_up = "secret" in value or (value.isalnum() and not mentions_a_secret(value))
+        return len(value) >= 16 and is_made_up
+    return len(value) >= 6
+
+
+def _is_numbered_name(value: str) -> bool:
+    """Whether the value is words and a small number, such as `auth_token_v2` or `color-blue-500`."""
+    stem = value.rstrip("0123456789")
+    return len(value) - len(stem) <= 3 and not stem.isalpha() and stem.islower() and values.is_wordy(stem)

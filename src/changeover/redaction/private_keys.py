@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from changeover.redaction.values import is_random
+from changeover.redaction.values import Span, is_random
 
 MARKER = (
     r"(?:-{3,5} ?)?\b(BEGIN|END) [A-Z0-9 ]{0,24}"
@@ -16,7 +16,7 @@ LINE = GREP + r"[^A-Za-z\n]{0,40}?([A-Za-z0-9+/]++=*+)(?:\.\.\.|…)?[^\w\n]{0,1
 FIELD = GREP + r"[^A-Za-z]{0,40}+(?:(?:Proc-Type|DEK-Info|Version|Comment|Private-MAC): .*)?\s*+"
 
 
-def find(text: str) -> Iterator[tuple[int, int]]:
+def find(text: str) -> Iterator[Span]:
     if "Private-Lines: " in text:
         yield from (putty.span(1) for putty in re.finditer(PUTTY, text))
     if " KEY" not in text and "Static key" not in text:

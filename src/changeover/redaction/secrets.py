@@ -4,9 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from changeover.redaction import inert, names, private_keys, prose, tokens
-from changeover.redaction.names import Span
-from changeover.redaction.rules import PAIRS, RULES, triggers_in
+from changeover.redaction import (
+    assignments,
+    calls,
+    inert,
+    private_keys,
+    prose,
+    public,
+    tables,
+    tokens,
+    unnamed,
+)
+from changeover.redaction.patterns import GUESSING_JUDGES, PAIRS, RULES, triggers_in
+from changeover.redaction.values import Span
 
 REDACTED = "[REDACTED]"
 MAX_PASSES = 4
@@ -16,7 +26,8 @@ HIDDEN = (
 )
 QUOTE_ESCAPES = r'(?<!\\)\\++(?=")'
 DIFF_SIGN = r"(?m)^(?:\+|-(?!-{4}[A-Z]))"
-# Escapes in JSON or a URL, and white space of the same length. A form feed marks an escaped line end.
+# Escapes in JSON, HTML or a URL, each with white space of the same length to stand in for it during a search,
+# so that offsets stay valid. A form feed marks a line end that was escaped.
 BREAKS = (
     ("\\\\n", "\f\f\n"),
     ("\\n", "\f\n"),
@@ -29,7 +40,7 @@ BREAKS = (
 )
 
 known_secrets: set[str] = set()
-"""What `echoes` has learnt. A secret stays one for as long as the process lives."""
+"""The secrets that `learn_secrets` has seen. They are removed from every text until the process ends."""
 
 
 def redact(text: str) -> str:
@@ -47,6 +58,7 @@ def redact(text: str) -> str:
 
 
 def secrets_in(text: str) -> set[str]:
+    """The secrets that one search of the text finds."""
     return {text[start:end] for start, end in _find(text)} if text else set()
 
 
@@ -68,28 +80,42 @@ def _find(text: str) -> Iterator[Span]:
         text = text.replace(escape, blank)
     if "\n@@ " in text:
         text = re.sub(DIFF_SIGN, " ", text)
+    text = public.without_public_blocks(text)
     lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
     yield from _find_known(text)
     yield from private_keys.find(text)
     yield from tokens.find(text)
-    yield from names.find(text, lower)
+    yield from assignments.find(text, lower)
     yield from prose.find(text, lower)
+    yield from unnamed.find(text, lower)
+    yield from calls.find(text)
+    yield from tables.find(text, lower)
+    yield from _find_by_patterns(text, lower)
+
+
+def _find_by_patterns(text: str, lower: str) -> Iterator[Span]:
     present = triggers_in(lower)
     if not present:
         return
     for triggers, pattern, is_secret in RULES:
         if not present.isdisjoint(triggers):
             for match in re.finditer(pattern, text, re.ASCII):
-                if is_secret(match[match.lastindex or 0][: names.JUDGED_LENGTH]):
-                    yield match.span(match.lastindex or 0)
+                start, end = match.span(match.lastindex or 0)
+                if not is_secret(text[start:end][: assignments.JUDGED_LENGTH]):
+                    continue
+                if is_secret not in GUESSING_JUDGES or not public.is_public(text, start, end):
+                    yield start, end
     for triggers, pattern in PAIRS:
         if not present.isdisjoint(triggers):
             pairs = re.finditer(pattern, text, re.ASCII)
-            yield from names.spans(text, ((pair[pair.lastindex or 0], " ", pair.end()) for pair in pairs))
+            yield from assignments.spans(
+                text, ((pair[pair.lastindex or 0], " ", pair.end()) for pair in pairs)
+            )
 
 
 def _find_without(hidden: str, text: str) -> Iterator[Span]:
-    from bisect import bisect_left, bisect_right  # Rarely needed, and start-up counts.
+    """Search the text without what `hidden` matches, and give the spans as offsets into the whole text."""
+    from bisect import bisect_left, bisect_right  # Imported late, since few texts need it.
 
     positions, shifts = [], [0]
     for match in re.finditer(hidden, text):
@@ -103,7 +129,7 @@ def _find_through_controls(text: str) -> Iterator[Span]:
     """Look at the text as it is shown, since a colour code can split a secret or touch its start."""
     yield from _find_without(HIDDEN, text)
     yield from tokens.find(re.sub(HIDDEN, lambda control: " " * len(control[0]), text))
-    if "\x1b]" in text:  # A link's target is hidden, but stored.
+    if "\x1b]" in text:  # A terminal link does not show its target, which may still hold a secret.
         for control in re.finditer(r"\x1b\]([^\x07\x1b\n]++)", text):
             offset = control.start(1)
             yield from ((offset + start, offset + end) for start, end in _find(control[1]))

@@ -6,7 +6,9 @@
 import re
 from collections.abc import Iterator
 
+from changeover.redaction import public
 from changeover.redaction.values import (
+    Span,
     is_hex,
     is_letter_noise,
     is_placeholder,
@@ -32,21 +34,7 @@ VENDORS = {
     "private keys in base64": "LS0tLS1CRUdJTi b3BlbnNzaC1rZXktdjE MIIE MIIJ MIGH",
 }
 VENDOR_PREFIXES = tuple(" ".join(VENDORS.values()).split())
-FIXED_STARTS = (
-    "AKIA",
-    "ASIA",
-    "ABIA",
-    "ACCA",
-    "A3",
-    "SK",
-    "AC",
-    "dapi",
-    "LTAI",
-    "EAA",
-    "xaat-",
-    "api-",
-    "sdk-",
-)
+FIXED_STARTS = tuple("AKIA ASIA ABIA ACCA A3 SK AC dapi LTAI EAA xaat- api- sdk-".split())
 FIXED_SHAPES = (
     r"(?:AKIA|ASIA|ABIA|ACCA|A3T.)[A-Z0-9]{16}"  # AWS
     r"|(?:SK|AC|dapi)[0-9a-f]{32}(?:-\w+)?"  # Twilio, Databricks
@@ -56,31 +44,25 @@ FIXED_SHAPES = (
     r"|LTAI\w{12,20}|EAA[\w-]{60,}"  # Alibaba, Meta, Square
 )
 KEY_WORDS = frozenset("key api token tok secret auth pat live".split())
-# Words that, before a random string, mark it as a hash, a public key or the id of a record.
-PUBLIC_LABELS = frozenset(
-    """sha md blake hash checksum integrity digest etag fingerprint commit rev nonce cursor id ids uuid
-    public pub pk ssh nistp trace span""".split()
-)
-# These do so only as its prefix: in a sentence, "prod" or "run" may well stand before a key.
-PUBLIC_PREFIXES = PUBLIC_LABELS.union(
-    """toolu srvtoolu call msg req resp rs fc ws chatcmpl asst thread run file ses session prt org proj cus
-    price prod sub pi ch cs evt acct pm txn dpl prj team user""".split()
-)
-PUBLIC_STARTS = ("_Z", "bafy", "Qm", "pk_")  # C++ symbols, IPFS addresses, publishable keys
-PUBLIC_BLOCK = r"-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[A-Za-z0-9+/=\s]++(?=-----END)"
+# Prefixes of the ids of records. Only those that come before a long id need to be listed.
+ID_PREFIXES = public.LABELS.union("call msg req resp rs fc ws chatcmpl session cs dpl prj user".split())
+# Ids such as `cus_…` have up to this many random characters. Keys have more, or a telling prefix.
+LONGEST_ID = 26
+PUBLIC_STARTS = ("_Z", "Qm", "pk_")  # C++ symbols, IPFS addresses, publishable keys
 RUN = r"(?a)(?<![\w+/~.-])[\w+/~.-]{16,}+=*+"
 # The rest of a token that a terminal or a mail program wrapped.
 WRAPPED_REST = r"\r?\n([\w-]{8,}+)(?=\s|\Z)"
 LONGEST_BARE_TOKEN = 256  # A longer run with no prefix is data, such as an image.
 
 
-def find(text: str) -> Iterator[tuple[int, int]]:
-    if "-----BEGIN " in text:
-        text = re.sub(PUBLIC_BLOCK, lambda block: " " * len(block[0]), text)
+def find(text: str) -> Iterator[Span]:
     for match in re.finditer(RUN, text):
         run = match[0].strip(".")
         start = match.start() + match[0].index(run)
-        if (is_known := _is_known(run)) or _is_unknown(run, text[max(0, start - 24) : start]):
+        is_known = _is_known(run)
+        if (is_known or "/" in run or "+" in run) and len(run) > 60 and public.is_harmless_base64(run):
+            continue
+        if is_known or (_looks_like_key(run) and not public.is_public(text, start, start + len(run))):
             yield start, start + len(run)
             rest = re.compile(WRAPPED_REST).match(text, match.end()) if is_known else None
             if rest and not is_hex(rest[1]) and is_scrambled(rest[1]):
@@ -95,6 +77,7 @@ def find(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_known(token: str) -> bool:
+    """Whether the token has the prefix or the shape of a vendor's key."""
     if token.startswith(VENDOR_PREFIXES):
         body = token[3:LONGEST_BARE_TOKEN]
         is_keyed = any(_is_key_piece(piece, token) for piece in pieces(body))
@@ -110,19 +93,21 @@ def _is_key_piece(piece: str, token: str) -> bool:
     return len(piece) >= 12 and piece.isalnum()
 
 
-def _is_unknown(token: str, before: str) -> bool:
+def _looks_like_key(token: str) -> bool:
+    """Whether a token of no known vendor is random enough to be a key, and is not shaped like an id."""
     if len(token) < 22 or not (_is_prefixed(token[:LONGEST_BARE_TOKEN]) or _is_bare(token)):
         return False
-    label = [word for word in words(before.rpartition("\n")[2]) if not word.isdigit()][-1:]
-    prefixes = [piece.rstrip("0123456789") for piece in pieces(token)[:-1][:2]]
-    is_public = (
-        not PUBLIC_LABELS.isdisjoint(label)
-        or ("live" not in prefixes and not PUBLIC_PREFIXES.isdisjoint(prefixes))
-        or before.endswith(("h1:", "base64,", "ed25519 ", "rsa "))
-        or token.startswith(PUBLIC_STARTS)
-    )
     is_file_or_url = "." in token and ("/" in token or len(token.rpartition(".")[2]) <= 5)
-    return not (is_public or is_file_or_url or is_placeholder(token))
+    return not (is_file_or_url or _is_id(token) or token.startswith(PUBLIC_STARTS) or is_placeholder(token))
+
+
+def _is_id(token: str) -> bool:
+    prefixes = [piece.rstrip("0123456789") for piece in pieces(token)[:-1][:2]]
+    if "live" not in prefixes and not ID_PREFIXES.isdisjoint(prefixes):
+        return True
+    kind, _, body = token.partition("_")
+    is_short = kind.isalpha() and kind.islower() and body.isalnum() and len(body) <= LONGEST_ID
+    return is_short and kind not in KEY_WORDS and not kind.endswith(("k", "key"))
 
 
 def _is_prefixed(token: str) -> bool:
@@ -150,7 +135,7 @@ def _is_prefixed(token: str) -> bool:
 
 
 def _is_bare(token: str) -> bool:
-    """Whether the token is random base64 or base36. Hex stays: nothing tells such a key from a hash."""
+    """Whether the token is random base64 or base36. Hex does not count, since it may be a hash."""
     if not 32 <= len(token) <= LONGEST_BARE_TOKEN or "abcdefgh" in token:
         return False
     token = token.lstrip("+-")  # A diff's sign.

@@ -1,9 +1,14 @@
-"""Judges one value: a secret, or a placeholder, a path, a word or a piece of code."""
+"""Tells from a value alone whether it looks like a secret, a placeholder, a path, a word or code."""
 
 # Word lists read best as plain text.
 # ruff: noqa: SIM905
 
 import re
+from collections.abc import Callable
+
+Span = tuple[int, int]
+Judge = Callable[[str], bool]
+"""A test of whether a value is a secret."""
 
 PLACEHOLDER_WORDS = frozenset(
     "your here example sample placeholder dummy fake insert replace changeme redacted todo".split()
@@ -16,22 +21,27 @@ NON_VALUES = frozenset(
     changeme placeholder redacted todo tbd n/a default disabled enabled unknown failed await new""".split()
 )
 
-
-# How the names of algorithms start: they mix letters and digits as passwords do.
-TERMS = (
-    "sha-",
-    "sha1",
-    "sha2",
-    "sha5",
-    "md5",
-    "argon2",
-    "bcrypt",
-    "pbkdf2",
-    "aes",
-    "base64",
-    "utf-",
-    "oauth",
+# The names of algorithms start with these. They mix letters and digits, as passwords do.
+TERMS = tuple("sha- sha1 sha2 sha5 md5 argon2 bcrypt pbkdf2 aes base64 utf- oauth".split())
+# Words that describe a password and do not give it away, as in "the password is required".
+DESCRIBING_ENDINGS = tuple(
+    """ed ing ly ble ive less ful ous al ic ant ent ory ary tion sion ity ness ance ence where
+    lich ig oire orio oria ório ória ido ida""".split()
 )
+DESCRIBING = frozenset(
+    """correct incorrect strong stronger weaker secure insecure unsafe simple complex longer shorter random
+    unique common public private plaintext cleartext lowercase uppercase ascii unicode blank short small
+    large right valid stale known shown given taken chosen broken stolen written forgotten there below above
+    inside enough again always never already still later alright bogus garbage obsolete legacy better worse
+    unclear ready separate reset change update field policy manager length strength prompt login storage
+    recovery expiry hashes checks rules support protect confirm input bcrypt scrypt argon unsure
+    falsch korrekt incorrecta incorreta obligatoria verplicht onjuist""".split()
+)
+# Publishable keys, SSH public keys, age recipients, Bitcoin and IPFS addresses, and labelled hashes.
+PUBLIC_STARTS = tuple("pk_live_ pk_test_ AAAAB3Nza AAAAC3Nza AAAAE2Vj age1 bc1 bafy sha256: SHA256:".split())
+BECH32 = r"[a-z]{2,12}1[02-9ac-hj-np-z]{38,}"  # Many blockchains' addresses. `nsec1…` is a private key.
+REGEX_SYNTAX = r"\[\^[^\]]+\][+*{]|\[[^\]]*(?:a-[zf]|A-[ZF]|0-9|\\[wds])|\(\?(?:[:=!]|i\))|\\[wdsS][+*{]"
+PASSWORD_SYMBOLS = "!@#$%^&*"
 
 
 def words(name: str) -> list[str]:
@@ -40,6 +50,7 @@ def words(name: str) -> list[str]:
 
 
 def pieces(value: str) -> list[str]:
+    """The parts of a value between its dashes, underscores and dots."""
     return value.replace("-", " ").replace("_", " ").replace(".", " ").split(" ")
 
 
@@ -104,10 +115,33 @@ def is_placeholder(value: str) -> bool:
     if not parts:
         return False
     if not parts[-1].strip("x") and (len(parts) == 1 or len(parts[-1]) > 4 or lower[-4:] in ("-xxx", "_xxx")):
-        return not _is_jumble(value.rstrip("xX"))  # a key that is only partly masked is still secret
+        return not _has_random_piece(value.rstrip("xX"))  # a key that is only partly masked is still secret
     if not PLACEHOLDER_WORDS.intersection(parts):
         return False
-    return is_wordy(value) or ((parts[-1] in PLACEHOLDER_WORDS or "your" in parts) and not _is_jumble(value))
+    return is_wordy(value) or (
+        (parts[-1] in PLACEHOLDER_WORDS or "your" in parts) and not _has_random_piece(value)
+    )
+
+
+def has_public_format(value: str) -> bool:
+    """Whether the value's own format rules out a secret: a public key, an address or a regular expression."""
+    if value.startswith("0x"):  # An Ethereum address has 20 bytes, and a private key has 32.
+        return len(value) == 42 and is_hex(value[2:])
+    if len(value) >= 24 and value.startswith(PUBLIC_STARTS):
+        return True
+    if len(value) >= 41 and value.isalnum() and value.islower() and not value.startswith("nsec"):
+        return not is_hex(value) and bool(re.fullmatch(BECH32, value))
+    return ("[" in value or "\\" in value or "(?" in value) and bool(re.search(REGEX_SYNTAX, value))
+
+
+def describes_a_password(word: str) -> bool:
+    """Whether the word is one that people say about a password, such as "required" or "hashed"."""
+    lower = word.lower()
+    return (
+        is_placeholder(word)
+        or lower in DESCRIBING
+        or (lower.isalpha() and lower.endswith(DESCRIBING_ENDINGS))
+    )
 
 
 def is_path(value: str) -> bool:
@@ -116,51 +150,88 @@ def is_path(value: str) -> bool:
         return True
     extension = value.rpartition(".")[2]
     is_file = "." in value and extension in ("json", "pem", "key", "txt", "yml", "yaml", "py", "ts", "js")
-    return is_file or (value.startswith("/") and "+" not in value and not is_random(value))
+    is_file = is_file or (
+        "/" in value and extension.isalpha() and extension.islower() and len(extension) <= 4
+    )
+    is_resource = value.count("/") >= 2 and value.islower() and is_wordy(value.partition("/")[0])
+    return is_file or is_resource or (value.startswith("/") and "+" not in value and not is_random(value))
 
 
 def is_wordy(value: str) -> bool:
     """Whether the value is made only of words, as prose and the names in code are."""
     letters = "".join(pieces(value.replace("'", "")))
-    return letters.isalpha() and not _is_jumble(value)
+    return letters.isalpha() and not _has_random_piece(value)
 
 
-def _is_jumble(value: str) -> bool:
+def _has_random_piece(value: str) -> bool:
+    """Whether any piece of the value is long and random."""
     # An acronym, as in `HTTPPasswordMgr`, also lacks vowels, but leaves a long word standing.
     parts = [part for part in pieces(value) if len(part) >= 12 and part.isascii() and is_random(part)]
     return any(not part.isalpha() or len(part) >= 20 or max(map(len, words(part))) < 7 for part in parts)
 
 
 def is_literal(value: str) -> bool:
-    """For a place where only a secret can stand, such as the password of a URL."""
-    return not is_placeholder(value)
+    """Judge a value in a place where only a secret can stand, such as the password of a URL."""
+    return not is_placeholder(value) and not has_public_format(value)
 
 
 def is_credential(value: str) -> bool:
-    """For a place where a word could also stand, such as after "the password is"."""
-    if len(value) < 5 or is_placeholder(value) or is_path(value) or is_wordy(value):
+    """Judge a value in a place where a word could also stand, such as after "the password is"."""
+    if len(value) < 5 or not is_literal(value) or is_path(value) or is_wordy(value):
         return False
     is_term = len(value) < 16 and value.lower().startswith(TERMS)
     return not (is_version(value) or is_term or is_code(value))
 
 
+def is_password_like(value: str) -> bool:
+    """Whether the value mixes letters with digits or symbols, and is not a name, an address or a template."""
+    if not 6 <= len(value) <= 64 or value[0] in "-#%@$" or any(map(value.__contains__, " /:=.,{}<>()[]\\")):
+        return False
+    has_symbol = any(map(value.__contains__, PASSWORD_SYMBOLS))
+    if not has_symbol and ("_" in value or "-" in value) and (value.islower() or value.isupper()):
+        return False  # Names are written like this: `shop_test2`, `us-east-1`.
+    has_digit = any(map(str.isdigit, value))
+    has_letter = any(map(str.isalpha, value))
+    return has_letter and (has_digit or has_symbol) and not is_hex(value) and is_credential(value)
+
+
+def is_clearly_password(value: str) -> bool:
+    """Whether the value looks so much like a chosen password that it needs only a faint hint beside it."""
+    if not is_password_like(value) or len(value) < 8 or not any(map(str.isdigit, value)):
+        return False
+    if any(map(value.replace("@", "", value.islower()).__contains__, "!@#$&*")):
+        return True
+    # Words with a number of two digits or more at the end, or a digit in the place of a letter.
+    return bool(
+        re.fullmatch(r"(?:[A-Za-z][a-z]{2,}+[_-]?)++\d{2,4}|[A-Za-z]++[0134][a-z]{2}[A-Za-z\d]*+", value)
+    )
+
+
 def is_key(value: str) -> bool:
-    """For a place that only hints at a secret, such as after "key:", where a UUID is just an id."""
+    """Judge a value in a place that only hints at a secret, such as after "key:". There a UUID is an id."""
     return list(map(len, value.split("-"))) != [8, 4, 4, 4, 12] and is_opaque(value)
 
 
+def is_printed_secret(value: str) -> bool:
+    """Judge a value that a command printed on its own, where 40 hex digits are most often a commit."""
+    if is_clearly_password(value) or (is_password_like(value) and is_scrambled(value)):
+        return True
+    return is_key(value) and not (len(value) == 40 and is_hex(value))
+
+
 def is_opaque(value: str) -> bool:
+    """Whether the value is long and random, as a generated key is."""
     if len(value) < 16 or not is_credential(value) or ("/" in value and value.islower()):
         return False
     is_one_case = value.islower() or value.isupper()
-    return _is_jumble(value) or (is_random(value) and not is_one_case and " " not in value)
+    return _has_random_piece(value) or (is_random(value) and not is_one_case and " " not in value)
 
 
 def is_code(value: str) -> bool:
     """Whether an unquoted value is a call, a lookup, an attribute or a name such as `new_token2`."""
     head = re.split(r"[(\[<]", value.lstrip("!&*@:([{"), maxsplit=1)[0]
     names = head.replace("?.", ".").replace("::", ".").replace("->", ".").rstrip("!?").split(".")
-    if not all(name.lstrip("$").isidentifier() for name in names) or _is_jumble(head):
+    if not all(name.lstrip("$").isidentifier() for name in names) or _has_random_piece(head):
         return False
     if not all(_is_name(name.rstrip("0123456789")) for name in names):
         return False
@@ -172,4 +243,4 @@ def is_code(value: str) -> bool:
 
 def _is_name(name: str) -> bool:
     parts = words(name)
-    return len(name) <= 3 or (len(name) >= 3 * len(parts) and not _is_jumble(name))
+    return len(name) <= 3 or (len(name) >= 3 * len(parts) and not _has_random_piece(name))

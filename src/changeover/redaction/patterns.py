@@ -4,13 +4,17 @@ A pattern is compiled only for a text whose lower-case form holds one of its tri
 every repeat is bounded, or possessive and unable to start again inside what it matched.
 """
 
-from changeover.redaction.judges import Judge, has_opaque_segment
+from changeover.redaction.names import has_opaque_segment
 from changeover.redaction.values import (
+    Judge,
+    describes_a_password,
+    is_clearly_password,
     is_credential,
     is_key,
     is_letter_noise,
     is_literal,
     is_opaque,
+    is_printed_secret,
     is_wordy,
 )
 
@@ -23,17 +27,40 @@ IS = (
     r"(?:(?: (?:for|of|to|on) [^\n:=]{1,50}?)?"
     r"(?: (?:is|was)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| |\t)"
 )
+# The usual ports of PostgreSQL and its connection poolers, as they stand in a line of `.pgpass`.
+PGPASS_PORTS = (":543", ":6432:", ":6543:", ":*:")
+
+
+def _spellings(*words: str) -> str:
+    """A pattern for the words in each usual letter case. `re` finds it much faster than one with `(?i)`."""
+    return "|".join(f"{word}|{word.title()}|{word.upper()}" for word in words)
 
 
 def _is_said_password(value: str) -> bool:
-    is_phrase = value.count("-") >= 3 and is_wordy(value)
-    is_term = value.replace("/", "").rstrip("?!*").isalpha() or '="' in value  # reset/change, wrong?
+    is_phrase = is_wordy(value) and _has_unrelated_words(value)
+    is_term = value.replace("/", "").strip("?!*").isalpha() or '="' in value  # reset/change, wrong?
     return is_phrase or is_opaque(value) or (len(value) >= 6 and not is_term and is_credential(value))
+
+
+def _has_unrelated_words(value: str) -> bool:
+    """Whether words joined by dashes are a passphrase, and not a description such as `hashed-and-salted`."""
+    parts = value.split("-")
+    return len(parts) > 3 or (
+        len(parts) == 3 and not any(len(part) < 4 or describes_a_password(part) for part in parts)
+    )
 
 
 def _is_said_token(value: str) -> bool:
     has_digits = len(value) >= 10 and value.isalnum() and 3 <= sum(map(str.isdigit, value)) < len(value)
     return is_opaque(value) or is_letter_noise(value) or (has_digits and is_credential(value))
+
+
+def _is_flagged_password(value: str) -> bool:
+    """`mkdir -p` and `cargo -p` take names, so a word with a number at its end does not count."""
+    return (
+        is_clearly_password(value)
+        and not value.replace("-", "").replace("_", "").rstrip("0123456789").isalpha()
+    )
 
 
 def _is_header_value(value: str) -> bool:
@@ -51,6 +78,9 @@ def _is_cookie(value: str) -> bool:
 def _is_no_port_or_id(value: str) -> bool:
     return is_literal(value) and not all(part.isdigit() and len(part) < 6 for part in value.split(":"))
 
+
+# These judges go by how random a value looks, so a value that is plainly public overrules them.
+GUESSING_JUDGES = (_is_said_token, is_printed_secret, is_key)
 
 # Triggers, a pattern whose last matching group may be a secret, and the judge of that group.
 RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
@@ -107,7 +137,8 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         r"""(?i)cookie[\\"']{0,4}+[: ] ?[\\"']{0,4}+([\w.%-]{1,80}+=(?:(?<==)"[^"\s]*+"|; |[^\s"'`\\])++)""",
         _is_cookie,
     ),
-    # Commands
+    # Commands. Any program may take a password after these flags, but there it has to look like one.
+    ((" -p", " -w "), r""" -[pPw] ?["']?([^\s"']{8,64}+)""", _is_flagged_password),
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)\w{{0,8}}{LATER}-p{ARGUMENT}", is_literal),
     (("sshpass",), rf"\bsshpass -p ?{ARGUMENT}", is_literal),
     (
@@ -152,12 +183,18 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         is_literal,
     ),
     (("machine ",), r"\bmachine \S{1,200}+\s++login \S{1,200}+\s++password (\S++)", is_literal),
-    ((":5432:", ":*:"), r"\S:(?:5432|\*):[\w*-]{1,64}+:[\w*.-]{1,64}+:(\S++)", is_literal),
+    (PGPASS_PORTS, r"\S:(?:543\d|6432|6543|\*):[\w*-]{1,64}+:[\w*.-]{1,64}+:(\S++)", is_literal),
     (
         ("auth=(", "auth(", ".login(", "credential(", "credentials(", "jwt."),
         r"""(?:auth=|Auth|\.login|Credentials?|jwt\.(?:sign|verify|encode|decode))"""
         r"""\([^,\n()]{1,100}+, ?["']([^"'\n]{1,300}+)["'][,)]""",
         is_literal,
+    ),
+    # A listing with names and values in two columns, as PowerShell and Vault print
+    (
+        ("password  ", "pass  ", "secret  ", "token  ", "key  "),
+        rf"(?m)(?:{_spellings('password', 'pass', 'secret', 'token', 'key')})  ++(\S++) *+\r?$",
+        is_printed_secret,
     ),
     # Prose
     (
@@ -165,7 +202,11 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         rf"(?i)\b(?:pass(?:word|wd|phrase|code)|pwd?|secret(?= is )){IS}{SPOKEN}",
         _is_said_password,
     ),
-    (("word is ", "phrase is "), r"""(?i)pass(?:word|phrase) is ["“']([^"”'\n]{4,200}+)["”']""", is_literal),
+    (
+        ("password ", "passphrase "),
+        r"""(?i)pass(?:word|phrase)(?: (?:for|to) [\w .@-]{1,40}?)? is ["“']([^"”'\n]{4,200}+)["”']""",
+        is_literal,
+    ),
     (("pin is ", "pin code is "), r"\b(?:PIN|pin code) is (\d{4,12})\b", bool),
     (
         (" password",),
@@ -176,13 +217,15 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     (("heroku key",), r"(?i)heroku key(?::| is) ([\w-]{36})", is_literal),
     (
         ("token ", "secret ", "key ", "key:", "credential", "token:\n", "token\t", "key\t", "secret\t"),
-        rf"(?i)(?:token|secret|(?:api|access|secret|license) ?key|credentials?){IS}{SPOKEN}",
+        rf"(?:{_spellings('token', 'secret', 'credential', 'api', 'access', 'license')})"
+        rf"(?i:(?:(?<=al)s?|(?<=token)|(?<=secret)| ?key){IS}){SPOKEN}",
         _is_said_token,
     ),
     (("key ", "key:\n"), rf"(?i)\b(?<!public )(?<!cache )key{IS}{SPOKEN}", is_key),
     (
         ("login", "log in ", "creds", "credential", "sign in "),
-        r"(?i)(?:log ?in|sign in|creds|credentials)(?::| is| are| with| as):? [\w.@-]{2,60}+(?: / |[/:])"
+        r"(?i)(?:log ?in|sign in|creds|credentials)(?::| is| are| with| as):? [\w.@-]{2,60}+"
+        + r"(?: / |[/:]| and | with )"
         + SPOKEN,
         _is_said_password,
     ),
@@ -193,15 +236,17 @@ PAIRS = (
     # --password x
     (
         ("-pass", "-token ", "-secret ", "-key ", "-apikey ", "-auth ", "pass "),
-        r"(?<![\w-])(--?[\w-]{3,40}+) ++(?![-=])",
+        r"(-(?<![\w-]-)[\w-]{3,41}+) ++(?![-=])",
     ),
     # ["--password", "x"]
     (('"--', "'--"), r"""["'](--[\w-]{3,40}+)["'], ?(?=["'])"""),
     # aws configure set aws_secret_access_key x, ENV API_TOKEN x
     (
         ("_key ", "token ", "secret ", "password ", "pass ", "-key "),
-        r"(?:\b(?:set(?:x|env| -\w++)?|ENV) (?=[^ ]{1,60}[_.-])([\w./:-]{3,80}+)|\b(requirepass)) ++(?![-=])",
+        r"(?:set(?<!\wset)(?:x|env| -\w++)?|ENV(?<!\wENV)) (?=[^ ]{1,60}[_.-])([\w./:-]{3,80}+) ++(?![-=])",
     ),
+    # requirepass x and bindpw x, in the configuration files of Redis and LDAP
+    (("requirepass ", "pw "), r"(requirepass|bindpw|rootpw) ++(?![-=])"),
     # <Password type="plain">x
     (("</pass", ":password>"), r"<((?:\w{1,20}:)?[pP]assword) [^<>]{1,300}+>"),
     # token: str = "x"
@@ -239,21 +284,10 @@ PAIRS = (
     (("password(",), r"""(set_?[pP]assword)\((?=["'])"""),
 )
 
-# Looking for every trigger would cost more than all the rest, so one test rules out all that share a stem.
-STEMS = (
-    "pass",
-    "key",
-    "token",
-    "secret",
-    "auth",
-    "hook",
-    "value",
-    "cred",
-    "log",
-    "sql",
-    " = ",
-    *"(-%~*:qz|$",
-)
+# Searching a text for each trigger would be slow. Triggers are grouped by a part that they share, so that
+# one search for that part rules out the whole group.
+_WORD_STEMS = "pass key token secret auth hook value cred log sql pw pdp code client user /1"
+STEMS = (*_WORD_STEMS.split(), " = ", *"(-%~*:qz|$?#<")
 
 
 def _by_stem() -> dict[str, set[str]]:
