@@ -34,6 +34,13 @@ HOME_FOLDERS = {
 }
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"clis", "cast"} & set(item.fixturenames) or item.get_closest_marker("services"):
+            item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     if os.name == "nt" and item.get_closest_marker("posix"):
         pytest.skip("needs POSIX")

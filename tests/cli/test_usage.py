@@ -15,6 +15,8 @@ from tests.support.desk import Rollout
 from tests.support.hooks import ClaudeSession
 from tests.support.story import wait_for_reading
 
+pytestmark = pytest.mark.slow
+
 UNKNOWN = {"windows": [], "exhausted": False, "exhausted_until": None, "observed_at": None, "source": None}
 
 

@@ -12,6 +12,8 @@ from tests.support.hooks import ClaudeSession
 from tests.support.story import TASK, each_agent, state_folder, work_then_refuse
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def posts(desk, monkeypatch):

@@ -5,6 +5,8 @@ import pytest
 from changeover.agents.shared.commands import hook_command
 from changeover.storage.faults import log_fault
 
+pytestmark = pytest.mark.slow
+
 
 def replace_in(path, old, new):
     assert old.encode() in path.read_bytes()

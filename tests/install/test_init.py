@@ -11,6 +11,8 @@ from changeover.agents.shared.commands import hook_command, own_argv, wrapped_st
 from changeover.storage.files import save_document
 from changeover.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 posix_only = pytest.mark.skipif(os.name == "nt", reason="modes and links")
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "lint --token hunter2"}]}

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def recall(query, **env):
     command = [sys.executable, "-m", "changeover", "recall", "--json", query]

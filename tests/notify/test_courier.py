@@ -6,6 +6,8 @@ from changeover.notify.courier import deliver
 from changeover.notify.message import compose
 from changeover.notify.notice import Notice
 
+pytestmark = pytest.mark.slow
+
 ALL_SENT = {"telegram": None, "discord": None, "slack": None}
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from tests.simulation.days import simulate
 
+pytestmark = pytest.mark.slow
+
 EVENTS = (
     *("refusals", "prompts held", "prompts typed mid-turn", "second prompts during a switch"),
     *("returns", "returns that were due", "launches that failed", "launches that died"),

@@ -10,6 +10,7 @@ import pytest
 from changeover.rehearsal.account import known_agents
 from changeover.rehearsal.clis import install
 from changeover.rehearsal.home import throwaway_home
+from changeover.storage.locks import Lock
 from tests.support.desk import Desk
 from tests.support.rehearsal import Rehearsal
 from tests.support.terminal import open_terminal
@@ -32,7 +33,9 @@ def clis(pytestconfig):
     if GIVEN_CLIS:
         return Path(GIVEN_CLIS).resolve()
     require("npm")
-    return install(known_agents(), pytestconfig.rootpath / ".clis_cache")
+    cache = pytestconfig.rootpath / ".clis_cache"
+    with Lock(str(cache / "install"), patience_seconds=1800):  # every worker comes here
+        return install(known_agents(), cache)
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from changeover.storage.project import project_root
 from tests.support.hooks import ClaudeSession
 from tests.support.programs import changeover
 
+pytestmark = pytest.mark.slow
+
 USERS_LINE = """node "C:\\Users\\Zoë\\line.js" --in /c/shop | sed 's/a/$HOME %PATH%/'"""
 
 

@@ -15,6 +15,8 @@ from changeover.rehearsal.server import serve
 from tests.support.programs import changeover, write_config
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 TASK = 'Add "VAT" & keep %PATH%, ~ and * as typed.\nIt is 20 € at the café.'
 RUN = ("run", "--headless", "--chain", "claude,codex", TASK)
 

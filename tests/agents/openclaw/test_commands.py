@@ -1,9 +1,13 @@
 import json
 import sys
 
+import pytest
+
 from changeover.agents.openclaw.conversation import events_in
 from changeover.events import CutOff, Prompt, TurnEnd
 from tests.support.programs import changeover, write_config
+
+pytestmark = pytest.mark.slow
 
 
 def test_gauge_tells_the_fill_from_the_window(openclaw):

@@ -10,6 +10,8 @@ from changeover.supervisor import tending
 from changeover.workspace import Workspace
 from tests.support.programs import changeover, write_config
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def notices(monkeypatch):

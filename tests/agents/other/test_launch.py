@@ -14,6 +14,8 @@ from tests.support.programs import changeover, write_config
 from tests.support.story import NO_COOLDOWN, TASK, work_then_refuse
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 ECHO = "import json, sys; print(json.dumps([sys.argv[1:], sys.stdin.read()]))"
 # Prints its prompt, and then the handoff that the prompt names.
 READER = r"""import re, sys
