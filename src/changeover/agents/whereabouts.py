@@ -35,7 +35,7 @@ def _folder_of(session: Session) -> str | None:
 
 
 def _is_linked_worktree(root: str) -> bool:
-    """Whether `git worktree add` made it. A submodule or a vendored clone is part of the project around it."""
+    """Whether `git worktree add` made it. A submodule or a vendored clone is no such thing."""
     marker = os.path.join(root, ".git")
     if not os.path.isfile(marker):
         return False
