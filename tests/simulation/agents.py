@@ -75,6 +75,7 @@ class Agent:
         self.world.step()
         self.end(-15)
         self.world.step()
+        return []
 
     def finish(self):
         """An interactive agent has no answer to pass on."""

@@ -99,7 +99,7 @@ def _standing_in(world):
         "os.fsync": lambda descriptor: None,
         "changeover.supervisor.shift.log_fault": own_fault,
         "changeover.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
-        "changeover.supervisor.recovery.end_agents_of": lambda folder: None,
+        "changeover.supervisor.recovery.end_orphans": lambda folder: None,
         "changeover.supervisor.start.RealStage": lambda workspace, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
         "changeover.supervisor.start.time": SimpleNamespace(time=world.now),

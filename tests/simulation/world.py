@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from changeover.errors import UserError
 from changeover.readings.windows import DAY, HOUR
 from changeover.storage.locks import is_held
+from changeover.supervisor.keys import Typing
 from changeover.supervisor.shift import POLL_SECONDS
 from changeover.tasks import Session
 from tests.simulation.agents import Account, Agent, Transcript
@@ -59,11 +60,20 @@ class World:
     def signal_received(self):
         return None
 
-    def keyboard_is_quiet(self):
-        return False
+    def typing(self):
+        return Typing()
 
-    def tell(self, line):
+    def take_draft(self):
+        return ""
+
+    def tell(self, line, *, lasting=False):
         self.step()
+
+    def repeat_lasting_lines(self):
+        """There is no screen to cover them."""
+
+    def folder_for(self, task):
+        return "/"
 
     def notify(self, notice):
         self.counts["returns"] += notice.kind == "return"
@@ -88,7 +98,7 @@ class World:
         text = " ".join(["handoff", *typed, *(leg.request for leg in task.legs if leg.request)])
         return SimpleNamespace(for_delivery=lambda resuming: text)
 
-    def start(self, run, briefing):
+    def start(self, run, task, briefing):
         self.step()
         assert self.agent is None or self.agent.status is not None, "two agents run at once"
         carried = (briefing.request or "").split()

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
-    import psutil
-
     from changeover.agents.enforcing import Seat
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
     from changeover.agents.setup import Edit
+    from changeover.agents.shared.processes import OpenSession
     from changeover.agents.shared.session_files import Wanted
     from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
     from changeover.events import Event
@@ -117,8 +116,8 @@ class Sample(Protocol):
 class Autoresume(Protocol):
     """`autoresume.py`, optional: for an agent that goes on by itself once its limit has reset."""
 
-    def idle_process(self, session: Session) -> psutil.Process | None:
-        """The one that has `session` open, unless it is at work."""
+    def open_session(self, session: Session) -> OpenSession | None:
+        """The running agent that has `session` open."""
 
 
 class Host(Protocol):

@@ -23,8 +23,10 @@ def _folder_of(session: Session) -> str | None:
     A `cd` into a subfolder is no move: an agent started there could not write to the rest of the project.
     """
     module = f"changeover.agents.{session.agent}.folders"
-    first: str | None
-    first, latest = import_module(module).first_and_latest(session) if find_spec(module) else (None, None)
+    ends: tuple[str | None, str | None] = (
+        import_module(module).first_and_latest(session) if find_spec(module) else (None, None)
+    )
+    first, latest = ends
     if not (first and latest and os.path.isabs(latest) and os.path.isdir(latest)):
         return first
     old_root, new_root = project_root(first), project_root(latest)

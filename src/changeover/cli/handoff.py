@@ -89,7 +89,7 @@ def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> None:
         from changeover.cli.resuming import Work, continue_here
 
         work = Work(task=built.task, bundle=latest_bundle(workspace.layout))
-        click.get_current_context().exit(continue_here(workspace, work))
+        click.get_current_context().exit(continue_here(workspace, lambda: work))
     else:
         click.echo(folder)
         click.echo("Wrote the handoff. `changeover pickup` starts a model on it.", err=True)

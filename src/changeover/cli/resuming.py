@@ -1,24 +1,36 @@
 """Going on, in this terminal, with work that no run is supervising."""
 
 import os
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import Any
 
-from changeover.agents.registry import agent_named, autoresumers
-from changeover.agents.shared.processes import end_processes
+import click
+
+from changeover.agents.registry import agent_named
+from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.sandbox import is_inside_agent
-from changeover.cli.starting import choose_chain, has_terminal, opening_move, say, situation_now
+from changeover.cli.starting import (
+    choose_chain,
+    has_terminal,
+    names_still_valid,
+    opening_move,
+    say,
+    situation_now,
+)
 from changeover.errors import OutOfQuotaError, UserError
 from changeover.handoff.bundle import Bundle
 from changeover.models import Model
 from changeover.policy import Decision, decide
 from changeover.readings import wording
 from changeover.record import Record
-from changeover.runs.run import Run, live_runs
+from changeover.runs.run import Run
 from changeover.supervisor.real_stage import Options
 from changeover.supervisor.start import run_task
-from changeover.tasks import Session, Task
+from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock
+from changeover.tasks import Task
 from changeover.usage import refresh_limits
 from changeover.workspace import Workspace
 
@@ -35,7 +47,7 @@ class Work(Record):
 
 def continue_here(
     workspace: Workspace,
-    work: Work,
+    find_work: Callable[[], Work],
     name: str | None = None,
     *,
     names: Sequence[str] = (),
@@ -44,47 +56,49 @@ def continue_here(
     force: bool = False,
     **options: Any,
 ) -> int:
-    """Supervise `work` at the model `name`; or else `away` from its last model, or at the first usable."""
-    task = work.task and _as_it_stands(workspace, work.task)
-    if task and any(run.task_id == task.id for run in live_runs(workspace.layout)):
-        raise UserError("A run is still working on this task. `changeover switch` moves it on.")
+    """Supervise the work at the model `name`; or else `away` from its last model, or at the first usable."""
     if not has_terminal() and (is_inside_agent() or "CHANGEOVER_RELAYED" in os.environ):
         raise UserError("An agent cannot launch its successor. Leave it, then run `changeover pickup`.")
-    last = task.legs[-1].model if task else None
-    first = workspace.model_named(name) if name else None
-    if not names and work.killed:
-        names = [model.name for model in work.killed.settings.chain]
-    elif not names and first and not workspace.models:
-        names = [first.name]
-    chain = choose_chain(workspace, names, first=first)
-    if first or away:
-        move = _requested_move(workspace, chain, first, last, force=force)
-    else:
-        move = opening_move(workspace, chain)
-    # Going on in the same model means a new session, except where a crash cut the old one short.
-    move = move.replace(fresh=fresh or (move.target == last and not work.killed))
-    options["headless"] = options.get("headless") or not has_terminal()
-    if task and task.sessions and move.action == "switch":
-        _close_if_waiting(task.sessions[-1])
-    return run_task(
-        workspace,
-        chain,
-        move,
-        Options(**options),
-        request=work.request,
-        task=task,
-        handoff=work.bundle,
-        successor_to=work.killed,
-    )
+    with ExitStack() as takeover:
+        takeover.enter_context(takeover_lock(workspace.layout))
+        work = find_work()
+        task = work.task and _as_it_stands(workspace, work.task)
+        if task:
+            require_unsupervised(workspace.layout, task)
+        last = task.legs[-1].model if task else None
+        first = workspace.model_named(name) if name else None
+        if not names and work.killed:
+            names = names_still_valid(workspace, work.killed.settings.chain)
+        elif not names and first and not workspace.models:
+            names = [first.name]
+        chain = choose_chain(workspace, names, first=first)
+        chain = ask_about_guardrails(
+            workspace, chain, {}, can_ask=has_terminal() and not options.get("headless")
+        )
+        if first or away:
+            move = _requested_move(workspace, chain, first, last, force=force)
+        else:
+            move = opening_move(workspace, chain)
+        # Going on in the same model means a new session, except where a crash cut the old one short.
+        move = move.replace(fresh=fresh or (move.target == last and not work.killed))
+        options["headless"] = options.get("headless") or not has_terminal()
+        if task and task.sessions and move.action == "switch":
+            task = close_rival(task, _confirm, say)
+        return run_task(
+            workspace,
+            chain,
+            move,
+            Options(**options),
+            request=work.request,
+            task=task,
+            handoff=None if task and task.legs[-1].ended_jobs else work.bundle,
+            successor_to=work.killed,
+            on_published=takeover.close,
+        )
 
 
-def _close_if_waiting(session: Session) -> None:
-    """A refused agent that went on after its reset would edit the same files as its successor."""
-    for agent, autoresume in autoresumers():
-        is_refused = agent.name == session.agent and agent.live.observe(session).reading.refusal
-        if is_refused and (process := autoresume.idle_process(session)):
-            end_processes([process])
-            say(f"closed {agent.title}, which would have taken the task up again after its reset.")
+def _confirm(question: str) -> bool:
+    return sys.stdin.isatty() and click.confirm(question, err=True)
 
 
 def _as_it_stands(workspace: Workspace, task: Task) -> Task:

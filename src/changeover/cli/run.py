@@ -9,6 +9,7 @@ import click
 
 from changeover.agents.registry import agent_named
 from changeover.cli.completion import model_names
+from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.starting import (
     choose_chain,
     has_terminal,
@@ -57,8 +58,12 @@ def run(prompt: str | None, chain: str | None, **options: Any) -> int:
     ARGS go to that first model only. With --headless, the prompt may come on standard input.
     """
     workspace, prompt = Workspace(), _prompt(prompt, options)
-    models = choose_chain(workspace, split_names(chain))
-    return _start(workspace, models, opening_move(workspace, models), prompt, options)
+    names = split_names(chain)
+    named = [workspace.model_named(name) for name in names] or [m for m in workspace.models if m.enabled]
+    models = choose_chain(workspace, names)
+    args = _typed_for((named or models)[0])
+    models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
+    return _start(workspace, models, opening_move(workspace, models), prompt, args, options)
 
 
 def agent_command(name: str) -> click.Command:
@@ -74,14 +79,26 @@ def agent_command(name: str) -> click.Command:
     def command(prompt: str | None, chain: str | None, **options: Any) -> int:
         workspace, prompt = Workspace(), _prompt(prompt, options)
         models = choose_chain(workspace, split_names(chain), first=workspace.model_named(name))
+        args = _typed_for(models[0])
+        models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
         asked = None if options["headless"] else _ask_if_near_limit(workspace, models)
-        return _start(workspace, models, asked or opening_move(workspace, models), prompt, options)
+        return _start(workspace, models, asked or opening_move(workspace, models), prompt, args, options)
 
     return command
 
 
+def _typed_for(model: Model) -> dict[str, Sequence[str]]:
+    """One agent's flags mean nothing to another, so they stay with this model even if it cannot start."""
+    return {model.name: click.get_current_context().meta[_AGENT_ARGS]}
+
+
 def _start(
-    workspace: Workspace, chain: Sequence[Model], move: Decision, prompt: str | None, options: dict[str, Any]
+    workspace: Workspace,
+    chain: Sequence[Model],
+    move: Decision,
+    prompt: str | None,
+    args: dict[str, Sequence[str]],
+    options: dict[str, Any],
 ) -> int:
     from changeover.remains import killed_runs
     from changeover.supervisor.real_stage import Options
@@ -89,8 +106,9 @@ def _start(
 
     if killed_runs(workspace.layout):
         say("an earlier run here was killed. `changeover pickup` carries on with its work.")
-    # One agent's flags mean nothing to another, so they stay with the model that they were typed for.
-    args = {chain[0].name: click.get_current_context().meta[_AGENT_ARGS]}
+    for name, typed in args.items():
+        if typed and move.action == "switch" and move.target != name:
+            say(f"your arguments are for {name}, so {move.target} starts without them.")
     return run_task(workspace, chain, move, Options(args=args, **options), request=prompt)
 
 

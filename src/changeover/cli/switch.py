@@ -10,6 +10,7 @@ from changeover.cli.completion import model_names
 from changeover.cli.resuming import Work, continue_here
 from changeover.cli.starting import launch_options, say, split_names
 from changeover.errors import UserError, WrongCallError
+from changeover.guarding import guardrails_of
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
 from changeover.remains import is_unfinished, killed_runs, reply_since
@@ -33,16 +34,21 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
     if name and back:
         raise WrongCallError("Give either a model's name or --back, not both.")
     workspace = Workspace()
-    name = name and workspace.model_named(name).name
+    name = None if name is None else workspace.model_named(name).name
     if run := run_to_ask(workspace, run_id):
         say(ask_to_switch(workspace, run, name, back=back, fresh=fresh, force=force))
         return 0
-    task = task_of(workspace.layout, choose_session(workspace), time.time())
+    session = choose_session(workspace)
+
+    def find_work() -> Work:
+        return Work(task=task_of(workspace.layout, session, time.time()))
+
+    task = task_of(workspace.layout, session, time.time())
     current = task.legs[-1].model
     if back and not (name := task.model_before(current)):
         raise UserError(f"This work has been with {current} all along. Name the model to switch to.")
     name = name or (current if fresh else None)
-    return continue_here(workspace, Work(task=task), name, away=True, fresh=fresh, force=force)
+    return continue_here(workspace, find_work, name, away=True, fresh=fresh, force=force)
 
 
 @click.command(epilog="Example: changeover pickup --to codex")
@@ -55,9 +61,11 @@ def pickup(name: str | None, chain: str | None, **options: Any) -> int:
     After a crash, this also delivers a prompt that was on its way.
     """
     workspace = Workspace()
-    name = name and workspace.model_named(name).name
-    work = _killed_work(workspace) or _latest_work(workspace)
-    return continue_here(workspace, work, name, names=split_names(chain), **options)
+    name = None if name is None else workspace.model_named(name).name
+    names = split_names(chain)
+    return continue_here(
+        workspace, lambda: _killed_work(workspace) or _latest_work(workspace), name, names=names, **options
+    )
 
 
 def _killed_work(workspace: Workspace) -> Work | None:
@@ -82,4 +90,6 @@ def _latest_work(workspace: Workspace) -> Work:
         return Work(task=task, request=task.unanswered)
     if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
         return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
-    return Work(task=task, bundle=None if bundle.has_moved_on else bundle)
+    # A stored handoff may hold a file that the user has denied since.
+    is_outdated = bundle.has_moved_on or bool(guardrails_of(workspace, task))
+    return Work(task=task, bundle=None if is_outdated else bundle)

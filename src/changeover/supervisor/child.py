@@ -1,4 +1,4 @@
-"""One agent's process: it inherits the terminal, and we follow what it writes."""
+"""One agent's process: it is lent the terminal, and we follow what it writes."""
 
 import contextlib
 import itertools
@@ -10,9 +10,11 @@ import threading
 import time
 from typing import IO
 
+import psutil
+
 from changeover.agents.launching import Invocation, Launch, Output, remove_outside_file
 from changeover.agents.registry import agent_named
-from changeover.agents.shared.processes import end_processes, family_of
+from changeover.agents.shared.processes import SESSION_VARIABLE, family_of, session_of
 from changeover.agents.signals import Observation
 from changeover.programs import startable
 from changeover.readings.limits import Reading
@@ -20,15 +22,11 @@ from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
 from changeover.runs.run import Run
 from changeover.storage.files import stamp
+from changeover.supervisor.arrival import Arrival
+from changeover.supervisor.ending import end_agent, end_orphans, ended_among, jobs_of
 from changeover.supervisor.plain_output import PlainOutput
-from changeover.supervisor.reaper import end_agents_of
 from changeover.supervisor.terminal import Terminal
 from changeover.tasks import Session
-
-if sys.platform == "win32":
-    from changeover.supervisor.windows import follow_suspension
-else:
-    from changeover.supervisor.posix import follow_suspension
 
 _SEARCH_EVERY_SECONDS = 1.0
 _EARLIER_SESSIONS_NOTED = 50
@@ -61,17 +59,10 @@ class AgentProcess:
         self._printed_refusal: Reading | None = None
         self._outputs: queue.SimpleQueue[Output] = queue.SimpleQueue()
         self._readers: list[threading.Thread] = []
-        pipe = subprocess.PIPE if launch.headless else None
-        env = {**launch.env, **invocation.env}
-        self._process = subprocess.Popen(
-            startable(invocation.argv, env),
-            cwd=invocation.folder or launch.folder,
-            env=env,
-            stdin=subprocess.PIPE if invocation.stdin else pipe,
-            stdout=pipe,
-            stderr=pipe if invocation.refuses_on_stderr else None,
-        )
-        terminal.is_lent = not launch.headless
+        self._jobs: dict[psutil.Process, str] = {}
+        self._jobs_noted_at = time.monotonic()
+        self._arrival = Arrival(launch, invocation, time.time())
+        self._process = _start(launch, invocation, terminal)
         if self._process.stdin:
             threading.Thread(target=_feed, args=(self._process.stdin, invocation.stdin), daemon=True).start()
         for read, stream in ((self._read, self._process.stdout), (self._read_errors, self._process.stderr)):
@@ -81,15 +72,26 @@ class AgentProcess:
 
     def exit_status(self) -> int | None:
         if self._process.poll() is None:
-            follow_suspension(self._process.pid)
+            if self._terminal.device:
+                self._terminal.device.follow_suspension(self._process.pid)
             return None
-        self._terminal.is_lent = False
-        remove_outside_file(self._run.files)
+        self._terminal.take_back(reset=False)
+        self._erase_delivery()
         for reader in self._readers:
             reader.join(timeout=2)  # a process that it left behind may hold the pipe open
         return self._process.returncode
 
     def observe(self) -> list[Observation]:
+        seen = self._read_session()
+        if line := self._arrival.check(self.session, seen):
+            self._terminal.tell(line)
+        if self._invocation.hooks == "launched":
+            self.has_hooks = not self._arrival.hooks_are_silent
+        if self._terminal.device and self._terminal.is_lent:
+            self._terminal.device.release_keys(is_listening=self._report_stamp is not None)
+        return seen
+
+    def _read_session(self) -> list[Observation]:
         if self._plain:
             return self._plain.observe(self._process.returncode)
         outputs = [self._outputs.get() for _ in range(self._outputs.qsize())]
@@ -123,15 +125,24 @@ class AgentProcess:
             return True
         return self.session is not None and self._agent.launcher.was_read_only(self.session)
 
-    def stop(self) -> None:
+    def stop(self) -> list[str]:
+        device, ended_jobs = self._terminal.device, []
+        if device:
+            device.hold_keys()
         family = family_of(self._process.pid) if self._process.poll() is None else []
-        # The agent first, so that it does not see its tools fail and answer that.
-        end_processes(family[:1])
-        end_processes(family, grace_seconds=1)
-        end_agents_of(self._run.folder)
+        if family:
+            is_behind_leader = device is not None and device.has_session_leader and len(family) > 1
+            ended_jobs = end_agent(family[1] if is_behind_leader else family[0])
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(timeout=1)
+            self._process.kill()
+        elif self._process.wait() < 0:  # it had no chance to end its parts, or was only a wrapper
+            end_orphans(self._run.folder)
         self._process.wait()
-        remove_outside_file(self._run.files)
-        self._terminal.restore()
+        ended_jobs, self._jobs = ended_jobs or ended_among(self._jobs), {}
+        self._erase_delivery()
+        self._terminal.take_back(reset=True)
+        return ended_jobs
 
     def finish(self) -> None:
         if self._plain:
@@ -140,6 +151,10 @@ class AgentProcess:
             self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
         elif self._answer is not None:
             print(printable(self._answer) if sys.stdout.isatty() else self._answer, flush=True)
+
+    def _erase_delivery(self) -> None:
+        self._arrival.close()
+        remove_outside_file(self._run.files)
 
     def _poll(self) -> list[Observation]:
         poll, seen = self._invocation.poll, []
@@ -161,6 +176,14 @@ class AgentProcess:
                     self._plain.lines.append(text)
                 elif output := self._agent.launcher.parse_output(text, time.time()):
                     self._outputs.put(output)
+                    self._note_jobs(urgent=output.error is not None)
+
+    def _note_jobs(self, *, urgent: bool) -> None:
+        """A headless agent exits by itself at a refusal, and then nothing shows which jobs it had."""
+        if urgent or time.monotonic() > self._jobs_noted_at + _SEARCH_EVERY_SECONDS:
+            self._jobs_noted_at = time.monotonic()
+            for agent in family_of(self._process.pid)[:1]:
+                self._jobs = jobs_of(agent)
 
     def _read_errors(self, stderr: IO[bytes]) -> None:
         end = b""
@@ -194,6 +217,20 @@ class AgentProcess:
     def _recent_sessions(self, count: int = _EARLIER_SESSIONS_NOTED) -> list[Session]:
         found = self._agent.transcripts.find_sessions(self._home, self._run.settings.layout.root)
         return list(itertools.islice(found, count))
+
+
+def _start(launch: Launch, invocation: Invocation, terminal: Terminal) -> subprocess.Popen[bytes]:
+    env = {**launch.env, **invocation.env, SESSION_VARIABLE: str(session_of(0) or "")}
+    argv, folder = startable(invocation.argv, env), invocation.folder or launch.folder
+    if terminal.device:
+        piped, files_folder = bool(invocation.stdin), launch.files.launch_folder
+        process = terminal.device.start(argv, folder, env, piped=piped, files_folder=files_folder)
+        terminal.is_lent = True
+        return process
+    errors = subprocess.PIPE if invocation.refuses_on_stderr else None
+    return subprocess.Popen(
+        argv, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+    )
 
 
 def _feed(stdin: IO[bytes], text: str | None) -> None:

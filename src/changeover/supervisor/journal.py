@@ -51,7 +51,7 @@ class Journal:
         return is_on
 
     def hold_too(self, prompt: str) -> None:
-        """The agent is gone and this is the last of it, so memory comes before the disk."""
+        """Add `prompt` to the one that is held. Memory is updated first, so a failed write cannot lose it."""
         self.request = "\n\n".join(filter(None, (self.request, prompt)))
         self.hold(self.request)
 
@@ -66,13 +66,16 @@ class Journal:
         files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
         request = redact(self.request) if briefing.handoff and self.request else None
         leg = Leg(model=briefing.model, started_at=now, session=briefing.resume, request=request)
-        legs = [*self.task.legs, leg.replace(read_only=briefing.read_only)]
+        legs = [*self.task.legs, leg.replace(read_only=briefing.read_only, folder=briefing.folder)]
         self._save(self.task.replace(legs=legs, unanswered=None))
 
     def end_leg(self, now: float, cause: str | None, reason: str, **details: Any) -> None:
         if self.request is not None and self.run.is_prompt_sent:
             details["request"] = None  # nobody answered it here, so it opens the next leg
         self._save(self.task.with_last_leg(ended_at=now, cause=cause, reason=redact(reason), **details))
+
+    def note_ended_jobs(self, commands: list[str]) -> None:
+        self._save(self.task.with_last_leg(ended_jobs=commands))
 
     def bind(self, session: Session, now: float) -> None:
         """The agent has `session` open. After `/clear` or `/resume` that means another task."""
@@ -90,7 +93,11 @@ class Journal:
             return
         self.end_leg(now, "exit", "the user opened another session")
         task = earlier if is_known else new_task(now)
-        self._save(task.replace(legs=[*task.legs, Leg(model=leg.model, started_at=now, session=session)]))
+        self._save(
+            task.replace(
+                legs=[*task.legs, Leg(model=leg.model, started_at=now, session=session, folder=leg.folder)]
+            )
+        )
         self.publish(task_id=task.id)
 
     def close(self) -> bool:

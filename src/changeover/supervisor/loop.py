@@ -17,7 +17,17 @@ _RELAUNCH_SECONDS = 15 * 60
 
 
 class Supervisor:
-    def __init__(self, stage: Stage, journal: Journal, *, wait: bool, handoff: Handoff | None = None) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        journal: Journal,
+        *,
+        wait: bool,
+        handoff: Handoff | None = None,
+        has_permissions: bool = False,
+    ) -> None:
+        """`has_permissions`: `--permissions` was given, which outranks the mode that the task was left in."""
+        self._has_permissions = has_permissions
         self._stage, self._journal, self._wait, self._handoff = stage, journal, wait, handoff
         self._origin = journal.run
         """The run as it was when the work last left a model. A failed launch starts again from there."""
@@ -57,11 +67,13 @@ class Supervisor:
         assert move.target
         stay = None if move.fresh else journal.last_stay(move.target)
         resume = stay.session if stay and may_resume(stay.band) else None
+        is_overruled = self._has_permissions and self._origin.current is None
         briefing = Briefing(
             model=move.target,
             request=journal.request,
             resume=resume if resume and stage.can_resume(resume) else None,
-            read_only=bool(journal.task.legs) and journal.leg.read_only,
+            read_only=bool(journal.task.legs) and journal.leg.read_only and not is_overruled,
+            folder=stage.folder_for(journal.task),
         )
         if self._handoff:
             briefing = briefing.replace(handoff=self._handoff.for_delivery(briefing.resume))
@@ -84,7 +96,7 @@ class Supervisor:
             journal.run.settings.ledger.mark(model.account, [window.name for window in full], WAIVED)
         if move.reason:
             stage.tell(f"{with_reset(move, now)}. {'Back' if briefing.resume else 'Over'} to {move.target}.")
-        watch = Watch(stage, journal, stage.start(journal.run, briefing), earlier)
+        watch = Watch(stage, journal, stage.start(journal.run, journal.task, briefing), earlier)
         if self._origin.current:
             stage.notify(
                 Notice.about("return" if move.cause == "return" else "switch", move, self._origin.current)

@@ -1,5 +1,7 @@
 """The stage as it really is: this machine, its clock, its terminal and its agents."""
 
+import contextlib
+import os
 import shutil
 import signal
 import sys
@@ -10,7 +12,9 @@ from collections.abc import Mapping, Sequence
 from changeover.agents.chain import environment, find_executable
 from changeover.agents.launching import Launch, LocalModel, Permissions
 from changeover.agents.registry import Agent, agent_named
+from changeover.agents.whereabouts import working_folder
 from changeover.errors import UserError
+from changeover.guarding import carried_to, note_launch, why_unenforced
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
 from changeover.handoff.earlier import open_request_in
@@ -24,6 +28,8 @@ from changeover.runs.run import RUN_VARIABLE, Run
 from changeover.storage import files
 from changeover.storage.faults import log_fault
 from changeover.supervisor.child import AgentProcess
+from changeover.supervisor.keys import Typing
+from changeover.supervisor.preloading import load_all_code
 from changeover.supervisor.stage import Briefing
 from changeover.supervisor.terminal import Terminal
 from changeover.tasks import Session, Task
@@ -35,6 +41,8 @@ if sys.platform == "win32":
 else:
     from changeover.supervisor.posix import KEYBOARD_SIGNALS, STOP_SIGNALS
 
+_CLEARED_SECONDS = 10
+
 
 class Options(Record):
     headless: bool = False
@@ -45,11 +53,13 @@ class Options(Record):
 
 
 class RealStage:
-    def __init__(self, workspace: Workspace, options: Options) -> None:
+    def __init__(self, workspace: Workspace, chain: Sequence[Model], options: Options) -> None:
+        self._models = {model.name: model for model in chain}
         self._workspace, self._options = workspace, options
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
         self._child: AgentProcess | None = None
+        self._cleared: tuple[str, float] | None = None
         self._hooked_sessions: set[str] = set()
         self._checks: dict[str, threading.Thread] = {}
         for number in STOP_SIGNALS:
@@ -66,17 +76,28 @@ class RealStage:
     def signal_received(self) -> int | None:
         return self._signal
 
-    def keyboard_is_quiet(self) -> bool:
-        return self._terminal.is_quiet()
+    def typing(self) -> Typing:
+        return self._terminal.device.typing() if self._terminal.device else Typing()
 
-    def tell(self, line: str) -> None:
-        self._terminal.tell(line)
+    def take_draft(self) -> str:
+        return self._terminal.device.take_draft() if self._terminal.device else ""
+
+    def tell(self, line: str, *, lasting: bool = False) -> None:
+        self._terminal.tell(line, lasting=lasting)
+
+    def repeat_lasting_lines(self) -> None:
+        self._terminal.repeat_lasting_lines()
+
+    def drop_input(self) -> None:
+        """Keys that were meant for an agent must not reach the shell, or answer another agent's question."""
+        if self._terminal.device:
+            self._terminal.device.drop_input()
 
     def notify(self, notice: Notice) -> None:
         notify(self._workspace, notice)
 
     def check_quota(self, model: str, patience_seconds: float) -> None:
-        target = self._workspace.model_named(model)
+        target = self._model(model)
         check = self._checks.get(model)
         if check is None or not check.is_alive():
             if not is_stale(self._workspace, self._workspace.ledger.load(target.account), time.time()):
@@ -86,7 +107,9 @@ class RealStage:
         check.join(patience_seconds)
 
     def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
-        target = self._workspace.model_named(model)
+        target = self._model(model)
+        if problem := self._why_barred(target, task, self.folder_for(task)):
+            return problem
         if not target.provider:
             return None
         handoff = build_handoff(self._workspace, task, reason="", target=model, request=request)
@@ -95,6 +118,9 @@ class RealStage:
         except UserError as error:
             return str(error)
         return None
+
+    def folder_for(self, task: Task) -> str:
+        return working_folder(task) or self._workspace.folder
 
     def can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
@@ -114,26 +140,33 @@ class RealStage:
         write_bundle(self._workspace.layout, handoff, replace_latest=again)
         return handoff
 
-    def start(self, run: Run, briefing: Briefing) -> AgentProcess:
-        model = self._workspace.model_named(briefing.model)
+    def start(self, run: Run, task: Task, briefing: Briefing) -> AgentProcess:
+        model = self._model(briefing.model)
         agent, executable = agent_named(model.agent), find_executable(model)
         if executable is None:
             raise UserError(f"{agent.title} is not on PATH. Install it with: {agent.install_hint}")
+        folder, args = briefing.folder or self._workspace.folder, self._args(model)
+        if problem := self._why_barred(model, task, folder):
+            raise UserError(problem)
+        self._cleared = None
+        guardrails = carried_to(self._workspace, task, model, folder, args)
+        note_launch(self._workspace, task.id, model, args, folder)
         shutil.rmtree(run.files.delivery_folder, ignore_errors=True)
         launch = Launch(
             model=model,
             executable=executable,
-            folder=self._workspace.folder,
-            env={**environment(model), RUN_VARIABLE: run.folder},
+            folder=folder,
+            env={**environment(model), **_shell_folder(folder), RUN_VARIABLE: run.folder},
             files=run.files,
             headless=self._options.headless,
             permissions="read-only" if briefing.read_only else self._options.permissions,
-            args=[*model.args, *self._options.args.get(model.name, ())],
+            args=args,
+            guardrails=guardrails,
             resume=briefing.resume,
             handoff=briefing.handoff,
             request=briefing.request,
             open_request=open_request_in(briefing.handoff or ""),
-            memory=lambda: _memory(run, agent),
+            memory=lambda: _memory(run, task, agent),
         )
         if model.provider:
             from changeover.agents.ollama import proxy_exemption
@@ -149,11 +182,36 @@ class RealStage:
             files.write_atomically(run.files.installed_hooks_flag, "")
         else:
             files.remove(run.files.installed_hooks_flag)
-        if briefing.handoff:
-            self._terminal.drop_input()
+        is_first = self._child is None
+        if is_first and briefing.handoff:
+            self.drop_input()
         self._note_hooks()
         self._child = AgentProcess(run, launch, invocation, self._terminal)
+        if is_first:
+            load_all_code()  # while the agent starts, so that it costs the user no time
         return self._child
+
+    def _model(self, name: str) -> Model:
+        """One that `switch` names may have been added to the config since the run began."""
+        if name not in self._models:
+            self._models[name] = Workspace(self._workspace.folder).model_named(name)
+        return self._models[name]
+
+    def _args(self, model: Model) -> list[str]:
+        return [*model.args, *self._options.args.get(model.name, ())]
+
+    def _why_barred(self, model: Model, task: Task, folder: str) -> str | None:
+        """Why the model may not have this task: it has been disabled meanwhile, or cannot keep its rules."""
+        # The check may start the agent's CLI, so a switch that has just passed it does not repeat it.
+        if self._cleared and self._cleared[0] == model.name and time.monotonic() < self._cleared[1]:
+            return None
+        with contextlib.suppress(UserError, OSError):  # a config that is being edited changes nothing yet
+            entries = Workspace(self._workspace.folder).models
+            if any(entry.name == model.name and not entry.enabled for entry in entries):
+                return f"`{model.name}` is now disabled in the config."
+        problem = why_unenforced(self._workspace, task, model, self._args(model), folder)
+        self._cleared = None if problem else (model.name, time.monotonic() + _CLEARED_SECONDS)
+        return problem
 
     def _note_hooks(self) -> None:
         if self._child and self._child.session and self._child.has_hooks:
@@ -171,7 +229,12 @@ class RealStage:
             self._signal = number
 
 
-def _memory(run: Run, agent: Agent) -> str | None:
+def _shell_folder(folder: str) -> dict[str, str]:
+    """Some agents trust `$PWD` over their real folder."""
+    return {} if os.path.realpath(os.environ.get("PWD", folder)) == folder else {"PWD": folder}
+
+
+def _memory(run: Run, task: Task, agent: Agent) -> str | None:
     from changeover.memory.briefing import briefing
 
     settings = run.settings

@@ -8,7 +8,7 @@ from changeover.remains import remains_of
 from changeover.runs.run import Run
 from changeover.settings import Settings
 from changeover.storage.files import list_folder
-from changeover.supervisor.reaper import end_agents_of
+from changeover.supervisor.ending import end_orphans
 from changeover.tasks import Task
 
 
@@ -25,7 +25,7 @@ def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:
 
 def salvage(run: Run) -> tuple[Task | None, str | None]:
     """Make sure that its agent is gone, and return its task with the prompt that no model has replied to."""
-    end_agents_of(run.folder)
+    end_orphans(run.folder)
     remove_outside_file(run.files)
     return remains_of(run)
 

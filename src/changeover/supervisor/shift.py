@@ -8,16 +8,19 @@ import contextlib
 import signal
 from collections.abc import Iterator
 
+from changeover.agents.hook_protocol import is_whole_as_text
 from changeover.errors import OutOfQuotaError, UserError
 from changeover.notify.notice import Notice
 from changeover.policy import Decision
 from changeover.readings import wording
 from changeover.record import Record
+from changeover.redaction.secrets import redact
 from changeover.runs import requests
 from changeover.storage.faults import describe, log_fault
 from changeover.supervisor.journal import Journal
+from changeover.supervisor.keys import Sent
 from changeover.supervisor.stage import Handoff, Stage
-from changeover.supervisor.watch import Watch
+from changeover.supervisor.watch import DRAFT_PATIENCE_SECONDS, Watch
 
 # Each poll costs about half a millisecond, and an idle run may use 0.5% of a core.
 POLL_SECONDS = 0.15
@@ -40,6 +43,8 @@ class Shift:
         self.handoff = handoff
         """The one that it began with, until another is written."""
         self._told: set[str] = set()
+        self._waiting_since: float | None = None
+        """The time of the refusal whose switch waits for the user to finish typing."""
 
     def follow(self) -> Decision | FailedLaunch | int:
         """Poll until the agent is gone. Returns the next move, or the run's exit status."""
@@ -63,17 +68,36 @@ class Shift:
         if request := requests.pending_request(self._journal.run):
             return self._serve(request)
         if self._watch.is_refused and not self._journal.run.headless:  # a headless agent is about to exit
-            self._watch.is_refused = False
+            if self._waits_for_user():
+                return None
             try:
                 return self._after_refusal()
             except UserError as error:
                 self._stage.tell(describe(error))
+            finally:
+                self._watch.is_refused = False
         elif self._watch.lingers:
             self._watch.child.stop()
         elif self._watch.is_between_turns() and (move := self._watch.decide("prompt")).action == "switch":
             self._prepare(move)
             return self._leave(move)
         return None
+
+    def _waits_for_user(self) -> bool:
+        """A refusal does not cut a sentence in two. Once sent, the prompt moves like any that is held."""
+        if not self._watch.is_user_typing():
+            return False
+        if self._waiting_since != self._watch.refused_at:
+            move = self._watch.decide("refusal")
+            if not self._is_leaving(move):
+                return False
+            self._waiting_since = self._watch.refused_at
+            if self._stage.typing().has_draft and move.action == "switch":
+                self._stage.tell(f"{move.reason}. Finish your prompt: it goes to {move.target}.")
+        return True
+
+    def _is_leaving(self, move: Decision) -> bool:
+        return move.action == "switch" or (move.action == "wait" and self._wait)
 
     def _serve(self, request: requests.Request) -> Decision | None:
         journal, chain = self._journal, self._journal.run.settings.chain
@@ -102,8 +126,8 @@ class Shift:
             reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
             self._stage.notify(Notice(kind="error", reason=reason, source=name))
             raise UserError(reason) from error
-        if move.action == "switch" or (move.action == "wait" and self._wait):
-            return self._leave(move)
+        if self._is_leaving(move):
+            return self._leave(move, self._watch.sent_since_refusal())
         hint = (
             "" if move.action == "wait" else " The handoff is written; `changeover switch` moves the work on."
         )
@@ -117,11 +141,14 @@ class Shift:
         target = move.target if move.action == "switch" else None
         self.handoff = self._stage.write_handoff(task, move.reason, target, prompt or self._journal.request)
 
-    def _leave(self, move: Decision) -> Decision:
+    def _leave(self, move: Decision, unheard: Sent | None = None) -> Decision:
+        """`unheard` is what the user sent after a refusal, if no hook has brought it to us."""
         journal = self._journal
         details = self._standing()
         journal.end_leg(self._stage.now(), move.cause, move.reason, **details)
+        held = journal.request
         self._stop()
+        self._settle_typing(move, unheard if journal.request == held else None)
         if self._watch.child.session is None:
             self._stage.tell(
                 f"No session of {journal.run.current} was found, so the handoff has nothing from it."
@@ -133,9 +160,25 @@ class Shift:
             )
         return move
 
+    def _settle_typing(self, move: Decision, unheard: Sent | None) -> None:
+        """Carry what the user typed, or say that it was lost. A draft in progress moves to the next agent."""
+        is_abandoned = self._stage.now() - self._stage.typing().last_key_at >= DRAFT_PATIENCE_SECONDS
+        lost = [self._stage.take_draft()] if is_abandoned or move.action == "wait" else []
+        if unheard and is_whole_as_text(unheard.text):  # such as one typed into the agent's limit dialog
+            if unheard.is_exact:
+                with self._surviving("switch"):
+                    self._journal.hold_too(unheard.text)
+            else:
+                lost.append(unheard.text)
+        for text in filter(None, lost):
+            self._stage.tell(f"your unsent draft was lost. It read: {redact(text)}", lasting=True)
+
     def _stop(self) -> None:
-        """End the agent, and keep a prompt that its hook was still asking about."""
-        self._watch.child.stop()
+        """End the agent, name the jobs that ended too, and keep a prompt that its hook was asking about."""
+        if jobs := self._watch.child.stop():
+            self._journal.note_ended_jobs(jobs)
+            commands = ", ".join(f"`{command}`" for command in jobs)
+            self._stage.tell(f"ended with {self._journal.run.current}: {commands}.", lasting=True)
         with self._surviving("switch"):
             if late := requests.pending_request(self._journal.run):
                 if late.prompt:

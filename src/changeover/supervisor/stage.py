@@ -7,6 +7,7 @@ from changeover.notify.notice import Notice
 from changeover.readings.limits import Reading
 from changeover.record import Record
 from changeover.runs.run import Run
+from changeover.supervisor.keys import Typing
 from changeover.tasks import Session, Task
 
 
@@ -18,6 +19,7 @@ class Briefing(Record):
     request: str | None = None
     resume: Session | None = None
     read_only: bool = False
+    folder: str | None = None
 
 
 class Handoff(Protocol):
@@ -41,8 +43,8 @@ class Child(Protocol):
 
     def is_read_only(self) -> bool: ...
 
-    def stop(self) -> None:
-        """End it with all its descendants, and put the terminal back."""
+    def stop(self) -> list[str]:
+        """End it, and take the terminal back. Returns the commands of the jobs that ended with it."""
 
     def finish(self) -> None:
         """It ended by itself: pass on its answer."""
@@ -56,9 +58,15 @@ class Stage(Protocol):
     def signal_received(self) -> int | None:
         """The signal, if one has asked us to stop."""
 
-    def keyboard_is_quiet(self) -> bool: ...
+    def typing(self) -> Typing: ...
 
-    def tell(self, line: str) -> None: ...
+    def take_draft(self) -> str:
+        """Return what the user has typed and not sent, so that it is not pasted into the next agent."""
+
+    def tell(self, line: str, *, lasting: bool = False) -> None:
+        """A `lasting` line is shown again if the next agent's screen covers it."""
+
+    def repeat_lasting_lines(self) -> None: ...
 
     def notify(self, notice: Notice) -> None: ...
 
@@ -67,6 +75,9 @@ class Stage(Protocol):
 
     def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
         """Why the model could not take `task` now, with the fix, where that shows without a launch."""
+
+    def folder_for(self, task: Task) -> str:
+        """Where the next agent starts: where the task's latest session works."""
 
     def can_resume(self, session: Session) -> bool: ...
 
@@ -77,5 +88,5 @@ class Stage(Protocol):
         self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
     ) -> Handoff: ...
 
-    def start(self, run: Run, briefing: Briefing) -> Child:
+    def start(self, run: Run, task: Task, briefing: Briefing) -> Child:
         """Raises `UserError` or `OSError` if the agent cannot be started."""

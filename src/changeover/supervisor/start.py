@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from changeover.memory.index import update_index
 from changeover.models import Model
@@ -37,12 +37,16 @@ def run_task(
     task: Task | None = None,
     handoff: Handoff | None = None,
     successor_to: Run | None = None,
+    on_published: Callable[[], None] = lambda: None,
 ) -> int:
-    """Supervise a new task, or go on with `task`, starting with `move`. Returns the exit status."""
+    """Supervise a new task, or go on with `task`, starting with `move`. Returns the exit status.
+
+    `on_published` is called once other commands can see that this run has the task.
+    """
     task = task or new_task(time.time())
     folder = os.path.join(workspace.layout.runs_folder, new_task(time.time()).id)
     run = Run(folder=folder, settings=workspace.settings(chain), task_id=task.id, headless=options.headless)
-    journal, stage = Journal(run, task, request), RealStage(workspace, options)
+    journal, stage = Journal(run, task, request), RealStage(workspace, chain, options)
     with contextlib.ExitStack() as stack:
         if successor_to:
             os.rename(successor_to.folder, folder)  # in one step, so that its prompt is never in two runs
@@ -59,7 +63,15 @@ def run_task(
             handoff = handoff or stage.write_handoff(
                 journal.task, journal.leg.reason or "", move.target, request
             )
-        status = Supervisor(stage, journal, wait=options.wait, handoff=handoff).supervise(move)
+        on_published()
+        has_permissions = options.permissions is not None
+        supervisor = Supervisor(
+            stage, journal, wait=options.wait, handoff=handoff, has_permissions=has_permissions
+        )
+        try:
+            status = supervisor.supervise(move)
+        finally:
+            stage.drop_input()
     _keep_for_recall(workspace, journal.task)
     return status
 

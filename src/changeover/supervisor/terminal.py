@@ -7,9 +7,9 @@ import time
 from changeover.redaction.inert import one_line
 
 if sys.platform == "win32":
-    from changeover.supervisor.windows import idle_seconds, restore_modes, save_modes
+    from changeover.supervisor.windows import Console as Device
 else:
-    from changeover.supervisor.posix import idle_seconds, restore_modes, save_modes
+    from changeover.supervisor.pseudo_terminal import PseudoTerminal as Device
 
 # What a full-screen program turns on, and leaves on when a signal ends it.
 RESET_SEQUENCES = (
@@ -22,39 +22,40 @@ RESET_SEQUENCES = (
     "\x1b7\x1b[r\x1b8"  # the scrolling region
     "\x1b[0m\x1b[0 q\x1b[?25h"  # colours and the cursor
 )
-# The system notes a terminal's last read only to within 8 seconds.
-_QUIET_SECONDS = 20
 
 
 class Terminal:
     def __init__(self, *, interactive: bool) -> None:
-        self._modes = save_modes() if interactive else None
+        self.device = Device() if interactive else None
         self.is_lent = False
         """Whether an agent is drawing on it."""
+        self._to_repeat: list[str] = []
 
-    def restore(self) -> None:
+    def take_back(self, *, reset: bool) -> None:
+        """`reset` is for an agent that was ended, and so may have left the screen as it had set it up."""
         self.is_lent = False
-        if self._modes is not None:
-            _write(f"{RESET_SEQUENCES}\r\x1b[J")
-        self.drop_input()
+        if self.device:
+            self.device.take_back()
+            if reset:
+                _write(f"{RESET_SEQUENCES}\r\x1b[J")
 
-    def drop_input(self) -> None:
-        """A stray `y`, typed for the last agent or while none ran, would answer the next one's question."""
-        if self._modes is not None:
-            restore_modes(self._modes)
-
-    def tell(self, line: str) -> None:
-        line = f"changeover: {one_line(line, 1000)}"
+    def tell(self, line: str, *, lasting: bool = False) -> None:
+        """A `lasting` line is shown again if the next agent's screen covers it."""
+        shown = f"changeover: {one_line(line, 1000)}"
         if not self.is_lent:
+            if lasting:
+                self._to_repeat.append(line)
             with contextlib.suppress(OSError):
-                print(line, file=sys.stderr, flush=True)
+                print(shown, file=sys.stderr, flush=True)
             return
         # The top row, with the cursor put back: the agent's own drawing goes on undisturbed.
         time.sleep(0.5)
-        _write(f"\x1b7\x1b[H\x1b[0;7m{line}\x1b[0m\x1b[K\x1b8\a")
+        _write(f"\x1b7\x1b[H\x1b[0;7m{shown}\x1b[0m\x1b[K\x1b8\a")
 
-    def is_quiet(self) -> bool:
-        return self._modes is not None and idle_seconds() > _QUIET_SECONDS
+    def repeat_lasting_lines(self) -> None:
+        lines, self._to_repeat = self._to_repeat, []
+        if lines and self.is_lent and self.device and self.device.hides_earlier_lines:
+            self.tell(" ".join(lines))
 
 
 def _write(text: str) -> None:

@@ -13,6 +13,7 @@ from changeover.readings.memo import Memo, load_memo
 from changeover.runs.requests import PATIENCE_SECONDS, Request
 from changeover.runs.situation import with_session
 from changeover.supervisor.journal import Journal
+from changeover.supervisor.keys import Sent
 from changeover.supervisor.stage import Child, Stage
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
 _SETTLE_SECONDS = 0.5
+_QUIET_SECONDS = 20
+# A draft with no new key for this long has been walked away from.
+DRAFT_PATIENCE_SECONDS = 60
+_HOOK_PATIENCE_SECONDS = 3
 # Without hooks, a change of session is noticed up to this late.
 _NOTICING_SECONDS = 3
 _SILENCE_SECONDS = 30 * 60
@@ -44,7 +49,7 @@ class Watch:
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = stage.now()
         self._old_times = _times(earlier)
-        self._refused_at = 0.0
+        self.refused_at = 0.0
         self._is_session_unread = True
         self._told_of_silence = False
         self._obstacles: dict[str, str] = {}
@@ -78,6 +83,8 @@ class Watch:
             refusals = [refusal for seen in observations if (refusal := self._take_in(seen))]
             self._record(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
+            if self.has_begun:
+                self._stage.repeat_lasting_lines()
             if self.latest.reading.hidden_at and (current := self._journal.run.current):
                 self._stage.check_quota(current, 0)  # its transcript no longer shows the limits that count
         elif not self._told_of_silence and now - self._heard_at > _SILENCE_SECONDS:
@@ -116,7 +123,23 @@ class Watch:
         """For an agent whose hooks cannot hold a prompt, the next best moment to move."""
         # Words can be written a moment before the tool call that comes with them.
         is_idle = self.latest.idle is True and self._stage.now() - self._heard_at >= _SETTLE_SECONDS
-        return not self.child.has_hooks and is_idle and self._stage.keyboard_is_quiet()
+        if self.child.has_hooks or self._journal.run.headless or not is_idle:
+            return False
+        is_quiet = self._stage.now() - self._stage.typing().last_key_at > _QUIET_SECONDS
+        return is_quiet and not self.is_user_typing()
+
+    def is_user_typing(self) -> bool:
+        """Whether a prompt is half typed, or was sent after the refusal and may yet reach our hook."""
+        typing, now = self._stage.typing(), self._stage.now()
+        if typing.has_draft:
+            return 0 <= now - typing.last_key_at < DRAFT_PATIENCE_SECONDS
+        sent = self.sent_since_refusal()
+        return sent is not None and 0 <= now - sent.at < _HOOK_PATIENCE_SECONDS
+
+    def sent_since_refusal(self) -> Sent | None:
+        """What the user has sent with no answer of any kind, since the agent was last refused."""
+        sent = self._stage.typing().sent
+        return sent if sent and self.is_refused and sent.at > self.refused_at else None
 
     def _obstacle(self, model: str, request: Request | None) -> str | None:
         """A model that has one is set aside for a while, and the user is told once."""
@@ -148,12 +171,12 @@ class Watch:
         if reading.refusal is None or reading.refusal.at in self._old_times:
             return None
         self.has_begun = self.is_refused = True
-        self._refused_at = reading.refusal.at
+        self.refused_at = reading.refusal.at
         self._old_times.add(reading.refusal.at)
         return reading.refusal
 
     def _is_new_reply(self, moment: float | None) -> bool:
-        return moment is not None and moment > self._refused_at and moment not in self._old_times
+        return moment is not None and moment > self.refused_at and moment not in self._old_times
 
     def _record(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
         journal, run, model = self._journal, self._journal.run, self._journal.run.model

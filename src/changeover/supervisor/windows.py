@@ -3,9 +3,15 @@
 import contextlib
 import ctypes
 import signal
+import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import wintypes
+
+import psutil
+
+from changeover.supervisor.keys import Typing
 
 assert sys.platform == "win32"
 
@@ -18,6 +24,7 @@ _kernel.GetCurrentProcess.restype = wintypes.HANDLE
 
 _INPUT, _OUTPUT = -10, -11
 _ESCAPE_SEQUENCES = 0x4
+_PAUSE_IN_TYPING_SECONDS = 10
 _EXTENDED_LIMITS = 9
 _KILL_ON_JOB_CLOSE, _BREAKAWAY_OK = 0x2000, 0x800
 
@@ -37,31 +44,56 @@ class _JobLimits(ctypes.Structure):
     )
 
 
-def save_modes() -> list[int]:
-    modes = [wintypes.DWORD(), wintypes.DWORD()]
-    for stream, mode in zip((_INPUT, _OUTPUT), modes, strict=True):
-        _kernel.GetConsoleMode(_handle(stream), ctypes.byref(mode))
-    saved = [modes[0].value, modes[1].value | _ESCAPE_SEQUENCES]
-    _kernel.SetConsoleMode(_handle(_OUTPUT), saved[1])
-    return saved
+class Console:
+    """Lends the console directly, so the keys are not seen. `PseudoTerminal` explains each method."""
+
+    has_session_leader = False
+    hides_earlier_lines = False
+
+    def __init__(self) -> None:
+        modes = [wintypes.DWORD(), wintypes.DWORD()]
+        for stream, mode in zip((_INPUT, _OUTPUT), modes, strict=True):
+            _kernel.GetConsoleMode(_handle(stream), ctypes.byref(mode))
+        self._users_modes = [modes[0].value, modes[1].value | _ESCAPE_SEQUENCES]
+        self.take_back()
+
+    def start(
+        self, argv: Sequence[str], folder: str, env: Mapping[str, str], *, piped: bool, files_folder: str
+    ) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(argv, cwd=folder, env=env, stdin=subprocess.PIPE if piped else None)
+
+    def take_back(self) -> None:
+        for stream, mode in zip((_INPUT, _OUTPUT), self._users_modes, strict=True):
+            _kernel.SetConsoleMode(_handle(stream), mode)
+
+    def follow_suspension(self, leader: int) -> None:
+        """Windows has no job control."""
+
+    def drop_input(self) -> None:
+        _kernel.FlushConsoleInputBuffer(_handle(_INPUT))
+
+    def typing(self) -> Typing:
+        """A console keeps no time of its last key, so recent input in any window counts as a draft."""
+        last_input = (wintypes.DWORD * 2)(8, 0)  # LASTINPUTINFO: its own size, and a tick count
+        if not ctypes.WinDLL("user32").GetLastInputInfo(last_input):
+            return Typing()
+        idle_seconds = wintypes.DWORD(_kernel.GetTickCount() - last_input[1]).value / 1000
+        return Typing(time.time() - idle_seconds, has_draft=idle_seconds < _PAUSE_IN_TYPING_SECONDS)
+
+    def take_draft(self) -> str:
+        return ""
+
+    def hold_keys(self) -> None:
+        """They cannot be held, so they are dropped: a stray `y` would answer the next agent's question."""
+        self.drop_input()
+
+    def release_keys(self, *, is_listening: bool) -> None:
+        """None are held."""
 
 
-def restore_modes(modes: list[int]) -> None:
-    for stream, mode in zip((_INPUT, _OUTPUT), modes, strict=True):
-        _kernel.SetConsoleMode(_handle(stream), mode)
-    _kernel.FlushConsoleInputBuffer(_handle(_INPUT))
-
-
-def idle_seconds() -> float:
-    """A console keeps no time of its last key, so this is the whole desktop's. Unknown counts as typing."""
-    last_input = (wintypes.DWORD * 2)(8, 0)  # LASTINPUTINFO: its own size, and a tick count
-    if not ctypes.WinDLL("user32").GetLastInputInfo(last_input):
-        return 0
-    return wintypes.DWORD(_kernel.GetTickCount() - last_input[1]).value / 1000
-
-
-def follow_suspension(pid: int) -> None:
-    """Windows has no job control."""
+def last_input_at(process: psutil.Process) -> float | None:
+    """Unknown: a console keeps no such time."""
+    return None
 
 
 @contextlib.contextmanager

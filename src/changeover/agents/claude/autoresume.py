@@ -6,23 +6,25 @@ from contextlib import suppress
 import psutil
 
 from changeover.agents.fields import count, epoch_seconds
+from changeover.agents.shared.processes import OpenSession
 from changeover.agents.shared.session_files import entries
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes
 from changeover.tasks import Session
 
 
-def idle_process(session: Session) -> psutil.Process | None:
+def open_session(session: Session) -> OpenSession | None:
     registry = os.path.normpath(os.path.join(session.path, "..", "..", "..", "sessions"))
     for file in entries(registry):
         with suppress(OSError, psutil.Error):
             entry = (file.name.endswith(".json") and parse_object(read_bytes(file.path) or b"")) or {}
             pid, started_at = count(entry.get("pid")), epoch_seconds(entry.get("startedAt"))
-            if entry.get("sessionId") == session.id and entry.get("status") != "busy" and pid and started_at:
+            if entry.get("sessionId") == session.id and pid and started_at:
                 process = psutil.Process(pid)
                 # An entry outlives a kill, and its pid may since have gone to another program.
                 if process.create_time() <= started_at and _is_claude(process):
-                    return process
+                    prompted_at = epoch_seconds(entry.get("promptedAt")) or started_at
+                    return OpenSession(process, entry.get("status") == "busy", prompted_at)
     return None
 
 

@@ -2,12 +2,25 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import psutil
 
 GRACE_SECONDS = 3.0
+# Holds the id of the terminal session in which an agent was started. A server that detaches leaves it.
+SESSION_VARIABLE = "CHANGEOVER_TERMINAL_SESSION"
+
+
+class OpenSession(NamedTuple):
+    """A running agent that has a session open."""
+
+    process: psutil.Process
+    is_busy: bool
+    prompted_at: float
+    """When the user last sent it a prompt."""
 
 
 def family_of(pid: int) -> list[psutil.Process]:
@@ -26,33 +39,58 @@ def is_our_descendant(pid: int) -> bool:
         return False
 
 
+def environment_of(process: psutil.Process) -> dict[str, str]:
+    """Empty if it cannot be read. On macOS psutil may say so with a `SystemError` (giampaolo/psutil#2854)."""
+    try:
+        return process.environ()
+    except (psutil.Error, OSError, SystemError):
+        return {}
+
+
+def session_of(pid: int) -> int | None:
+    """The terminal session that a process is in. None if it has ended, and on Windows, which has none."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            return os.getsid(pid)
+    return None
+
+
 def marked_processes(variable: str, value: str) -> list[psutil.Process]:
     """Every process with this in its environment, which even one that has detached itself keeps."""
-    found = []
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            if process.pid != os.getpid() and process.environ().get(variable) == value:
-                found.append(process)
-    return found
+    others = (process for process in psutil.process_iter() if process.pid != os.getpid())
+    return [process for process in others if environment_of(process).get(variable) == value]
 
 
-def end_processes(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECONDS) -> None:
-    """Ask each to end, kill those that will not, and return once none runs. Reaping is the parent's job."""
+def end_processes(processes: Sequence[psutil.Process], grace_seconds: float = GRACE_SECONDS) -> bool:
+    """Ask each to end, and kill those that will not. Returns whether asking was enough.
+
+    Reaping is the parent's job.
+    """
     for signal_name, seconds in (("terminate", grace_seconds), ("kill", GRACE_SECONDS)):
-        for process in _running(processes):
+        for process in running(processes):
             with contextlib.suppress(psutil.Error):
                 getattr(process, signal_name)()
                 if process.status() == psutil.STATUS_STOPPED:
                     process.resume()  # a suspended process would not hear it
-        deadline = time.monotonic() + seconds
-        while _running(processes) and time.monotonic() < deadline:
-            time.sleep(0.005)
+        if wait_for_end(processes, seconds):
+            return signal_name == "terminate"
+    return False
 
 
-def _running(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
-    running = []
+def wait_for_end(processes: Sequence[psutil.Process], seconds: float) -> bool:
+    """Returns whether all have ended in time."""
+    deadline = time.monotonic() + seconds
+    while running(processes):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.005)
+    return True
+
+
+def running(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
+    alive = []
     for process in processes:
         with contextlib.suppress(psutil.Error):
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                running.append(process)
-    return running
+                alive.append(process)
+    return alive

@@ -1,0 +1,102 @@
+"""Ending an agent, and no more than its own exit would.
+
+A server that it happened to start, such as tmux or Docker, has detached itself and may hold the user's
+other work, so it lives on.
+"""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+import psutil
+
+from changeover.agents.shared.commands import is_own_command
+from changeover.agents.shared.processes import (
+    SESSION_VARIABLE,
+    end_processes,
+    environment_of,
+    family_of,
+    marked_processes,
+    running,
+    session_of,
+    wait_for_end,
+)
+from changeover.redaction.inert import one_line
+from changeover.redaction.secrets import redact
+from changeover.runs.run import RUN_VARIABLE
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
+_SCRIPT_OPTIONS = ("-c", "-lc", "-command", "/c")
+_COMMAND_CHARS = 200
+# An agent ends its jobs as it exits, and they need a moment to go.
+_JOBS_SECONDS = 0.5
+_ORPHAN_GRACES_SECONDS = (1, 0, 0, 0)
+
+
+def end_agent(agent: psutil.Process) -> list[str]:
+    """End a running agent. Returns the commands, redacted, of the jobs that ended with it."""
+    session, family, jobs = session_of(agent.pid), family_of(agent.pid), jobs_of(agent)
+    # The agent first, so that it does not see its tools fail and answer that.
+    has_tidied_up = end_processes([agent])
+    # What shares its session is part of it, such as the program behind a wrapper script. Of the rest, it
+    # has chosen what to leave running, unless it was killed before it could.
+    end_processes([p for p in family if not has_tidied_up or session_of(p.pid) == session], grace_seconds=1)
+    return ended_among(jobs)
+
+
+def ended_among(jobs: dict[psutil.Process, str]) -> list[str]:
+    """The commands of those that have not outlived their agent."""
+    wait_for_end(list(jobs), _JOBS_SECONDS)
+    return [command for job, command in jobs.items() if not running([job])]
+
+
+def end_orphans(run_folder: str) -> None:
+    """End what is left of a run's agent when its parent is gone, so that ancestry no longer leads to it.
+
+    It looks again after each round, because a process can start another as it ends.
+    """
+    for grace_seconds in _ORPHAN_GRACES_SECONDS:
+        marked = marked_processes(RUN_VARIABLE, run_folder)
+        attached = [p for p in marked if environment_of(p).get(SESSION_VARIABLE) == str(session_of(p.pid))]
+        if not attached:
+            return
+        family = [member for process in attached for member in family_of(process.pid)]
+        if not end_processes(attached, grace_seconds):
+            end_processes(family, grace_seconds)
+
+
+def jobs_of(agent: psutil.Process) -> dict[psutil.Process, str]:
+    """The commands that an agent has running for its model, without its hooks and its MCP servers."""
+    children: dict[int, list[psutil.Process]] = {}
+    for process in family_of(agent.pid)[1:]:
+        with contextlib.suppress(psutil.Error):
+            children.setdefault(process.ppid(), []).append(process)
+    return dict(_jobs_under(agent.pid, children))
+
+
+def _jobs_under(pid: int, children: dict[int, list[psutil.Process]]) -> Iterator[tuple[psutil.Process, str]]:
+    """Agents give each job a session of its own, or at least a shell."""
+    for process in children.get(pid, ()):
+        try:
+            argv = process.cmdline()
+        except (psutil.Error, OSError, SystemError):
+            continue
+        script = _script_in(argv)
+        if script is None and session_of(process.pid) != process.pid:
+            yield from _jobs_under(process.pid, children)
+        elif argv and not is_own_command(command := script or shlex.join(argv)):
+            yield process, one_line(redact(command), _COMMAND_CHARS)
+
+
+def _script_in(argv: Sequence[str]) -> str | None:
+    """What a shell is told to run. A sandbox's arguments may come first, and an agent's preamble inside."""
+    if not any(os.path.basename(word).lower().removesuffix(".exe") in _SHELLS for word in argv[:-2]):
+        return None
+    if not any(word.lower() in _SCRIPT_OPTIONS for word in argv[-3:-1]):
+        return None
+    with contextlib.suppress(ValueError):
+        words = [word.removeprefix("\\") for word in shlex.split(argv[-1])]
+        if "eval" in words[:-1]:
+            return words[words.index("eval") + 1]
+    return argv[-1]

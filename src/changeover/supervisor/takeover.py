@@ -1,0 +1,80 @@
+"""Taking over a task that no run supervises, so that two agents never work on it at once."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from changeover.agents.registry import agent_named, autoresumers
+from changeover.agents.shared.processes import OpenSession
+from changeover.errors import UserError
+from changeover.runs.run import Run, live_runs
+from changeover.storage.layout import Layout
+from changeover.storage.locks import Lock
+from changeover.supervisor.ending import end_agent, jobs_of
+from changeover.tasks import Task, load_task
+
+if sys.platform == "win32":
+    from changeover.supervisor.windows import last_input_at
+else:
+    from changeover.supervisor.posix import last_input_at
+
+_PATIENCE_SECONDS = 60
+# The Enter that sent the last prompt is input too.
+_ENTER_SECONDS = 1
+
+
+def takeover_lock(layout: Layout) -> Lock:
+    """Hold it from choosing the task until the run that has taken it can be seen."""
+    return Lock(os.path.join(layout.project_folder, "takeover"), _PATIENCE_SECONDS)
+
+
+def require_unsupervised(layout: Layout, task: Task) -> None:
+    if any(_is_working_on(run, task) for run in live_runs(layout)):
+        raise UserError("A run is still working on this task. `changeover switch` moves it on.")
+
+
+def close_rival(task: Task, confirm: Callable[[str], bool], tell: Callable[[str], None]) -> Task:
+    """Close an agent that is at work on `task`, or would take it up again after its reset.
+
+    If that would cost the user something, they are asked first. Returns the task with the jobs that ended.
+    """
+    session = task.sessions[-1]
+    for agent, autoresume in autoresumers():
+        rival = autoresume.open_session(session) if agent.name == session.agent else None
+        if rival is None or not (rival.is_busy or agent.live.observe(session).reading.refusal):
+            continue
+        if (stake := _at_stake(rival)) and not confirm(f"{agent.title} {stake}. Close it?"):
+            raise UserError(
+                f"{agent.title} {stake}, so it was left open. Two agents must not work on one task: "
+                "leave it, then try again."
+            )
+        jobs = end_agent(rival.process)
+        tell(f"closed {agent.title}, which would have gone on with the task.")
+        if jobs:
+            tell(f"ended with it: {', '.join(f'`{command}`' for command in jobs)}.")
+            return task.with_last_leg(ended_jobs=jobs)
+    return task
+
+
+def _at_stake(rival: OpenSession) -> str | None:
+    if rival.is_busy:
+        return "is still at work"
+    if jobs := jobs_of(rival.process):
+        return f"is running {', '.join(f'`{command}`' for command in jobs.values())}"
+    if (last_input_at(rival.process) or 0) > rival.prompted_at + _ENTER_SECONDS:
+        return "may hold an unsent draft"
+    return None
+
+
+def _is_working_on(run: Run, task: Task) -> bool:
+    if run.task_id == task.id:
+        return True
+    if reported := run.reported_session():
+        return any(session.id == reported.id for session in task.sessions)
+    # A run that has just started an agent does not yet know its session, which so passes for nobody's.
+    own = load_task(run.settings.layout, run.task_id)
+    if not (own and own.legs and own.legs[-1].session is None and run.model and task.sessions):
+        return False
+    session = task.sessions[-1]
+    changed_at = agent_named(session.agent).transcripts.modified_at(session) or 0
+    return session.agent == run.model.agent and changed_at >= own.legs[-1].started_at
