@@ -18,6 +18,8 @@ from changeover.handoff.bundle import hand_off
 from changeover.handoff.noting import take_note
 from changeover.handoff.sessions import choose_session
 from changeover.memory import search
+from changeover.memory.files import MEMORY_FILE
+from changeover.memory.walls import Walls
 from changeover.storage.faults import describe, log_fault
 from changeover.switching import ask_to_switch, run_to_ask
 from changeover.views.report import status_report
@@ -54,7 +56,11 @@ def note(
 ) -> str:
     """Record something for the next handoff. `status`: in_progress or completed. `remember`: in MEMORY.md."""
     fields = {"task": task, "status": status, "decision": decision, "blocker": blocker, "next": next}
-    take_note(Workspace(), remember=remember, question=question, **fields)
+    workspace = Workspace()
+    # The agent's own check of a tool call cannot know which file this one writes.
+    if remember and Walls(workspace).locks(MEMORY_FILE):
+        raise UserError(f"The user's rules deny changes to {MEMORY_FILE}. Call again without `remember`.")
+    take_note(workspace, remember=remember, question=question, **fields)
     return "Noted."
 
 
@@ -131,7 +137,8 @@ def _settle_environment() -> None:
 def _agents_environment() -> dict[str, str]:
     """Empty unless an agent started this server, by itself or through a Python launcher."""
     agents = {name for agent in all_agents() for name in agent.executables[:1]}
-    with suppress(psutil.Error):
+    # On macOS psutil can fail to read an environment with a SystemError (giampaolo/psutil#2854).
+    with suppress(psutil.Error, OSError, SystemError):
         for parent in psutil.Process().parents():
             name = parent.name().lower().removesuffix(".exe")
             if not name.startswith(_LAUNCHERS):

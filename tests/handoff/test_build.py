@@ -113,3 +113,24 @@ def test_matching_memory_is_included(project):
 def test_a_failure_in_memory_does_not_stop_the_handoff(project, monkeypatch):
     monkeypatch.setattr("changeover.memory.relevant.relevant_passages", None)
     assert "Add VAT." in project.handoff(request="Add VAT.").prompt
+
+
+@pytest.mark.parametrize("budget_tokens", [200, 8000])
+def test_the_redaction_mark_is_explained_whenever_it_is_shown(project, budget_tokens):
+    with project.session() as session:
+        session.prompt("Deploy it.")
+    assert "REDACTED" not in project.handoff(budget_tokens=budget_tokens).prompt
+    prompt = project.handoff(request=f"Use {KEY}.", budget_tokens=budget_tokens).prompt
+    assert "Use [REDACTED]" in prompt
+    assert "Never write" in prompt
+    assert len(prompt.encode()) <= 3 * budget_tokens
+
+
+def test_the_jobs_that_ended_are_named_to_a_reader_that_has_not_heard_of_them(project):
+    for agent, job in (("claude", "make watch"), ("codex", "npm run dev"), ("claude", "./export.sh")):
+        with project.session(agent) as session:
+            session.prompt("Go on.")
+        project.legs[-1] = project.legs[-1].replace(ended_jobs=[job])
+    handoff = project.handoff()
+    assert quotes(handoff.prompt, "command") == ["./export.sh\nnpm run dev\nmake watch"]
+    assert quotes(handoff.for_delivery(project.legs[1].session), "command") == ["./export.sh\nnpm run dev"]

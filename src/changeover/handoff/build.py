@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 from changeover.agents.registry import agent_named
+from changeover.agents.whereabouts import working_folder
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.errors import WrongCallError
 from changeover.handoff.diffs import shortened_diff
@@ -15,6 +16,8 @@ from changeover.handoff.history import read_history, turns_since
 from changeover.handoff.quoting import BYTES_PER_TOKEN, line
 from changeover.handoff.render import Frame, render
 from changeover.handoff.sections import essential_sections, further_sections
+from changeover.handoff.withholding import withhold_denied
+from changeover.memory.walls import Walls, working_in
 from changeover.notes import notes_for
 from changeover.redaction.echoes import env_files, learn_secrets
 from changeover.tasks import Session, Task
@@ -40,19 +43,28 @@ class Handoff:
         self.built_at = time.time()
         # Taken before reading, so that a session which grows meanwhile counts as having moved on.
         self.modified_at = [agent_named(s.agent).transcripts.modified_at(s) for s in task.sessions]
-        self._workspace, self._room, self._has_request = workspace, room, request is not None
+        self._room, self._has_request = room, request is not None
         self._history = read_history(task, request)
-        self.facts = gather_facts(self._history.turns, workspace.root)
+        self._folder = working_folder(task) or workspace.folder
+        here = working_in(workspace, self._folder)
+        self._root, self._walls = here.root, Walls(workspace, task, here.folder)
+        self.facts = gather_facts(self._history.turns, here.root)
         began_at = next((turn.at for turn in self._history.turns if turn.at), self.built_at)
         self.notes = notes_for(workspace.layout, task.id, began_at)
         self.repository = read_repository(
-            workspace.root, with_diff=settings.include_git_diff, edited=self.facts.edits, since=began_at
+            here.root,
+            with_diff=settings.include_git_diff,
+            edited=self.facts.edits,
+            since=began_at,
+            is_denied=self._walls.hides if self._walls else None,
         )
         diff = self.repository.diff if self.repository else ""
-        learn_secrets(chain(env_files(workspace.root), self._history.unshown, _raw_texts(self.facts), [diff]))
+        env_texts = chain.from_iterable(map(env_files, dict.fromkeys([workspace.root, here.root])))
+        learn_secrets(chain(env_texts, self._history.unshown, _raw_texts(self.facts), [diff]))
+        withhold_denied(self.facts, self._walls)
         self.reason = line(reason, 300)
         self._diff = diff and shortened_diff(diff, self.facts.edits, min(settings.max_diff_chars, room))
-        self.passages = _passages(workspace, task, self.facts)
+        self.passages = _passages(here, task, self._walls, self.facts)
 
     @cached_property
     def prompt(self) -> str:
@@ -67,17 +79,20 @@ class Handoff:
         occasion = (
             f"You worked on it earlier in this conversation. This is what happened since. {self._occasion}"
         )
-        facts = gather_facts(self._history.turns, self._workspace.root, since)
-        return self._render(facts, Frame(occasion, self._history.gaps, self._has_request))
+        facts = gather_facts(self._history.turns, self._root, since)
+        withhold_denied(facts, self._walls)
+        return self._render(facts, Frame(occasion, self._history.gaps, self._has_request), resuming)
 
     @property
     def _occasion(self) -> str:
         models = dict.fromkeys(leg.model for leg in self.task.legs)
         worked = f"So far it was with {line(', '.join(models), 100)}. " if models else ""
-        return f"{worked}Why it comes to you: {self.reason.rstrip('.')}."
+        where = f"The work is in the folder `{line(self._folder, 500)}`."
+        return f"{worked}Why it comes to you: {self.reason.rstrip('.')}. {where}"
 
-    def _render(self, facts: Facts, frame: Frame) -> str:
-        essential = essential_sections(facts, self.notes, self.repository, self._room)
+    def _render(self, facts: Facts, frame: Frame, reader: Session | None = None) -> str:
+        ended_jobs = _ended_jobs(self.task, reader)
+        essential = essential_sections(facts, self.notes, self.repository, ended_jobs, self._room)
         further = further_sections(facts, self._diff, self.passages, self._room)
         return render(facts, essential, further, frame, self._room)
 
@@ -101,6 +116,13 @@ def build_handoff(
     return Handoff(workspace, task, reason, target, request, budget_tokens * BYTES_PER_TOKEN)
 
 
+def _ended_jobs(task: Task, reader: Session | None) -> list[str]:
+    """Those that `reader` has not heard of. Its own ended after it had left, so its last leg counts."""
+    own_legs = (index for index, leg in enumerate(task.legs) if reader and leg.session == reader)
+    unseen = task.legs[max(own_legs, default=0) :]
+    return list(dict.fromkeys(job for leg in unseen for job in leg.ended_jobs))
+
+
 def _raw_texts(facts: Facts) -> Iterator[str]:
     for request in facts.requests:
         yield from (request.text or "", *(aside.text for aside in request.asides))
@@ -111,16 +133,15 @@ def _raw_texts(facts: Facts) -> Iterator[str]:
     yield from facts.summary[:1] if facts.summary else ()
 
 
-def _passages(workspace: Workspace, task: Task, facts: Facts) -> list[tuple[str, str]]:
+def _passages(workspace: Workspace, task: Task, walls: Walls, facts: Facts) -> list[tuple[str, str]]:
     """The sources and texts of the memory that best matches the task."""
     texts = [request.text for request in facts.requests if request.text]
     query = " ".join(line(text, 500) for text in dict.fromkeys([*texts[-1:], *texts[:1]]))
     try:
         from changeover.memory.relevant import relevant_passages
 
-        return [
-            (found.source, found.text) for found in relevant_passages(workspace, task, query, _MEMORY_TOKENS)
-        ]
+        passages = relevant_passages(workspace, task, query, _MEMORY_TOKENS, walls)
+        return [(passage.source, passage.text) for passage in passages]
     except Exception as error:  # a handoff is worth more than the memory in it
         from changeover.storage.faults import log_fault
 

@@ -20,13 +20,13 @@ _SHORTEST_FILE_LINE = 10
 
 
 def essential_sections(
-    facts: Facts, notes: list[Note], repository: Repository | None, room: int
+    facts: Facts, notes: list[Note], repository: Repository | None, ended_jobs: list[str], room: int
 ) -> list[Section]:
     """What the next agent cannot get from the repository."""
     return _filled(
         Section(outline.NOTES, 0.06, [_notes(notes)]),
         Section(outline.TODOS, 0.1, _todos(facts)),
-        Section(outline.STANDING, 0.12, _standing(facts)),
+        Section(outline.STANDING, 0.12, [_jobs(ended_jobs), *_standing(facts)]),
         Section(outline.FILES, 0.14, _files(facts, repository, room)),
         Section(outline.PLAN, 0.1, _plans(facts, room)),
         Section(outline.LAST_WORDS, 0.08, _last_words(facts)),
@@ -89,6 +89,11 @@ def _unticked(reply: str, request: Request) -> Block:
     return _listing(f"Unticked in {_during(request)}, and perhaps done since", "agent", lines, len(lines))
 
 
+def _jobs(ended_jobs: list[str]) -> Block:
+    label = "Was running and ended with the agent, so start it again if it is still needed"
+    return _listing(label, "command", [line(job, 400) for job in ended_jobs[::-1]], len(ended_jobs))
+
+
 def _standing(facts: Facts) -> list[Block]:
     blocks = []
     if facts.failing:
@@ -116,10 +121,12 @@ def _files(facts: Facts, repository: Repository | None, room: int) -> list[Block
     in_git = [f"{file_name(path)} ({change})" for path, change in changes[:_OTHER_FILES]]
     committed = [path for path in (repository.committed if repository else []) if path not in facts.edits]
     in_commits = [*map(file_name, committed[:_OTHER_FILES])]
+    denied = repository.denied_changes if repository else 0
     return [
         _listing("By the agent's tools, latest first", "files", edited, len(edits)),
         _listing("Uncommitted, by anyone", "git", in_git, len(changes)),
         _listing("Also in commits made since the task began", "git", in_commits, len(committed)),
+        Block("Changed, but denied to you by the user", "git", f"{denied} not named" if denied else ""),
     ]
 
 

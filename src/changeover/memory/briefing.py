@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from changeover.agents.signals import OUR_MARK
 from changeover.memory.finding import find_files, is_loaded, loaded_files
 
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from changeover.agents.registry import Agent
+    from changeover.tasks import Task
 
 # Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
 _MAX_BYTES = 9000
@@ -19,18 +22,36 @@ _OPENING = f"{OUR_MARK} This project's memory files, which all its agents share.
 _CUT = "(Part of this file is left out here. Read the file for the rest.)"
 
 
-def briefing(root: str, patterns: Sequence[str], agent: Agent, budget_tokens: int) -> str | None:
-    """The memory files that `agent` does not load by itself, or None if there is nothing to send."""
+def briefing(
+    root: str, patterns: Sequence[str], agent: Agent, budget_tokens: int, task: Task | None = None
+) -> str | None:
+    """The memory files that are not denied and that `agent` does not load by itself. None if there are none.
+
+    A hook need not give the `task`: it is that of the run around it.
+    """
     found = find_files(root, patterns)
     loaded = loaded_files(root, agent) if found else []
     wanted = {path: name for path, name in found.items() if not is_loaded(path, loaded)}
     room = min(3 * budget_tokens, _MAX_BYTES) - _size(_OPENING) - _LEFT_OUT_BYTES
     if not wanted or room < 0:
         return None
-    sections, left_out = _read_sections(wanted, room)
+    sections, left_out = _read_sections(_without_denied(wanted, root, task), room)
     if not sections and not left_out:
         return None
     return "\n\n".join([_OPENING, *_share(sections, room), *([_list(left_out)] if left_out else [])])
+
+
+def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict[str, str]:
+    # Imported here, so that a session start with no memory to send loads neither the config nor any rules.
+    from changeover.errors import UserError
+    from changeover.memory.walls import Walls
+    from changeover.workspace import Workspace
+
+    try:
+        walls = Walls(Workspace(root), task, os.getcwd())
+    except UserError:
+        return {}  # A broken config hides which accounts there are, and so what they deny.
+    return {path: name for path, name in files.items() if not walls.hides(name)}
 
 
 def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[str]]:

@@ -10,6 +10,7 @@ from changeover.errors import WrongCallError
 from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory
 from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
 from changeover.memory.store import Source, store
+from changeover.memory.walls import Walls
 from changeover.storage import files
 from changeover.storage.layout import Layout
 from changeover.storage.locks import Lock, LockBusyError
@@ -32,12 +33,12 @@ def update_index(workspace: Workspace, sessions: Iterable[Session]) -> None:
         _on_file(workspace.layout, lambda database: _update(workspace, database, sources))
 
 
-def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
+def with_current_index(workspace: Workspace, walls: Walls, work: Work[Result]) -> Result:
     """Bring the index up to date and run `work` on it. If it cannot be written, a copy in memory serves."""
     layout = workspace.layout
 
     def update_and_work(database: sqlite3.Connection) -> Result:
-        sources = _sources_with_news(workspace, database)
+        sources = _sources_with_news(workspace, walls, database)
         _drop_missing_files(database, sources)
         _update(workspace, database, sources)
         return work(database)
@@ -52,7 +53,7 @@ def with_current_index(workspace: Workspace, work: Work[Result]) -> Result:
 
 def forget(workspace: Workspace, session_id: str | None) -> None:
     """Erase a session for good or, with None, all that has been said in the project so far."""
-    layout, sources = workspace.layout, all_sources(workspace)
+    layout, sources = workspace.layout, all_sources(workspace, Walls(workspace))
 
     def erase(database: sqlite3.Connection) -> None:
         known = {(source.session, source.key) for source in sources}
@@ -109,7 +110,7 @@ def _despite_damage(
         return work(database)
 
 
-def _sources_with_news(workspace: Workspace, database: sqlite3.Connection) -> list[Source]:
+def _sources_with_news(workspace: Workspace, walls: Walls, database: sqlite3.Connection) -> list[Source]:
     """Transcripts that are indexed as they stand, or are past their retention, are not even opened."""
     rows = database.execute("SELECT place, changed_at, key FROM sources WHERE settled")
     indexed = {(place, changed_at): key for place, changed_at, key in rows}
@@ -120,7 +121,7 @@ def _sources_with_news(workspace: Workspace, database: sqlite3.Connection) -> li
             unchanged[key] = changed_at
         return key is None and changed_at > oldest
 
-    sources = all_sources(workspace, is_wanted)
+    sources = all_sources(workspace, walls, is_wanted)
     # An older copy of a session must not take the place of the one that was passed over.
     return [source for source in sources if source.changed_at >= unchanged.get(source.key, source.changed_at)]
 
@@ -145,7 +146,7 @@ def _update(workspace: Workspace, database: sqlite3.Connection, sources: Sequenc
 
 
 def _drop_missing_files(database: sqlite3.Connection, sources: Sequence[Source]) -> None:
-    """What was said outlives its transcript, but a memory file that was deleted no longer holds."""
+    """What was said outlives its transcript, but a memory file that is deleted or denied leaves the index."""
     stored = {
         key for (key,) in database.execute("SELECT key FROM sources WHERE key GLOB ?", [f"{FILE_KEY}*"])
     }

@@ -8,6 +8,7 @@ from changeover.memory.ranking import Hit, best_matches, hits_for
 from changeover.memory.sources import file_sources, oldest_kept
 from changeover.memory.store import store
 from changeover.memory.terms import terms_of
+from changeover.memory.walls import Walls
 from changeover.tasks import Task
 from changeover.workspace import Workspace
 
@@ -16,9 +17,9 @@ _FROM_SESSIONS = 4
 _SESSION_MATCHES = 40
 
 
-def in_memory_files(workspace: Workspace, query: str) -> list[Hit]:
+def in_memory_files(workspace: Workspace, walls: Walls, query: str) -> list[Hit]:
     with closing(open_in_memory()) as database:
-        for source in file_sources(workspace):
+        for source in file_sources(workspace, walls):
             store(database, source, source.read() or (), settled=False)
         return list(hits_for(database, best_matches(database, terms_of(query), _FROM_FILES)))
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 _PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
 _HEADING = r"#{1,6} "
+_FAILED = "(Failed)"
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
 
 
@@ -18,6 +19,16 @@ class Entry(Struct, frozen=True, gc=False):
     text: str
     at: float | None = None
     line: int | None = None
+
+
+def command_text(command: str, failure: str | None) -> str:
+    """The text of a `command` entry. `failure` is the output of one that failed."""
+    return f"$ {command}" if failure is None else f"$ {command}\n{_FAILED}\n{failure}"
+
+
+def command_in(text: str) -> str:
+    """The command that `command_text` was given."""
+    return text.removeprefix("$ ").partition(_FAILED)[0]
 
 
 def split(text: str) -> list[str]:

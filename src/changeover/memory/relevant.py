@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from msgspec import Struct
 
 from changeover.memory.finding import find_files
+from changeover.memory.walls import Walls
 from changeover.tasks import Task
 from changeover.workspace import Workspace
 
@@ -17,7 +18,9 @@ class Passage(Struct, frozen=True):
     text: str
 
 
-def relevant_passages(workspace: Workspace, task: Task, query: str, budget_tokens: int) -> list[Passage]:
+def relevant_passages(
+    workspace: Workspace, task: Task, query: str, budget_tokens: int, walls: Walls | None = None
+) -> list[Passage]:
     """From the memory files, and from other tasks' sessions as far as they are indexed. The best first."""
     has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
     has_index = os.path.isfile(workspace.layout.index_file)
@@ -25,7 +28,8 @@ def relevant_passages(workspace: Workspace, task: Task, query: str, budget_token
         return []
     from changeover.memory import lookup
 
-    from_files = lookup.in_memory_files(workspace, query) if has_files else []
+    walls = Walls(workspace, task) if walls is None else walls
+    from_files = lookup.in_memory_files(workspace, walls, query) if has_files else []
     from_sessions = lookup.in_other_tasks(workspace, task, query) if has_index else []
     passages, room = [], 3 * budget_tokens
     for hit in filter(None, chain.from_iterable(zip_longest(from_files, from_sessions))):

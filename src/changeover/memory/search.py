@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from changeover.memory.files import clean
 from changeover.memory.index import with_current_index
+from changeover.memory.passages import command_in
 from changeover.memory.ranking import Hit, best_matches, hits_for
-from changeover.memory.terms import terms_of
+from changeover.memory.terms import terms_of, unspaced
+from changeover.memory.walls import Walls
 from changeover.redaction.inert import one_line
 from changeover.workspace import Workspace
 
@@ -30,23 +32,42 @@ def recall(
 ) -> list[Hit]:
     """The best hits first. `warn` hears why the search by meaning was left out, or is incomplete."""
     model = _load_model(warn) if workspace.config.memory.semantic else None
+    walls = Walls(workspace)
 
     def answer(database: sqlite3.Connection) -> list[Hit]:
         if model and (waiting := model.catch_up(database)):
             warn(
                 f"{waiting} older passages are matched by keyword only. Each `recall` takes in more of them."
             )
-        return search(database, query, limit, model)
+        return search(database, query, limit, model, walls)
 
-    return with_current_index(workspace, answer)
+    return with_current_index(workspace, walls, answer)
 
 
-def search(database: sqlite3.Connection, query: str, limit: int, model: Embedder | None = None) -> list[Hit]:
+def search(
+    database: sqlite3.Connection,
+    query: str,
+    limit: int,
+    model: Embedder | None = None,
+    walls: Walls | None = None,
+) -> list[Hit]:
     terms, count = terms_of(query), limit + _SPARE_MATCHES
     passages = best_matches(database, terms, count)
     if model and terms:
         passages = _fuse(passages, model.nearest(database, clean(query), count))
-    return list(islice(hits_for(database, passages), limit))
+    # Sessions are judged now and not when they are indexed, because a rule can be added or lifted later.
+    allowed = (passage for passage in passages if not (walls and _shows_hidden(database, passage, walls)))
+    return list(islice(hits_for(database, allowed), limit))
+
+
+def _shows_hidden(database: sqlite3.Connection, passage: int, walls: Walls) -> bool:
+    """Whether the passage is any part of a command that names a denied file, or of that command's output."""
+    parts = database.execute(
+        """SELECT part.text FROM passages AS hit JOIN passages AS part USING (source, digest)
+        WHERE hit.id = ? AND hit.role = 'command' ORDER BY part.id""",
+        (passage,),
+    ).fetchall()
+    return bool(parts) and walls.names_hidden(command_in(unspaced(" ".join(text for (text,) in parts))))
 
 
 def as_text(hits: Sequence[Hit]) -> str:

@@ -13,8 +13,9 @@ from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file
 from changeover.memory.finding import find_files
-from changeover.memory.passages import Entry, markdown_entries
+from changeover.memory.passages import Entry, command_text, markdown_entries
 from changeover.memory.store import Source
+from changeover.memory.walls import Walls
 from changeover.readings.windows import DAY
 from changeover.redaction.echoes import env_files, learn_secrets
 from changeover.storage.jsonl import last_records
@@ -25,7 +26,7 @@ FILE_KEY = "file:"
 _DISCLOSURES = 50
 
 
-def all_sources(workspace: Workspace, is_wanted: Wanted | None = None) -> list[Source]:
+def all_sources(workspace: Workspace, walls: Walls, is_wanted: Wanted | None = None) -> list[Source]:
     learn_secrets(env_files(workspace.root))
     tasks = all_tasks(workspace.layout)
     sessions = [session for task in tasks for session in task.sessions]
@@ -36,7 +37,7 @@ def all_sources(workspace: Workspace, is_wanted: Wanted | None = None) -> list[S
         *session_sources(sessions),
         *requests,
         *_notes(workspace.layout.notes_file),
-        *file_sources(workspace),
+        *file_sources(workspace, walls),
     ]
 
 
@@ -59,8 +60,10 @@ def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
             )
 
 
-def file_sources(workspace: Workspace) -> Iterator[Source]:
+def file_sources(workspace: Workspace, walls: Walls) -> Iterator[Source]:
     for path, name in find_files(workspace.root, workspace.config.paths.workspace_files).items():
+        if walls.hides(name):
+            continue
         yield Source(
             key=FILE_KEY + clean(name),
             place=name,
@@ -136,7 +139,7 @@ def _said(event: events.Event) -> tuple[str, str] | None:
             return "agent", text
         # An agent's earlier search would be the best hit for the same words.
         case events.Command(command=command, output=output) if "changeover recall" not in command:
-            return "command", f"$ {command}\n(Failed)\n{output}" if event.failed else f"$ {command}"
+            return "command", command_text(command, output if event.failed else None)
         case events.Plan(text=text, approved=approved):
             return "plan", text if approved else f"(Not approved)\n{text}"
         case events.Todos(items=items):

@@ -1,0 +1,63 @@
+"""The files that the user denied to an agent. They go into no handoff, memory or match of ours."""
+
+import copy
+import os
+
+from changeover.guarding import guardrails_of
+from changeover.guardrails.rules import Action, Guardrails
+from changeover.runs.run import enclosing_run
+from changeover.storage.project import project_root
+from changeover.tasks import Task, load_task
+from changeover.workspace import Workspace
+
+
+class Walls:
+    """The rules about files, of every account and of one task. False if none of them forbids reading.
+
+    Every account counts, and not only those that the task has been in, because any of them may be the reader.
+    """
+
+    def __init__(self, workspace: Workspace, task: Task | None = None, folder: str | None = None) -> None:
+        """Without a `task`, that of the run around this process. `folder` is where the work has moved to."""
+        if task is None and (run := enclosing_run()):
+            task = load_task(workspace.layout, run.task_id) or Task(id=run.task_id)
+        self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
+        places = [working_in(workspace, folder) for folder in self._folders]
+        self._roots = list(dict.fromkeys(place.root for place in places))
+        rules = [rule for place in places for rule in guardrails_of(place, None)]
+        rules += guardrails_of(places[0], task) if task else ()
+        self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
+        self._edit_rules = Guardrails.of(rule for rule in rules if rule.kind == "edit")
+
+    def __bool__(self) -> bool:
+        return bool(self._guardrails)
+
+    def hides(self, path: str) -> bool:
+        """`path` is absolute, or from the project's root. A rule for one worktree holds in the other too."""
+        return bool(self) and any(self._guardrails.hides(os.path.join(root, path)) for root in self._roots)
+
+    def locks(self, path: str) -> bool:
+        """Whether the file may not be changed."""
+        edits = (Action("edit", os.path.join(root, path)) for root in self._roots)
+        return self._edit_rules.broken_by(edits) is not None
+
+    def names_hidden(self, command: str) -> bool:
+        """Whether a shell line reads a hidden file, or writes one and so may hold its text."""
+        if not self:
+            return False
+        # Imported here, so that a handoff with no rules does not wait for the shell parser.
+        from changeover.guardrails.commands import actions_of
+        from changeover.guardrails.shell import TooIntricateError
+
+        actions = (action for folder in self._folders for action in actions_of(command, folder))
+        try:
+            return any(self._guardrails.hides(a.target) for a in actions if a.kind in ("read", "edit"))
+        except TooIntricateError:
+            return True
+
+
+def working_in(workspace: Workspace, folder: str) -> Workspace:
+    """The same config and state, with the files of the worktree that holds `folder`."""
+    moved = copy.copy(workspace)
+    moved.folder, moved.root = os.path.realpath(folder), project_root(folder)
+    return moved
