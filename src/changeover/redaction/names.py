@@ -25,8 +25,9 @@ SECRET_KEYS = frozenset(
 )
 # Words that, before "key" or "token", make it no secret.
 PUBLIC_KEYS = frozenset(
-    """public pub publishable site cache primary foreign sort partition idempotency storage page next
-    continuation max min num total count eos bos pad unk""".split()
+    """public pub publishable verifying site cache
+    primary foreign sort partition idempotency storage page next continuation max min num total count
+    eos bos pad unk""".split()
 )
 # A name that ends in one of these holds a fact about a secret, as `token_url` does.
 DESCRIPTIONS = frozenset(

@@ -14,6 +14,7 @@ from changeover.redaction.values import (
     is_letter_noise,
     is_literal,
     is_opaque,
+    is_password_like,
     is_printed_secret,
     is_wordy,
 )
@@ -25,7 +26,7 @@ SPOKEN = r"""(?:["`“](?! )([^"`”\n]{1,200}+)["`”]|'([^'\n]{1,200}+)'|\(?([
 LATER = r"\b(?:[^\n|;]|\\\n){0,300}?\s"
 IS = (
     r"(?:(?: (?:for|of|to|on) [^\n:=]{1,50}?)?"
-    r"(?: (?:is|was)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| |\t)"
+    r"(?: (?:is|was|contains|holds)(?: now| set to)?:?|'s| to|:| [=|-])\s{1,3}| |\t)"
 )
 # The usual ports of PostgreSQL and its connection poolers, as they stand in a line of `.pgpass`.
 PGPASS_PORTS = (":543", ":6432:", ":6543:", ":*:")
@@ -173,7 +174,8 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     ),
     (
         ("-stdin", "--with-token", "sudo -s", "chpasswd"),
-        rf"\becho (?:-n )?{ARGUMENT} ?\|(?=[^\n|]{{0,200}}?(?:password-stdin|--with-token|sudo -S|chpasswd))",
+        rf"\becho (?:-n )?{ARGUMENT} ?\|"
+        r"(?=[^\n|]{0,200}?(?:password-stdin|passwd --stdin|--with-token|sudo -S|chpasswd))",
         is_literal,
     ),
     # SQL, .netrc, .pgpass, and code that signs in
@@ -196,6 +198,8 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         rf"(?m)(?:{_spellings('password', 'pass', 'secret', 'token', 'key')})  ++(\S++) *+\r?$",
         is_printed_secret,
     ),
+    # Java's APIs take a password as an array of characters.
+    (('".tochararray(',), r'"([^\s"]{6,64}+)"\.toCharArray\(', is_password_like),
     # Prose
     (
         ("passw", "passphrase", "passcode", "pwd ", " pw ", "secret is "),
@@ -207,10 +211,10 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         r"""(?i)pass(?:word|phrase)(?: (?:for|to) [\w .@-]{1,40}?)? is ["“']([^"”'\n]{4,200}+)["”']""",
         is_literal,
     ),
-    (("pin is ", "pin code is "), r"\b(?:PIN|pin code) is (\d{4,12})\b", bool),
+    ((" pin ", "pin is "), r"\b(?:PIN|pin code|my pin)(?: for [\w ]{1,40}?)? is (\d{4,12})\b", bool),
     (
         (" password",),
-        rf"(?<!\S){SPOKEN} (?:as (?:the |my )?|is (?:the|my) )(?:\w{{1,20}} )?password(?! ?[a-z]{{4}})",
+        rf"(?<!\S){SPOKEN} (?:as (?:the |my )?|is (?:the|my) )(?:[\w']{{1,20}} )?password(?! ?[a-z]{{4}})",
         _is_said_password,
     ),
     (("password for ",), r"(?i)password for '[^'\n]{1,200}+': (\S++)", is_credential),
@@ -254,7 +258,7 @@ PAIRS = (
     # Kubernetes, ECS, .NET and HTML: a `name`, then a `value`
     (
         ("value=", "value:", 'value"', "value\\"),
-        r"""\b(?:[nN]ame|(?:Parameter)?[kK]ey|type)[\\"]{0,4}+[:=] ?[\\"']{0,4}+([\w.:-]{3,80}+)"""
+        r"""(?:name|Name|ParameterKey|key|Key|type)[\\"]{0,4}+[:=] ?[\\"']{0,4}+([\w.:-]{3,80}+)"""
         r"""[\\"',\s+]{1,60}+(?:Parameter)?[vV]alue[\\"]{0,4}+[:=] ?""",
     ),
     # define("DB_PASSWORD", "x"), getenv("API_KEY", "x")
@@ -271,7 +275,7 @@ PAIRS = (
             ".fill(",
             ".type(",
         ),
-        r"""(?:define|[eE]nv|environ\.\w{3,10}|[hH]eader|setProperty|\.(?:[sS]et|put|[aA]dd|fill|type))"""
+        r"""(?:define|env|Env|environ\.\w{3,10}|header|Header|setProperty|\.(?:[sS]et|put|[aA]dd|fill|type))"""
         r"""\(["']#?([\w.-]{3,80}+)["'], ?(?=["'])""",
     ),
     # env.DB_PASSWORD || "x"

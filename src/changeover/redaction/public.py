@@ -71,11 +71,11 @@ def _ends_with_label(before: str) -> bool:
 
 
 def _is_base58_address(value: str) -> bool:
-    """Whether the value has the length and alphabet of a Solana, Bitcoin or Tron address.
+    """Whether the value has the length and alphabet of a Solana, Bitcoin, Tron or XRP address.
 
     Base58 lacks four letters and digits. Most random keys of these lengths contain one of the four.
     """
-    fits = len(value) in (43, 44) or (len(value) in (33, 34) and value[0] in "13T")
+    fits = len(value) in (43, 44) or (len(value) in (33, 34) and value[0] in "13Tr")
     return fits and value.isalnum() and set("0OIl").isdisjoint(value)
 
 

@@ -77,7 +77,8 @@ def _find_known(text: str) -> Iterator[Span]:
 
 def _find(text: str) -> Iterator[Span]:
     for escape, blank in BREAKS:
-        text = text.replace(escape, blank)
+        if escape[0] in text:  # Looking for one character is much faster.
+            text = text.replace(escape, blank)
     if "\n@@ " in text:
         text = re.sub(DIFF_SIGN, " ", text)
     text = public.without_public_blocks(text)

@@ -12,8 +12,9 @@ LONE_LINE = r"(?a)\n *+(?:1\W)?([\w+/!#$%&*@^~-]{8,300}+=?=?)[\r\f]*+(?![^\n])"
 SYMBOL_IN_WORD = r"(?a)[!#$&*@](?:(?<=[^\W_].)[^\W_]|(?<=\d.)|(?<=[a-z]!))"
 WORD_ENDS = " \t\r\n\f\"'`:(,"
 SIGN_IN_WORDS = ("pass", "pw", "login", "log in", "logged in", "sign in", "cred", "auth")
-# "!" inside a word that is not a spreadsheet's `Sheet1!A1`, a number and "!", or a digit used as a letter.
-PASSWORD_HABITS = r"!(?![A-Z]{1,2}\d)\w|\d\d!|[A-Za-z][0134]{1,2}[a-z]{2}"
+# What people do to make a password: "!" inside a word (but not a spreadsheet's `Sheet1!A1`), a number
+# and "!", two words joined by a symbol and followed by a number, or a digit in the place of a letter.
+PASSWORD_HABITS = r"!(?![A-Z]{1,2}\d)\w|\d\d!|[a-z][#&*@][A-Za-z]++\d\d|[A-Za-z][0134]{1,2}[a-z]{2}"
 LINE_CHARS = 160
 
 
@@ -31,12 +32,16 @@ def _printed_secrets(text: str) -> Iterator[Span]:
         if value.isalpha() and len(value) < 16:
             continue
         above = text[max(0, line.start() - LINE_CHARS) : line.start()].rstrip().rpartition("\n")[2]
-        if not (names.mentions_a_secret(above) or " rand " in above) or ".pub" in above or "sum" in above:
+        if (
+            not (names.mentions_a_secret(above) or " rand " in above)
+            or "pub" in above.lower()
+            or "sum" in above
+        ):
             continue
         # A commit's hash or a UUID is a secret only as the output of a command that names one.
         is_output = above.startswith(("$ ", "cat ", "==> ")) and "git " not in above
         is_secret = values.is_printed_secret(value) or (is_output and values.is_opaque(value))
-        if is_secret and not public.is_public(text, *line.span(1)) and "public" not in above.lower():
+        if is_secret and not public.is_public(text, *line.span(1)):
             yield line.span(1)
 
 
@@ -50,6 +55,8 @@ def _passwords(text: str, lower: str) -> Iterator[Span]:
         word = text[start:end].rstrip(".;)")
         if len(word) < 8 or not any(map(str.isdigit, word)):
             continue
+        if "@" in word[-3:] and word.rpartition("@")[2].isdigit():
+            continue  # A package and its major version, as in `React@18`.
         line = lower[max(0, start - LINE_CHARS) : start].rpartition("\n")[2]
         if "://" in line.rpartition(" ")[2]:
             continue  # In a URL, `@` comes before the host. `patterns` finds the password there.

@@ -58,6 +58,10 @@ def is_hex(value: str) -> bool:
     return not value.strip("0123456789abcdefABCDEF")
 
 
+def _is_uuid(value: str) -> bool:
+    return list(map(len, value.split("-"))) == [8, 4, 4, 4, 12] and is_hex(value.replace("-", ""))
+
+
 def is_version(value: str) -> bool:
     return "." in value and not value.strip("v^~>=.0123456789")
 
@@ -209,7 +213,11 @@ def is_clearly_password(value: str) -> bool:
 
 def is_key(value: str) -> bool:
     """Judge a value in a place that only hints at a secret, such as after "key:". There a UUID is an id."""
-    return list(map(len, value.split("-"))) != [8, 4, 4, 4, 12] and is_opaque(value)
+    parts = value.split("-")
+    is_cache_key = (
+        len(parts) > 2 and len(parts[-1]) in (32, 40, 64) and is_hex(parts[-1]) and parts[-2].isalpha()
+    )
+    return not (_is_uuid(value) or is_cache_key) and is_opaque(value)
 
 
 def is_printed_secret(value: str) -> bool:
@@ -223,6 +231,8 @@ def is_opaque(value: str) -> bool:
     """Whether the value is long and random, as a generated key is."""
     if len(value) < 16 or not is_credential(value) or ("/" in value and value.islower()):
         return False
+    if _is_uuid(value):
+        return len(set(value)) > 6  # A sample repeats one digit.
     is_one_case = value.islower() or value.isupper()
     return _has_random_piece(value) or (is_random(value) and not is_one_case and " " not in value)
 
