@@ -9,7 +9,7 @@ import re
 
 from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.shared.arguments import in_parts
-from changeover.agents.shared.prompts import as_argument, backup_prompt, shows_delivery
+from changeover.agents.shared.prompts import arrival_test, as_argument, backup_prompt
 
 # A file of more than about 25,000 tokens is silently not attached (2.1.358).
 _ATTACHMENT_BYTES = 48_000
@@ -24,7 +24,7 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
             return Delivery(stdin=launch.request)
         return Delivery(prompt=as_argument(launch, launch.request))
     if not launch.headless and os.name == "nt":
-        return _attached(launch)
+        return _attached(launch, launch.handoff)
     # The held prompt is left as it was typed, so the files that the user mentions in it are attached.
     piped = launch.replace(handoff=_without_mentions(launch.handoff, launch.folder)).delivery
     if launch.headless:
@@ -39,13 +39,14 @@ def is_bare(launch: Launch) -> bool:
     return by_variable or "--bare" in launch.args
 
 
-def _attached(launch: Launch) -> Delivery:
+def _attached(launch: Launch, handoff: str) -> Delivery:
     """The delivery as attached files, for a Windows terminal, which has no /dev/tty to read after a pipe."""
-    texts = filter(None, (launch.handoff, launch.headed_request))
+    texts = filter(None, (handoff, launch.headed_request))
     parts = (part for text in texts for part in in_parts(text, _ATTACHMENT_BYTES))
     paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
-    backup = backup_prompt(launch, escape=lambda text: _without_mentions(text, launch.folder))
-    return Delivery(prompt=" ".join([backup, *(f'@"{path}"' for path in paths)]), has_arrived=shows_delivery)
+    mentions = " ".join(f'@"{path}"' for path in paths)
+    prompt = backup_prompt(launch, mentions, lambda text: _without_mentions(text, launch.folder))
+    return Delivery(prompt=prompt, has_arrived=arrival_test(handoff))
 
 
 def _without_mentions(text: str, folder: str) -> str:

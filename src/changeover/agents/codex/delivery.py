@@ -6,10 +6,10 @@ the launch prompt is enough to go on if a workspace's policy has silenced that h
 
 from changeover.agents.launching import Delivery, Launch
 from changeover.agents.shared.prompts import (
+    arrival_test,
     as_argument,
     backup_prompt,
     pointer_prompt,
-    shows_delivery,
     whole_prompt,
 )
 
@@ -20,5 +20,5 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
         return Delivery(stdin=whole_prompt(launch))
     if has_hooks and launch.handoff:
         prompt = backup_prompt(launch)
-        return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=shows_delivery)
+        return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=arrival_test(launch.handoff))
     return Delivery(prompt=as_argument(launch, pointer_prompt(launch)))

@@ -13,6 +13,7 @@ from changeover.storage.fastjson import parse_object
 from changeover.tasks import Session
 
 _FORCE_FLAGS = ("-f", "--force", "--yolo")
+_MODE_FLAGS = ("--plan", "--auto-review")
 _MODES = {"read-only": ["--mode", "plan"], "edit": [], "full": ["--force"]}
 
 
@@ -64,5 +65,5 @@ def _arguments(launch: Launch) -> list[str]:
     if launch.resume:
         args += ["--resume", launch.resume.id]
     if launch.permissions:
-        args = [*without_options(args, [*_FORCE_FLAGS, "--plan"], ["--mode"]), *_MODES[launch.permissions]]
+        args = without_options(args, _FORCE_FLAGS + _MODE_FLAGS, ["--mode"]) + _MODES[launch.permissions]
     return args

@@ -1,4 +1,4 @@
-"""The handoff as a file attached to the launch line: the one way in which it arrives whole and unchanged.
+"""How the handoff reaches Gemini CLI: mostly as an attached file, which alone arrives unchanged.
 
 In 0.72.0 a hook does not run in an untrusted folder and has its text HTML-escaped, a prompt has its `@`
 words expanded, and a file raises a dialog unless it is in the project or in Gemini CLI's own folder for it.
@@ -7,10 +7,12 @@ words expanded, and a file raises a dialog unless it is in the project or in Gem
 import os
 import re
 import sys
+from pathlib import Path
 
-from changeover.agents.gemini import AGENT
+from changeover.agents.gemini import configuration
 from changeover.agents.gemini.transcript import project_folders
-from changeover.agents.launching import Launch
+from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
+from changeover.agents.shared.prompts import arrival_test, backup_prompt, fits_an_argument
 from changeover.errors import UserError
 from changeover.storage.files import write_atomically
 from changeover.storage.layout import comparable, unique_name
@@ -20,7 +22,35 @@ _TEXT_LIMIT = 2000
 _SVG_LIMIT_BYTES = 1 << 20
 
 
-def attach(launch: Launch, text: str) -> str:
+def deliver(launch: Launch, memory: str | None) -> Delivery:
+    """Choose the carrier for the handoff and the prompt, with `memory` before them."""
+    if launch.handoff is None and launch.headless:
+        return Delivery(stdin=launch.request)
+    if launch.handoff is None and fits_an_argument(launch, launch.request or ""):
+        return Delivery(args=_opening(launch.request))
+    text = "\n\n".join(filter(None, (memory, launch.handoff, launch.headed_request)))
+    folder = _own_folder(launch)
+    # Inside the project, as when that is the home folder, an ignore file can stop an attachment.
+    may_be_ignored = Path(folder).resolve().is_relative_to(Path(launch.folder).resolve())
+    if launch.headless and (may_be_ignored or "@" not in text):
+        return Delivery(stdin=f"{LAUNCH_LINE}\n\n{_without_mentions(text)}")
+    path = _attach(launch, folder, text)
+    prompt = backup_prompt(launch, _mention(path), _without_mentions, path)
+    attached = Delivery(has_arrived=arrival_test(text))
+    return attached.replace(stdin=prompt) if launch.headless else attached.replace(args=_opening(prompt))
+
+
+def _opening(prompt: str | None) -> list[str]:
+    if not prompt:
+        return []
+    return [f"--prompt-interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt]
+
+
+def _without_mentions(text: str) -> str:
+    return re.sub(r"(?<!\\)@", r"\\@", text)
+
+
+def _attach(launch: Launch, folder: str, text: str) -> str:
     """Write `text` to a private file, and return its path."""
     data = text.encode("utf-8", "replace")
     if len(data) > _SVG_LIMIT_BYTES:
@@ -28,20 +58,20 @@ def attach(launch: Launch, text: str) -> str:
     lines = data.split(b"\n")
     is_cut = max(len(lines), *map(len, lines)) > _TEXT_LIMIT or b"\r" in data
     name = f"{unique_name(launch.files.folder, 'handoff')}.{'svg' if is_cut else 'md'}"
-    path = os.path.join(_own_folder(launch), name)
+    path = os.path.join(folder, name)
     # It outlasts the first reply: once the user trusts the folder, the CLI restarts and reads it again.
     launch.note_outside_file(path)
     write_atomically(path, data)
     return path
 
 
-def mention(path: str) -> str:
+def _mention(path: str) -> str:
     return f'@"{path}"' if sys.platform == "win32" else "@" + re.sub(r"[^\w/.-]", r"\\\g<0>", path)
 
 
 def _own_folder(launch: Launch) -> str:
     """For a project that it has not seen, the CLI adopts any folder that is marked as that project's."""
-    home, project = AGENT.home(launch.env), comparable(os.path.realpath(launch.folder))
+    home, project = configuration.runtime_folder(launch), comparable(os.path.realpath(launch.folder))
     for folder, owner in project_folders(home).items():
         if comparable(owner) == project:
             return folder

@@ -4,42 +4,104 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from string import Template
 
 from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT
 from changeover.agents.launching import Launch
+from changeover.agents.protocols import Json
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
 
 _SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/GeminiCli", "win32": r"C:\ProgramData\gemini-cli"}
+_SANDBOX_FLAGS = {
+    **dict.fromkeys(("-s", "--sandbox", "--sandbox=true"), True),
+    **dict.fromkeys(("--no-sandbox", "--sandbox=false"), False),
+}
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 def setting(launch: Launch, *keys: str) -> object:
     """The value in the strongest file that has one."""
-    usual = os.path.join(_SYSTEM_FOLDERS.get(sys.platform, "/etc/gemini-cli"), "settings.json")
-    system = launch.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual
-    defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
-    paths = (
-        system,
-        os.path.join(launch.folder, ".gemini", "settings.json"),
-        os.path.join(AGENT.home(launch.env), "settings.json"),
-        launch.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults,
-    )
-    return first_setting(paths, *keys)
+    return first_setting(_settings_files(launch), *keys)
 
 
 def first_setting(paths: Iterable[str], *keys: str) -> object:
-    files = (parse_object(_STRING_OR_COMMENT.sub(r"\1", _read(path)).encode()) for path in paths)
-    values = (object_at(file, *keys[:-1]).get(keys[-1]) for file in files)
+    values = (object_at(_json_in(path), *keys[:-1]).get(keys[-1]) for path in paths)
     return next((value for value in values if value is not None), None)
+
+
+def policy_paths(launch: Launch) -> list[str]:
+    """Where the user's own rules are: the union of every file's `policyPaths`, or else the usual folder."""
+    ignored = None if _is_trusted(launch) else _project_settings(launch)
+    lists = (_json_in(path).get("policyPaths") for path in _settings_files(launch) if path != ignored)
+    paths = [str(path) for each in lists if isinstance(each, list) for path in each]
+    expanded = [Template(path).safe_substitute(launch.env) for path in paths]
+    return expanded or [os.path.join(AGENT.home(launch.env), "policies")]
+
+
+def runtime_folder(launch: Launch) -> str:
+    """The folder that holds `tmp`. The macOS sandbox has one of its own (0.72.0)."""
+    home = AGENT.home(launch.env)
+    is_sandboxed = launch.env.get("SANDBOX") == "sandbox-exec" or starts_macos_sandbox(launch)
+    return os.path.join(os.path.dirname(home), ".cache", ".gemini") if is_sandboxed else home
 
 
 def variable(launch: Launch, name: str) -> str | None:
     """From the environment, or else from the nearest `.env` file that sets it."""
-    assignment = re.compile(rf"""^(?:export )? *{name} *= *["']?(\w*)""", re.M)
+    assignment = re.compile(rf"""^(?:export )? *{name} *= *["']?([\w-]*)""", re.M)
     found = (assignment.search(_read(path)) for path in _env_files(launch))
     return launch.env.get(name) or next((match[1] for match in found if match), None)
+
+
+def starts_macos_sandbox(launch: Launch) -> bool:
+    """Whether it will shut itself in that sandbox, from which our state folder cannot be written."""
+    if launch.env.get("SANDBOX"):  # It is inside a sandbox already, and starts no other.
+        return False
+    wanted = setting(launch, "tools", "sandbox")
+    if isinstance(wanted, dict):
+        wanted = wanted.get("enabled") and wanted.get("command", True)
+    for word in launch.args:
+        wanted = _SANDBOX_FLAGS.get(word, wanted)
+    choice = str(variable(launch, "GEMINI_SANDBOX") or wanted).lower()
+    return choice == "sandbox-exec" or (sys.platform == "darwin" and choice in ("1", "true"))
+
+
+def _is_trusted(launch: Launch) -> bool:
+    """Whether Gemini CLI reads the project's settings. The most specific entry in its list decides."""
+    if forced := launch.env.get("GEMINI_CLI_TRUST_WORKSPACE"):
+        return forced == "true"
+    home = AGENT.home(launch.env)
+    if first_setting([os.path.join(home, "settings.json")], "security", "folderTrust", "enabled") is False:
+        return True
+    listed = launch.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(home, "trustedFolders.json")
+    here = Path(launch.folder).resolve()
+    for path, level in sorted(_json_in(listed).items(), key=lambda entry: -len(entry[0])):
+        if here.is_relative_to(os.path.realpath(os.path.dirname(path) if level == "TRUST_PARENT" else path)):
+            return bool(level != "DO_NOT_TRUST")
+    return False
+
+
+def _settings_files(launch: Launch) -> list[str]:
+    """The strongest first."""
+    usual = os.path.join(_SYSTEM_FOLDERS.get(sys.platform, "/etc/gemini-cli"), "settings.json")
+    system = launch.env.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual
+    defaults = os.path.join(os.path.dirname(system), "system-defaults.json")
+    return [
+        system,
+        _project_settings(launch),
+        os.path.join(AGENT.home(launch.env), "settings.json"),
+        launch.env.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or defaults,
+    ]
+
+
+def _project_settings(launch: Launch) -> str:
+    return os.path.join(launch.folder, ".gemini", "settings.json")
+
+
+def _json_in(path: str) -> Json:
+    return parse_object(_STRING_OR_COMMENT.sub(r"\1", _read(path)).encode()) or {}
 
 
 def _env_files(launch: Launch) -> Iterator[str]:

@@ -8,13 +8,13 @@ import os
 from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, objects_in, text
-from changeover.agents.gemini import AGENT, attachment, configuration, log, telemetry
+from changeover.agents.gemini import attachment, configuration, log, telemetry
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.refusals import parse_refusal
 from changeover.agents.gemini.tools import PLAN_APPROVED
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
+from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
-from changeover.agents.shared.prompts import fits_an_argument
+from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -25,10 +25,7 @@ _MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
 _OPENINGS = ("-r", "--resume", "--session-id", "--session-file", "-w", "--worktree")
 _PROMPTS = ("-i", "--prompt-interactive", "-p", "--prompt")
 _DENY_RULE = '[[rule]]\ntoolName = "{}"\nmodes = ["plan"]\ndecision = "deny"\npriority = 999\n'
-_UNWATCHED = (
-    "Gemini CLI's telemetry already has a destination, and keeps it. "
-    "A usage limit will be noticed only once you choose Stop in its dialog."
-)
+_UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 
 
 def invocation(launch: Launch) -> Invocation:
@@ -39,14 +36,8 @@ def invocation(launch: Launch) -> Invocation:
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
     memory = launch.memory() if launch.memory and launch.handoff and not launch.resume else None
-    fits = launch.headless or launch.handoff or fits_an_argument(launch, launch.request or "")
-    delivery = launch.delivery if fits else launch.headed_request
-    attached = delivery and attachment.attach(launch, f"{memory}\n\n{delivery}" if memory else delivery)
-    prompt = f"{LAUNCH_LINE} {attachment.mention(attached)}" if attached else launch.request
-    if launch.headless:
-        args += ["--output-format", "stream-json"]
-    elif prompt:
-        args += [f"--prompt-interactive={prompt}"] if prompt.startswith("-") else ["-i", prompt]
+    delivery = attachment.deliver(launch, memory)
+    args += [*delivery.args, *(["--output-format", "stream-json"] if launch.headless else [])]
     resume = launch.resume
     env = {BRIEFED_VARIABLE: "1"} if memory else {}
     if resume:
@@ -55,13 +46,13 @@ def invocation(launch: Launch) -> Invocation:
         argv=[launch.executable, *args],
         env=env,
         folder=launch.folder,
-        stdin=prompt if launch.headless else None,
         hooks="installed",
         session_id=resume.id if resume else None,
         stays_read_only=(option_value(args, "--approval-mode") or usual_mode) == "plan",
     )
-    if telemetry.is_in_use(launch):
-        return started.replace(advice=None if launch.headless else _UNWATCHED)
+    started = delivery.added_to(started)
+    if obstacle := _telemetry_obstacle(launch):
+        return started.replace(advice=None if launch.headless else f"{obstacle} {_UNWATCHED}")
     follower = telemetry.Telemetry(launch)
     return started.replace(env=env | follower.env, poll=follower.poll)
 
@@ -93,6 +84,15 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     return None
 
 
+def _telemetry_obstacle(launch: Launch) -> str | None:
+    """Why we cannot follow its telemetry, if we cannot."""
+    if telemetry.is_in_use(launch):
+        return "Gemini CLI's telemetry already has a destination, and keeps it."
+    if configuration.starts_macos_sandbox(launch):
+        return "Gemini CLI's sandbox keeps it from writing its telemetry for us."
+    return None
+
+
 def _arguments(launch: Launch) -> list[str]:
     args = with_model(launch.args, launch.model.model_id)
     if launch.handoff or launch.resume:
@@ -102,7 +102,7 @@ def _arguments(launch: Launch) -> list[str]:
     if launch.headless:
         args = without_options(args, valued=["-o", "--output-format"])
     if launch.permissions:
-        args = without_options(args, ["-y", "--yolo"], ["--approval-mode"])
+        args = without_options(args, ["-y", "--yolo"], ["--approval-mode", "--approvalMode"])
         args += ["--approval-mode", _MODES[launch.permissions]]
     return args + _read_only_policy(launch) if launch.permissions == "read-only" else args
 
@@ -112,6 +112,7 @@ def _read_only_policy(launch: Launch) -> list[str]:
     tools = ["run_shell_command", *(["exit_plan_mode"] if launch.headless else [])]
     paths = [launch.support_file("read-only.toml", "".join(map(_DENY_RULE.format, tools)))]
     if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules
-        own = configuration.setting(launch, "policyPaths")
-        paths += own if own and isinstance(own, list) else [os.path.join(AGENT.home(launch.env), "policies")]
+        paths += configuration.policy_paths(launch)
+    if split := next((path for path in paths if "," in path), None):
+        raise UserError(f"Gemini CLI cannot be held to read-only work, because of the comma in {split}.")
     return [f"--policy={path}" for path in paths]

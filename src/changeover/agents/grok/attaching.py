@@ -1,12 +1,16 @@
-"""Text for Grok Build's first request, as `@path` attachments, inside which it expands nothing."""
+"""How the handoff reaches Grok Build: as `@path` attachments, inside which it expands nothing."""
 
+import json
 import os
 import re
 import tempfile
 from contextlib import suppress
 
-from changeover.agents.launching import Launch
+from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.shared.arguments import in_parts
+from changeover.agents.shared.prompts import as_argument, backup_prompt, pointer_prompt
+from changeover.storage.jsonl import last_records
+from changeover.tasks import Session
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000
@@ -15,7 +19,49 @@ _MOST_PARTS = 5
 _MENTIONABLE = re.compile(r"[^\s:@]+")
 
 
-def mentions(launch: Launch, text: str) -> str | None:
+def deliver(launch: Launch) -> Delivery:
+    """Choose the carriers for one launch. Headless, the prompt is a file of any size."""
+    if launch.headless:
+        prompt, is_attached = _headless_prompt(launch)
+        delivery = Delivery(args=["--prompt-file", launch.deliver_file(prompt, "prompt.md")])
+    else:
+        prompt, is_attached = _interface_prompt(launch)
+        delivery = Delivery(prompt=as_argument(launch, prompt))
+    return delivery.replace(has_arrived=_shows_attachments) if is_attached else delivery
+
+
+def _headless_prompt(launch: Launch) -> tuple[str, bool]:
+    """The prompt, and whether it attaches the handoff. A held prompt is in it, free of line numbers."""
+    if launch.handoff is None:
+        return launch.request or "", False
+    if attached := _mentions(launch, launch.handoff):
+        opening = backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions)
+    else:
+        opening = f"{LAUNCH_LINE}\n\n{_without_mentions(launch.handoff)}"
+    return "\n\n".join(filter(None, (opening, launch.headed_request))), bool(attached)
+
+
+def _interface_prompt(launch: Launch) -> tuple[str, bool]:
+    """The prompt, and whether it attaches the handoff."""
+    if launch.delivery and (attached := _mentions(launch, launch.delivery)):
+        return backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions), True
+    # The handoff is too long to attach, but a held prompt can still stay out of the arguments.
+    if launch.handoff and launch.headed_request and (attached := _mentions(launch, launch.headed_request)):
+        pointer = pointer_prompt(launch.replace(request=None, open_request=None), _without_mentions)
+        return f"{pointer} The user's new request is attached: {attached}", False
+    return pointer_prompt(launch, _without_mentions) or "", False
+
+
+def _shows_attachments(session: Session) -> bool:
+    """Only the history that is sent to the model has them, in the launch prompt's message (1.0.41)."""
+    history = os.path.join(os.path.dirname(session.path), "chat_history.jsonl")
+    prompts = (
+        record for record in last_records(history, LAUNCH_LINE.encode()) if record.get("type") == "user"
+    )
+    return "<file_contents " in json.dumps(next(prompts, {}))
+
+
+def _mentions(launch: Launch, text: str) -> str | None:
     """The words that attach `text`, or None if it is too long or its path cannot be written as one."""
     parts = in_parts(text, _PART_BYTES)
     if len(parts) > _MOST_PARTS and not launch.headless:
@@ -27,7 +73,7 @@ def mentions(launch: Launch, text: str) -> str | None:
     return " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
 
 
-def without_mentions(text: str) -> str:
+def _without_mentions(text: str) -> str:
     """For text that cannot be attached. An invisible word joiner keeps each `@path` from naming a file."""
     return re.sub(r"(?<!\w)@(?=\S)", "@\N{WORD JOINER}", text)
 

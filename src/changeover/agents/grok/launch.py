@@ -6,13 +6,12 @@ from collections.abc import Mapping
 
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
-from changeover.agents.grok.attaching import mentions, without_mentions
+from changeover.agents.grok.attaching import deliver
 from changeover.agents.grok.interface import Interface
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.refusals import parse_refusal
-from changeover.agents.launching import LAUNCH_LINE, Invocation, Launch, Output
-from changeover.agents.shared.arguments import option_value, with_model, without_options
-from changeover.agents.shared.prompts import pointer_prompt
+from changeover.agents.launching import Invocation, Launch, Output
+from changeover.agents.shared.arguments import option_value, with_model, without_options, without_value
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
@@ -46,12 +45,9 @@ def invocation(launch: Launch) -> Invocation:
         rules = "\n\n".join(filter(None, (option_value(args, "--rules"), memory)))
         args = [*without_options(args, valued=["--rules"]), f"--rules={rules}"]
 
-    prompt = _opening(launch)
-    if launch.headless:
-        args += [*_HEADLESS, "--prompt-file", launch.deliver_file(prompt or "", "prompt.md")]
-    elif prompt:
-        args += ["--", prompt]
-    return Invocation(
+    delivery = deliver(launch)
+    args += [*delivery.args, *(_HEADLESS if launch.headless else ())]
+    started = Invocation(
         argv=[launch.executable, *args],
         env={BRIEFED_VARIABLE: session_id} if memory and session_id else {},
         hooks="installed",
@@ -60,6 +56,7 @@ def invocation(launch: Launch) -> Invocation:
         stays_read_only=option_value(args, "--permission-mode") == "plan"
         or option_value(args, "--sandbox") == "read-only",
     )
+    return delivery.added_to(started)
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -95,18 +92,9 @@ def _arguments(launch: Launch) -> list[str]:
         args = without_options(args, ["--verbatim"], ["-p", "--single", "--output-format"])
     if launch.permissions:
         args = without_options(args, _APPROVING_FLAGS, ["--permission-mode"])
+        if launch.permissions == "read-only":
+            args = without_options(args, ["--no-plan"])
+        else:
+            args = without_value(args, "--sandbox", "read-only")
         args += _PERMISSIONS[launch.permissions]
     return args
-
-
-def _opening(launch: Launch) -> str | None:
-    if launch.handoff is None or launch.delivery is None:
-        return launch.request
-    # An attachment arrives with line numbers, so where the prompt is a file, a held prompt goes in that.
-    request = launch.headed_request or ""
-    if attached := mentions(launch, launch.handoff if launch.headless else launch.delivery):
-        opening = f"{LAUNCH_LINE} It is attached, in this order: {attached}"
-        return f"{opening}\n\n{request}" if launch.headless and request else opening
-    if launch.headless:
-        return f"{LAUNCH_LINE}\n\n{without_mentions(launch.handoff)}\n\n{request}".removesuffix("\n\n")
-    return pointer_prompt(launch)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
-from changeover.agents.opencode import AGENT
+from changeover.agents.opencode import AGENT, permissions
 from changeover.agents.opencode.refusals import parse_refusal
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
@@ -20,10 +20,7 @@ from changeover.storage.fastjson import parse_object
 from changeover.storage.project import project_root
 from changeover.tasks import Session
 
-_AUTO_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")
 _CONTINUE_FLAGS = ("-c", "--continue")
-# The plan agent may run commands, and a user's `edit: allow` outranks its ban on edits (1.19.5).
-_READ_ONLY = {"edit": "deny", "bash": "deny", "task": "deny"}
 
 
 def invocation(launch: Launch) -> Invocation:
@@ -40,7 +37,10 @@ def invocation(launch: Launch) -> Invocation:
         args, stdin = [*args, f"--prompt={as_argument(launch, stdin)}"], None
     return Invocation(
         argv=[launch.executable, *args],
-        env={"PWD": folder, **_settings(launch)},  # `run` believes PWD over its real folder
+        env={
+            "PWD": folder,
+            **_settings(launch.replace(folder=folder)),
+        },  # `run` believes PWD over its real folder
         folder=folder,
         stdin=stdin,
         session_id=session_id,
@@ -81,11 +81,7 @@ def _arguments(launch: Launch) -> list[str]:
         args = without_options(args, [*_CONTINUE_FLAGS, "--fork"], ["-s", "--session", "--prompt"])
     if launch.resume:
         args += ["--session", launch.resume.id]
-    if launch.permissions == "read-only":
-        return [*without_options(args, _AUTO_FLAGS, ["--agent"]), "--agent", "plan"]
-    if launch.permissions:
-        return [*without_options(args, _AUTO_FLAGS), *(["--auto"] if launch.permissions == "full" else [])]
-    return args
+    return permissions.arguments(args, launch.permissions)
 
 
 def _folder(launch: Launch) -> str:
@@ -107,11 +103,11 @@ def _settings(launch: Launch) -> dict[str, str]:
     """Variables that OpenCode lays over the user's config for this launch alone."""
     config = _local_config(launch.local) if launch.local else {}
     if launch.permissions == "read-only":
-        config["agent"] = {"plan": {"permission": _READ_ONLY}}
+        config["agent"] = {"plan": {"permission": permissions.for_reading(launch)}}
     if memory := launch.memory and launch.memory():
         config["instructions"] = [launch.support_file("memory.md", memory)]
-    may_edit = launch.permissions in ("edit", "full")
-    wanted = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": {"edit": "allow"} if may_edit else {}}
+    rules = permissions.for_editing(launch) if launch.permissions in ("edit", "full") else {}
+    wanted = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": rules}
     return {name: _added(name, launch.env.get(name), ours) for name, ours in wanted.items() if ours}
 
 
@@ -134,12 +130,12 @@ def _added(variable: str, value: str | None, ours: Json) -> str:
 
 
 def _merged(theirs: Json, ours: Json) -> Json:
-    """Ours come last, because OpenCode's last matching rule wins."""
+    """Ours come last, because OpenCode's last matching rule wins. A bare action is a rule for `*`."""
     merged = dict(theirs)
     for key, value in ours.items():
         before = merged.pop(key, None)
         if isinstance(value, dict):
-            merged[key] = _merged(object_at(before), value)
+            merged[key] = _merged({"*": before} if isinstance(before, str) else object_at(before), value)
         else:
             merged[key] = before + value if isinstance(before, list) and isinstance(value, list) else value
     return merged

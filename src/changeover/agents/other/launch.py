@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from changeover.agents.hookless import parse_output, was_read_only
 from changeover.agents.launching import Invocation, Launch
 from changeover.agents.shared.kept import keep_launch
-from changeover.agents.shared.prompts import as_argument, pointer_prompt
+from changeover.agents.shared.prompts import PROMPT_FILE, as_argument, pointer_prompt
 from changeover.errors import UserError
 from changeover.models import Model
 from changeover.readings.limits import Reading
@@ -24,7 +24,7 @@ def invocation(launch: Launch) -> Invocation:
         return started.replace(argv=[launch.executable, *_filled(words, as_argument(launch, prompt))])
     if launch.headless or prompt is None:
         return started.replace(stdin=prompt)
-    path = launch.support_file("prompt.md", prompt)
+    path = launch.support_file(PROMPT_FILE, prompt)
     return started.replace(advice=f"{launch.model.name}'s command takes no prompt. Tell it to read {path}")
 
 

@@ -8,20 +8,26 @@ _LINE_NUMBER_BYTES = 8
 
 
 def without_options(args: Sequence[str], flags: Sequence[str] = (), valued: Sequence[str] = ()) -> list[str]:
-    """Drop each of `flags`, and each of `valued` together with the value that follows it, if one does."""
+    """Drop each of `flags`, and each of `valued` together with its value, however that is attached."""
     kept = []
     expects_value = False
     for word in args:
         is_value = expects_value and not word.startswith("-")
         expects_value = word in valued
-        if not (is_value or word in flags or word.partition("=")[0] in valued):
+        option = _split(word)[0]
+        if not (is_value or option in valued or word.partition("=")[0] in flags):
             kept.append(word)
     return kept
 
 
+def without_value(args: Sequence[str], option: str, value: str) -> list[str]:
+    """Drop `option` if it is set to `value`."""
+    return without_options(args, valued=[option]) if option_value(args, option) == value else list(args)
+
+
 def option_values(args: Sequence[str], *spellings: str) -> list[str]:
     """Every value given for an option, in order."""
-    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = [part for word in args for part in (_split(word) if _split(word)[0] in spellings else [word])]
     return [value for option, value in pairwise(words) if option in spellings]
 
 
@@ -35,6 +41,15 @@ def with_model(args: Sequence[str], model_id: str | None) -> list[str]:
     """A model that `args` name outranks the config's."""
     is_named = option_value(args, "-m") or option_value(args, "--model")
     return [*args, "--model", model_id] if model_id and not is_named else list(args)
+
+
+def _split(word: str) -> list[str]:
+    """The option and the value in `--name=value`, `-n=value` or `-nvalue`. Any other word stays whole."""
+    if word.startswith("--"):
+        return word.split("=", 1)
+    if word.startswith("-") and len(word) > 2:
+        return [word[:2], word[2:].removeprefix("=")]
+    return [word]
 
 
 def in_parts(text: str, part_bytes: int) -> list[str]:

@@ -11,8 +11,12 @@ from changeover.agents.launching import LAUNCH_LINE, Launch
 from changeover.agents.registry import agent_named
 from changeover.agents.signals import OUR_MARK
 from changeover.events import Carried, Prompt
+from changeover.redaction.secrets import redact
 from changeover.storage.files import read_bytes, read_text, remove, write_atomically
 from changeover.tasks import Session
+
+Escape = Callable[[str], str]
+"""Keeps an agent from acting on words, such as `@path`, in text that is only quoted to it."""
 
 HANDOFF_FILE = "handoff.md"
 PROMPT_FILE = "prompt.md"
@@ -27,26 +31,25 @@ def whole_prompt(launch: Launch) -> str | None:
     return f"{LAUNCH_LINE}\n\n{launch.delivery}" if launch.delivery else launch.request
 
 
-def pointer_prompt(launch: Launch) -> str | None:
+def pointer_prompt(launch: Launch, escape: Escape = str) -> str | None:
     """The handoff's path, then the held prompt or else the open request, if that is short."""
     if launch.handoff is None or launch.delivery is None:
         return launch.request
-    request = _restated(launch.headed_request or _open_request(launch))
-    path = launch.support_file(HANDOFF_FILE, launch.handoff if request else launch.delivery)
+    request = _restated(launch.headed_request or escape(_open_request(launch)))
+    path = escape(launch.support_file(HANDOFF_FILE, launch.handoff if request else launch.delivery))
     return f"{LAUNCH_LINE} It is in {path} and names the open request. Read all of it first.{request}"
 
 
-def backup_prompt(launch: Launch, path: str | None = None, escape: Callable[[str], str] = str) -> str:
-    """A prompt that is enough to go on if the hook or the attachment that comes with it fails.
+def backup_prompt(launch: Launch, mentions: str = "", escape: Escape = str, path: str | None = None) -> str:
+    """A prompt that is enough to go on if the hook's context, or the files that `mentions` attach, are lost.
 
     It names a file with the whole delivery, which is written here unless `path` is one already. It repeats
-    the open request, but never a held prompt, since it is given as an argument. `escape` keeps the agent
-    from acting on words in the path and the request.
+    the open request, but never a held prompt, which is to stay out of argument lists.
     """
     path = path or launch.support_file(HANDOFF_FILE, launch.delivery or "")
     pointer = f"If it did not come with this message, read all of {escape(path)} first."
-    request = None if launch.request or launch.is_batch_file else _open_request(launch)
-    return f"{LAUNCH_LINE} {pointer}{_restated(request and escape(request))}"
+    request = "" if launch.request or launch.is_batch_file else escape(_open_request(launch))
+    return " ".join(filter(None, (LAUNCH_LINE, mentions, pointer))) + _restated(request)
 
 
 def fits_an_argument(launch: Launch, prompt: str) -> bool:
@@ -60,35 +63,43 @@ def as_argument(launch: Launch, prompt: str | None) -> str | None:
     return f"{OUR_MARK} Your task is in {launch.support_file(PROMPT_FILE, prompt)}. Read all of it first."
 
 
-def shows_delivery(session: Session) -> bool:
-    """Whether text of ours came with the session's latest launch prompt, from a hook or a file."""
-    has_come = False
-    for event in agent_named(session.agent).transcripts.read_events(session):
-        if isinstance(event, Prompt) and event.text.startswith(LAUNCH_LINE):
-            has_come = False
-        elif isinstance(event, Carried) and event.text.startswith(OUR_MARK):
-            has_come = True
-    return has_come
+def arrival_test(sent: str) -> Callable[[Session], bool]:
+    """An `Invocation.has_arrived` for an agent whose transcript shows what hooks and attachments bring."""
+    first_line = sent.partition("\n")[0]
+
+    def has_arrived(session: Session) -> bool:
+        came_with_latest_launch = False
+        for event in agent_named(session.agent).transcripts.read_events(session):
+            if isinstance(event, Prompt) and event.text.startswith(LAUNCH_LINE):
+                came_with_latest_launch = False
+            elif isinstance(event, Carried) and first_line in event.text:
+                came_with_latest_launch = True
+        return came_with_latest_launch
+
+    return has_arrived
 
 
 def erase_prompt(launch: Launch) -> None:
     """Take the user's prompt out of the files that a launch prompt names. The redacted handoff stays."""
     remove(os.path.join(launch.files.launch_folder, PROMPT_FILE))
-    if not launch.headed_request:
-        return
-    held = launch.headed_request.encode("utf-8", "replace")
-    handoff_file = os.path.join(launch.files.launch_folder, HANDOFF_FILE)
-    for path in filter(None, (handoff_file, read_text(launch.files.outside_note_file))):
-        content = read_bytes(path) if os.path.isfile(path) else None
-        if content and content.endswith(held):
-            write_atomically(path, content.removesuffix(held))
+    if held := launch.headed_request:
+        _replace_ending(os.path.join(launch.files.launch_folder, HANDOFF_FILE), held, "")
+        # An agent that restarts itself attaches this file again, and must still find its task there.
+        if outside := read_text(launch.files.outside_note_file):
+            _replace_ending(outside, held, redact(held))
 
 
-def _open_request(launch: Launch) -> str | None:
-    return launch.open_request and f"The request is:\n{launch.open_request}"
+def _replace_ending(path: str, old: str, new: str) -> None:
+    content = read_bytes(path) if os.path.isfile(path) else None
+    if content and content.endswith(ending := old.encode("utf-8", "replace")):
+        write_atomically(path, content.removesuffix(ending) + new.encode("utf-8", "replace"))
 
 
-def _restated(request: str | None) -> str:
+def _open_request(launch: Launch) -> str:
+    return f"The request is:\n{launch.open_request}" if launch.open_request else ""
+
+
+def _restated(request: str) -> str:
     """The request as the last paragraph of an argument, or nothing if an argument cannot carry it."""
     if not request or "\0" in request or len(request.encode("utf-8", "replace")) > _RESTATED_BYTES:
         return ""
