@@ -75,7 +75,8 @@ def _is_trusted(launch: Launch) -> bool:
     home = AGENT.home(launch.env)
     if first_setting([os.path.join(home, "settings.json")], "security", "folderTrust", "enabled") is False:
         return True
-    listed = launch.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(home, "trustedFolders.json")
+    usual = os.path.join(runtime_folder(launch), "trustedFolders.json")
+    listed = launch.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual
     here = Path(launch.folder).resolve()
     for path, level in sorted(_json_in(listed).items(), key=lambda entry: -len(entry[0])):
         if here.is_relative_to(os.path.realpath(os.path.dirname(path) if level == "TRUST_PARENT" else path)):

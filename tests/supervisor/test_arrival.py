@@ -1,0 +1,91 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from changeover.agents.codex.delivery import deliver
+from changeover.agents.launching import Invocation, Launch
+from changeover.agents.signals import Observation
+from changeover.models import Model
+from changeover.readings.limits import Reading
+from changeover.storage.layout import RunLayout
+from changeover.supervisor.arrival import Arrival
+from changeover.tasks import Session
+
+HANDOFF, HELD = "[Changeover] Handoff of a coding task.\nIt went well.", "Now the invoices."
+STARTED_AT = 1000.0
+
+
+class Scene:
+    """A launch of Codex's interface, whose handoff and held prompt are left for our hook."""
+
+    def __init__(self, folder):
+        self.files = RunLayout(folder=str(folder))
+        model = Model(name="codex", agent="codex", account="codex")
+        launch = Launch(
+            model=model,
+            executable="codex",
+            folder=os.getcwd(),
+            env={},
+            files=self.files,
+            headless=False,
+            handoff=HANDOFF,
+            request=HELD,
+        )
+        self._started = deliver(launch, has_hooks=True).added_to(Invocation(argv=[], hooks="launched"))
+        self._session = Session(agent="codex", id="1", path=str(folder / "rollout.jsonl"))
+        self.arrival = Arrival(launch, self._started, STARTED_AT)
+
+    def submit(self, *, with_hooks):
+        records = [("event_msg", {"type": "user_message", "message": self._started.argv[-1]})]
+        if with_hooks:
+            Path(self.files.session_file).touch()
+            content = [{"type": "input_text", "text": self._started.hook_context}]
+            records.append(("response_item", {"type": "message", "role": "developer", "content": content}))
+        with open(self._session.path, "a", encoding="utf-8") as file:
+            file.writelines(json.dumps({"type": kind, "payload": body}) + "\n" for kind, body in records)
+
+    def reply(self, at=STARTED_AT + 1, idle=False):
+        seen = Observation(reading=Reading(source="transcript", replied_at=at), idle=idle)
+        return self.arrival.check(self._session, [seen])
+
+    @property
+    def backup(self):
+        return Path(self.files.launch_folder, "handoff.md").read_text("utf-8")
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return Scene(tmp_path)
+
+
+def test_once_it_has_arrived_nothing_is_said_and_only_the_handoff_stays(scene):
+    scene.submit(with_hooks=True)
+
+    assert scene.reply() is None
+    assert not scene.arrival.hooks_are_silent
+    assert scene.backup.strip() == HANDOFF
+
+
+def test_a_loss_is_told_once_and_the_prompt_can_be_read_until_the_turn_ends(scene):
+    scene.submit(with_hooks=False)
+
+    assert "without the handoff and your prompt" in scene.reply()
+    assert scene.arrival.hooks_are_silent
+    assert HELD in scene.backup
+    assert scene.reply(STARTED_AT + 2, idle=True) is None
+    assert HELD not in scene.backup
+
+
+def test_what_an_earlier_launch_brought_to_the_session_does_not_count(scene):
+    scene.submit(with_hooks=True)
+    scene.submit(with_hooks=False)
+
+    assert scene.reply()
+
+
+def test_a_reply_from_before_the_launch_proves_nothing(scene):
+    assert scene.reply(STARTED_AT - 60, idle=True) is None
+    assert not scene.arrival.hooks_are_silent
+    assert HELD in scene.backup
