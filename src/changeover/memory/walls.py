@@ -2,8 +2,11 @@
 
 import copy
 import os
+import re
+from functools import cache
 
 from changeover.guarding import guardrails_of
+from changeover.guardrails.patterns import split_at_wildcard
 from changeover.guardrails.rules import Action, Guardrails
 from changeover.runs.run import enclosing_run
 from changeover.storage.project import project_root
@@ -28,13 +31,16 @@ class Walls:
         rules += guardrails_of(places[0], task) if task else ()
         self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
         self._edit_rules = Guardrails.of(rule for rule in rules if rule.kind == "edit")
+        self._telltales = {word.casefold() for rule in self._guardrails for word in _telltales(rule.pattern)}
+        self._real_folder = cache(os.path.realpath)
 
     def __bool__(self) -> bool:
         return bool(self._guardrails)
 
     def hides(self, path: str) -> bool:
         """`path` is absolute, or from the project's root. A rule for one worktree holds in the other too."""
-        return bool(self) and any(self._guardrails.hides(os.path.join(root, path)) for root in self._roots)
+        places = (os.path.join(root, path) for root in self._roots)
+        return bool(self) and any(self._may_hide(place) and self._guardrails.hides(place) for place in places)
 
     def locks(self, path: str) -> bool:
         """Whether the file may not be changed."""
@@ -54,6 +60,20 @@ class Walls:
             return any(self._guardrails.hides(a.target) for a in actions if a.kind in ("read", "edit"))
         except TooIntricateError:
             return True
+
+    def _may_hide(self, path: str) -> bool:
+        """A quick test that clears most paths. The full one is too slow for every file of a repository."""
+        spellings = f"{path} {self._real_folder(os.path.dirname(path))}".casefold()
+        return any(word in spellings for word in self._telltales) or os.path.islink(path)
+
+
+def _telltales(pattern: str) -> list[str]:
+    """Words of which every path that matches `pattern` holds at least one."""
+    fixed, rest = split_at_wildcard(pattern)
+    plain_part = re.split(r"[\[\\]", rest)[0]
+    if longest := max(re.split(r"[*?/]", plain_part), key=len):
+        return [longest]
+    return [os.path.basename(fixed), os.path.basename(os.path.realpath(fixed))]
 
 
 def working_in(workspace: Workspace, folder: str) -> Workspace:

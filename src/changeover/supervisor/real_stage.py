@@ -238,7 +238,7 @@ def _memory(run: Run, task: Task, agent: Agent) -> str | None:
     from changeover.memory.briefing import briefing
 
     settings = run.settings
-    return briefing(settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens)
+    return briefing(settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens, task)
 
 
 def _local_model(model: Model, handoff: str | None, request: str | None, seconds: float = 120) -> LocalModel:
