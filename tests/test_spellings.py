@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from changeover.agents.claude.sessions import find_sessions
+from changeover.agents.claude.transcript import find_sessions
 from changeover.storage.layout import unique_name
 from changeover.storage.project import project_root
 

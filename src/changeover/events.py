@@ -3,19 +3,81 @@
 A turn begins at each `Prompt` of kind `typed`. Text is whole and not yet redacted.
 """
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from msgspec import Struct
 
+CallKind = Literal["command", "read", "search", "edit", "web", "subagent", "plan", "question", "other"]
+Outcome = Literal["ok", "failed", "cut_off", "declined", "running", "unknown"]
+"""How a call ended.
+
+`cut_off`: it was interrupted, or the transcript has no result for it. `declined`: it was not allowed to run.
+`running`: it went on in the background. `unknown`: the agent records no results.
+"""
+EditAction = Literal["created", "edited", "deleted"]
+
+
+class Deferred(Struct, frozen=True, gc=False):
+    """Bulky text that is decoded only if somebody asks for it.
+
+    `source` may point into the block of the file that it was read from, and so keep some 256 KB alive.
+    Hold a bounded number of events that have one. To keep more, take the text and let the event go.
+    """
+
+    source: Any
+    decode: Callable[[Any], str]
+
+
+def _resolved(text: str | Deferred) -> str:
+    return text if isinstance(text, str) else text.decode(text.source)
+
 
 class Prompt(Struct, frozen=True, gc=False):
-    """Words that the user typed. Never text that the CLI or a hook put in the user's role."""
+    """The user's words, typed here or on another device. Never what the CLI or a hook wrote in their role."""
 
     text: str
     at: float | None = None
     kind: Literal["typed", "queued", "answer"] = "typed"
     """`queued` was typed mid-turn. `answer` replies to a question or a permission dialog."""
     question: str | None = None
+
+
+class Image(Struct, frozen=True, gc=False):
+    """A picture that came with the last prompt."""
+
+    stored_url: str | Deferred
+
+    @property
+    def url(self) -> str:
+        """The picture itself, as a `data:` URL."""
+        return _resolved(self.stored_url)
+
+
+class Mention(Struct, frozen=True, gc=False):
+    """A file or folder that the user attached to the last prompt, usually with `@`."""
+
+    path: str
+
+
+class Procedure(Struct, frozen=True, gc=False):
+    """The text of a skill or slash command, which the agent was given to follow."""
+
+    name: str
+    text: str
+
+
+class Goal(Struct, frozen=True, gc=False):
+    """What the user told the agent to keep working towards. It stands until the next `Goal`."""
+
+    text: str | None
+    """None once it is met or cleared."""
+
+
+class Folder(Struct, frozen=True, gc=False):
+    """The folder in which the session works from here on."""
+
+    path: str
 
 
 class Carried(Struct, frozen=True, gc=False):
@@ -31,29 +93,35 @@ class Reply(Struct, frozen=True, gc=False):
     at: float | None = None
 
 
-class Command(Struct, frozen=True, gc=False):
-    """A shell command that has finished."""
+class Call(Struct, frozen=True, gc=False):
+    """One use of a tool, told when it ends.
 
-    command: str
-    failed: bool = False
+    A call that goes on in the background is told twice: first as `running`, and again if its end is known.
+    """
+
+    tool: str
+    """The agent's own name for it."""
+    kind: CallKind
+    subject: str
+    """Its command, path, pattern, address or description."""
+    outcome: Outcome = "ok"
     exit_code: int | None = None
-    output: str = ""
-    """Kept only if it failed."""
+    stored_output: str | Deferred = ""
+    is_background: bool = False
+    job: str = ""
+    """All that a subagent was asked to do."""
+
+    @property
+    def output(self) -> str:
+        """What the model got back. For a subagent, that is its report."""
+        return _resolved(self.stored_output)
 
 
 class Edit(Struct, frozen=True, gc=False):
-    """A change to a file that succeeded. The path is absolute where the transcript allows."""
+    """A file that a call or a subagent changed. The path is absolute where the transcript allows."""
 
     path: str
-    action: Literal["created", "edited", "deleted"] = "edited"
-
-
-class CutOff(Struct, frozen=True, gc=False):
-    """A tool call that was interrupted, or that the transcript ends without an answer to."""
-
-    tool: str
-    subject: str
-    """Its command, path or description."""
+    action: EditAction = "edited"
 
 
 class Todo(Struct, frozen=True, gc=False):
@@ -65,6 +133,8 @@ class Todos(Struct, frozen=True, gc=False):
     """The whole list as it now stands."""
 
     items: tuple[Todo, ...]
+    explanation: str = ""
+    """Why the agent changed it."""
 
 
 class Plan(Struct, frozen=True, gc=False):
@@ -74,12 +144,6 @@ class Plan(Struct, frozen=True, gc=False):
 
 class Summary(Struct, frozen=True, gc=False):
     """What the agent wrote when it compacted its context."""
-
-    text: str
-
-
-class Disclosure(Struct, frozen=True, gc=False):
-    """What the agent read of a `.env` file or the environment. Never shown: it teaches the redactor."""
 
     text: str
 
@@ -103,5 +167,6 @@ class Skipped(Struct, frozen=True, gc=False):
     count: int
 
 
-_Content = Prompt | Carried | Reply | Command | Edit | CutOff | Todos | Plan | Summary | Disclosure
-Event = _Content | TurnEnd | Rewind | Skipped
+_Asked = Prompt | Image | Mention | Procedure | Goal | Carried
+_Done = Reply | Call | Edit | Todos | Plan | Summary
+Event = _Asked | _Done | Folder | TurnEnd | Rewind | Skipped

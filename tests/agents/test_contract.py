@@ -20,11 +20,13 @@ from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
 from changeover.agents.setup import Hooks
 from changeover.agents.signals import Answer
 from changeover.errors import UserError
-from changeover.events import Command, Edit, Event, Prompt, Reply, TurnEnd
+from changeover.events import Call, Edit, Event, Prompt, Reply, TurnEnd
 from changeover.models import Model
 from changeover.storage.layout import RunLayout
 from tests.hooks.test_cost import ALLOWED_MODULES
-from tests.support.transcripts import FIXTURES
+from tests.support.transcripts import (
+    FIXTURES,
+)
 
 SOURCE = Path(changeover.__file__).parent
 PROTOCOLS = {
@@ -142,7 +144,8 @@ def test_prompts_replies_edits_and_failures_are_read(agent):
     assert {Prompt, Reply, Edit} <= {type(event) for event in events}
     assert all(event.text.strip() for event in events if isinstance(event, Prompt | Reply))
     assert any(
-        (isinstance(event, Command) and event.failed) or (isinstance(event, TurnEnd) and event.error)
+        (isinstance(event, Call) and event.outcome == "failed")
+        or (isinstance(event, TurnEnd) and event.error)
         for event in events
     )
 

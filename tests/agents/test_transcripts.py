@@ -11,8 +11,6 @@ from hypothesis import strategies as st
 from benchmarks.sessions import generate, path_in, session_id, write_session
 from changeover.events import (
     Carried,
-    Command,
-    CutOff,
     Edit,
     Plan,
     Prompt,
@@ -25,7 +23,12 @@ from changeover.events import (
     TurnEnd,
 )
 from changeover.tasks import Session
-from tests.support.transcripts import FIXTURES, events_in, events_of
+from tests.support.transcripts import (
+    FIXTURES,
+    events_in,
+    events_of,
+    failed,
+)
 
 pytestmark = pytest.mark.parametrize("agent", ["claude", "codex"])
 JUNK = st.sampled_from([None, 7, -1, True, "", "x", [], [7], [{}], {}, {"type": 1}, "\ud83d"])
@@ -74,7 +77,7 @@ def test_everything_that_happened_is_told_once_and_in_order(agent, writer):
         Prompt("Use 20%.", kind="queued"),
         Prompt("Half up", kind="answer", question="Round how?"),
         Summary("We are adding VAT."),
-        Command("pytest", True, 2, "1 failed"),
+        failed("pytest", 2, "1 failed"),
         Edit("/home/dev/shop/cart.py"),
         Reply("Done."),
         TurnEnd("answered"),
@@ -105,7 +108,7 @@ def test_killed_turn_has_a_cut_off_call_and_no_end(agent, writer):
     writer.cut_off("make all")
 
     last = events_of(reader(agent), writer)[-1]
-    assert isinstance(last, CutOff)
+    assert last.outcome == "cut_off"
     assert last.subject == "make all"
 
 

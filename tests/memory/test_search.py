@@ -93,8 +93,8 @@ def test_all_that_was_said_is_kept_but_not_our_own_text_or_rewound_turns():
     transcript = [
         events.Prompt(f"{OUR_MARK} Go on.", at=1),
         events.Carried("A handoff"),
-        events.Command("make", failed=True, output="No rule"),
-        events.Command("changeover recall make"),
+        events.Call("Bash", "command", "make", "failed", stored_output="No rule"),
+        events.Call("Bash", "command", "changeover recall make"),
         events.Prompt("Wrong", at=2),
         events.Prompt("Also wrong", kind="queued"),
         events.Reply("Done wrong"),

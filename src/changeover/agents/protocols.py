@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
     from changeover.agents.enforcing import Seat
+    from changeover.agents.engine.sessions import Wanted
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
     from changeover.agents.setup import Edit
     from changeover.agents.shared.processes import OpenSession
-    from changeover.agents.shared.session_files import Wanted
     from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
     from changeover.events import Event
     from changeover.guardrails.rules import Action, Guardrails

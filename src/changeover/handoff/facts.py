@@ -48,7 +48,7 @@ class Facts(Struct):
     """Paths from the project's root, the latest last."""
     attempts: list[Attempt] = []
     failing: Attempt | None = None
-    cut_offs: list[events.CutOff] = []
+    cut_offs: list[events.Call] = []
     decisions: list[str] = []
     last_words: list[str] = []
     summary: tuple[str, Request] | None = None

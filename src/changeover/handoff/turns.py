@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover import events
 from changeover.agents.signals import OUR_MARK
 from changeover.handoff.cues import ALL_STEMS, QUICK_STEMS, is_decision
 from changeover.handoff.quoting import raw_ends
+from changeover.redaction.sources import may_disclose
 from changeover.tasks import Session
 
 DETAIL_CHARS = 2000
@@ -55,7 +57,7 @@ class Turn(Struct, gc=False):
     failures: list[Failure] = []
     passed: dict[int, int] = {}
     """The hash of each command that succeeded, with how many of `failures` came before it last did."""
-    cut_offs: list[events.CutOff] = []
+    cut_offs: list[events.Call] = []
     todos: tuple[events.Todo, ...] | None = None
     plans: list[events.Plan] = []
     summary: str | None = None
@@ -88,9 +90,10 @@ class Fold:
                 self.skipped += event.count
             elif type(event) is events.Rewind:
                 del turns[max(len(turns) - event.turns, 0) :]
-            else:
-                if not turns:
-                    turns.append(Turn(session=self._session))
+            elif turns:
+                self._add(turns[-1], event)
+            elif not isinstance(event, events.Folder | events.Goal):  # these alone are no conversation
+                turns.append(Turn(session=self._session))
                 self._add(turns[-1], event)
 
     def _begin(self, prompt: events.Prompt) -> None:
@@ -107,13 +110,8 @@ class Fold:
             self.turns[-_RECENT].replies.clear()
 
     def _add(self, turn: Turn, event: events.Event) -> None:
-        if type(event) is events.Command:
-            if event.failed:
-                self._add_failure(turn, event)
-            else:
-                turn.passed[hash(event.command)] = len(turn.failures)
-                self._successes += 1
-                self.commands.append(event.command)
+        if type(event) is events.Call:
+            self._add_call(turn, event)
         elif type(event) is events.Reply:
             self._add_reply(turn, event.text)
         elif type(event) is events.Edit:
@@ -125,16 +123,26 @@ class Fold:
         elif type(event) is events.Prompt:
             turn.outcome = None
             turn.asides.append(event)
-        elif type(event) is events.CutOff:
-            turn.cut_offs.append(event)
         elif type(event) is events.Plan:
             turn.plans.append(event)
         elif type(event) is events.Summary:
             turn.summary = event.text
         elif type(event) is events.Carried:
             turn.carried.append(event.text)
-        elif type(event) is events.Disclosure:
-            self.disclosures.append(event.text[:OUTPUT_CHARS])
+
+    def _add_call(self, turn: Turn, call: events.Call) -> None:
+        kind, outcome = call.kind, call.outcome
+        if kind == "command" and call.subject:
+            if outcome == "ok":
+                turn.passed[hash(call.subject)] = len(turn.failures)
+                self._successes += 1
+                self.commands.append(call.subject)
+            elif outcome == "failed":
+                self._add_failure(turn, call)
+        if outcome == "cut_off" and kind != "plan" and not (kind == "subagent" and call.is_background):
+            turn.cut_offs.append(replace(call, stored_output=""))
+        if kind in ("command", "read") and may_disclose(call.subject) and (output := call.output):
+            self.disclosures.append(output[:OUTPUT_CHARS])
 
     def _add_reply(self, turn: Turn, text: str) -> None:
         turn.outcome = None
@@ -151,8 +159,8 @@ class Fold:
         elif is_decision(text, ALL_STEMS if self._reply_chars < _CLOSELY_READ_CHARS else QUICK_STEMS):
             turn.decisions.append(text)
 
-    def _add_failure(self, turn: Turn, event: events.Command) -> None:
-        command, output = raw_ends(event.command, DETAIL_CHARS), raw_ends(event.output, OUTPUT_CHARS)
+    def _add_failure(self, turn: Turn, event: events.Call) -> None:
+        command, output = raw_ends(event.subject, DETAIL_CHARS), raw_ends(event.output, OUTPUT_CHARS)
         self._unexplained = Failure(command, event.exit_code, output)
         self._successes = 0
         turn.failures.append(self._unexplained)

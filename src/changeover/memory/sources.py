@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain
 
 from changeover import events
+from changeover.agents.engine.sessions import Wanted
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
-from changeover.agents.shared.session_files import Wanted
 from changeover.agents.signals import OUR_MARK
 from changeover.errors import UserError
 from changeover.memory.files import clean, read_memory_file
@@ -18,6 +18,7 @@ from changeover.memory.store import Source
 from changeover.memory.walls import Walls
 from changeover.readings.windows import DAY
 from changeover.redaction.echoes import env_files, learn_secrets
+from changeover.redaction.sources import may_disclose
 from changeover.storage.jsonl import last_records
 from changeover.tasks import Session, Task, all_tasks
 from changeover.workspace import Workspace
@@ -118,8 +119,8 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
     disclosed: list[str] = []
     at = None
     for event in transcript:
-        if isinstance(event, events.Disclosure) and len(disclosed) < _DISCLOSURES:
-            disclosed.append(event.text)
+        if isinstance(event, events.Call) and len(disclosed) < _DISCLOSURES and _may_show_secrets(event):
+            disclosed.append(event.output)
         at = getattr(event, "at", None) or at
         if isinstance(event, events.Prompt) and event.kind == "typed":
             turn_starts.append(len(entries))
@@ -131,6 +132,10 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
     return entries
 
 
+def _may_show_secrets(call: events.Call) -> bool:
+    return call.kind in ("command", "read") and may_disclose(call.subject)
+
+
 def _said(event: events.Event) -> tuple[str, str] | None:
     match event:
         case events.Prompt(text=text, question=question):
@@ -138,8 +143,8 @@ def _said(event: events.Event) -> tuple[str, str] | None:
         case events.Reply(text=text):
             return "agent", text
         # An agent's earlier search would be the best hit for the same words.
-        case events.Command(command=command, output=output) if "changeover recall" not in command:
-            return "command", command_text(command, output if event.failed else None)
+        case events.Call(kind="command", outcome="ok" | "failed") if "changeover recall" not in event.subject:
+            return "command", command_text(event.subject, event.output if event.outcome == "failed" else None)
         case events.Plan(text=text, approved=approved):
             return "plan", text if approved else f"(Not approved)\n{text}"
         case events.Todos(items=items):

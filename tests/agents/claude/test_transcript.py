@@ -7,8 +7,6 @@ from changeover.agents.claude import transcript
 from changeover.errors import UserError
 from changeover.events import (
     Carried,
-    Command,
-    CutOff,
     Edit,
     Plan,
     Prompt,
@@ -19,7 +17,17 @@ from changeover.events import (
     Todos,
     TurnEnd,
 )
-from tests.support.transcripts import FIXTURES, events_in, events_of
+from tests.support.transcripts import (
+    CUT_OFF_CALLS,
+    FINISHED_COMMANDS,
+    FIXTURES,
+    CallWith,
+    cut_off,
+    events_in,
+    events_of,
+    failed,
+    passed,
+)
 
 RECORDING = FIXTURES / "claude" / "2.1.358-interactive.jsonl"
 REJECTION = "The user doesn't want to proceed with this tool use."
@@ -51,11 +59,11 @@ def test_recording_gives_the_users_words_and_the_rewind():
 
 
 def test_recording_gives_the_work():
-    assert events_in(transcript, RECORDING, Edit, Plan, CutOff) == [
+    assert events_in(transcript, RECORDING, Edit, Plan, CUT_OFF_CALLS) == [
         Edit("/home/dev/shop/test_cart.py", "created"),
         Edit("/home/dev/shop/cart.py"),
         Plan("# Discount codes\n\n1. Add apply_discount().\n2. Test SAVE10.\n"),
-        CutOff("Bash", 'python3 -c "import time; time.sleep(30)"'),
+        cut_off("Bash", 'python3 -c "import time; time.sleep(30)"'),
     ]
     assert [end.outcome for end in events_in(transcript, RECORDING, TurnEnd)[-2:]] == [
         "interrupted",
@@ -144,6 +152,7 @@ def test_feedback_on_a_rejected_tool_or_plan_is_the_users(claude):
     claude.result(claude.call("ExitPlanMode", plan="Use npm"), feedback, failed=True)
 
     assert told(claude) == [
+        CallWith(subject="npm i", outcome="declined"),
         Prompt("Use pnpm.", kind="answer", question="Allow Bash npm i?"),
         Plan("Use npm", approved=False),
         Prompt("Use pnpm.", kind="answer", question="Go ahead with the plan?"),
@@ -216,7 +225,7 @@ def test_parallel_results_join_their_own_calls(claude):
     claude.result(second, "Exit code 3\nboom", failed=True)
     claude.result(first, "fine")
 
-    assert told(claude) == [Command("test", True, 3, "boom"), Command("lint")]
+    assert told(claude) == [failed("test", 3, "boom"), passed("lint")]
 
 
 def test_subagents_give_their_edits_and_nothing_else(claude, tmp_path):
@@ -261,7 +270,7 @@ def test_a_command_that_was_dropped_for_its_siblings_error_did_not_fail(claude):
     claude.result(first, "Exit code 1\nE501", failed=True)
     claude.result(second, "<tool_use_error>Sibling tool call errored</tool_use_error>", failed=True)
 
-    assert told(claude, Command, CutOff) == [Command("ruff check", True, 1, "E501")]
+    assert told(claude, FINISHED_COMMANDS, CUT_OFF_CALLS) == [failed("ruff check", 1, "E501")]
 
 
 def test_a_message_of_an_unknown_type_is_counted_and_not_passed_over(claude):

@@ -6,21 +6,17 @@ import pytest
 from benchmarks.sessions import path_in, session_id, write_session
 from changeover.agents.codex import transcript
 from changeover.errors import UserError
-from changeover.events import (
-    Command,
-    CutOff,
-    Edit,
-    Plan,
-    Prompt,
-    Reply,
-    Rewind,
-    Skipped,
-    Summary,
-    Todo,
-    Todos,
-    TurnEnd,
+from changeover.events import Edit, Plan, Prompt, Reply, Rewind, Skipped, Summary, Todo, Todos, TurnEnd
+from tests.support.transcripts import (
+    CUT_OFF_CALLS,
+    FIXTURES,
+    CallWith,
+    cut_off,
+    events_in,
+    events_of,
+    failed,
+    passed,
 )
-from tests.support.transcripts import FIXTURES, events_in, events_of
 
 RECORDINGS = FIXTURES / "codex"
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@\n+*** Add File: quoted\n*** End Patch"
@@ -39,7 +35,9 @@ def told(codex, *kinds):
 
 
 def test_recording_gives_each_prompt_and_how_its_turn_ended():
-    events = events_in(transcript, RECORDINGS / "0.177.4-interactive.jsonl", Prompt, TurnEnd, CutOff, Summary)
+    events = events_in(
+        transcript, RECORDINGS / "0.177.4-interactive.jsonl", Prompt, TurnEnd, CUT_OFF_CALLS, Summary
+    )
 
     assert [event.outcome if isinstance(event, TurnEnd) else event for event in events] == [
         Prompt("Add a discount argument to total() in cart.py. Do not add dependencies."),
@@ -49,7 +47,7 @@ def test_recording_gives_each_prompt_and_how_its_turn_ended():
         Prompt("Create the marker file."),
         "answered",
         Prompt("Run the slow suite."),
-        CutOff("exec", "sleep 8"),
+        cut_off("exec", "sleep 8"),
         "interrupted",
         Summary("Mock side answer."),
         Prompt("What is left to do?"),
@@ -118,14 +116,14 @@ def test_only_typed_text_is_a_prompt(codex, text, typed):
 def test_failure_is_read_from_each_form_of_output(codex, output):
     codex.result(codex.call("shell", command=["bash", "-lc", "make test"]), output)
 
-    assert told(codex) == [Command("make test", True, 2, "boom")]
+    assert told(codex) == [failed("make test", 2, "boom")]
 
 
 def test_long_command_ends_in_a_later_poll(codex):
     codex.result(codex.call("exec_command", cmd="make"), "Process running with session ID 7\nOutput:\n")
     codex.result(codex.call("write_stdin", session_id=7), "Process exited with code 1\nOutput:\nboom")
 
-    assert told(codex) == [Command("make", True, 1, "boom")]
+    assert told(codex) == [CallWith(subject="make", outcome="running"), failed("make", 1, "boom")]
 
 
 def test_reported_command_is_not_told_again_by_its_output(codex):
@@ -133,14 +131,14 @@ def test_reported_command_is_not_told_again_by_its_output(codex):
     codex.item("CommandExecution", id=call_id, command=["sh", "-c", "make"], exit_code=0)
     codex.result(call_id, "Process exited with code 0\nOutput:\n")
 
-    assert told(codex) == [Command("make", exit_code=0)]
+    assert told(codex) == [passed("make", exit_code=0)]
 
 
 def test_script_with_no_reports_is_read_for_its_commands_and_patches(codex):
     codex.printed(codex.cut_off("make"), {"exit_code": 1, "output": "boom"})
     codex.printed(codex.script(f"const patch = `{PATCH}`; await tools.apply_patch(patch);"))
 
-    assert told(codex) == [Command("make", True, 1, "boom"), *MOVED]
+    assert told(codex) == [failed("make", 1, "boom"), *MOVED]
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,17 @@ from changeover.agents.cursor import AGENT, live, transcript
 from changeover.agents.cursor.refusals import parse_refusal
 from changeover.agents.signals import Answer
 from changeover.errors import UserError
-from changeover.events import Command, CutOff, Edit, Prompt, Reply, Todo, Todos
+from changeover.events import Edit, Prompt, Reply, Todo, Todos
 from changeover.rehearsal.home import throwaway_home
 from changeover.rehearsal.script import Fail, Say
 from tests.support.rehearsal import Rehearsal
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, work_then_refuse
-from tests.support.transcripts import FIXTURES, events_in
+from tests.support.transcripts import (
+    FINISHED_COMMANDS,
+    FIXTURES,
+    cut_off,
+    events_in,
+)
 
 SESSION = FIXTURES / "cursor" / "synthetic-session.jsonl"
 LINES = SESSION.read_text(encoding="utf-8").splitlines(keepends=True)
@@ -81,7 +86,7 @@ def no_agents():
 
 
 def test_transcript_tells_words_edits_and_todos_but_no_commands_outcome():
-    assert events_in(transcript, SESSION, Prompt, Reply, Edit, Command) == [
+    assert events_in(transcript, SESSION, Prompt, Reply, Edit, FINISHED_COMMANDS) == [
         Prompt(TASK),
         Reply("The rate goes in a file of its own."),
         Edit("/home/dev/shop/vat.py"),
@@ -97,7 +102,7 @@ def test_transcript_tells_words_edits_and_todos_but_no_commands_outcome():
 def test_call_that_nothing_follows_is_cut_off(tmp_path):
     path = put_session(tmp_path, "shop", "a", LINES[:3])
 
-    assert CutOff("Shell", "pytest") in events_in(transcript, path)
+    assert cut_off("Shell", "pytest") in events_in(transcript, path)
 
 
 def test_subfolders_sessions_are_found_and_a_neighbours_are_not(tmp_path):

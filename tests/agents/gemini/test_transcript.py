@@ -7,20 +7,17 @@ import pytest
 from changeover.agents.gemini import AGENT, live, transcript
 from changeover.agents.launching import LAUNCH_LINE
 from changeover.errors import UserError
-from changeover.events import (
-    Carried,
-    Command,
-    CutOff,
-    Disclosure,
-    Edit,
-    Prompt,
-    Reply,
-    Rewind,
-    Skipped,
-    Summary,
-    TurnEnd,
+from changeover.events import Carried, Edit, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from tests.support.transcripts import (
+    CUT_OFF_CALLS,
+    FINISHED_COMMANDS,
+    FIXTURES,
+    cut_off,
+    events_in,
+    failed,
+    outputs_in,
+    passed,
 )
-from tests.support.transcripts import FIXTURES, events_in
 
 HEADER = {"sessionId": "11111111-2222", "projectHash": "0"}
 INTERACTIVE = FIXTURES / "gemini" / "0.72.0-interactive.jsonl"
@@ -70,17 +67,17 @@ def test_prompts_survive_a_compression_once_each():
 
 
 def test_a_call_written_three_times_is_told_once():
-    assert events_in(transcript, INTERACTIVE, Edit, Command) == [
+    assert events_in(transcript, INTERACTIVE, Edit, FINISHED_COMMANDS) == [
         Edit("/home/dev/shop/cart.py"),
-        Command("echo FAILED test_total; exit 3", True, 3, "FAILED test_total"),
+        failed("echo FAILED test_total; exit 3", 3, "FAILED test_total"),
         Edit("/home/dev/shop/tax.py", "created"),
     ]
 
 
 def test_refused_prompt_is_kept_and_a_hooks_reason_is_no_prompt():
-    assert events_in(transcript, STOPPED, Prompt, CutOff) == [
+    assert events_in(transcript, STOPPED, Prompt, CUT_OFF_CALLS) == [
         *map(Prompt, ("First", "two", "three")),
-        *[CutOff("run_shell_command", "sleep 77")] * 2,
+        *[cut_off("run_shell_command", "sleep 77")] * 2,
     ]
 
 
@@ -123,9 +120,9 @@ def test_only_typed_words_are_prompts_and_our_attachment_is_carried(file):
 @pytest.mark.parametrize(
     ("output", "expected"),
     [
-        ("Output: Exit Code: 1\nfine\nProcess Group PGID: 7", Command("make")),
-        ("Command: make\nOutput: no\nError: (none)\nExit Code: 2\nSignal: 0", Command("make", True, 2, "no")),
-        ("Output: (empty)\nSignal: 9", Command("make", True, None, "(empty)")),
+        ("Output: Exit Code: 1\nfine\nProcess Group PGID: 7", passed("make")),
+        ("Command: make\nOutput: no\nError: (none)\nExit Code: 2\nSignal: 0", failed("make", 2, "no")),
+        ("Output: (empty)\nSignal: 9", failed("make", None, "(empty)")),
     ],
 )
 def test_command_fails_by_the_last_lines_of_its_output(file, output, expected):
@@ -136,21 +133,21 @@ def test_what_it_says_while_being_stopped_does_not_finish_the_request(file):
     killed = reply("b", "", toolCalls=[shell("Output: (empty)\nSignal: 15")])
     turn = (user("a", "Build."), killed, reply("c", "It was terminated."))
 
-    assert events_in(transcript, save(file, *turn), Command, CutOff, TurnEnd) == [
-        CutOff("run_shell_command", "make")
+    assert events_in(transcript, save(file, *turn), FINISHED_COMMANDS, CUT_OFF_CALLS, TurnEnd) == [
+        cut_off("run_shell_command", "make")
     ]
     assert events_in(transcript, save(file, *turn, user("d", "Next.")), TurnEnd) == [TurnEnd("answered")]
 
 
-def test_what_it_read_of_an_env_file_is_told_to_the_redactor(file):
+def test_each_calls_output_can_be_asked_for(file):
     calls = [
         shell("Output: A=1") | {"args": {"command": "cat api/.env"}},
         shell("B=2") | {"name": "read_file", "args": {"file_path": "api/.env"}},
         shell("Output: built"),
     ]
 
-    told = events_in(transcript, save(file, reply("a", "", toolCalls=calls)), Disclosure)
-    assert told == [Disclosure("A=1"), Disclosure("B=2")]
+    told = outputs_in(transcript, save(file, reply("a", "", toolCalls=calls)))
+    assert told == ["A=1", "B=2", "built"]
 
 
 def test_only_an_error_of_the_api_can_be_a_refusal(file):

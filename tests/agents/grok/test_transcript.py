@@ -5,8 +5,16 @@ import pytest
 
 from changeover.agents.grok import launch, transcript
 from changeover.errors import UserError
-from changeover.events import Command, CutOff, Disclosure, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
-from tests.support.transcripts import FIXTURES, events_in
+from changeover.events import Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
+from tests.support.transcripts import (
+    CUT_OFF_CALLS,
+    FINISHED_COMMANDS,
+    FIXTURES,
+    cut_off,
+    events_in,
+    failed,
+    outputs_in,
+)
 
 INTERACTIVE, INTERRUPTED = (
     FIXTURES / "grok" / f"1.0.41-{name}.jsonl" for name in ("interactive", "interrupted")
@@ -14,9 +22,9 @@ INTERACTIVE, INTERRUPTED = (
 
 
 def test_a_recorded_session_has_its_edits_failure_and_rewind():
-    assert events_in(transcript, INTERACTIVE, Edit, Command, Rewind) == [
+    assert events_in(transcript, INTERACTIVE, Edit, FINISHED_COMMANDS, Rewind) == [
         Edit("/home/dev/shop/cart.py"),
-        Command("echo FAILED test_total; exit 3", True, 3, "FAILED test_total\n"),
+        failed("echo FAILED test_total; exit 3", 3, "FAILED test_total\n"),
         Rewind(1),
         Edit("/home/dev/shop/tax.py", "created"),
     ]
@@ -24,11 +32,11 @@ def test_a_recorded_session_has_its_edits_failure_and_rewind():
 
 
 def test_wake_ups_and_shell_commands_are_not_prompts_and_open_calls_are_cut_off():
-    cut_off = CutOff("run_terminal_command", "sleep 77")
+    stopped = cut_off("run_terminal_command", "sleep 77")
 
-    assert events_in(transcript, INTERRUPTED, Prompt, CutOff) == [
+    assert events_in(transcript, INTERRUPTED, Prompt, CUT_OFF_CALLS) == [
         *(Prompt("Build it"), Prompt("next")),
-        *(Prompt("wait"), cut_off, Prompt("again"), cut_off),
+        *(Prompt("wait"), stopped, Prompt("again"), stopped),
     ]
 
 
@@ -77,10 +85,10 @@ def test_a_retry_that_got_through_is_no_failure(grok):
     grok.add("retry_state", type="retrying", reason="Too many requests.")
     grok.add("tool_call", toolCallId="1", title="run_terminal_command", rawInput={"command": "make"})
 
-    assert events_in(transcript, grok.path)[1:] == [CutOff("run_terminal_command", "make")]
+    assert events_in(transcript, grok.path)[1:] == [cut_off("run_terminal_command", "make")]
 
 
-def test_what_it_read_of_an_env_file_is_told_to_the_redactor(grok):
+def test_each_calls_output_can_be_asked_for(grok):
     for tool, given, shown in [
         ("run_terminal_command", {"command": "cat api/.env"}, "A=1"),
         ("read_file", {"target_file": "api/.env"}, "1→B=2"),
@@ -90,7 +98,7 @@ def test_what_it_read_of_an_env_file_is_told_to_the_redactor(grok):
         content = [{"type": "content", "content": {"text": shown}}]
         grok.add("tool_call_update", toolCallId="1", status="completed", content=content)
 
-    assert events_in(transcript, grok.path, Disclosure) == [Disclosure("A=1"), Disclosure("1→B=2")]
+    assert outputs_in(transcript, grok.path) == ["A=1", "1→B=2", "1→C=3"]
 
 
 def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_session, tmp_path_factory):

@@ -3,9 +3,12 @@ import sys
 
 import pytest
 
-from changeover.agents.openclaw.conversation import events_in
-from changeover.events import CutOff, Prompt, TurnEnd
+from changeover.agents.openclaw.transcript import events_in
+from changeover.events import Prompt, TurnEnd
 from tests.support.programs import changeover, write_config
+from tests.support.transcripts import (
+    cut_off,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -80,7 +83,7 @@ def test_only_a_persons_words_are_prompts_and_an_error_is_no_reply():
         {"role": "assistant", "content": [call], "stopReason": "toolUse"},
     ]
 
-    expected = [Prompt("Build."), TurnEnd("failed", "Quota spent."), CutOff("exec", "make")]
+    expected = [Prompt("Build."), TurnEnd("failed", "Quota spent."), cut_off("exec", "make")]
     assert list(events_in(messages, None)) == expected
 
 

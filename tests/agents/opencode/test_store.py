@@ -11,8 +11,14 @@ import pytest
 from changeover.agents.opencode import AGENT, database, live, transcript
 from changeover.agents.opencode.refusals import parse_refusal
 from changeover.errors import UserError
-from changeover.events import Command, CutOff, Disclosure, Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
-from tests.support.transcripts import FIXTURES, events_in
+from changeover.events import Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
+from tests.support.transcripts import (
+    FIXTURES,
+    cut_off,
+    events_in,
+    failed,
+    outputs_in,
+)
 
 EXPORT = FIXTURES / "opencode" / "1.19.5-export.json"
 SCHEMA = """
@@ -92,7 +98,7 @@ def test_export_tells_the_work_and_the_gauge():
     assert prompt == Prompt("Add a total() function to cart.py")
     assert todos == Todos((Todo("Add total() to cart.py", "in_progress"), Todo("Write tests", "pending")))
     assert edit == Edit("/home/dev/shop/cart.py", "created")
-    assert (command.failed, command.exit_code, "AssertionError" in command.output) == (True, 1, True)
+    assert (command.outcome, command.exit_code, "AssertionError" in command.output) == ("failed", 1, True)
     assert end == [Reply("Added total(); the check still fails."), TurnEnd("answered")]
     assert (gauge.fill, gauge.floor) == (12050, 9050)
 
@@ -122,12 +128,12 @@ def test_moved_files_timeouts_and_unfinished_calls_are_told(writer):
     assert events_in(transcript, writer.path)[1:] == [
         Edit("/shop/a.py", "deleted"),
         Edit("/shop/b.py", "created"),
-        Command("sleep 999", failed=True),
-        CutOff("bash", "make"),
+        failed("sleep 999", None, ""),
+        cut_off("bash", "make"),
     ]
 
 
-def test_what_it_read_of_an_env_file_is_told_to_the_redactor(writer):
+def test_each_calls_output_can_be_asked_for(writer):
     calls = (
         tool("bash", command="cat api/.env"),
         tool("read", filePath="api/.env"),
@@ -137,7 +143,7 @@ def test_what_it_read_of_an_env_file_is_told_to_the_redactor(writer):
         call["state"]["output"] = output
     writer.reply(*calls)
 
-    assert events_in(transcript, writer.path, Disclosure) == [Disclosure("A=1"), Disclosure("1: B=2")]
+    assert outputs_in(transcript, writer.path) == ["A=1", "1: B=2", "1: C=3"]
 
 
 def test_what_undo_took_back_is_left_out(writer):

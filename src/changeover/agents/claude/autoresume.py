@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import psutil
 
+from changeover.agents.engine.sessions import entries
 from changeover.agents.fields import count, epoch_seconds
 from changeover.agents.shared.processes import OpenSession
-from changeover.agents.shared.session_files import entries
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes
 from changeover.tasks import Session

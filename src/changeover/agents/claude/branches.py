@@ -1,13 +1,24 @@
-"""Rewinds. Claude Code writes nothing for one: the next prompt just takes the parent of an earlier one."""
+"""Rewinds and forks: the two ways in which a Claude Code conversation branches."""
 
-from changeover.agents.claude.records import Entry
+import os
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
 
+from changeover.agents.claude import prompts
+from changeover.agents.claude.records import ENTRY, Entry, texts_of
+from changeover.storage.stream import read_records
+
+_OPENING_RECORDS = 50
 START = "start"
 """Stands for the parent of a session's first record."""
 
 
 class Branches:
-    """Only a sibling replaces a branch. Real chains often name a parent that the file lacks."""
+    """Finds rewinds, for which Claude Code writes no record.
+
+    After a rewind, the next prompt has the same parent as an earlier prompt, and replaces the turns from that
+    one on. A missing parent proves nothing, because real transcripts often name one that they lack.
+    """
 
     def __init__(self) -> None:
         self._turns = 0
@@ -15,7 +26,7 @@ class Branches:
         self._last_fork: str | None = None
 
     def pass_through(self, entry: Entry) -> None:
-        """A notice or a built-in command may stand between the fork and the prompt that follows it."""
+        """Follow a notice or a built-in command, which may stand between a rewind and the next prompt."""
         if entry.uuid and entry.parent_uuid in self._turns_at:
             self._turns_at[entry.uuid] = self._turns_at[entry.parent_uuid]
 
@@ -35,3 +46,30 @@ class Branches:
             self._turns_at[parent] = self._turns
         self._turns += 1
         return replaced
+
+
+def read_entries(path: str) -> Iterator[Entry | None]:
+    """Read a session's records, after those that it left behind in the session that it was forked from.
+
+    A fork copies only what follows the last compaction, whose summary names the file that has the rest.
+    """
+    parts, paths = [read_records(path, ENTRY)], {os.path.abspath(path)}
+    while (origin := _origin(path)) and origin[0] not in paths:
+        path, boundary = origin
+        paths.add(path)
+        parts.append(_entries_before(path, boundary))
+    return chain.from_iterable(reversed(parts))
+
+
+def _origin(path: str) -> tuple[str, str] | None:
+    opening = filter(None, islice(read_records(path, ENTRY), _OPENING_RECORDS))
+    first = next((entry for entry in opening if entry.type in ("user", "assistant")), None)
+    if not (first and first.is_compact_summary and first.message and first.parent_uuid):
+        return None
+    name = prompts.transcript_name("\n".join(texts_of(first.message.content)))
+    origin = os.path.join(os.path.dirname(os.path.abspath(path)), name)
+    return (origin, first.parent_uuid) if name.endswith(".jsonl") and os.path.isfile(origin) else None
+
+
+def _entries_before(path: str, boundary: str) -> Iterator[Entry | None]:
+    return takewhile(lambda entry: entry is None or entry.uuid != boundary, read_records(path, ENTRY))

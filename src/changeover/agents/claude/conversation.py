@@ -1,152 +1,191 @@
-"""A Claude Code transcript as events."""
+"""Reads a Claude Code transcript as events. The oldest release that we read is 1.0.95."""
 
 import os
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
-from changeover.agents.claude import wording
-from changeover.agents.claude.branches import START, Branches
-from changeover.agents.claude.forks import read_entries
-from changeover.agents.claude.queueing import Queue
+from changeover.agents.claude import prompts
+from changeover.agents.claude.branches import START, Branches, read_entries
 from changeover.agents.claude.records import (
     ATTACHED,
     Attached,
     Attachment,
     Block,
+    Content,
     Entry,
     Message,
+    image_url,
     texts_of,
 )
-from changeover.agents.claude.subagents import Subagents
-from changeover.agents.claude.tools import Tools
+from changeover.agents.claude.tools import TOOLS, Results, Subagents
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.fields import epoch_seconds
-from changeover.agents.shared.transcribing import ANSWERED, BATCH_EVENTS
 from changeover.agents.signals import OUR_MARK
-from changeover.events import Carried, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from changeover.events import (
+    Carried,
+    Deferred,
+    Event,
+    Goal,
+    Image,
+    Mention,
+    Procedure,
+    Prompt,
+    Reply,
+    Rewind,
+    Summary,
+    TurnEnd,
+)
 from changeover.storage.stream import decode
 from changeover.tasks import Session
 
 # A resume repeats at most what was in the context, which is far fewer records than this.
 _REMEMBERED_RECORDS = 50_000
+_MENTIONS = ("file", "directory", "already_read_file", "pdf_reference")
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    return chain.from_iterable(_Conversation(session.path).batches())
+    conversation = Conversation(TOOLS)
+    reader = _Reader(conversation, session.path)
+    return conversation.read(read_entries(session.path), reader.read, reader.close)
 
 
-class _Conversation:
-    def __init__(self, path: str) -> None:
+class _Reader:
+    def __init__(self, conversation: Conversation, path: str) -> None:
         home = os.path.abspath(os.path.join(path, "..", "..", ".."))
-        self._path = path
-        self._events: list[Event] = []
-        self._tools = Tools(self._events, home)
+        self._conversation = conversation
+        self._events = conversation.events
+        self._results = Results(conversation, home)
         self._subagents = Subagents(path, home)
-        self._queue = Queue()
+        self._queue = prompts.Queue()
         self._branches = Branches()
         self._seen: dict[str, None] = {}
         self._carried: list[Carried] = []
-        self._last_prompt: Prompt | None = None
-        self._skipped = 0
+        """Text of ours that waits for the prompt that it belongs to."""
+        self._new_prompt: Prompt | None = None
+        """The prompt that began this turn, until the model responds."""
         self._outcome: str | None = "answered"
         """How the last turn ended, or None while it is under way."""
-        self._may_have_answered = False
-        """Up to 2.1.38 a reply has no stop reason, so only what comes next shows that it was the last."""
 
-    def batches(self) -> Iterator[list[Event]]:
-        events, seen, launched = self._events, self._seen, self._tools.subagents
-        for entry in read_entries(self._path):
-            if entry is None:
-                self._skipped += 1
-                continue
-            if uuid := entry.uuid:
-                if uuid in seen:
-                    continue
-                seen[uuid] = None
-                if len(seen) > 2 * _REMEMBERED_RECORDS:
-                    seen = self._seen = dict.fromkeys(islice(seen, _REMEMBERED_RECORDS, None))
-            if entry.is_sidechain:
-                events += self._subagents.edits_in(entry)
-            elif entry.type == "assistant" and entry.message:
-                self._assistant(entry, entry.message)
-            elif entry.type == "user" and entry.message:
-                self._user(entry, entry.message)
-                while launched:
-                    events += self._subagents.edits_by(launched.pop())
-            else:
-                self._aside(entry)
-            if len(events) > BATCH_EVENTS:
-                # The last may be a prompt, and the next record may say that a hook blocked it.
-                yield events[:-1]
-                del events[:-1]
-        events += self._subagents.other_edits()
-        self._close()
-        yield events
+    def read(self, entry: Entry, conversation: Conversation) -> None:
+        if uuid := entry.uuid:
+            seen = self._seen
+            if uuid in seen:
+                return
+            seen[uuid] = None
+            if len(seen) > 2 * _REMEMBERED_RECORDS:
+                self._seen = dict.fromkeys(islice(seen, _REMEMBERED_RECORDS, None))
+        if entry.is_sidechain:
+            self._events += self._subagents.edits_in(entry)
+        elif entry.type == "assistant" and entry.message:
+            self._assistant(entry, entry.message)
+        elif entry.type == "user" and entry.message:
+            if entry.cwd != conversation.folder:
+                conversation.work_in(entry.cwd)
+            self._user(entry, entry.message.content)
+            while self._results.new_subagents:
+                self._events += self._subagents.edits_by(self._results.new_subagents.pop())
+        else:
+            self._other_record(entry)
+
+    def close(self) -> None:
+        """Tell what is still held back when the transcript ends."""
+        self._events += self._subagents.other_edits()
+        self._leave_turn()
+        for prompt in self._queue.fed_to_turn() + self._queue.left_over():
+            # It starts a turn of its own, because as part of an answered one it would read as done.
+            self._events.append(Prompt(prompt.text, prompt.at) if self._outcome == "answered" else prompt)
+            self._outcome = None
+        self._tell_held()
 
     def _assistant(self, entry: Entry, message: Message) -> None:
+        conversation, content = self._conversation, message.content
         if self._queue.removed or self._carried:
-            self._release()
+            self._tell_held()
         if entry.is_api_error_message:
-            self._end_turn(TurnEnd("failed", "\n".join(texts_of(message.content))))
-        elif message.content is None:
-            self._skipped += 1
+            self._end_turn(TurnEnd("failed", "\n".join(texts_of(content))))
+        elif content is None:
+            conversation.skipped += 1
         elif message.model != "<synthetic>":
-            self._outcome, self._may_have_answered = None, False
-            content = message.content
+            self._outcome = self._new_prompt = self._results.procedure = conversation.likely_end = None
             for block in (Block("text", content),) if isinstance(content, str) else content:
                 if block.type == "tool_use":
-                    self._tools.start(block)
-                    self._may_have_answered = False
+                    arguments = block.input or {}
+                    if block.name == "ExitPlanMode":
+                        arguments["plan"] = arguments.get("plan") or self._results.plan_draft
+                    conversation.begin_call(block.id, block.name, arguments)
                 elif block.type == "text" and (text := block.text.strip()) and text != "(no content)":
-                    self._events.append(Reply(text, epoch_seconds(entry.timestamp)))
+                    conversation.add(Reply(text, epoch_seconds(entry.timestamp)))
                     if message.stop_reason in ("end_turn", "stop_sequence"):
                         self._end_turn(ANSWERED)
                     else:
-                        self._may_have_answered = message.stop_reason is None and not text.endswith(":")
+                        # Up to 2.1.38 a reply has no stop reason. One that ends in a colon announces a call.
+                        may_be_last = message.stop_reason is None and not text.endswith(":")
+                        conversation.likely_end = ANSWERED if may_be_last else None
 
-    def _user(self, entry: Entry, message: Message) -> None:
-        content = message.content
-        answers_a_call = False
+    def _user(self, entry: Entry, content: Content) -> None:
+        has_result = False
         if isinstance(content, tuple):
             for block in content:
                 if block.type == "tool_result":
-                    self._tools.finish(block, entry)
-                    answers_a_call = True
-            if answers_a_call and len(content) == 1:
+                    self._results.read(block, entry)
+                    has_result = True
+            if has_result and len(content) == 1:
                 return
         texts = texts_of(content)
         if content is None:
-            self._skipped += 1
-        elif entry.is_compact_summary or (texts and texts[0].startswith(wording.CONTINUED)):
-            self._events.append(Summary(wording.summary("\n".join(texts))))
-        elif texts and texts[0].startswith(wording.STOPPED_BY_HOOK):
+            self._conversation.skipped += 1
+        elif entry.is_compact_summary or (texts and texts[0].startswith(prompts.CONTINUED)):
+            self._new_prompt = None
+            self._events.append(Summary(prompts.summary("\n".join(texts))))
+        elif texts and texts[0].startswith(prompts.STOPPED_BY_HOOK):
             self._withdraw_prompt()
         else:
             for text in texts:
-                if text.startswith(wording.INTERRUPTED):
-                    self._end_turn(TurnEnd("interrupted"))
+                if text.startswith(prompts.INTERRUPTED):
+                    self._end_turn(INTERRUPTED)
                     break
-            self._words(entry, message, beside_a_result=answers_a_call)
+            self._words(entry, content, texts, has_result=has_result)
 
-    def _words(self, entry: Entry, message: Message, *, beside_a_result: bool) -> None:
-        from_human = entry.origin is not None and entry.origin.kind == "human"
-        injected = entry.is_meta or entry.prompt_source == "system" or (entry.origin and not from_human)
-        text = "" if injected else wording.typed_text(message.content, from_human=from_human)
-        if beside_a_result:
-            if text and text != "Tool loaded.":
-                self._events.append(Prompt(text, epoch_seconds(entry.timestamp), "answer"))
-        elif text:
-            self._start_turn(Prompt(text, epoch_seconds(entry.timestamp)), self._fork_of(entry))
+    def _words(self, entry: Entry, content: Content, texts: list[str], *, has_result: bool) -> None:
+        origin = entry.origin.kind if entry.origin else None
+        is_injected = entry.is_meta or entry.prompt_source == "system" or origin not in (None, "human")
+        is_users = origin == "channel" or not is_injected
+        typed = prompts.typed_text(content, from_human=origin == "human") if is_users else ""
+        if is_users and not texts and not has_result and _images(content):
+            typed = "[Image]"
+        if has_result:
+            if typed and typed != "Tool loaded.":
+                self._events.append(Prompt(typed, epoch_seconds(entry.timestamp), "answer"))
+        elif typed:
+            self._start_turn(Prompt(typed, epoch_seconds(entry.timestamp)), self._parent_of(entry))
+            self._results.procedure = typed.split(maxsplit=1)[0][1:] if typed[0] == "/" else None
+            if isinstance(content, tuple):
+                self._events += _images(content)
         else:
             self._branches.pass_through(entry)
+            self._injected(entry, "\n".join(texts).strip())
+
+    def _injected(self, entry: Entry, text: str) -> None:
+        """Read text that Claude Code wrote in the user's role."""
+        name = self._results.procedure
+        if name and name != "goal" and entry.is_meta and text and not text.startswith("[Image"):
+            self._events.append(Procedure(name, text))
+            self._results.procedure = None
+        else:
+            self._results.notify(text)
 
     def _withdraw_prompt(self) -> None:
-        """2.1.22 wrote a blocked prompt like any other. 2.1.358 writes only a notice."""
-        if self._events and self._events[-1] is self._last_prompt:
+        """Take back a prompt that a hook blocked. 2.1.22 wrote one like any other, and 2.1.358 does not."""
+        if self._events and self._events[-1] is self._new_prompt:
             self._events.pop()
             self._branches.cancel_turn()
 
-    def _fork_of(self, entry: Entry) -> str | None:
-        """Older releases and other programs leave a parent out for no reason, so none is not enough."""
+    def _parent_of(self, entry: Entry) -> str | None:
+        """Return the record that a prompt follows, or None if that is not known.
+
+        Older releases and other programs often leave the parent out, so only a prompt that is numbered as
+        the first is taken to follow the start.
+        """
         if entry.parent_uuid is None and entry.origin and entry.turn_position:
             return START if entry.turn_position.turn_index == 1 else None
         return entry.parent_uuid if entry.parent_uuid in self._seen else None
@@ -162,11 +201,11 @@ class _Conversation:
         if replaced := self._branches.start_turn(parent):
             self._events.append(Rewind(replaced))
         self._events.append(prompt)
-        self._last_prompt, self._outcome = prompt, None
+        self._new_prompt, self._outcome = prompt, None
         if self._carried:
-            self._release()
+            self._tell_held()
 
-    def _aside(self, entry: Entry) -> None:
+    def _other_record(self, entry: Entry) -> None:
         if entry.data:
             if isinstance(entry.data.message, Entry):
                 self._events += self._subagents.edits_in(entry.data.message)
@@ -177,46 +216,54 @@ class _Conversation:
             self._branches.pass_through(entry)
         elif entry.operation:
             self._queue.operate(entry)
+            # A report is queued when it comes, and the session may end before the model is shown it.
+            if isinstance(entry.content, str) and entry.content.startswith("<task-notification>"):
+                self._results.notify(entry.content)
         elif entry.type in ("user", "assistant") or (entry.message and entry.uuid):
-            self._skipped += 1  # part of the conversation, in a form that we do not know
+            self._conversation.skipped += 1  # part of the conversation, in a form that we do not know
         elif entry.subtype in ("turn_duration", "stop_hook_summary") and self._outcome is None:
-            self._may_have_answered = True
+            self._conversation.likely_end = ANSWERED
 
     def _attachment(self, entry: Entry, attachment: Attachment) -> None:
         if attachment.type == "queued_command":
-            self._events += self._queue.attach(attachment, epoch_seconds(entry.timestamp))
-        elif attachment.type in ("hook_additional_context", "file"):
-            self._carried += (Carried(text) for text in _attached(attachment) if text.startswith(OUR_MARK))
+            if queued := self._queue.attach(attachment, epoch_seconds(entry.timestamp)):
+                self._events += [*queued, *_images(attachment.prompt)]
+            elif isinstance(attachment.prompt, str):
+                self._results.notify(attachment.prompt)
+        elif attachment.type == "hook_additional_context" or attachment.type in _MENTIONS:
+            ours = [Carried(text) for text in _attached(attachment) if text.startswith(OUR_MARK)]
+            self._carried += ours
             # Context from the start of a session comes before the prompt that it belongs to.
             if self._outcome is None and attachment.hook_event != "SessionStart":
-                self._release()
+                self._tell_held()
+            # Files are also attached after a compaction, and those are not the user's choice.
+            path = attachment.filename or attachment.path
+            if path and not ours and self._new_prompt:
+                self._events.append(Mention(path))
+        elif attachment.type == "goal_status":
+            if attachment.met or attachment.sentinel:
+                self._events.append(Goal(None if attachment.met else attachment.condition))
         elif attachment.plan_file_path:
-            self._tools.plan_file = attachment.plan_file_path
+            self._results.plan_file = attachment.plan_file_path
 
-    def _release(self) -> None:
+    def _tell_held(self) -> None:
         self._events += self._queue.fed_to_turn()
         self._events += self._carried
         self._carried.clear()
 
     def _leave_turn(self) -> None:
-        if self._may_have_answered:
-            self._end_turn(ANSWERED)
-        self._tools.abandon()
+        if self._conversation.likely_end:
+            self._outcome = "answered"
+        self._conversation.leave_turn()
 
     def _end_turn(self, end: TurnEnd) -> None:
-        self._tools.abandon()
-        self._events.append(end)
-        self._outcome, self._may_have_answered = end.outcome, False
+        self._conversation.end_turn(end)
+        self._outcome = end.outcome
 
-    def _close(self) -> None:
-        self._leave_turn()
-        for prompt in self._queue.fed_to_turn() + self._queue.left_over():
-            # As part of an answered turn it would read as done.
-            self._events.append(Prompt(prompt.text, prompt.at) if self._outcome == "answered" else prompt)
-            self._outcome = None
-        self._release()
-        if self._skipped:
-            self._events.append(Skipped(self._skipped))
+
+def _images(content: Content) -> list[Image]:
+    blocks = content if isinstance(content, tuple) else ()
+    return [Image(Deferred(block.source, image_url)) for block in blocks if block.type == "image"]
 
 
 def _attached(attachment: Attachment) -> list[str]:

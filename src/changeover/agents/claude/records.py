@@ -1,7 +1,11 @@
-"""The fields that we read of a Claude Code transcript, from 1.0.95 to 2.1.358. Bulky ones stay `Raw`."""
+"""The fields that we read of a Claude Code transcript. Bulky ones stay `Raw` until they are asked for."""
 
-from msgspec import Raw, Struct, field
+from typing import Any
+
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
+
+from changeover.storage.stream import decode
 
 
 class Block(Struct, gc=False):
@@ -9,10 +13,11 @@ class Block(Struct, gc=False):
     text: str = ""
     id: str = ""
     name: str = ""
-    input: Raw = Raw(b"{}")
+    input: dict[str, Any] | None = None
     tool_use_id: str = ""
     content: Raw = Raw(b'""')
     is_error: bool | None = None
+    source: Raw = Raw(b"{}")
 
 
 Content = str | tuple[Block, ...] | None
@@ -41,6 +46,12 @@ class Attachment(Struct, gc=False, rename="camel"):
     origin: Origin | None = None
     is_meta: bool | None = None
     plan_file_path: str | None = None
+    filename: str | None = None
+    path: str | None = None
+    condition: str | None = None
+    met: bool = False
+    sentinel: bool = False
+    """Whether a goal's status was written by `/goal`, and not by a check of the goal."""
 
 
 class Progress(Struct, gc=False):
@@ -76,34 +87,11 @@ class Entry(Struct, gc=False, rename="camel"):
 
 
 class Item(Struct, gc=False):
-    """An entry of `TodoWrite` or of the task list."""
+    """An entry of the task list, or a task that runs in the background."""
 
     id: str | int = ""
-    content: str = ""
     subject: str = ""
     status: str = "pending"
-
-
-class Question(Struct, gc=False):
-    question: str = ""
-
-
-class Input(Struct, gc=False):
-    """The arguments of any tool."""
-
-    command: str = ""
-    file_path: str = ""
-    notebook_path: str = ""
-    description: str = ""
-    pattern: str = ""
-    url: str = ""
-    run_in_background: bool = False
-    todos: tuple[Item, ...] | None = None
-    task_id: str | int = field(default="", name="taskId")
-    subject: str = ""
-    status: str = ""
-    plan: str | None = None
-    questions: tuple[Question, ...] = ()
 
 
 class Annotation(Struct, gc=False):
@@ -121,10 +109,17 @@ class Result(Struct, gc=False, rename="camel"):
     answers: dict[str, str | list[str]] | None = None
     annotations: dict[str, Annotation] | None = None
     agent_id: str = ""
+    is_async: bool = False
+    background_task_id: str = ""
 
 
 class File(Struct, gc=False):
     content: str = ""
+
+
+class ImageSource(Struct, gc=False):
+    media_type: str = "image/png"
+    data: str = ""
 
 
 class Attached(Struct, gc=False):
@@ -132,9 +127,8 @@ class Attached(Struct, gc=False):
 
 
 ENTRY = Decoder(Entry)
-INPUT = Decoder(Input)
 RESULT = Decoder(Result)
-FILE = Decoder(File)
+IMAGE_SOURCE = Decoder(ImageSource)
 CONTENT: Decoder[Content] = Decoder(Content)
 ATTACHED: Decoder[str | list[str] | Attached | None] = Decoder(str | list[str] | Attached | None)
 
@@ -143,3 +137,12 @@ def texts_of(content: Content) -> list[str]:
     if isinstance(content, str):
         return [content]
     return [block.text for block in content or () if block.type == "text"]
+
+
+def result_text(content: Raw) -> str:
+    return "\n".join(texts_of(decode(content, CONTENT)))
+
+
+def image_url(source: Raw) -> str:
+    image = decode(source, IMAGE_SOURCE) or ImageSource()
+    return f"data:{image.media_type};base64,{image.data}"

@@ -1,46 +1,41 @@
-"""Where Codex keeps its rollouts."""
+"""Finds the other files of a Codex thread. The hook path uses this, so it imports next to nothing."""
 
 import os
 from collections.abc import Iterator
 
-from changeover.agents.shared import session_files
-
+_FOLDERS = ("sessions", "archived_sessions")
 _NAME_BEFORE_ID = len("rollout-2027-01-02T16-54-27-")
 
 
-def rollouts(folder: str, depth: int = 3) -> Iterator[os.DirEntry[str]]:
-    """Every rollout under `folder`, the one that was started last first."""
-    for entry in sorted(session_files.entries(folder), key=lambda entry: entry.name, reverse=True):
-        if entry.name.endswith((".jsonl", ".jsonl.zst")):
-            yield entry
-        elif depth:
-            yield from rollouts(entry.path, depth - 1)
-
-
-def files_in(home: str, wanted_id: str) -> Iterator[str]:
-    for name in ("sessions", "archived_sessions"):
-        yield from (file.path for file in rollouts(os.path.join(home, name)) if _has_id(file.name, wanted_id))
-
-
-def files_near(path: str, wanted_id: str) -> Iterator[str]:
-    """Beside the rollout at `path`, or else in the home that holds it."""
+def files_near(path: str, thread_id: str) -> Iterator[str]:
+    """Yield a thread's files that are beside the rollout at `path`, and then those anywhere in its home."""
     folder = os.path.dirname(os.path.abspath(path))
-    yield from (file.path for file in rollouts(folder, 0) if _has_id(file.name, wanted_id))
+    yield from _files_under(folder, thread_id, depth=0)
     for _ in range(4):
         folder, name = os.path.split(folder)
-        if name in ("sessions", "archived_sessions"):
-            yield from files_in(folder, wanted_id)
+        if name in _FOLDERS:
+            for each in _FOLDERS:
+                yield from _files_under(os.path.join(folder, each), thread_id, depth=3)
 
 
 def base_file(path: str, base_id: str) -> str | None:
-    """The file whose history the rollout at `path` continues."""
-    return next(
-        (file for file in files_near(path, base_id) if _ids(os.path.basename(file))[-1] == base_id), None
-    )
+    """Return the file whose history the rollout at `path` continues."""
+    files = files_near(path, base_id)
+    return next((file for file in files if _ids(os.path.basename(file))[-1] == base_id), None)
 
 
-def _has_id(name: str, wanted_id: str) -> bool:
-    return wanted_id in name and wanted_id in _ids(name)
+def _files_under(folder: str, thread_id: str, depth: int) -> Iterator[str]:
+    """Names begin with a date, so in reverse order the latest comes first."""
+    try:
+        names = sorted(os.listdir(folder), reverse=True)
+    except OSError:
+        return
+    for name in names:
+        if name.endswith((".jsonl", ".jsonl.zst")):
+            if thread_id in name and thread_id in _ids(name):
+                yield os.path.join(folder, name)
+        elif depth:
+            yield from _files_under(os.path.join(folder, name), thread_id, depth - 1)
 
 
 def _ids(name: str) -> list[str]:

@@ -1,19 +1,153 @@
-"""A rollout's header and lines, whichever format it is in and however many files it spans."""
+"""A Codex rollout's header and lines, whichever format it is in and however many files it spans.
+
+The oldest format that we read is the one before 0.39, which has bare items and no events.
+"""
 
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
 
 from changeover.agents.codex.places import base_file
-from changeover.agents.codex.records import LINE, META, PAYLOAD, Line, Meta
 from changeover.errors import UserError
-from changeover.storage.stream import read_records
+from changeover.storage.stream import decode, read_records
 
 _OPENING_RECORDS = 20
 _BARE = "bare"
 
 
+class Part(Struct, gc=False):
+    text: str = ""
+    image_url: Raw = Raw()
+
+
+class Change(Struct, gc=False):
+    type: str = "update"
+    move_path: str | None = None
+
+
+class Provenance(Struct, gc=False):
+    content_item_kinds: tuple[str, ...] = ()
+
+
+class Failure(Struct, gc=False):
+    message: str = ""
+
+
+class ThreadGoal(Struct, gc=False):
+    objective: str = ""
+    status: str = "active"
+
+
+class Payload(Struct, gc=False):
+    """The payload of any record, or an item inside one."""
+
+    type: str = ""
+    id: str | None = None
+    role: str = ""
+    content: tuple[Part, ...] | str | None = None
+    name: str = ""
+    arguments: str | dict[str, Any] | None = None
+    input: str = ""
+    call_id: str | None = None
+    output: str | tuple[Raw, ...] | None = None
+    provenance: Provenance | None = field(default=None, name="internal_chat_message_metadata_passthrough")
+    item: "Payload | None" = None
+    message: str = ""
+    text: str = ""
+    cwd: str | None = None
+    command: str | tuple[str, ...] = ""
+    action: dict[str, Any] | None = None
+    status: str | None = None
+    aggregated_output: Raw = Raw(b'""')
+    exit_code: int | None = None
+    source: str | dict[str, Raw] | None = None
+    changes: dict[str, Change] | None = None
+    success: bool | None = None
+    error: Failure | str | None = None
+    kind: str | None = None
+    num_turns: int = 0
+    agent_thread_id: str | None = None
+    agent_path: str | None = None
+    author: str | None = None
+    goal: ThreadGoal | None = None
+    server: str = ""
+    tool: str = ""
+    result: Raw = Raw(b"null")
+    query: str = ""
+
+
+class Line(Struct, gc=False):
+    timestamp: str | None = None
+    ordinal: int | None = None
+    type: str = ""
+    payload: Payload | None = None
+
+
+class HistoryBase(Struct, gc=False):
+    thread_id: str = ""
+    end_ordinal_exclusive: int = 0
+
+
+class Meta(Struct, gc=False):
+    """A `session_meta` line or its payload, or the bare first line of the oldest format."""
+
+    type: str = ""
+    payload: "Meta | None" = None
+    id: str = ""
+    timestamp: str | None = None
+    instructions: Raw = Raw()
+    cwd: str | None = None
+    source: str | dict[str, Raw] | None = None
+    thread_source: str | None = None
+    parent_thread_id: str | None = None
+    history_base: HistoryBase | None = None
+    subagent_history_start_ordinal: int | None = None
+    """Where a forked subagent's own lines begin."""
+
+
+class Answer(Struct, gc=False):
+    answers: tuple[str, ...] = ()
+
+
+class JsonOutput(Struct, gc=False):
+    """A tool's output, where that is JSON."""
+
+    output: str = ""
+    exit_code: int | None = None
+    metadata: "JsonOutput | None" = None
+    answers: dict[str, Answer] | None = None
+    agent_id: str | None = None
+    task_name: str | None = None
+
+
+LINE = Decoder(Line)
+PAYLOAD = Decoder(Payload)
+META = Decoder(Meta)
+ARGUMENTS = Decoder(dict[str, Any])
+JSON_OUTPUT = Decoder(JsonOutput)
+PART = Decoder(Part)
+TEXT = Decoder(str)
+
+
+def texts_of(content: tuple[Part, ...] | str | None) -> list[str]:
+    return [content] if isinstance(content, str) else [part.text for part in content or () if part.text]
+
+
+def text_of(content: tuple[Part, ...] | str | None) -> str:
+    if isinstance(content, tuple) and len(content) == 1:
+        return content[0].text.strip()
+    return "\n".join(texts_of(content)).strip()
+
+
+def decoded_text(value: Raw) -> str:
+    return decode(value, TEXT) or ""
+
+
 def read_meta(path: str) -> Meta | None:
-    """None if the file is no rollout, and an empty header if it is one that has lost its own."""
+    """Return the header: None if the file is no rollout, and an empty one if the rollout has lost its own."""
     if path.endswith(".zst"):
         raise UserError(f"{path} is compressed. Unpack it with `zstd -d`, or resume it once in Codex.")
     for line in filter(None, islice(read_records(path, META), _OPENING_RECORDS)):
@@ -27,7 +161,7 @@ def read_meta(path: str) -> Meta | None:
 
 
 def read_lines(path: str) -> Iterator[Line | None]:
-    """The whole thread. In 0.177.4 a rewind or a fork starts a new file, which names the part it keeps."""
+    """Read the whole thread. In 0.177.4 a rewind or a fork starts a new file, which names what it keeps."""
     meta = read_meta(path)
     if meta and meta.type == _BARE:
         # The oldest format is bare items, with no envelope and no events.
@@ -46,7 +180,7 @@ def read_lines(path: str) -> Iterator[Line | None]:
 
 
 def read_subagent_lines(path: str) -> Iterator[Line | None]:
-    """Without the copy of its parent's history that a forked subagent opens with."""
+    """Read a subagent's lines, without the copy of its parent's history that a forked one opens with."""
     start = (read_meta(path) or Meta()).subagent_history_start_ordinal or 0
     return (line for line in read_records(path, LINE) if line and not 0 < (line.ordinal or 0) < start)
 

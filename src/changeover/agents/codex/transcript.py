@@ -1,7 +1,47 @@
-"""Codex's sessions at rest."""
+"""Where Codex keeps its sessions: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`."""
 
+import os
+from itertools import islice
+
+from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
-from changeover.agents.codex.sessions import find_sessions, session_at, session_by_id
-from changeover.agents.shared.session_files import modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+
+
+def _read_header(path: str) -> Header | None:
+    meta = rollout.read_meta(path)
+    if meta is None:
+        return None
+    is_started_by_codex = isinstance(meta.source, dict) and "custom" not in meta.source
+    is_subagents = is_started_by_codex or meta.thread_source == "subagent"
+    return Header(
+        id=meta.id or os.path.splitext(os.path.basename(path))[0][-36:],
+        folder=meta.cwd or _stated_folder(path),
+        parent_id=(meta.parent_thread_id or "") if is_subagents else None,
+        # Codex also starts threads by itself, such as those that consolidate its memory.
+        is_users=meta.thread_source in (None, "user"),
+    )
+
+
+def _stated_folder(path: str) -> str:
+    """The oldest format names its folder only to the model."""
+    lines = filter(None, islice(rollout.read_lines(path), 10))
+    texts = (text for line in lines if line.payload for text in rollout.texts_of(line.payload.content))
+    return next(filter(None, map(messages.stated_folder, texts)), "")
+
+
+# A session that is resumed stays in the folder of its first day, so every day is searched.
+_FILES = SessionFiles(
+    AGENT.name,
+    ("sessions/*/*/*/*{id}*.jsonl", "sessions/*{id}*.jsonl"),
+    _read_header,
+    read_events,
+    archive_patterns=(
+        "sessions/*/*/*/*{id}*.jsonl.zst",
+        "archived_sessions/*{id}*.jsonl*",
+        "archived_sessions/*/*/*/*{id}*.jsonl*",
+    ),
+)
+find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

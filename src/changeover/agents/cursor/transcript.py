@@ -1,51 +1,145 @@
-"""Cursor's sessions at rest: `projects/<slug>/agent-transcripts/<id>/<id>.jsonl`."""
+"""Cursor's sessions: `projects/<slug>/agent-transcripts/<id>/<id>.jsonl`.
+
+They hold tool calls but no results. A call that the model went on from has run, with an unknown outcome.
+"""
 
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
+from msgspec.json import Decoder
+
 from changeover.agents.cursor import AGENT
-from changeover.agents.cursor.conversation import is_cursors, read_events
-from changeover.agents.shared import session_files
-from changeover.agents.shared.session_files import Wanted, entries, modified_at
+from changeover.agents.cursor.live import is_answer
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
+from changeover.agents.engine.tools import Arguments, Tool, patch_edits
+from changeover.agents.fields import object_at, objects_in, text
+from changeover.agents.protocols import Json
+from changeover.events import Event, TurnEnd
 from changeover.storage.jsonl import first_records
+from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
 
-
-def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
-    projects = entries(os.path.join(home, "projects"))
-    if root is not None:
-        in_worktree = session_files.worktree_test(root)
-        projects = [p for p in projects if any(map(in_worktree, _folders_called(_slug(p.name), root)))]
-    chats = (chat for project in projects for chat in entries(os.path.join(project, "agent-transcripts")))
-    found = (_session_in(os.path.dirname(chat), chat.name.removesuffix(".jsonl")) for chat in chats)
-    return iter(sorted(filter(None, found), key=lambda session: -(modified_at(session) or 0)))
+_RECORD = Decoder(Json)
+_OPEN, _CLOSE = "<user_query>", "</user_query>"
 
 
-def session_by_id(home: str, session_id: str) -> Session | None:
-    projects = entries(os.path.join(home, "projects")) if session_files.is_plain_id(session_id) else []
-    found = (_session_in(os.path.join(project, "agent-transcripts"), session_id) for project in projects)
-    return next(filter(None, found), None)
+def _edited_path(arguments: Arguments) -> str:
+    return next(
+        filter(None, (text(arguments.get(key)) for key in ("path", "file_path", "target_notebook"))), ""
+    )
 
 
-def session_at(path: str) -> Session | None:
-    if not any(map(is_cursors, islice(first_records(path), 3))):
+_TOOLS = {
+    **dict.fromkeys(
+        ("Write", "StrReplace", "Edit", "MultiEdit", "EditNotebook", "Delete", "ApplyPatch"),
+        Tool("edit", _edited_path),
+    ),
+    "Shell": Tool("command", "command"),
+    "Read": Tool("read", "path"),
+    "Grep": Tool("search", "pattern", place="path"),
+    "Glob": Tool("search", "glob_pattern", place="target_directory"),
+    "WebFetch": Tool("web", "url"),
+    "WebSearch": Tool("web", "search_term"),
+    "Task": Tool("subagent", "description", job="prompt"),
+    "TodoWrite": Tool("plan", todos=("todos", "content")),
+    "CreatePlan": Tool("plan", plan="plan"),
+}
+
+
+def read_events(session: Session) -> Iterator[Event]:
+    todos: dict[str, Json] = {}
+    return Conversation(_TOOLS).read(read_records(session.path, _RECORD), partial(_read_record, todos))
+
+
+def _read_record(todos: dict[str, Json], record: Json, conversation: Conversation) -> None:
+    if not _is_cursors(record):
+        return
+    blocks = _blocks(record)
+    words = "\n\n".join(
+        filter(None, (text(block.get("text")) for block in blocks if block.get("type") == "text"))
+    )
+    end = _turn_end(record) if record.get("type") == "turn_ended" else None
+    if record.get("role") != "user" and end != INTERRUPTED:
+        _end_calls(conversation)
+    if end:
+        conversation.end_turn(end)
+    elif record.get("role") == "user":
+        conversation.leave_turn()
+        if typed := _typed(words):
+            conversation.begin_turn(typed)
+    else:
+        reply = words.rstrip().removesuffix("[REDACTED]").strip()  # the mark stands where reasoning was
+        conversation.reply(reply)
+        if reply and is_answer(record):
+            conversation.end_turn(ANSWERED)
+        for index, call in enumerate(block for block in blocks if block.get("type") == "tool_use"):
+            conversation.begin_call(index, text(call.get("name")) or "tool", _arguments(call, todos))
+
+
+def _arguments(call: Json, todos: dict[str, Json]) -> Arguments:
+    """`TodoWrite` may give only the items that changed, so `todos` keeps the whole list."""
+    given = object_at(call, "input") or {"patch": call.get("input")}
+    if call.get("name") != "TodoWrite":
+        return given
+    if not given.get("merge"):
+        todos.clear()
+    for item in objects_in(given.get("todos")):
+        key = str(item.get("id") or item.get("content"))
+        todos[key] = todos.get(key, {}) | item
+    return {"todos": list(todos.values())}
+
+
+def _end_calls(conversation: Conversation) -> None:
+    for index, call in list(conversation.open_calls.items()):
+        if call.name == "ApplyPatch":
+            patch = next(filter(None, map(text, call.arguments.values())), "")
+            conversation.end_call(index, "unknown", edits=patch_edits(patch, None))
+        else:
+            conversation.end_call(index, "unknown", edits="deleted" if call.name == "Delete" else "edited")
+
+
+def _is_cursors(record: Json) -> bool:
+    is_message = record.get("role") in ("user", "assistant") and "content" in object_at(record, "message")
+    return record.get("type") == "turn_ended" or (is_message and "type" not in record)
+
+
+def _blocks(record: Json) -> list[Json]:
+    content = object_at(record, "message").get("content")
+    return [{"type": "text", "text": content}] if isinstance(content, str) else objects_in(content)
+
+
+def _typed(words: str) -> str:
+    """Cursor wraps what the user typed, and puts its own tags around that."""
+    _, opened, rest = words.partition(_OPEN)
+    if opened:
+        return (rest.rpartition(_CLOSE)[0] or rest).strip()
+    words = words.strip()
+    return "" if words.startswith("<") and words.endswith(">") else words
+
+
+def _turn_end(record: Json) -> TurnEnd:
+    status, error = record.get("status"), text(record.get("error"))
+    if status == "aborted" or "User aborted" in (error or ""):
+        return INTERRUPTED
+    return ANSWERED if status == "success" else TurnEnd("failed", error)
+
+
+def _read_header(path: str) -> Header | None:
+    if not any(map(_is_cursors, islice(first_records(path), 3))):
         return None
-    path = os.path.abspath(path)
     parent, folder = os.path.split(os.path.dirname(path))
-    if folder == "subagents":
-        raise session_files.subagent_error(path, os.path.basename(parent))
-    return Session(agent=AGENT.name, id=os.path.splitext(os.path.basename(path))[0], path=path)
+    session_id = os.path.splitext(os.path.basename(path))[0]
+    return Header(session_id, parent_id=os.path.basename(parent) if folder == "subagents" else None)
 
 
-def _session_in(transcripts: str, session_id: str) -> Session | None:
-    """In a folder of its own, or, from older releases, beside the others."""
-    name = f"{session_id}.jsonl"
-    paths = (os.path.join(transcripts, session_id, name), os.path.join(transcripts, name))
-    return next((Session(agent=AGENT.name, id=session_id, path=p) for p in paths if os.path.isfile(p)), None)
+def _is_for_worktree(project: str, worktree: Worktree) -> bool:
+    return any(map(worktree.holds, _folders_called(_slug(os.path.basename(project)), worktree.root)))
 
 
 def _slug(path: str) -> str:
@@ -61,3 +155,9 @@ def _folders_called(slug: str, folder: str) -> Iterator[str]:
         for child in entries(folder):
             if child.is_dir(follow_symlinks=False):
                 yield from _folders_called(slug, child.path)
+
+
+# Older releases keep a transcript beside the others, and not in a folder of its own.
+_PATTERNS = ("projects/*/agent-transcripts/{id}/{id}.jsonl", "projects/*/agent-transcripts/{id}.jsonl")
+_FILES = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)
+find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

@@ -1,4 +1,4 @@
-"""A session's log as events.
+"""Reads a Gemini CLI session as events.
 
 The log is not replayed as Gemini CLI replays it. That would lose all that came before a compression, and a
 prompt whose request failed. Instead each message is told when it first appears, and copies are passed over.
@@ -7,134 +7,135 @@ prompt whose request failed. Instead each message is told when it first appears,
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.fields import epoch_seconds
-from changeover.agents.gemini import log, tools, wording
-from changeover.agents.gemini.records import Record, ToolCall, read_session, texts_of
-from changeover.agents.shared.transcribing import ANSWERED
+from changeover.agents.gemini import log, records, tools
+from changeover.agents.gemini.records import Record, texts_of
 from changeover.agents.signals import OUR_MARK
-from changeover.events import Carried, CutOff, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from changeover.events import Carried, Event, Image, Mention, Procedure, Rewind, Summary, TurnEnd
 from changeover.tasks import Session
 
-_INTERRUPTED = "[The previous response was interrupted before it completed.]"
+_NO_REPLY = "[The previous response was interrupted before it completed.]"
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    reader = _Reader(log.project_of(log.folder_of(session.path)))
-    skipped = 0
-    for record, following in pairwise(chain(read_session(session.path), [None])):
-        if record is None:
-            skipped += 1
-        else:
-            yield from reader.read(record, following)
-    yield from reader.close_log()
-    if skipped:
-        yield Skipped(skipped)
+    conversation = Conversation(tools.TOOLS, log.project_of(log.folder_of(session.path)))
+    reader = _Reader(conversation)
+    pairs = pairwise(chain(records.read_session(session.path), [None]))
+    with_following = ((record, following) if record else None for record, following in pairs)
+    return conversation.read(with_following, reader.read, reader.close)
 
 
 class _Reader:
-    def __init__(self, project: str | None) -> None:
-        self._project = project
+    """No record ends a turn, so the conversation's `likely_end` holds how it stands after each one."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
         self._turns = 0
         self._turns_before: dict[str, int] = {}
         """For each message, how many turns a rewind to it leaves."""
         self._copies: list[str] | None = None
         """While a compression writes the latest turns again: the new ids of their prompts."""
         self._told: set[int] = set()
-        self._open_calls: dict[str, ToolCall] = {}
-        self._end: TurnEnd | None = None
         self._unanswered: str | None = None
-        self._was_dropped = self._was_cut_off = False
+        """The last prompt, until the model responds to it."""
+        self._has_failed = False
+        self._was_command_terminated = False
 
-    def read(self, record: Record, following: Record | None) -> Iterator[Event]:
+    def read(self, pair: tuple[Record, Record | None], _: Conversation) -> None:
+        record, following = pair
         if record.type:
-            yield from self._message(record, following)
+            self._message(record, following)
             return
         self._end_copies()
         if record.rewind_to:
-            yield from self._rewind(record.rewind_to)
+            self._rewind(record.rewind_to)
         elif messages := (record.set or record).messages:
             self._copies = [] if self._turns else None
             for message, after in zip(messages, [*messages[1:], None], strict=True):
-                yield from self._message(message, after)
+                self._message(message, after)
             self._end_copies()
 
-    def close_log(self) -> Iterator[Event]:
-        """While it is being stopped, the CLI can still get the model's words on the command that it ended."""
-        if self._was_cut_off and self._end == ANSWERED:
-            self._end = None
-        return self._close_turn()
+    def close(self) -> None:
+        """A CLI that is being stopped can still remark on the command that it ended. That is no answer."""
+        if self._was_command_terminated and self._conversation.likely_end == ANSWERED:
+            self._conversation.likely_end = None
 
-    def _close_turn(self) -> Iterator[Event]:
-        """Only now is it known that the last words were not followed by a tool call."""
-        yield from map(tools.cut_off, self._open_calls.values())
-        if self._end:
-            yield self._end
-        self._open_calls, self._end, self._was_cut_off = {}, None, False
-
-    def _message(self, message: Record, following: Record | None) -> Iterator[Event]:
+    def _message(self, message: Record, following: Record | None) -> None:
+        conversation = self._conversation
         is_new = not message.id or message.id not in self._turns_before
         self._turns_before.setdefault(message.id, self._turns)
         if is_new and (message.tokens or message.type not in ("user", "gemini")):
             self._end_copies()
         if message.type == "gemini":
             if self._copies is None:
-                yield from self._reply(message, is_new)
+                self._reply(message, is_new)
         elif not is_new:
             return
         elif message.type == "user":
-            yield from self._user(message, following)
+            self._user(message, following)
         elif (words := "".join(texts_of(message.content))) == log.CANCELLED:
-            self._end = TurnEnd("interrupted")
-        elif message.type == "error" and (words.startswith(log.API_ERROR) or self._end is None):
-            self._end, self._was_dropped = TurnEnd("failed", words.partition("\n")[0]), True
+            conversation.likely_end = INTERRUPTED
+        elif message.type == "error" and (words.startswith(log.API_ERROR) or conversation.likely_end is None):
+            conversation.likely_end, self._has_failed = TurnEnd("failed", words.partition("\n")[0]), True
 
-    def _user(self, message: Record, following: Record | None) -> Iterator[Event]:
-        if (summary := wording.summary_in(message, following)) is not None:
+    def _user(self, message: Record, following: Record | None) -> None:
+        if (summary := records.summary_in(message, following)) is not None:
             self._copies = []
-            yield Summary(summary)
-        elif (typed := wording.typed_text(message)) and self._copies is not None:
+            self._conversation.add(Summary(summary))
+        elif (typed := records.typed_text(message)) and self._copies is not None:
             self._copies.append(message.id)
         elif typed:
-            yield from self._close_turn()
-            if self._was_dropped and typed == self._unanswered:  # the same request, sent again
-                self._turns = self._turns_before[message.id] = self._turns - 1
-                yield Rewind(1)
-            self._turns += 1
-            yield Prompt(typed, epoch_seconds(message.timestamp))
-            if typed.startswith(OUR_MARK):
-                yield from map(Carried, wording.attached_files(message))
-            self._unanswered, self._was_dropped = typed, False
+            self._prompt(message, typed)
 
-    def _reply(self, message: Record, is_new: bool) -> Iterator[Event]:
-        """One message is written again as its tool calls advance."""
+    def _prompt(self, message: Record, typed: str) -> None:
+        conversation = self._conversation
+        conversation.leave_turn()
+        if self._has_failed and typed == self._unanswered:  # the same request, sent again
+            self._turns = self._turns_before[message.id] = self._turns - 1
+            conversation.add(Rewind(1))
+        self._turns += 1
+        self._unanswered, self._has_failed, self._was_command_terminated = typed, False, False
+        conversation.begin_turn(typed, epoch_seconds(message.timestamp))
+        for name, content in records.attached_files(message):
+            conversation.add(Carried(content) if typed.startswith(OUR_MARK) else Mention(name))
+        conversation.events += map(Image, records.image_urls(message))
+        # A custom command is shown as it was typed, and sent as its text.
+        if typed.startswith("/") and (sent := records.sent_text(message)) != typed:
+            conversation.add(Procedure(typed.split()[0][1:], sent))
+
+    def _reply(self, message: Record, is_new: bool) -> None:
+        """One message is written again each time that its tool calls advance."""
+        conversation = self._conversation
         words = "".join(texts_of(message.content)).strip()
-        if words and words != _INTERRUPTED and self._is_first_telling(message.id, words):
-            self._end, self._unanswered = ANSWERED, None
-            yield Reply(words, epoch_seconds(message.timestamp))
+        if words and words != _NO_REPLY and self._is_first_telling(message.id, words):
+            conversation.likely_end, self._unanswered = ANSWERED, None
+            conversation.reply(words, epoch_seconds(message.timestamp))
         elif is_new and message.tokens:
-            self._end = None
+            conversation.likely_end = None
         for index, call in enumerate(message.tool_calls):
             key = f"{message.id}/{call.id or index}"
             if hash((key, "")) in self._told:
                 continue
-            if self._end == ANSWERED:
-                self._end = None
-            self._open_calls[key], self._unanswered = call, None
+            end, self._unanswered = conversation.likely_end, None
+            conversation.begin_call(key, call.name, call.args)
+            if end != ANSWERED:  # a call can be recorded after the error or the interruption that ended it
+                conversation.likely_end = end
             if call.status in tools.FINISHED and self._is_first_telling(key, ""):
-                events = list(tools.events_of(self._open_calls.pop(key), self._project))
-                self._was_cut_off = call.status == "success" and CutOff in map(type, events)
-                yield from events
+                outcome = tools.end_call(conversation, key, call)
+                self._was_command_terminated = call.status == "success" and outcome == "cut_off"
 
-    def _rewind(self, message_id: str) -> Iterator[Event]:
+    def _rewind(self, message_id: str) -> None:
+        conversation = self._conversation
         kept = self._turns_before.get(message_id, self._turns)
-        is_open = self._end is None or (self._was_dropped and self._unanswered)
+        is_open = conversation.likely_end is None or (self._has_failed and self._unanswered)
         if kept == self._turns - 1 and is_open:
             # The user can rewind only between turns, so this is the CLI taking back a request that failed.
-            self._end, self._was_dropped = self._end or TurnEnd("failed"), True
+            conversation.likely_end, self._has_failed = conversation.likely_end or TurnEnd("failed"), True
         elif kept < self._turns:
-            yield from self._close_turn()
-            yield Rewind(self._turns - kept)
-            self._turns, self._unanswered = kept, None
+            conversation.leave_turn()
+            conversation.add(Rewind(self._turns - kept))
+            self._turns, self._unanswered, self._was_command_terminated = kept, None, False
 
     def _end_copies(self) -> None:
         for back, message_id in enumerate(reversed(self._copies or ()), 1):

@@ -1,17 +1,37 @@
-"""What each of Gemini CLI's tool calls comes to."""
+"""Gemini CLI's tools, and how their calls ended."""
 
 import os
 import re
-from collections.abc import Iterator
+from typing import Any
 
+from msgspec import Raw
+from msgspec.json import Decoder
+
+from changeover.agents.engine.conversation import Conversation
+from changeover.agents.engine.tools import Tool, first_question, resolve
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini.records import ToolCall
-from changeover.agents.shared.transcribing import resolve, todo_list
-from changeover.events import Command, CutOff, Disclosure, Edit, Event, Plan, Prompt
-from changeover.redaction.sources import may_disclose
+from changeover.events import Deferred, Edit, Outcome, Procedure, Prompt
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_text
+from changeover.storage.stream import decode
 
+TOOLS = {
+    **dict.fromkeys(("replace", "write_file"), Tool("edit", "file_path")),
+    **dict.fromkeys(
+        ("glob", "grep_search", "search_file_content"), Tool("search", "pattern", place="dir_path")
+    ),
+    "run_shell_command": Tool("command", "command"),
+    "read_file": Tool("read", "file_path"),
+    "list_directory": Tool("search", "dir_path"),
+    "web_fetch": Tool("web", "prompt"),
+    "google_web_search": Tool("web", "query"),
+    "invoke_agent": Tool("subagent", "agent_name", job="prompt"),
+    "write_todos": Tool("plan", todos=("todos", "description")),
+    "exit_plan_mode": Tool("plan", plan="plan"),
+    "ask_user": Tool("question", first_question),
+    "activate_skill": Tool("other", "name"),
+}
 FINISHED = ("success", "error", "cancelled")
 PLAN_APPROVED = "Plan approved: "
 
@@ -20,53 +40,76 @@ _STATUS_LINE = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID
 # The signal with which Gemini CLI ends its command when it is stopped itself.
 _TERMINATED = "15"
 _FEEDBACK = "Plan rejected. User feedback: "
+_PARTS: Decoder[Any] = Decoder()
 
 
-def events_of(call: ToolCall, folder: str | None) -> Iterator[Event]:
-    """For a call that has finished."""
+def end_call(conversation: Conversation, key: str, call: ToolCall) -> Outcome:
+    """Tell a call that has finished, and return how it did."""
+    output = Deferred(call.result, _output)
     if call.status == "cancelled":
-        yield cut_off(call)
-    elif call.name == "run_shell_command":
-        yield from _command(call)
-    elif call.status != "success":
-        return
-    elif call.name == "read_file":
-        if may_disclose(str(call.args.get("file_path") or call.args.get("absolute_path"))):
-            yield Disclosure(_output(call))
-    elif call.name in ("replace", "write_file"):
-        shown = object_at(call.result_display)
-        if path := text(shown.get("filePath")) or text(call.args.get("file_path")):
-            is_new = shown.get("isNewFile") or _output(call).startswith(
-                ("Successfully created", "Created new")
-            )
-            yield Edit(resolve(path, folder), "created" if is_new else "edited")
-    elif call.name == "write_todos":
-        todos = objects_in(call.args.get("todos"))
-        yield todo_list((text(todo.get("description")) or "", str(todo.get("status"))) for todo in todos)
-    elif call.name == "ask_user":
-        answers = object_at(parse_object(_output(call).encode()), "answers")
-        for index, question in enumerate(objects_in(call.args.get("questions"))):
-            if answer := text(answers.get(str(index))):
-                yield Prompt(answer, kind="answer", question=text(question.get("question")))
-    elif call.name == "exit_plan_mode":
-        yield from _verdict_on_plan(call)
+        conversation.end_call(key, "cut_off")
+        return "cut_off"
+    if call.name == "run_shell_command":
+        outcome, printed, exit_code = _command_result(call)
+        conversation.end_call(key, outcome, printed, exit_code)
+        return outcome
+    if call.status != "success":
+        conversation.end_call(key, "failed", output)
+        return "failed"
+    if call.name == "exit_plan_mode":
+        call.args["plan"] = _approved_plan(call)
+    edits = _edits(call, conversation.folder) if call.name in ("replace", "write_file") else []
+    conversation.end_call(key, "ok", output, edits=edits)
+    conversation.events += _instructions_in(call)
+    return "ok"
 
 
-def cut_off(call: ToolCall) -> CutOff:
-    subjects = (text(call.args.get(key)) for key in ("command", "file_path", "dir_path", "pattern", "prompt"))
-    return CutOff(call.name, next(filter(None, subjects), ""))
+def _edits(call: ToolCall, folder: str | None) -> list[Edit]:
+    shown = object_at(call.result_display)
+    path = text(shown.get("filePath")) or text(call.args.get("file_path"))
+    is_new = shown.get("isNewFile") or _output(call.result).startswith(
+        ("Successfully created", "Created new")
+    )
+    return [Edit(resolve(path, folder), "created" if is_new else "edited")] if path else []
 
 
-def _output(call: ToolCall) -> str:
-    responses = (object_at(part, "functionResponse", "response") for part in objects_in(call.result))
+def _instructions_in(call: ToolCall) -> list[Prompt | Procedure]:
+    """Return what a result gave the model to follow: the user's answers, or a skill."""
+    if call.name == "activate_skill":
+        return [Procedure(text(call.args.get("name")) or "skill", _output(call.result))]
+    if call.name == "ask_user":
+        answers = object_at(parse_object(_output(call.result).encode()), "answers")
+        return [
+            Prompt(answer, kind="answer", question=text(question.get("question")))
+            for index, question in enumerate(objects_in(call.args.get("questions")))
+            if (answer := text(answers.get(str(index))))
+        ]
+    if call.name == "exit_plan_mode" and (output := _output(call.result)).startswith(_FEEDBACK):
+        feedback = output.removeprefix(_FEEDBACK).partition("\n\nThe plan is stored at")[0]
+        return [Prompt(feedback, kind="answer", question="Is the plan approved?")]
+    return []
+
+
+def _approved_plan(call: ToolCall) -> str | None:
+    """The transcript has only the plan's path, so its text is read from that file."""
+    shown = text(call.result_display) or ""
+    if not shown.startswith(PLAN_APPROVED):
+        return None
+    path = shown.removeprefix(PLAN_APPROVED)
+    is_plan = path.endswith(".md") and os.path.isfile(path)
+    return (read_text(path) if is_plan else None) or f"The plan was in {path}."
+
+
+def _output(result: Raw) -> str:
+    parts = objects_in(decode(result, _PARTS))
+    responses = (object_at(part, "functionResponse", "response") for part in parts)
     output = "".join(text(each.get("output")) or text(each.get("error")) or "" for each in responses)
     return _WRAPPING.sub("", output)
 
 
-def _command(call: ToolCall) -> Iterator[Event]:
-    """A command that fails is still a `success`: only the last lines of its output tell."""
-    command = text(call.args.get("command")) or ""
-    lines, status = _output(call).split("\n"), dict[str, str]()
+def _command_result(call: ToolCall) -> tuple[Outcome, str, int | None]:
+    """A command that fails still has the status `success`. Only the last lines of its output tell."""
+    lines, status = _output(call.result).split("\n"), dict[str, str]()
     while lines and (found := _STATUS_LINE.fullmatch(lines[-1])) and found[1] not in status:
         if found[1]:
             status[found[1]] = found[2]
@@ -76,22 +119,7 @@ def _command(call: ToolCall) -> Iterator[Event]:
     before, label, after = "\n".join(lines).partition("Output: ")
     output, signal = after if label else before, status.get("Signal", "0")
     if signal == _TERMINATED:
-        yield cut_off(call)
-    elif call.status == "error" or exit_code or signal not in ("0", "(none)"):
-        yield Command(command, True, exit_code, output)
-    else:
-        yield Command(command)
-        if may_disclose(command):
-            yield Disclosure(output)
-
-
-def _verdict_on_plan(call: ToolCall) -> Iterator[Event]:
-    """The plan itself is only in a file."""
-    shown, output = text(call.result_display) or "", _output(call)
-    if shown.startswith(PLAN_APPROVED):
-        path = shown.removeprefix(PLAN_APPROVED)
-        is_plan = path.endswith(".md") and os.path.isfile(path)
-        yield Plan((read_text(path) if is_plan else None) or f"The plan was in {path}.")
-    elif output.startswith(_FEEDBACK):
-        feedback = output.removeprefix(_FEEDBACK).partition("\n\nThe plan is stored at")[0]
-        yield Prompt(feedback, kind="answer", question="Is the plan approved?")
+        return "cut_off", output, None
+    if call.status == "error" or exit_code or signal not in ("0", "(none)"):
+        return "failed", output, exit_code
+    return "ok", output, None

@@ -1,18 +1,35 @@
-"""`updates.jsonl` as events. Unlike `chat_history.jsonl` it only grows, so compaction loses nothing."""
+"""Reads Grok Build's `updates.jsonl` as events. The oldest release that we read is 1.0.3.
+
+Unlike `chat_history.jsonl` that file only grows, so a compaction loses nothing.
+"""
 
 import os
 import re
 from collections.abc import Iterator
 
-from changeover.agents.fields import objects_in, text
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.tools import Tool, first_question, todo_list
+from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.grok import files
-from changeover.agents.grok.records import LINE, Line, Meta, Text, Update
-from changeover.agents.grok.tools import Call, begin_call, end_call
-from changeover.agents.shared.transcribing import todo_list
-from changeover.events import Command, Event, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
-from changeover.storage.stream import read_records
+from changeover.agents.grok.records import INPUT, LINE, RESULT, Line, Meta, Result, Text, Update
+from changeover.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
+from changeover.storage.stream import decode, read_records
 from changeover.tasks import Session
 
+_TOOLS = {
+    **dict.fromkeys(("search_replace", "write"), Tool("edit", "file_path")),
+    "run_terminal_command": Tool("command", "command"),
+    "read_file": Tool("read", "target_file"),
+    "grep": Tool("search", "pattern", place="path"),
+    "list_dir": Tool("search", "target_directory"),
+    "web_fetch": Tool("web", "url"),
+    "web_search": Tool("web", "query"),
+    "spawn_subagent": Tool("subagent", "description", job="prompt"),
+    "todo_write": Tool("plan"),
+    "exit_plan_mode": Tool("plan", plan="plan"),
+    "ask_user_question": Tool("question", first_question),
+}
+_NOBODY_ANSWERED = "No user is available"
 _NO_META = Meta()
 _INTERJECTION = re.compile(r"The user sent a message while [^\n]*\n<user_query>\n(.*)\n</user_query>", re.S)
 _SUMMARY_OPENING = "This session is being continued"
@@ -21,109 +38,134 @@ _BREAKS = ("user_message_chunk", "tool_call", "turn_completed", "rewind_marker",
 
 
 def read_events(session: Session) -> Iterator[Event]:
-    if not files.holds_signals(session.path):
-        yield from _Conversation(session.path).read()
+    if files.holds_signals(session.path):
+        return iter(())
+    summary = files.document(files.beside(session.path, files.SUMMARY))
+    conversation = Conversation(_TOOLS, text(object_at(summary, "info").get("cwd")))
+    reader = _Reader(conversation, session.path)
+    return conversation.read(read_records(session.path, LINE), reader.read, reader.end_reply)
 
 
-class _Conversation:
-    def __init__(self, path: str) -> None:
-        self._path, self._folder = path, files.beside(path, "")
-        self._calls: dict[str, Call] = {}
+class _Reader:
+    def __init__(self, conversation: Conversation, path: str) -> None:
+        self._conversation, self._path = conversation, path
         self._reply: list[str] = []
         self._replied_at: float | None = None
         self._prompt_indexes: list[int] = []
-        self._error: str | None = None
         self._is_mid_turn = self._is_shell_turn = False
 
-    def read(self) -> Iterator[Event]:
-        skipped = 0
-        for line in read_records(self._path, LINE):
-            if line is None:
-                skipped += 1
-                continue
-            if self._reply and line.params.update.kind in _BREAKS:
-                yield from self._end_reply()
-            yield from self._events(line.params.update, line)
-        yield from self._end_reply()
-        yield from self._cut_off()
-        if self._error:
-            yield TurnEnd("failed", self._error)
-        if skipped:
-            yield Skipped(skipped)
-
-    def _events(self, update: Update, line: Line) -> Iterator[Event]:
+    def read(self, line: Line, conversation: Conversation) -> None:
+        update = line.params.update
+        if self._reply and update.kind in _BREAKS:
+            self.end_reply()
         match update.kind:
             case "tool_call" | "tool_call_update":
                 if update.kind == "tool_call":
-                    self._calls[update.call_id], self._error = begin_call(update), None
-                if update.status in ("completed", "failed") and update.call_id in self._calls:
-                    yield from end_call(self._calls.pop(update.call_id), update, self._folder)
+                    name = update.meta.tool.name if update.meta and update.meta.tool else update.title
+                    conversation.begin_call(
+                        update.call_id, name or "tool", decode(update.raw_input, INPUT) or {}
+                    )
+                if update.status in ("completed", "failed") and update.call_id in conversation.open_calls:
+                    self._end_call(update)
             case "agent_message_chunk" if isinstance(update.content, Text):
                 self._reply.append(update.content.text)
-                self._replied_at, self._error = _time(line), None
-            case "user_message_chunk" if isinstance(update.content, Text) and update.content.text:
-                yield from self._prompt(update.content, update.meta or _NO_META, _time(line))
+                self._replied_at, conversation.likely_end = _time(line), None
+            case "user_message_chunk" if isinstance(chunk := update.content, Text):
+                if chunk.text:
+                    self._prompt(chunk, update.meta or _NO_META, _time(line))
+                elif chunk.mime_type.startswith("image/"):
+                    conversation.add(Image(f"data:{chunk.mime_type};base64,{chunk.data}"))
             case "plan":
-                yield todo_list((entry.content, entry.status) for entry in update.entries)
-            case "task_completed" if (task := update.task_snapshot) and task.exit_code is not None:
-                failed = task.exit_code != 0
-                yield Command(task.command, failed, task.exit_code, task.output if failed else "")
+                conversation.add(todo_list((entry.content, entry.status) for entry in update.entries))
+            case "task_completed" if (task := update.task_snapshot) and (code := task.exit_code) is not None:
+                outcome: Outcome = "failed" if code else "ok"
+                conversation.add(
+                    Call("run_terminal_command", "command", task.command, outcome, code, task.output, True)
+                )
             case "retry_state":
-                self._error = update.message or update.reason
+                error = update.message or update.reason
+                conversation.likely_end = TurnEnd("failed", error) if error else None
             case "turn_completed":
-                yield from self._end_turn(update)
+                self._end_turn(update)
             case "rewind_marker" if update.target_prompt_index is not None:
-                yield from self._rewind(update.target_prompt_index)
+                self._rewind(update.target_prompt_index)
             case "compaction_checkpoint" if update.checkpoint_file:
-                yield from self._summary(os.path.basename(update.checkpoint_file))
+                self._summary(os.path.basename(update.checkpoint_file))
 
-    def _prompt(self, content: Text, meta: Meta, at: float | None) -> Iterator[Event]:
+    def end_reply(self) -> None:
+        self._conversation.reply("".join(self._reply), self._replied_at)
+        self._reply.clear()
+
+    def _prompt(self, content: Text, meta: Meta, at: float | None) -> None:
+        interjection = _INTERJECTION.match(content.text)
         if content.meta and content.meta.bash_command:
             self._is_shell_turn = True
         elif meta.hide_from_scrollback:
             return
-        elif (interjection := _INTERJECTION.match(content.text)) or (
-            self._is_mid_turn and meta.prompt_index is None
-        ):
-            yield Prompt(interjection[1] if interjection else content.text, at, "queued")
+        elif interjection or (self._is_mid_turn and meta.prompt_index is None):
+            self._conversation.add(Prompt(interjection[1] if interjection else content.text, at, "queued"))
         else:
-            yield from self._cut_off()
             index = len(self._prompt_indexes) if meta.prompt_index is None else meta.prompt_index
             self._prompt_indexes.append(index)
-            self._is_mid_turn, self._is_shell_turn, self._error = True, False, None
-            yield Prompt(content.text, at)
+            self._is_mid_turn, self._is_shell_turn, self._conversation.likely_end = True, False, None
+            self._conversation.begin_turn(content.text, at)
 
-    def _end_reply(self) -> Iterator[Event]:
-        said, self._reply = "".join(self._reply).strip(), []
-        if said:
-            yield Reply(said, self._replied_at)
+    def _end_call(self, update: Update) -> None:
+        conversation = self._conversation
+        call = conversation.open_calls[update.call_id]
+        result = decode(update.raw_output, RESULT) or Result()
+        if result.type == "BackgroundTaskStarted":
+            conversation.move_to_background(update.call_id, update.call_id)
+            return
+        blocks = update.content if isinstance(update.content, list) else []
+        shown = "\n".join(block.content.text for block in blocks if block.content) or result.output_for_prompt
+        has_failed = update.status == "failed" or result.exit_code or result.timed_out or result.signal
+        if result.plan_ready:
+            call.arguments["plan"] = result.plan_ready.plan_content
+        paths = [block.path for block in blocks if block.type == "diff"]
+        if paths and call.tool.kind != "edit":  # any tool that shows a diff has edited
+            call.tool = Tool("edit", "file_path")
+        edits = self._edits(paths or [text(call.arguments.get("file_path"))], result)
+        conversation.end_call(
+            update.call_id, "failed" if has_failed else "ok", shown or "", result.exit_code, edits
+        )
+        if result.user_answered and not result.user_answered.message.startswith(_NOBODY_ANSWERED):
+            questions = objects_in(call.arguments.get("questions"))
+            asked = " ".join(text(each.get("question")) or "" for each in questions)
+            conversation.add(Prompt(result.user_answered.message, kind="answer", question=asked or None))
 
-    def _cut_off(self) -> Iterator[Event]:
-        calls, self._calls = self._calls, {}
-        return (call.cut_off for call in calls.values())
+    def _edits(self, paths: list[str | None], result: Result) -> Iterator[Edit]:
+        """The plan is a file in the session's own folder, and writing it changes nothing of the user's."""
+        said = result.edits_applied.tool_output_for_prompt if result.edits_applied else ""
+        for path in paths:
+            if path and not path.startswith(files.beside(self._path, "")):
+                yield Edit(path, "created" if said.endswith("has been created.") else "edited")
 
-    def _end_turn(self, update: Update) -> Iterator[Event]:
+    def _end_turn(self, update: Update) -> None:
+        """Calls stay open until the next prompt, because a result can be written after its turn's end."""
+        conversation = self._conversation
+        last_error = conversation.likely_end.error if conversation.likely_end else None
         if self._is_shell_turn:
             pass  # the user's own `!` command says nothing of how the request before it ended
         elif update.stop_reason in ("error", "rate_limit"):
-            yield TurnEnd("failed", update.agent_result or self._error)
+            conversation.add(TurnEnd("failed", update.agent_result or last_error))
         else:
-            yield TurnEnd("answered" if update.stop_reason == "end_turn" else "interrupted")
-        self._is_mid_turn, self._is_shell_turn, self._error = False, False, None
+            conversation.add(ANSWERED if update.stop_reason == "end_turn" else INTERRUPTED)
+        self._is_mid_turn, self._is_shell_turn, conversation.likely_end = False, False, None
 
-    def _rewind(self, target: int) -> Iterator[Event]:
+    def _rewind(self, target: int) -> None:
         before = len(self._prompt_indexes)
         while self._prompt_indexes and self._prompt_indexes[-1] >= target:
             self._prompt_indexes.pop()
-        self._calls.clear()
-        yield Rewind(before - len(self._prompt_indexes))
+        self._conversation.open_calls.clear()
+        self._conversation.add(Rewind(before - len(self._prompt_indexes)))
 
-    def _summary(self, name: str) -> Iterator[Event]:
+    def _summary(self, name: str) -> None:
         checkpoint = files.document(files.beside(self._path, "compaction_checkpoints", name))
         for item in objects_in(checkpoint.get("compacted_history")):
             for block in objects_in(item.get("content")):
                 if (said := text(block.get("text"))) and said.startswith(_SUMMARY_OPENING):
-                    yield Summary(said.partition("\n")[2].strip())
+                    self._conversation.add(Summary(said.partition("\n")[2].strip()))
 
 
 def _time(line: Line) -> float | None:

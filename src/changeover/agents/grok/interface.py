@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from changeover.agents.grok.records import OPEN_SESSIONS
-from changeover.agents.grok.sessions import session_by_id
+from changeover.agents.grok.transcript import session_by_id
 from changeover.agents.launching import Output
 from changeover.agents.shared.processes import is_our_descendant
 from changeover.storage.files import read_text

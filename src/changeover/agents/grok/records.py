@@ -1,5 +1,7 @@
 """The fields of `updates.jsonl` that a handoff needs. The rest is skipped without being decoded."""
 
+from typing import Any
+
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
@@ -17,7 +19,11 @@ class Meta(Struct, gc=False, rename="camel"):
 
 
 class Text(Struct, gc=False):
+    """A chunk of a message: text, or an image."""
+
     text: str = ""
+    data: str = ""
+    mime_type: str = field(default="", name="mimeType")
     meta: Meta | None = field(default=None, name="_meta")
 
 
@@ -25,18 +31,6 @@ class Block(Struct, gc=False):
     type: str = ""
     path: str | None = None
     content: Text | None = None
-
-
-class Question(Struct, gc=False):
-    question: str = ""
-
-
-class Input(Struct, gc=False):
-    command: str | None = None
-    file_path: str | None = None
-    target_file: str | None = None
-    description: str | None = None
-    questions: tuple[Question, ...] = ()
 
 
 class Outcome(Struct, gc=False):
@@ -110,4 +104,4 @@ class OpenSession(Struct, gc=False):
 
 
 OPEN_SESSIONS = Decoder(list[OpenSession])
-LINE, INPUT, RESULT = Decoder(Line), Decoder(Input), Decoder(Result)
+LINE, INPUT, RESULT = Decoder(Line), Decoder(dict[str, Any]), Decoder(Result)

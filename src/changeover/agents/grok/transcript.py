@@ -1,7 +1,65 @@
-"""Grok Build's sessions at rest."""
+"""Where Grok Build keeps its sessions: `sessions/<percent-encoded launch folder>/<id>/updates.jsonl`."""
 
+import os
+from itertools import islice
+from urllib.parse import unquote
+
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
+from changeover.agents.fields import text
+from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.conversation import read_events
-from changeover.agents.grok.sessions import find_sessions, session_at, session_by_id
-from changeover.agents.shared.session_files import modified_at
+from changeover.agents.grok.records import LINE
+from changeover.storage.files import read_text
+from changeover.storage.stream import read_records
+from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+
+_OPENING_RECORDS = 20
+
+
+def session_at(path: str) -> Session | None:
+    """Take a session's folder, its updates, or a file of signals under any name."""
+    path = os.path.abspath(path)
+    if os.path.isdir(path):
+        return _FILES.session_at(os.path.join(path, files.UPDATES)) or _from_signals(
+            os.path.join(path, files.SIGNALS)
+        )
+    if os.path.basename(path) in (files.SIGNALS, "chat_history.jsonl"):
+        return _FILES.session_at(files.beside(path, files.UPDATES)) or _from_signals(path)
+    return _FILES.session_at(path) or _from_signals(path)
+
+
+def _from_signals(path: str) -> Session | None:
+    if not files.holds_signals(path):
+        return None
+    folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
+    return Session(agent=AGENT.name, id=folder if name == files.SIGNALS else f"{folder}-{name}", path=path)
+
+
+def _read_header(path: str) -> Header | None:
+    line = next(filter(None, islice(read_records(path, LINE), _OPENING_RECORDS)), None)
+    if line is None:
+        return None
+    summary = files.document(files.beside(path, files.SUMMARY))
+    is_subagents = str(summary.get("session_kind")).startswith("subagent")
+    # A fork's first lines may carry its parent's id, so the name of a folder in the account wins.
+    recorded_id = None if files.in_home(path) else line.params.session_id
+    return Header(
+        id=recorded_id or os.path.basename(os.path.dirname(path)),
+        parent_id=(text(summary.get("parent_session_id")) or "") if is_subagents else None,
+    )
+
+
+def _is_for_worktree(group: str, worktree: Worktree) -> bool:
+    """A name that would be too long is a slug and a hash, and then the path is in a file."""
+    name = os.path.basename(group)
+    return worktree.holds(
+        unquote(name) if "%" in name else (read_text(os.path.join(group, ".cwd")) or "").strip()
+    )
+
+
+_FILES = SessionFiles(
+    AGENT.name, ("sessions/*/{id}/updates.jsonl",), _read_header, read_events, _is_for_worktree
+)
+find_sessions, session_by_id = _FILES.find_sessions, _FILES.session_by_id

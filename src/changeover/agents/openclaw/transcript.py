@@ -1,17 +1,20 @@
 """OpenClaw's sessions. Finding one asks the gateway and keeps a copy; all else reads only the copy."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.sessions import Wanted
+from changeover.agents.engine.tools import Tool
 from changeover.agents.fields import count, epoch_seconds, object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
-from changeover.agents.openclaw.conversation import events_in
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
 from changeover.agents.shared.kept import keep, modified_at, read_events, session_in
-from changeover.agents.shared.session_files import Wanted
-from changeover.events import Disclosure
+from changeover.events import Call, Event, TurnEnd
 from changeover.readings.gauge import Gauge, window_override
 from changeover.redaction.echoes import learn_secrets
+from changeover.redaction.sources import may_disclose
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
@@ -21,6 +24,17 @@ _PAGE_MESSAGES, _MESSAGE_CHARS = 1000, 500_000
 _MAX_PAGES = 20
 # What it keeps free for the reply, and compacts to keep free (2026.9.6).
 _RESERVE_TOKENS = 20_000
+# `isError` stays false when a command fails (2026.9.6).
+_EXIT_NOTE = re.compile(r"\s*\(Command exited with code (\d+)\)\s*\Z")
+_ENDINGS = {"stop": ANSWERED, "aborted": INTERRUPTED}
+_TOOLS = {
+    "exec": Tool("command", "command"),
+    "read": Tool("read", "path"),
+    "write": Tool("edit", "path"),
+    "edit": Tool("edit", "path"),
+    "web_fetch": Tool("web", "url"),
+    "web_search": Tool("web", "query"),
+}
 
 
 def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
@@ -39,14 +53,57 @@ def session_at(path: str) -> Session | None:
     return session_in(AGENT.name, path)
 
 
+def events_in(messages: Iterable[Json], folder: str | None) -> Iterator[Event]:
+    """Read the messages of `chat.history` as events."""
+    return Conversation(_TOOLS, folder).read(messages, _read_message)
+
+
+def _read_message(message: Json, conversation: Conversation) -> None:
+    role, said, at = message.get("role"), _text_of(message), epoch_seconds(message.get("timestamp"))
+    if role == "user" and said and _is_typed(message):
+        conversation.begin_turn(said, at)
+    elif role == "assistant" and message.get("stopReason") == "error":
+        conversation.end_turn(TurnEnd("failed", text(message.get("errorMessage")) or said))
+    elif role == "assistant":
+        conversation.reply(said, at)
+        for block in objects_in(message.get("content")):
+            if block.get("type") == "toolCall":
+                conversation.begin_call(
+                    str(block.get("id")), str(block.get("name")), object_at(block, "arguments")
+                )
+        if ending := _ENDINGS.get(str(message.get("stopReason"))):
+            conversation.end_turn(ending)
+    elif role == "toolResult":
+        note = _EXIT_NOTE.search(said[-100:])
+        exit_code = int(note[1]) if note else None
+        conversation.end_call(
+            str(message.get("toolCallId")),
+            "failed" if exit_code or message.get("isError") else "ok",
+            said.removesuffix(note[0]) if note else said,
+            exit_code,
+            "created" if object_at(message, "details").get("created") else "edited",
+        )
+
+
+def _is_typed(message: Json) -> bool:
+    """Other sessions and OpenClaw itself also speak in the user's role."""
+    return object_at(message, "provenance").get("kind") in (None, "external_user")
+
+
+def _text_of(message: Json) -> str:
+    content = message.get("content")
+    parts = (text(block.get("text")) for block in objects_in(content) if block.get("type") == "text")
+    return text(content) or "\n".join(filter(None, parts))
+
+
 def _copy(gateway: Gateway, home: str, row: Json) -> Session:
     messages = _messages(gateway, row["key"])
     folder = text(gateway.agents().get(row.get("agentId"), {}).get("workspace"))
     events, changed_at = list(events_in(messages, folder)), epoch_seconds(row.get("updatedAt"))
     # The copy is redacted as it is written, and then no longer shows what the secrets were.
-    learn_secrets(event.text for event in reversed(events) if isinstance(event, Disclosure))
-    happened = (event for event in events if not isinstance(event, Disclosure))
-    return keep(AGENT.name, row["sessionId"], home, happened, _gauge(row, messages), changed_at)
+    calls = (event for event in reversed(events) if isinstance(event, Call))
+    learn_secrets(call.output for call in calls if may_disclose(call.subject))
+    return keep(AGENT.name, row["sessionId"], home, events, _gauge(row, messages), changed_at)
 
 
 def _messages(gateway: Gateway, key: str) -> list[Json]:

@@ -1,35 +1,47 @@
-"""A session's messages as events. There is one message for each prompt, and one for each model call."""
+"""Reads an OpenCode session as events. It has one message for each prompt, and one for each model call."""
 
 from collections.abc import Iterator
 
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.tools import Tool, file_change, first_question
 from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.opencode.store import store_of
-from changeover.agents.opencode.tools import tool_events
 from changeover.agents.protocols import Json
-from changeover.events import Event, Prompt, Reply, Skipped, Summary, TurnEnd
+from changeover.events import (
+    Edit,
+    EditAction,
+    Event,
+    Image,
+    Mention,
+    Outcome,
+    Procedure,
+    Prompt,
+    Summary,
+    TurnEnd,
+)
 from changeover.tasks import Session
+
+_TOOLS = {
+    **dict.fromkeys(("write", "edit", "multiedit", "apply_patch"), Tool("edit", "filePath")),
+    **dict.fromkeys(("grep", "glob"), Tool("search", "pattern", place="path")),
+    "bash": Tool("command", "command"),
+    "read": Tool("read", "filePath"),
+    "webfetch": Tool("web", "url"),
+    "websearch": Tool("web", "query"),
+    "task": Tool("subagent", "description", job="prompt"),
+    "todowrite": Tool("plan", todos=("todos", "content")),
+    "question": Tool("question", first_question),
+    "skill": Tool("other", "name"),
+}
+_FEEDBACK = "with the following feedback: "
 
 
 def read_events(session: Session) -> Iterator[Event]:
     store = store_of(session)
-    rules = objects_in(store.details(session).get("permission"))
-    is_headless = any(rule.get("permission") == "question" for rule in rules)
-    busy_until, last_words, replayed = 0.0, "", None
-    for header, parts in store.messages(session):
-        times = object_at(header, "time")
-        at, words = epoch_seconds(times.get("created")), _words(parts)
-        if damaged := parts.count({}) + (header.get("role") not in ("user", "assistant")):
-            yield Skipped(damaged)
-        if header.get("role") == "assistant":
-            busy_until = epoch_seconds(times.get("completed")) or 0
-            yield from _assistant_events(header, parts, at)
-        elif any(part.get("type") == "compaction" and part.get("overflow") for part in parts):
-            replayed = last_words  # after an overflow, OpenCode sends the prompt again by itself
-        elif header.get("role") == "user" and words:
-            if words != replayed:
-                typed = _unquoted(words) if is_headless else words
-                yield Prompt(typed, at, "queued" if at and at < busy_until else "typed")
-            last_words, replayed = words, None
+    details = store.details(session)
+    is_headless = any(rule.get("permission") == "question" for rule in objects_in(details.get("permission")))
+    conversation = Conversation(_TOOLS, text(details.get("directory")))
+    return conversation.read(store.messages(session), _Reader(is_headless).read)
 
 
 def ends_turn(header: Json) -> bool:
@@ -37,23 +49,102 @@ def ends_turn(header: Json) -> bool:
     return header.get("role") == "assistant" and bool(header.get("error") or is_final)
 
 
-def _assistant_events(header: Json, parts: list[Json], at: float | None) -> Iterator[Event]:
+class _Reader:
+    def __init__(self, is_headless: bool) -> None:
+        self._is_headless = is_headless
+        self._busy_until = 0.0
+        self._last_words = ""
+        self._resent: str | None = None
+
+    def read(self, message: tuple[Json, list[Json]], conversation: Conversation) -> None:
+        header, parts = message
+        times, role = object_at(header, "time"), header.get("role")
+        at = epoch_seconds(times.get("created"))
+        conversation.skipped += parts.count({}) + (role not in ("user", "assistant"))
+        if role == "assistant":
+            self._busy_until = epoch_seconds(times.get("completed")) or 0
+            _read_response(header, parts, at, conversation)
+        elif any(part.get("type") == "compaction" and part.get("overflow") for part in parts):
+            self._resent = self._last_words  # after an overflow, OpenCode sends the prompt again by itself
+        elif role == "user" and (words := _words(parts)):
+            if words != self._resent:
+                typed = _unquoted(words) if self._is_headless else words
+                conversation.add(Prompt(typed, at, "queued" if at and at < self._busy_until else "typed"))
+                conversation.events += _attached(parts)
+            self._last_words, self._resent = words, None
+
+
+def _read_response(header: Json, parts: list[Json], at: float | None, conversation: Conversation) -> None:
     error = object_at(header, "error")
+    conversation.work_in(text(object_at(header, "path").get("cwd")))
     if header.get("summary") is True:
         if not error and (summary := _words(parts)):
-            yield Summary(summary)
+            conversation.add(Summary(summary))
     else:
         for part in parts:
             if part.get("type") == "tool":
-                yield from tool_events(part, text(object_at(header, "path").get("cwd")))
-            elif words := _words([part]).strip():
-                yield Reply(words, at)
+                _read_call(text(part.get("tool")) or "tool", object_at(part, "state"), conversation)
+            else:
+                conversation.reply(_words([part]), at)
     if error.get("name") == "MessageAbortedError":
-        yield TurnEnd("interrupted")
+        conversation.end_turn(INTERRUPTED)
     elif error:
-        yield TurnEnd("failed", text(object_at(error, "data").get("message")) or text(error.get("name")))
+        message = text(object_at(error, "data").get("message")) or text(error.get("name"))
+        conversation.end_turn(TurnEnd("failed", message))
     elif ends_turn(header):
-        yield TurnEnd("answered")
+        conversation.end_turn(ANSWERED)
+
+
+def _read_call(tool: str, state: Json, conversation: Conversation) -> None:
+    """One part holds both a call and its result, so the call needs no id."""
+    given, details = object_at(state, "input"), object_at(state, "metadata")
+    output = text(state.get("error")) or text(state.get("output")) or ""
+    outcome = _outcome(state, details, output)
+    exit_code = details["exit"] if isinstance(details.get("exit"), int) else None
+    conversation.begin_call(None, tool, given)
+    conversation.end_call(None, outcome, output, exit_code, _edits(details))
+    if outcome == "declined" and (feedback := output.partition(_FEEDBACK)[2]):
+        conversation.add(Prompt(feedback, kind="answer", question=f"May I use {tool}?"))
+    elif outcome == "ok" and tool == "skill":
+        conversation.add(Procedure(text(given.get("name")) or "skill", output))
+    elif outcome == "ok" and tool == "question" and isinstance(answers := details.get("answers"), list):
+        for question, chosen in zip(objects_in(given.get("questions")), answers, strict=False):
+            if isinstance(chosen, list) and chosen:
+                conversation.add(
+                    Prompt(", ".join(map(str, chosen)), None, "answer", text(question.get("question")))
+                )
+
+
+def _outcome(state: Json, details: Json, output: str) -> Outcome:
+    """A command that failed is still "completed". One that timed out or was stopped has a null `exit`."""
+    status, exit_code = state.get("status"), details.get("exit", 0)
+    was_stopped = details.get("interrupted") or (exit_code is None and "User aborted the command" in output)
+    if was_stopped or status not in ("completed", "error") or output == "Tool execution aborted":
+        return "cut_off"
+    if status == "error":
+        return "declined" if output.startswith("The user rejected") else "failed"
+    return "ok" if exit_code == 0 else "failed"
+
+
+def _edits(details: Json) -> EditAction | list[Edit]:
+    """A patch lists its files. Any other edit has one, which is its subject."""
+    if "files" not in details:
+        return "created" if details.get("exists") is False else "edited"
+    return [
+        edit
+        for change in objects_in(details["files"])
+        if (path := text(change.get("filePath")))
+        for edit in file_change(change.get("type"), path, text(change.get("movePath")), None)
+    ]
+
+
+def _attached(parts: list[Json]) -> Iterator[Image | Mention]:
+    for part in parts:
+        if part.get("type") == "file":
+            if (url := text(part.get("url")) or "").startswith("data:image/"):
+                yield Image(url)
+            elif path := text(object_at(part, "source").get("path")) or text(part.get("filename")):
+                yield Mention(path)
 
 
 def _words(parts: list[Json]) -> str:

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from functools import lru_cache
 
+from changeover.agents.engine import sessions
+from changeover.agents.engine.sessions import Wanted, Worktree
 from changeover.agents.opencode import AGENT, database, export, waiting
 from changeover.agents.opencode.conversation import read_events
 from changeover.agents.opencode.store import is_database, store_of
-from changeover.agents.shared import session_files
-from changeover.agents.shared.session_files import Wanted
 from changeover.storage.files import stamp
 from changeover.tasks import Session
 
@@ -29,7 +29,7 @@ def session_by_id(home: str, session_id: str) -> Session | None:
 
 
 def session_at(path: str) -> Session | None:
-    """For a database, its latest session."""
+    """Return the session in an export, or the latest one in a database."""
     path = os.path.abspath(path)
     if not os.path.isfile(path):
         return None
@@ -42,9 +42,9 @@ def session_at(path: str) -> Session | None:
 
 
 def modified_at(session: Session) -> float | None:
-    """A wait that turns out to be a refusal is a change too, though nothing is written then."""
+    """The moment when a long wait becomes a refusal counts as a change, though nothing is written then."""
     if not is_database(session.path):
-        return session_files.modified_at(session)
+        return sessions.modified_at(session)
     now = time.time()
     paths = (session.path, f"{session.path}-wal", waiting.log_beside(session.path))
     stamps = tuple(tuple(stamp(path) or (0,)) for path in paths)
@@ -61,13 +61,15 @@ def _times(path: str, session_id: str, _version: object) -> tuple[float | None, 
 
 
 def _sessions_in(path: str, root: str | None) -> Iterator[Session]:
-    in_worktree = session_files.worktree_test(root)
-    found = (session_id for session_id, folder in database.sessions(path) if in_worktree(folder))
+    worktree = None if root is None else Worktree(root)
+    found = (
+        session_id for session_id, folder in database.sessions(path) if not worktree or worktree.holds(folder)
+    )
     return (Session(agent=AGENT.name, id=session_id, path=path) for session_id in found)
 
 
 def _users_own(session: Session) -> Session | None:
     details = store_of(session).details(session)
     if parent := details.get("parentID"):
-        raise session_files.subagent_error(session.id, str(parent))
+        raise sessions.subagent_error(session.id, str(parent))
     return session if details else None

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from changeover.agents.engine.sessions import Wanted
 from changeover.agents.other import AGENT
 from changeover.agents.shared.kept import modified_at, read_events, session_in, sessions_of
-from changeover.agents.shared.session_files import Wanted
 from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]

@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 
 from changeover import events
+from changeover.agents.engine import sessions
+from changeover.agents.engine.conversation import Conversation
 from changeover.agents.launching import LAUNCH_LINE, Launch
-from changeover.agents.shared import session_files
 from changeover.config.load import load_config
 from changeover.readings.gauge import Gauge
 from changeover.redaction.secrets import redact
@@ -22,16 +24,28 @@ from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
 _KINDS: dict[str, type[events.Event]] = {
-    kind.__name__: kind
-    for kind in (events.Prompt, events.Reply, events.Command, events.Edit, events.CutOff, events.TurnEnd)
+    kind.__name__: kind for kind in (events.Prompt, events.Reply, events.Edit, events.Folder, events.TurnEnd)
 }
 # Inside `in_memory`: each transcript's time and lines, by the path that it would have.
 _unwritten: dict[str, tuple[float, list[str]]] | None = None
 
 
+class _KeptCall(msgspec.Struct):
+    """A call as it is stored. The defaults read the `Command` and `CutOff` records that older copies have."""
+
+    tool: str = "exec"
+    kind: events.CallKind = "command"
+    subject: str = ""
+    command: str = ""
+    outcome: events.Outcome | None = None
+    failed: bool = False
+    exit_code: int | None = None
+    output: str = ""
+
+
 @contextmanager
 def in_memory() -> Iterator[None]:
-    """For a command that promises to write nothing."""
+    """Keep transcripts in memory, for a command that promises to write nothing."""
     global _unwritten
     _unwritten = {}
     try:
@@ -73,10 +87,10 @@ def add(session: Session, happened: Iterable[events.Event]) -> None:
 
 
 def sessions_of(agent: str, root: str | None) -> Iterator[Session]:
-    """The latest first."""
+    """Yield the sessions that we keep for an agent, the latest first."""
     prefix = unique_name(root, agent) if root else agent
-    files = (file for file in session_files.entries(_folder()) if file.name.startswith(prefix))
-    return filter(None, (session_in(agent, path) for path in session_files.newest_first(files)))
+    files = (file.path for file in sessions.entries(_folder()) if file.name.startswith(prefix))
+    return filter(None, (session_in(agent, path) for path in sessions.newest_first(files)))
 
 
 def session_in(agent: str, path: str) -> Session | None:
@@ -87,18 +101,28 @@ def session_in(agent: str, path: str) -> Session | None:
 
 def modified_at(session: Session) -> float | None:
     held = (_unwritten or {}).get(session.path)
-    return held[0] if held else session_files.modified_at(session)
+    return held[0] if held else sessions.modified_at(session)
 
 
 def read_events(session: Session) -> Iterator[events.Event]:
     held = (_unwritten or {}).get(session.path)
     stored = read_records(session.path, msgspec.json.Decoder(dict))
-    for record in filter(None, (parse_object(line.encode()) for line in held[1]) if held else stored):
-        if kind := _KINDS.get(str(record.get("event"))):
-            try:
-                yield msgspec.convert(record, kind)
-            except (msgspec.ValidationError, UnicodeError):
-                yield events.Skipped(1)
+    records = (parse_object(line.encode()) for line in held[1]) if held else stored
+    return Conversation({}).read(records, _read_record)
+
+
+def _read_record(record: dict[str, Any], conversation: Conversation) -> None:
+    name = str(record.get("event"))
+    try:
+        if name in _KINDS:
+            conversation.add(msgspec.convert(record, _KINDS[name]))
+        elif name in ("Call", "Command", "CutOff"):
+            call = msgspec.convert(record, _KeptCall)
+            outcome = call.outcome or ("cut_off" if name == "CutOff" else "failed" if call.failed else "ok")
+            subject = call.subject or call.command
+            conversation.add(events.Call(call.tool, call.kind, subject, outcome, call.exit_code, call.output))
+    except (msgspec.ValidationError, UnicodeError):
+        conversation.skipped += 1
 
 
 def _folder() -> str:
@@ -108,5 +132,9 @@ def _folder() -> str:
 
 def _line(event: events.Event) -> str:
     fields = msgspec.structs.asdict(event)
+    if isinstance(event, events.Call):
+        fields = {name: fields[name] for name in ("tool", "kind", "subject", "outcome", "exit_code")}
+        # Other output is not stored: it could be any file that the agent read.
+        fields["output"] = event.output if event.kind == "command" and event.outcome == "failed" else ""
     safe = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
     return serialize({"event": type(event).__name__, **safe})

@@ -1,4 +1,4 @@
-"""The literals in the JavaScript with which a model calls tools in code mode. Nothing is run."""
+"""Reads the JavaScript with which a model calls tools in code mode. Nothing of it is run."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def literals(script: str) -> Iterator[tuple[str, str]]:
 
 
 def plan_steps(script: str) -> list[tuple[str, str]]:
-    """Of the last `update_plan` call, or of the variable that it was given."""
+    """Return each step's text and status, from the last `update_plan` call or the variable it was given."""
     last_call = script.rfind(PLANNING)
     for source in (script[last_call:], script) if last_call >= 0 else ():
         found = list(literals(source))
@@ -34,6 +34,13 @@ def plan_steps(script: str) -> list[tuple[str, str]]:
             statuses = [value for key, value in found if key == "status"]
             return list(zip(steps, statuses + ["pending"] * len(steps), strict=False))
     return []
+
+
+def plan_explanation(script: str) -> str:
+    found = (
+        [value for key, value in literals(script) if key == "explanation"] if "explanation" in script else []
+    )
+    return found[-1] if found else ""
 
 
 def commands(script: str) -> list[str]:

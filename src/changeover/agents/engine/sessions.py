@@ -1,0 +1,186 @@
+"""Finds an agent's sessions, from a description of where it keeps their files."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from stat import S_ISREG
+
+from msgspec import Struct
+
+from changeover.errors import UserError
+from changeover.events import Event, Prompt, Reply
+from changeover.storage.fastjson import parse_object
+from changeover.storage.layout import comparable
+from changeover.storage.project import project_root
+from changeover.tasks import Session
+
+Wanted = Callable[[str, float], bool]
+"""Whether a file is worth opening, by its path and the time of its last change."""
+
+_GLANCE_BYTES = 4 << 10
+
+
+class Header(Struct, frozen=True):
+    """What the start of a session's file says about it."""
+
+    id: str
+    folder: str | None = None
+    """Where the session was started, if the file says."""
+    parent_id: str | None = None
+    """For a subagent: the session that started it, or "" if that is not known."""
+    is_users: bool = True
+    """False for a session that the agent started for a purpose of its own."""
+
+
+class Worktree:
+    """The worktree whose sessions are wanted."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._comparable_root = comparable(os.path.realpath(root))
+        self.holds = cache(self._holds)
+        """Whether a folder is in this worktree, and not in another that is nested in it."""
+
+    def _holds(self, folder: str) -> bool:
+        is_usable = os.path.isabs(folder) and "\0" not in folder
+        return is_usable and comparable(project_root(folder)) == self._comparable_root
+
+
+class SessionFiles(Struct, frozen=True):
+    """The sessions of an agent that keeps each one in a file."""
+
+    agent: str
+    patterns: tuple[str, ...]
+    """Where the files are in the agent's home, such as `sessions/*/{id}.jsonl`."""
+    read_header: Callable[[str], Header | None]
+    """Returns None for a file that is not this agent's."""
+    read_events: Callable[[Session], Iterator[Event]]
+    is_for_worktree: Callable[[str, Worktree], bool | None] | None = None
+    """Judges the folder that a pattern's first `*` matches, for an agent that has one for each project.
+
+    It returns None where only the sessions in the folder can tell.
+    """
+    archive_patterns: tuple[str, ...] = ()
+    """Where else to look for a session that is asked for by its id."""
+
+    def find_sessions(
+        self, home: str, root: str | None, is_wanted: Wanted | None = None
+    ) -> Iterator[Session]:
+        worktree = None if root is None else Worktree(root)
+        verdicts = dict(self._candidates(home, worktree))
+        found: set[str] = set()
+        for path in newest_first(verdicts, is_wanted):
+            if worktree and verdicts[path] is None and _is_plainly_elsewhere(path, worktree):
+                continue
+            header = self.read_header(path)
+            # One session can span several files, and then the newest leads to all of it.
+            if header is None or header.parent_id is not None or not header.is_users or header.id in found:
+                continue
+            session = Session(agent=self.agent, id=header.id, path=path)
+            if worktree:
+                is_here = worktree.holds(header.folder) if header.folder else verdicts[path]
+                if not (is_here and self._has_conversation(session)):
+                    continue
+            found.add(header.id)
+            yield session
+
+    def session_by_id(self, home: str, session_id: str) -> Session | None:
+        if not is_plain_id(session_id):
+            return None
+        patterns = (pattern.format(id=session_id) for pattern in self.patterns + self.archive_patterns)
+        for path in newest_first(path for pattern in patterns for path in _matches(home, pattern)):
+            header = self.read_header(path)
+            if header and header.id == session_id:
+                return self._session(path, header)
+            # A session that has only just begun may have no header yet.
+            if header is None and session_id in os.path.splitext(path)[0].split(os.sep)[-2:]:
+                return Session(agent=self.agent, id=session_id, path=path)
+        return None
+
+    def session_at(self, path: str) -> Session | None:
+        header = self.read_header(os.path.abspath(path)) if os.path.isfile(path) else None
+        return self._session(path, header) if header else None
+
+    def _session(self, path: str, header: Header) -> Session:
+        if header.parent_id is not None:
+            raise subagent_error(path, header.parent_id)
+        return Session(agent=self.agent, id=header.id, path=os.path.abspath(path))
+
+    def _candidates(self, home: str, worktree: Worktree | None) -> Iterator[tuple[str, bool | None]]:
+        """Yield each file that may be of the worktree, with what its project's folder says of that."""
+        for pattern in (pattern.format(id="*") for pattern in self.patterns):
+            if not (worktree and self.is_for_worktree):
+                yield from ((path, None) for path in _matches(home, pattern))
+                continue
+            above, _, below = pattern.partition("/*/")
+            for project in _matches(home, f"{above}/*"):
+                if (verdict := self.is_for_worktree(project, worktree)) is not False:
+                    yield from ((path, verdict) for path in _matches(project, below))
+
+    def _has_conversation(self, session: Session) -> bool:
+        return any(isinstance(event, Prompt | Reply) for event in self.read_events(session))
+
+
+def modified_at(session: Session) -> float | None:
+    try:
+        return os.stat(session.path).st_mtime
+    except OSError:
+        return None
+
+
+def is_plain_id(session_id: str) -> bool:
+    """Whether an id can be part of a file name without naming some other file."""
+    return session_id.replace("-", "").replace("_", "").isalnum()
+
+
+def entries(folder: str) -> list[os.DirEntry[str]]:
+    """List a folder. One that is missing or closed to us counts as empty."""
+    try:
+        with os.scandir(folder) as found:
+            return list(found)
+    except OSError:
+        return []
+
+
+def newest_first(paths: Iterable[str], is_wanted: Wanted | None = None) -> list[str]:
+    """Sort the paths that are files by the time of their last change."""
+    dated = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if S_ISREG(status.st_mode) and (is_wanted is None or is_wanted(path, status.st_mtime)):
+            dated.append((status.st_mtime, path))
+    return [path for _, path in sorted(dated, reverse=True)]
+
+
+def subagent_error(path: str, parent_id: str) -> UserError:
+    parent = f": --session {parent_id}" if is_plain_id(parent_id) else "."
+    return UserError(f"{path} is a subagent's transcript, not yours. Use the session that started it{parent}")
+
+
+def _matches(folder: str, pattern: str) -> list[str]:
+    """Expand the wildcards of a relative pattern. Its other parts are not checked to exist."""
+    paths = [folder]
+    for part in pattern.split("/"):
+        if "*" in part:
+            paths = [entry.path for path in paths for entry in entries(path) if fnmatchcase(entry.name, part)]
+        elif part == "..":
+            paths = [os.path.dirname(os.path.abspath(path)) for path in paths]
+        else:
+            paths = [os.path.join(path, part) for path in paths]
+    return paths
+
+
+def _is_plainly_elsewhere(path: str, worktree: Worktree) -> bool:
+    """Rule a session out by the `cwd` in its first bytes, at a tenth of the cost of reading its header."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            head = file.read(_GLANCE_BYTES)
+    except OSError:
+        return True
+    start = head.find(b'"cwd":"')
+    field = parse_object(b"{%b}" % head[start : head.find(b'"', start + 7) + 1]) if start >= 0 else None
+    return field is not None and not worktree.holds(field.get("cwd", ""))
