@@ -22,6 +22,8 @@ class Model(Record):
     endpoint: str | None = None
     enabled: bool = True
     asks_usage: bool = True
+    refusal_wordings: Sequence[str] = ()
+    """The user's own wordings of a limit, which add to the built-in ones."""
     ignores_guardrails: bool = False
     """The user allows it work even if its agent cannot enforce the task's guardrails."""
 

@@ -69,3 +69,8 @@ def test_local_entry_that_cannot_work_says_why_unless_disabled(entry, cause):
     with pytest.raises(UserError, match=cause):
         models(local=entry)
     assert models(local=entry | {"enabled": False}) == []
+
+
+def test_a_models_own_wordings_of_a_limit_reach_the_hooks():
+    (model,) = configured_models({"mine": ModelEntry(command=("mycli",), refusal=("used up", " "))})
+    assert model.without_secrets().refusal_wordings == ("used up",)

@@ -90,6 +90,8 @@ def _configured_model(key: str, entry: ModelEntry) -> Model | None:
         env=env,
         enabled=entry.enabled,
         asks_usage=entry.usage_check.lower() != "none",
+        # An empty wording would be found in every error.
+        refusal_wordings=tuple(filter(None, map(str.strip, entry.refusal))),
         ignores_guardrails=entry.guardrails == "ignore",
     )
     try:

@@ -42,6 +42,8 @@ class ModelEntry(Section, frozen=True):
     """The address of that server."""
     usage_check: str = "cli"
     """`none` means that the model's CLI is never asked for its usage."""
+    refusal: tuple[str, ...] = ()
+    """More wordings of a usage limit. They are looked for in the model's errors, and nowhere else."""
     guardrails: Literal["enforce", "ignore"] = "enforce"
     """`ignore` sends the model work even if its agent cannot enforce what you denied to an earlier one."""
 
