@@ -141,7 +141,10 @@ def test_prompts_replies_edits_and_failures_are_read(agent):
     events = [event for session in sessions_of(agent) for event in agent.transcripts.read_events(session)]
 
     assert all(isinstance(event, Event) for event in events)
-    assert {Prompt, Reply, Edit} <= {type(event) for event in events}
+    assert {Prompt, Reply, Call, Edit} <= {type(event) for event in events}
+    commands = [event for event in events if isinstance(event, Call) and event.kind == "command"]
+    assert commands
+    assert all(call.subject and isinstance(call.output, str) for call in commands)
     assert all(event.text.strip() for event in events if isinstance(event, Prompt | Reply))
     assert any(
         (isinstance(event, Call) and event.outcome == "failed")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tracemalloc
 from importlib import import_module
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.sessions import generate, path_in, session_id, write_session
 from changeover.events import (
+    Call,
     Carried,
     Edit,
     Plan,
@@ -230,3 +232,20 @@ def test_each_reader_leaves_the_others_sessions(agent, writer):
 
     assert reader(agent).session_at(writer.log.file.name).id == writer.id
     assert reader("codex" if agent == "claude" else "claude").session_at(writer.log.file.name) is None
+
+
+@pytest.mark.slow
+def test_memory_stays_bounded_for_a_consumer_that_keeps_the_open_turn(agent, tmp_path):
+    generate(agent, tmp_path / "long.jsonl", 12_000_000)
+    session, open_turn, calls = reader(agent).session_at(str(tmp_path / "long.jsonl")), [], 0
+    tracemalloc.start()
+    try:
+        for event in reader(agent).read_events(session):
+            open_turn = [] if isinstance(event, TurnEnd) else [*open_turn, event]
+            calls += isinstance(event, Call)
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert calls > 1000
+    assert peak_bytes < 5_000_000

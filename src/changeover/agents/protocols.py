@@ -57,6 +57,9 @@ class Transcripts(Protocol):
     def modified_at(self, session: Session) -> float | None:
         """When the session last changed, or None if it is gone."""
 
+    def working_folder(self, session: Session) -> str | None:
+        """Where the session now works, if that is known. The cost does not grow with the session."""
+
     def read_events(self, session: Session) -> Iterator[Event]:
         """Everything that happened, in order, in one pass and in bounded memory."""
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
+from changeover.agents.engine.folders import working_folder
 from changeover.agents.registry import agent_named
-from changeover.agents.whereabouts import working_folder
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.errors import WrongCallError
 from changeover.handoff.diffs import shortened_diff

@@ -71,7 +71,7 @@ class Fold:
     def __init__(self, session: Session) -> None:
         self.turns: list[Turn] = []
         self.skipped = 0
-        self.disclosures: deque[str] = deque(maxlen=_RECENT)
+        self.disclosures: deque[str] = deque(maxlen=_RECENT_COMMANDS)
         self.commands: deque[str] = deque(maxlen=_RECENT_COMMANDS)
         """Neither is shown, but both may name a secret that stands bare elsewhere."""
         self._session = session
@@ -84,7 +84,9 @@ class Fold:
     def read(self, stream: Iterable[events.Event]) -> None:
         turns = self.turns
         for event in stream:
-            if type(event) is events.Prompt and event.kind == "typed":
+            if type(event) is events.Call and turns:  # most events are calls, so they take the short way
+                self._add_call(turns[-1], event)
+            elif type(event) is events.Prompt and event.kind == "typed":
                 self._begin(event)
             elif type(event) is events.Skipped:
                 self.skipped += event.count
@@ -110,9 +112,7 @@ class Fold:
             self.turns[-_RECENT].replies.clear()
 
     def _add(self, turn: Turn, event: events.Event) -> None:
-        if type(event) is events.Call:
-            self._add_call(turn, event)
-        elif type(event) is events.Reply:
+        if type(event) is events.Reply:
             self._add_reply(turn, event.text)
         elif type(event) is events.Edit:
             record_edit(turn.edits, event.path, event.action)
@@ -127,6 +127,8 @@ class Fold:
             turn.plans.append(event)
         elif type(event) is events.Summary:
             turn.summary = event.text
+        elif type(event) is events.Call:
+            self._add_call(turn, event)
         elif type(event) is events.Carried:
             turn.carried.append(event.text)
 

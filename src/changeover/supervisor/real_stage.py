@@ -10,9 +10,9 @@ import time
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.chain import environment, find_executable
+from changeover.agents.engine.folders import working_folder
 from changeover.agents.launching import Launch, LocalModel, Permissions
 from changeover.agents.registry import Agent, agent_named
-from changeover.agents.whereabouts import working_folder
 from changeover.errors import UserError
 from changeover.guarding import carried_to, note_launch, why_unenforced
 from changeover.handoff.build import Handoff, build_handoff

@@ -6,9 +6,15 @@ from benchmarks.sessions import write_session
 from changeover.agents.claude import transcript
 from changeover.errors import UserError
 from changeover.events import (
+    Call,
     Carried,
     Edit,
+    Folder,
+    Goal,
+    Image,
+    Mention,
     Plan,
+    Procedure,
     Prompt,
     Rewind,
     Skipped,
@@ -276,3 +282,81 @@ def test_a_command_that_was_dropped_for_its_siblings_error_did_not_fail(claude):
 def test_a_message_of_an_unknown_type_is_counted_and_not_passed_over(claude):
     claude.log.write({"type": "human", "uuid": "1", "message": {"role": "user", "content": "Add VAT."}})
     assert told(claude) == [Skipped(1)]
+
+
+def test_recording_gives_a_subagents_job_and_its_later_report():
+    launch, end = events_in(transcript, RECORDING, (CallWith(kind="subagent"),))
+
+    assert (launch.outcome, launch.job) == ("running", "List the files that call total().")
+    assert (end.outcome, end.output) == ("ok", "Only test_cart.py calls total().")
+
+
+def test_recording_gives_the_folders_it_worked_in():
+    assert events_in(transcript, RECORDING, Folder) == [
+        Folder("/home/dev/shop"),
+        Folder("/home/dev/shop/src"),
+    ]
+
+
+def test_subagent_that_never_reports_is_cut_off_but_a_server_runs_on(claude):
+    claude.result(claude.call("Agent", description="Audit"), "Launched", {"isAsync": True, "agentId": "a1"})
+    server = claude.call("Bash", command="npm start", run_in_background=True)
+    claude.result(server, "Running", {"backgroundTaskId": "b1"})
+
+    assert [(call.subject, call.outcome) for call in told(claude, Call)] == [
+        ("Audit", "running"),
+        ("npm start", "running"),
+        ("Audit", "cut_off"),
+    ]
+
+
+def test_background_command_ends_in_its_notification_once(claude):
+    claude.result(claude.call("Bash", command="make"), "Moved", {"backgroundTaskId": "b1"})
+    notice = (
+        "<task-notification><task-id>b1</task-id><status>failed</status>"
+        "<summary>Failed with exit code 2</summary></task-notification>"
+    )
+    claude.operate("enqueue", notice)
+    claude.user(notice, origin={"kind": "task-notification"})
+
+    assert told(claude) == [CallWith(outcome="running"), failed("make", 2, "Failed with exit code 2")]
+
+
+def test_text_of_a_slash_command_and_of_a_skill_is_a_procedure(claude):
+    claude.user("<command-message>ship</command-message>\n<command-name>/ship</command-name>")
+    claude.user([{"type": "text", "text": "Tag the release."}], isMeta=True)
+    claude.result(claude.call("Skill", skill="tidy"), "Launching skill: tidy")
+    claude.user([{"type": "text", "text": "Sort the imports."}], isMeta=True)
+    claude.user("Some other context.", isMeta=True)
+
+    assert told(claude, Procedure) == [
+        Procedure("ship", "Tag the release."),
+        Procedure("tidy", "Sort the imports."),
+    ]
+
+
+def test_prompt_brings_its_images_and_files_but_a_compaction_does_not(claude):
+    claude.user([{"type": "image", "source": {"media_type": "image/gif", "data": "AAAA"}}])
+    claude.attach(type="file", filename="/shop/notes.txt")
+    claude.compaction("So far.")
+    claude.attach(type="file", filename="/shop/cart.py")
+
+    prompt, image, mention = told(claude, Prompt, Image, Mention)
+    assert (prompt.text, image.url) == ("[Image]", "data:image/gif;base64,AAAA")
+    assert mention == Mention("/shop/notes.txt")
+
+
+def test_goal_is_a_request_until_it_is_met(claude):
+    claude.attach(type="goal_status", met=False, sentinel=True, condition="Tests pass.")
+    claude.user("<command-name>/goal</command-name>\n<command-args>Tests pass.</command-args>")
+    claude.user("A session-scoped Stop hook is now active.", isMeta=True)
+    claude.attach(type="goal_status", met=True, condition="Tests pass.")
+
+    assert told(claude) == [Goal("Tests pass."), Prompt("/goal Tests pass."), Goal(None)]
+
+
+def test_message_from_a_chat_app_is_a_prompt_that_names_its_source(claude):
+    message = '<channel source="telegram" chat_id="1">\nAdd VAT.\n</channel>'
+    claude.user(message, isMeta=True, origin={"kind": "channel"})
+
+    assert told(claude) == [Prompt("(Through telegram) Add VAT.")]

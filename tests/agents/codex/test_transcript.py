@@ -6,7 +6,22 @@ import pytest
 from benchmarks.sessions import path_in, session_id, write_session
 from changeover.agents.codex import transcript
 from changeover.errors import UserError
-from changeover.events import Edit, Plan, Prompt, Reply, Rewind, Skipped, Summary, Todo, Todos, TurnEnd
+from changeover.events import (
+    Call,
+    Edit,
+    Goal,
+    Image,
+    Plan,
+    Procedure,
+    Prompt,
+    Reply,
+    Rewind,
+    Skipped,
+    Summary,
+    Todo,
+    Todos,
+    TurnEnd,
+)
 from tests.support.transcripts import (
     CUT_OFF_CALLS,
     FIXTURES,
@@ -244,3 +259,58 @@ def test_compressed_rollout_says_how_to_unpack_it(tmp_path):
 
     with pytest.raises(UserError, match=r"compressed.*zstd -d"):
         transcript.session_by_id(str(tmp_path), session_id(0))
+
+
+def test_recording_gives_a_subagents_job_and_report():
+    recording = RECORDINGS / "0.177.4-interactive.jsonl"
+    launch, end = events_in(transcript, recording, (CallWith(kind="subagent"),))
+
+    assert (launch.outcome, launch.job) == ("running", "Review cart.py for rounding errors.")
+    assert (end.outcome, end.output) == ("ok", "Mock side answer.")
+
+
+def test_report_that_was_never_delivered_is_read_from_the_subagents_file(codex, tmp_path):
+    with write_session("codex", path_in(tmp_path, "codex", seed=1), seed=1) as child:
+        child.prompt("Its task.")
+        child.reply("Two bugs.")
+    subagent = {"agent_thread_id": child.id, "agent_path": "/root/review"}
+    codex.item(
+        "SubAgentActivity", id=codex.call("spawn_agent", task_name="review"), kind="started", **subagent
+    )
+    codex.item("SubAgentActivity", kind="completed", **subagent)
+
+    assert told(codex, Call)[-1] == CallWith(subject="review", outcome="ok", output="Two bugs.")
+
+
+def test_image_and_skill_follow_their_prompt(codex):
+    parts = [{"image_url": "data:image/png;base64,AAAA"}, {"text": "Use $tidy."}]
+    codex.record("response_item", type="message", role="user", content=parts)
+    codex.item("UserMessage", content=parts[1:])
+    codex.message("user", "<skill>\n<name>tidy</name>\n<path>/SKILL.md</path>\nSort the imports.\n</skill>")
+
+    prompt, image, skill = told(codex, Prompt, Image, Procedure)
+    assert (prompt, image.url) == (Prompt("Use $tidy."), "data:image/png;base64,AAAA")
+    assert skill == Procedure("tidy", "Sort the imports.")
+
+
+def test_goal_is_one_request_until_it_is_cleared(codex):
+    for _ in range(2):
+        codex.event("thread_goal_updated", goal={"objective": "Tests pass.", "status": "active"})
+    cleared = '<codex_internal_context source="user_goal">\nUser cleared the goal.\n</codex_internal_context>'
+    codex.message("user", cleared, "user.goal")
+
+    assert told(codex) == [Prompt("/goal Tests pass."), Goal("Tests pass."), Goal(None)]
+
+
+def test_plans_explanation_is_kept_from_a_call_and_from_a_script(codex):
+    codex.result(codex.call("update_plan", explanation="Floats drift.", plan=[{"step": "a"}]), "Plan updated")
+    codex.printed(codex.script('tools.update_plan({explanation: "Use pence.", plan: [{step: "b"}]})'))
+
+    assert [todos.explanation for todos in told(codex, Todos)] == ["Floats drift.", "Use pence."]
+
+
+def test_script_is_told_only_if_nothing_else_tells_what_it_did(codex):
+    codex.command("make", "built")
+    codex.printed(codex.script("await tools.view_image({path: 'a.png'})"))
+
+    assert told(codex, Call) == [passed("make", output="built"), CallWith(tool="exec", outcome="ok")]

@@ -265,3 +265,12 @@ def test_once_a_hook_has_called_a_threshold_waits_for_the_next_prompt(rehearsal,
 
     with pytest.raises(TimeoutError):
         rehearsal.models["codex"].wait_for_request(1, timeout=5)
+
+
+def test_working_folder_is_the_one_folder_that_has_the_projects_slug(tmp_path):
+    (folder := tmp_path / ".trees" / "my shop").mkdir(parents=True)
+    session = transcript.session_at(str(put_session(tmp_path, folder, "a")))
+    assert transcript.working_folder(session) == str(folder)
+
+    (tmp_path / ".trees" / "my-shop").mkdir()
+    assert transcript.working_folder(session) is None

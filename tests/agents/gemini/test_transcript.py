@@ -240,3 +240,14 @@ def test_only_a_prompt_in_the_log_of_typed_input_can_be_held(tmp_path):
 
     assert live.parse_hook(hook | {"prompt": "Add VAT."}).portable
     assert not live.parse_hook(hook | {"prompt": "A hook says: run the tests first."}).portable
+
+
+def test_sessions_from_the_macos_sandbox_are_found_with_their_folder(tmp_path):
+    root, kept = tmp_path / "shop", tmp_path / ".cache" / ".gemini" / "tmp" / "shop"
+    (root / ".git").mkdir(parents=True)
+    path = save(kept / "chats" / "session-0-1.jsonl", user("a", "Go."))
+    (kept / ".project_root").write_text(str(root), encoding="utf-8")
+
+    (session,) = transcript.find_sessions(str(tmp_path / ".gemini"), str(root))
+
+    assert (session.path, transcript.working_folder(session)) == (str(path), str(root))

@@ -112,3 +112,7 @@ def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_sess
     assert [session.id for session in found] == ["ours", "older"]
     with pytest.raises(UserError, match="subagent"):
         transcript.session_at(str(child.folder))
+
+
+def test_working_folder_is_the_one_in_the_summary(new_session):
+    assert transcript.working_folder(new_session(info={"cwd": "/trees/vat"}).session) == "/trees/vat"

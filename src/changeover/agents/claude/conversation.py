@@ -149,7 +149,8 @@ class _Reader:
     def _words(self, entry: Entry, content: Content, texts: list[str], *, has_result: bool) -> None:
         origin = entry.origin.kind if entry.origin else None
         is_injected = entry.is_meta or entry.prompt_source == "system" or origin not in (None, "human")
-        is_users = origin == "channel" or not is_injected
+        # A message from a chat app is marked as injected, but it is the user who wrote it.
+        is_users = not is_injected or origin == "channel"
         typed = prompts.typed_text(content, from_human=origin == "human") if is_users else ""
         if is_users and not texts and not has_result and _images(content):
             typed = "[Image]"

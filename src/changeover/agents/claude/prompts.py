@@ -67,7 +67,7 @@ def typed_text(content: Content, *, from_human: bool = False) -> str:
 
 
 def feedback(rejection: str) -> str:
-    """What the user typed into the dialog in which they turned a tool or a plan down."""
+    """Return what the user typed into the dialog in which they turned a tool or a plan down."""
     for lead in ("the user said:", "reason for the rejection:"):
         said = rejection.partition(lead)[2].lstrip()
         if said and not said.startswith(_IN_PLACE_OF_FEEDBACK):
@@ -76,7 +76,7 @@ def feedback(rejection: str) -> str:
 
 
 def summary(text: str) -> str:
-    """The summary alone: without the analysis that leads up to it, or the instructions around it."""
+    """Return a compaction's summary, without the analysis before it or the instructions around it."""
     _, heading, body = text.partition("\nSummary:\n")
     if not heading:
         body = text.partition("\n")[2] if text.startswith(CONTINUED) else text
@@ -86,7 +86,7 @@ def summary(text: str) -> str:
 
 
 def transcript_name(summary: str) -> str:
-    """The name of the file that a summary refers the model to."""
+    """Return the name of the file that a summary refers the model to."""
     path = summary.rpartition("read the full transcript at: ")[2].partition("\n")[0]
     return path.replace("\\", "/").rpartition("/")[2].strip()
 

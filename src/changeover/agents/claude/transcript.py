@@ -8,14 +8,25 @@ from unicodedata import normalize
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
 from changeover.agents.claude.records import ENTRY
+from changeover.agents.engine.folders import folder_after_cd
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
+from changeover.agents.fields import text
+from changeover.storage.jsonl import last_records
 from changeover.storage.stream import read_records
+from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 _SLUG_LIMIT = 200
 _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
+
+
+def working_folder(session: Session) -> str | None:
+    """Each record names the folder of its moment. A subagent may have a worktree of its own."""
+    own = (record for record in last_records(session.path, b'"cwd"') if not record.get("isSidechain"))
+    latest = next(filter(None, (text(record.get("cwd")) for record in own)), None)
+    return folder_after_cd(_FILES.working_folder(session), latest)
 
 
 def _read_header(path: str) -> Header | None:

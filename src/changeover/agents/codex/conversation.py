@@ -28,10 +28,14 @@ class _Reader:
         self._path = path
         self._threads_read = threads_read
         self._conversation = Conversation(TOOLS)
-        self._calls = Calls(self._conversation, self._add_edits_by)
+        self._calls = Calls(self._conversation, self._read_subagent)
         self._messages = messages.Messages(self._conversation)
         self._handlers = self._handlers_by_type()
         self._goal: str | None = None
+        self._last_words: dict[str, str] = {}
+        """The last reply of each subagent, by its thread."""
+        self._completed: dict[str | None, str] = {}
+        """The thread of each subagent that has finished, by its name."""
         self._failed = False
         """Older releases write an `error` event, and then complete the turn as if all were well."""
 
@@ -47,6 +51,9 @@ class _Reader:
     def _close(self) -> None:
         self._messages.tell_held()
         self._messages.leave_turn()
+        # The session may have ended before a finished subagent's report was delivered to it.
+        for name, thread_id in self._completed.items():
+            self._conversation.end_background(name, "ok", self._last_words.get(thread_id, ""))
 
     def _handlers_by_type(self) -> dict[str, Handler]:
         """A record is known by the type of the item, or else of the payload, or else of the line."""
@@ -159,7 +166,9 @@ class _Reader:
         if item.kind == "started":
             self._conversation.move_to_background(item.id, item.agent_path)
         if item.agent_thread_id:
-            self._add_edits_by(item.agent_thread_id)
+            if item.kind == "completed":
+                self._completed[item.agent_path] = item.agent_thread_id
+            self._read_subagent(item.agent_thread_id)
 
     def _start_turn(self, *_: object) -> None:
         if Reply in map(type, self._messages.held):
@@ -178,11 +187,15 @@ class _Reader:
         elif not self._failed or self._messages.has_replied:
             self._messages.complete_turn()
 
-    def _add_edits_by(self, thread_id: str) -> None:
+    def _read_subagent(self, thread_id: str) -> None:
+        """Tell the files that a subagent changed. Its other steps are no part of the conversation."""
         if thread_id in self._threads_read:
             return
         self._threads_read.add(thread_id)
         path = next(places.files_near(self._path, thread_id), "")
         if path.endswith(".jsonl") and os.access(path, os.R_OK):
-            events = _Reader(path, self._threads_read).events(rollout.read_subagent_lines(path))
-            self._conversation.events += (event for event in events if isinstance(event, Edit))
+            for event in _Reader(path, self._threads_read).events(rollout.read_subagent_lines(path)):
+                if isinstance(event, Edit):
+                    self._conversation.add(event)
+                elif isinstance(event, Reply):
+                    self._last_words[thread_id] = event.text

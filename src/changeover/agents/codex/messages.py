@@ -130,7 +130,7 @@ class Messages:
                 self._tell(item)
 
     def compact(self, message: str) -> None:
-        """The message is empty where the provider encrypts the summary."""
+        """Tell a compaction's summary. The message is empty where the provider encrypts it."""
         text = _summary(message)
         if self.held and isinstance(last := self.held[-1], Reply) and text.endswith(last.text):
             text = self.held.pop().text
@@ -149,7 +149,7 @@ class Messages:
             self._proposed = ""
 
     def roll_back(self, prompts: int) -> None:
-        """Codex counts a prompt that was typed mid-turn as a turn."""
+        """Take back the last prompts. Codex counts one that was typed mid-turn as a turn, and we do not."""
         self.tell_held()
         kept = max(0, len(self._started_turns) - prompts)
         if turns := sum(self._started_turns[kept:]):
@@ -198,7 +198,7 @@ class Messages:
 
 
 def _is_twin(item: Prompt | Reply | Carried, event: Prompt | Reply) -> bool:
-    """An item may hold more than its event: a plan, citations, or context of a kind that we don't know."""
+    """Compare the times too, since an item may hold more than its event: a plan, citations or context."""
     if isinstance(item, Carried) or type(item) is not type(event):
         return False
     if item.text == event.text:
@@ -271,7 +271,7 @@ def _is_typed(text: str, label: str) -> bool:
 
 
 def _is_injected(text: str) -> bool:
-    """Each release adds kinds of context, and wraps each in a tag with a name of several words."""
+    """Whether Codex wrote this. Each release adds kinds of context, in tags with names of several words."""
     text = text.strip()
     tag = text[1:60].partition(">")[0].partition(" ")[0] if text.startswith("<") else ""
     return text.startswith(_IN_PLACE_OF_A_PROMPT) or ("_" in tag and text.endswith(f"</{tag}>"))

@@ -6,8 +6,19 @@ from itertools import islice
 from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
 from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
+from changeover.agents.fields import object_at, text
+from changeover.storage.jsonl import last_records
+from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
+
+
+def working_folder(session: Session) -> str | None:
+    """A command's `cd` does not move a session, but resuming it elsewhere does, so the latest turn tells."""
+    turns = (
+        each for each in last_records(session.path, b'"turn_context"') if each.get("type") == "turn_context"
+    )
+    return text(object_at(next(turns, None), "payload").get("cwd")) or _FILES.working_folder(session)
 
 
 def _read_header(path: str) -> Header | None:
@@ -28,7 +39,7 @@ def _read_header(path: str) -> Header | None:
 def _stated_folder(path: str) -> str:
     """The oldest format names its folder only to the model."""
     lines = filter(None, islice(rollout.read_lines(path), 10))
-    texts = (text for line in lines if line.payload for text in rollout.texts_of(line.payload.content))
+    texts = (each for line in lines if line.payload for each in rollout.texts_of(line.payload.content))
     return next(filter(None, map(messages.stated_folder, texts)), "")
 
 

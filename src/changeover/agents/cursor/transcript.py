@@ -23,7 +23,7 @@ from changeover.storage.jsonl import first_records
 from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 _RECORD = Decoder(Json)
 _OPEN, _CLOSE = "<user_query>", "</user_query>"
@@ -130,6 +130,14 @@ def _turn_end(record: Json) -> TurnEnd:
     return ANSWERED if status == "success" else TurnEnd("failed", error)
 
 
+def working_folder(session: Session) -> str | None:
+    """Only the slug of the project's folder tells, and only if just one folder has that slug."""
+    project, is_in_a_home, _ = session.path.partition(f"{os.sep}agent-transcripts{os.sep}")
+    top = os.path.splitdrive(project)[0] + os.sep
+    folders = list(_folders_called(_slug(os.path.basename(project)), top)) if is_in_a_home else []
+    return folders[0] if len(folders) == 1 else None
+
+
 def _read_header(path: str) -> Header | None:
     if not any(map(_is_cursors, islice(first_records(path), 3))):
         return None
@@ -151,7 +159,7 @@ def _folders_called(slug: str, folder: str) -> Iterator[str]:
     own = _slug(folder)
     if slug == own:
         yield folder
-    elif slug.startswith(f"{own}-"):
+    elif slug.startswith(f"{own}-") or os.path.dirname(folder) == folder:
         for child in entries(folder):
             if child.is_dir(follow_symlinks=False):
                 yield from _folders_called(slug, child.path)

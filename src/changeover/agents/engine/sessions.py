@@ -102,6 +102,11 @@ class SessionFiles(Struct, frozen=True):
         header = self.read_header(os.path.abspath(path)) if os.path.isfile(path) else None
         return self._session(path, header) if header else None
 
+    def working_folder(self, session: Session) -> str | None:
+        """Return the folder in which the session was started."""
+        header = self.read_header(session.path) if os.path.isfile(session.path) else None
+        return header.folder if header else None
+
     def _session(self, path: str, header: Header) -> Session:
         if header.parent_id is not None:
             raise subagent_error(path, header.parent_id)

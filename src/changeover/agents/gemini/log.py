@@ -30,7 +30,7 @@ def project_of(folder: str) -> str | None:
 
 
 def header(path: str) -> Json:
-    """Empty if the file is no session. In the older format it has the `messages` too."""
+    """Return the header, which is empty if the file is no session. In the older format it has `messages`."""
     first = next(first_records(path, limit_bytes=_HEADER_BYTES), None)
     if first is None and _opens_like_a_session(path):
         first = parse_object(read_bytes(path) or b"")

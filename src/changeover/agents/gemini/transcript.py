@@ -10,7 +10,7 @@ from changeover.agents.gemini.conversation import read_events
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 
 def project_folders(home: str) -> dict[str, str]:
@@ -35,7 +35,7 @@ def _is_for_worktree(folder: str, worktree: Worktree) -> bool:
 def _read_header(path: str) -> Header | None:
     head = log.header(path)
     parent_id = os.path.basename(os.path.dirname(path)) if head.get("kind") == "subagent" else None
-    return Header(head["sessionId"], parent_id=parent_id) if head else None
+    return Header(head["sessionId"], log.project_of(log.folder_of(path)), parent_id) if head else None
 
 
 # In its macOS sandbox, Gemini CLI keeps its sessions under `.cache` beside its home.
@@ -46,3 +46,4 @@ _PATTERNS = tuple(
 )
 _FILES = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)
 find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at
+working_folder = _FILES.working_folder

@@ -1,4 +1,4 @@
-"""A look into the files of one session folder. On the hook path."""
+"""Reads the files in a Grok Build session's folder. The hook path uses this, so it imports little."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def updates(records: Iterable[Json]) -> Iterator[Update]:
 
 
 def latest(path: str, kind: str) -> tuple[Json, int]:
-    """The last update of a rare kind and the offset at which it ends, or `({}, 0)`."""
+    """Return the last update of a rare kind and the offset at which it ends, or `({}, 0)`."""
     if not (os.path.isfile(path) and os.path.getsize(path)):
         return {}, 0
     import mmap  # a hook that reads no session does not pay for it
@@ -52,7 +52,7 @@ def latest(path: str, kind: str) -> tuple[Json, int]:
 
 
 def document(path: str) -> Json:
-    """A small JSON file. One that is missing or half written is empty."""
+    """Read a small JSON file. One that is missing or half written counts as empty."""
     if not os.path.isfile(path):
         return {}
     with open(path, "rb") as file:

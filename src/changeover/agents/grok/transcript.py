@@ -5,7 +5,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
-from changeover.agents.fields import text
+from changeover.agents.fields import object_at, text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.conversation import read_events
 from changeover.agents.grok.records import LINE
@@ -13,7 +13,7 @@ from changeover.storage.files import read_text
 from changeover.storage.stream import read_records
 from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 _OPENING_RECORDS = 20
 
@@ -47,6 +47,7 @@ def _read_header(path: str) -> Header | None:
     recorded_id = None if files.in_home(path) else line.params.session_id
     return Header(
         id=recorded_id or os.path.basename(os.path.dirname(path)),
+        folder=text(object_at(summary, "info").get("cwd")),
         parent_id=(text(summary.get("parent_session_id")) or "") if is_subagents else None,
     )
 
@@ -63,3 +64,4 @@ _FILES = SessionFiles(
     AGENT.name, ("sessions/*/{id}/updates.jsonl",), _read_header, read_events, _is_for_worktree
 )
 find_sessions, session_by_id = _FILES.find_sessions, _FILES.session_by_id
+working_folder = _FILES.working_folder

@@ -10,14 +10,14 @@ from changeover.agents.fields import count, epoch_seconds, object_at, objects_in
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
-from changeover.agents.shared.kept import keep, modified_at, read_events, session_in
+from changeover.agents.shared.kept import keep, modified_at, read_events, session_in, working_folder
 from changeover.events import Call, Event, TurnEnd
 from changeover.readings.gauge import Gauge, window_override
 from changeover.redaction.echoes import learn_secrets
 from changeover.redaction.sources import may_disclose
 from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 # The most that the gateway gives of a page, and of one message (2026.9.6).
 _PAGE_MESSAGES, _MESSAGE_CHARS = 1000, 500_000

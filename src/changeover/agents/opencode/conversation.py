@@ -1,4 +1,7 @@
-"""Reads an OpenCode session as events. It has one message for each prompt, and one for each model call."""
+"""Reads an OpenCode session as events. The oldest release that we are known to read is 1.19.5.
+
+A session has one message for each prompt, and one for each call of the model.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""OpenCode's SQLite database, which it may be writing. It also holds logins, which are out of our reach."""
+"""Reads OpenCode's SQLite database, which OpenCode may be writing at the same time.
+
+The database also holds logins, so our connection is allowed to read only the three tables of sessions.
+"""
 
 import os
 import sqlite3

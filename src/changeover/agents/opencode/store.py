@@ -22,5 +22,5 @@ def store_of(session: Session) -> Store:
 
 
 def is_database(path: str) -> bool:
-    """By its name, because closing a file of our own would drop the locks that SQLite holds on it."""
+    """Judge by the name alone. To open and close the file would drop the locks that SQLite holds on it."""
     return path.lower().endswith((".db", ".sqlite", ".sqlite3")) or os.path.exists(f"{path}-wal")

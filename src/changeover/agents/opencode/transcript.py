@@ -7,13 +7,14 @@ from functools import lru_cache
 
 from changeover.agents.engine import sessions
 from changeover.agents.engine.sessions import Wanted, Worktree
+from changeover.agents.fields import text
 from changeover.agents.opencode import AGENT, database, export, waiting
 from changeover.agents.opencode.conversation import read_events
 from changeover.agents.opencode.store import is_database, store_of
 from changeover.storage.files import stamp
 from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 _OPENING_BYTES = 4 << 10
 # A commit shows a moment after its write, and two writes can share one timestamp.
@@ -39,6 +40,10 @@ def session_at(path: str) -> Session | None:
         session_id = export.id_in(file.read(_OPENING_BYTES))
     session = Session(agent=AGENT.name, id=session_id, path=path) if session_id else None
     return session and (_users_own(session) or session)
+
+
+def working_folder(session: Session) -> str | None:
+    return text(store_of(session).details(session).get("directory"))
 
 
 def modified_at(session: Session) -> float | None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.other import AGENT
-from changeover.agents.shared.kept import modified_at, read_events, session_in, sessions_of
+from changeover.agents.shared.kept import modified_at, read_events, session_in, sessions_of, working_folder
 from changeover.tasks import Session
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id"]
+__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 
 def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:

@@ -104,6 +104,11 @@ def modified_at(session: Session) -> float | None:
     return held[0] if held else sessions.modified_at(session)
 
 
+def working_folder(session: Session) -> str | None:
+    """Return None: a kept session works where it was launched, and its leg records that."""
+    return None
+
+
 def read_events(session: Session) -> Iterator[events.Event]:
     held = (_unwritten or {}).get(session.path)
     stored = read_records(session.path, msgspec.json.Decoder(dict))

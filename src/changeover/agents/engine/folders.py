@@ -1,15 +1,14 @@
 """The folder in which a task's work now happens, which may not be where its run was started."""
 
 import os
-from importlib import import_module
-from importlib.util import find_spec
 
+from changeover.agents.registry import agent_named
 from changeover.storage.project import project_root
 from changeover.tasks import Session, Task
 
 
 def working_folder(task: Task) -> str | None:
-    """Where the task's latest session works. None if that is unknown, or the folder is gone."""
+    """Return where the task's latest session works, or None if that is unknown, or the folder is gone."""
     for leg in reversed(task.legs):
         for folder in (leg.session and _folder_of(leg.session), leg.folder):
             if folder and os.path.isdir(folder):
@@ -18,15 +17,16 @@ def working_folder(task: Task) -> str | None:
 
 
 def _folder_of(session: Session) -> str | None:
-    """Where the session began, unless it has since moved to another git worktree.
+    transcripts = agent_named(session.agent).transcripts
+    return None if transcripts.modified_at(session) is None else transcripts.working_folder(session)
 
-    A `cd` into a subfolder is no move: an agent started there could not write to the rest of the project.
+
+def folder_after_cd(first: str | None, latest: str | None) -> str | None:
+    """Return where a session works, for an agent whose folder follows the `cd` of its commands.
+
+    That is where it began, unless it has since moved to another git worktree. A `cd` into a subfolder is no
+    move, because an agent that was started there could not write to the rest of the project.
     """
-    module = f"changeover.agents.{session.agent}.folders"
-    ends: tuple[str | None, str | None] = (
-        import_module(module).first_and_latest(session) if find_spec(module) else (None, None)
-    )
-    first, latest = ends
     if not (first and latest and os.path.isabs(latest) and os.path.isdir(latest)):
         return first
     old_root, new_root = project_root(first), project_root(latest)
