@@ -60,7 +60,9 @@ class Handoff:
         )
         diff = self.repository.diff if self.repository else ""
         env_texts = chain.from_iterable(map(env_files, dict.fromkeys([workspace.root, here.root])))
-        learn_secrets(chain(env_texts, self._history.unshown, _raw_texts(self.facts), [diff]))
+        # Each call reads only so much, and long outputs must not use up what the shown texts need.
+        learn_secrets(self._history.unshown)
+        learn_secrets(chain(env_texts, _raw_texts(self.facts), [diff]))
         withhold_denied(self.facts, self._walls)
         self.reason = line(reason, 300)
         self._diff = diff and shortened_diff(diff, self.facts.edits, min(settings.max_diff_chars, room))

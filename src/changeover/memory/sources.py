@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
 
 from changeover import events
 from changeover.agents.engine.sessions import Wanted
@@ -24,7 +23,7 @@ from changeover.tasks import Session, Task, all_tasks
 from changeover.workspace import Workspace
 
 FILE_KEY = "file:"
-_DISCLOSURES = 50
+_DISCLOSURES = 300
 
 
 def all_sources(workspace: Workspace, walls: Walls, is_wanted: Wanted | None = None) -> list[Source]:
@@ -128,7 +127,9 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
             del entries[turn_starts[-event.turns :][0] :], turn_starts[-event.turns :]
         if (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
             entries.append(Entry(*said, at))
-    learn_secrets(chain(disclosed, (entry.text for entry in entries)))
+    # Each call reads only so much, and long outputs must not use up what the conversation needs.
+    learn_secrets(disclosed)
+    learn_secrets(entry.text for entry in entries)
     return entries
 
 
