@@ -1,19 +1,25 @@
 """Which guardrails a task has, what its next agent needs of them, and whether that agent can enforce it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
 from changeover.agents.chain import environment, find_executable
-from changeover.agents.enforcing import Seat
-from changeover.agents.registry import agent_named
+from changeover.agents.enforcing import Lapse, Seat, may_have_tool
+from changeover.agents.registry import Agent, agent_named
+from changeover.agents.signals import OUR_MARK
 from changeover.guardrails.rules import Guardrails
 from changeover.models import Model
+from changeover.redaction.inert import one_line
 from changeover.storage import files
 from changeover.storage.locks import Lock
 from changeover.tasks import Leg, Task
 from changeover.workspace import Workspace
+
+# Stands in the place of a task's id, which starts with a digit.
+_ANSWERS = "answers"
+_TOLD_CHARS = 500
 
 
 class Stay(msgspec.Struct, frozen=True):
@@ -40,12 +46,6 @@ def guardrails_of(workspace: Workspace, task: Task | None) -> Guardrails:
     return _read(_stays(workspace, task), workspace.folder)
 
 
-def guardrails_in(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Guardrails:
-    """The rules that `model` has of its own when it is started with `args`."""
-    guard = agent_named(model.agent).guard
-    return guard.read(workspace.home_of(model), args, folder) if guard else Guardrails()
-
-
 def note_launch(workspace: Workspace, task_id: str, model: Model, args: Sequence[str], folder: str) -> None:
     """Remember where this launch's rules come from. `args` are all of the agent's, the model's included."""
     if agent_named(model.agent).guard is None:
@@ -60,44 +60,96 @@ def carried_to(
     workspace: Workspace, task: Task, model: Model, folder: str, args: Sequence[str] | None = None
 ) -> Guardrails:
     """The task's rules that `model` does not keep by itself. `args` default to the model's own."""
-    return lacking(workspace, _read(_stays(workspace, task), folder), model, args, folder)
-
-
-def lacking(
-    workspace: Workspace, guardrails: Guardrails, model: Model, args: Sequence[str] | None, folder: str
-) -> Guardrails:
-    """Those of `guardrails` that `model` neither has as its own, nor keeps because it lacks the tool."""
-    if not guardrails:
-        return guardrails
-    own = guardrails_in(workspace, model, model.args if args is None else args, folder)
-    return Guardrails.of(rule for rule in guardrails.without(own) if rule.agent in (None, model.agent))
+    guardrails = _read(_stays(workspace, task), folder)
+    return _lacking(workspace, guardrails, model, model.args if args is None else args, folder)
 
 
 def why_unenforced(
     workspace: Workspace, task: Task, model: Model, args: Sequence[str], folder: str
 ) -> str | None:
-    """A sentence for the user, if `model` must be passed over because it cannot enforce the task's rules."""
+    """A sentence for the user, if `model` must be passed over because it cannot enforce the task's rules.
+
+    Where there are rules, this may start the agent's CLI to make sure.
+    """
     if model.ignores_guardrails:
         return None
-    problem = enforcement_problem(model, carried_to(workspace, task, model, folder, args), args, folder)
+    needed = carried_to(workspace, task, model, folder, args)
+    if not needed or answers(workspace).get(model.name):
+        return None
+    problem = _problem(model, needed, Seat(environment(model), args, folder, find_executable(model)))
     return problem and f"{problem}. To send it work anyway, set `guardrails: ignore` on it in the config."
 
 
-def enforcement_problem(model: Model, needed: Guardrails, args: Sequence[str], folder: str) -> str | None:
-    """What keeps `model` from enforcing `needed`. It may ask the agent's CLI, if there are rules."""
-    if not needed:
+def foreseen_problems(
+    workspace: Workspace, chain: Sequence[Model], typed: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Why, by its name, a model could not enforce the rules of the others in `chain`. No CLI is started."""
+    folder = workspace.folder
+    args = {model.name: [*model.args, *typed.get(model.name, ())] for model in chain}
+    everyones = Guardrails.of(r for model in chain for r in _own(workspace, model, args[model.name], folder))
+    problems = {}
+    for model in (model for model in chain if not model.ignores_guardrails):
+        needed = _lacking(workspace, everyones, model, args[model.name], folder)
+        if problem := _problem(model, needed, Seat(environment(model), args[model.name], folder)):
+            problems[model.name] = problem
+    return problems
+
+
+def answers(workspace: Workspace) -> dict[str, bool]:
+    """Whether each model may have work that it cannot guard, for the answers that the config cannot hold."""
+    path = workspace.layout.guardrails_file(_ANSWERS)
+    return files.load_document(path, lambda fields: msgspec.convert(fields["models"], dict[str, bool])) or {}
+
+
+def note_answer(workspace: Workspace, model: Model, *, gets_work: bool) -> None:
+    path = workspace.layout.guardrails_file(_ANSWERS)
+    with Lock(path):
+        files.save_document(path, {"models": answers(workspace) | {model.name: gets_work}})
+
+
+def with_rules_told(handoff: str | None, model: Model, guardrails: Guardrails) -> str | None:
+    """The handoff, with the rules spelt out if `model` may not be enforcing them."""
+    is_enforcing = agent_named(model.agent).has_guardrails and not model.ignores_guardrails
+    if is_enforcing or not (handoff and guardrails):
+        return handoff
+    from changeover.redaction.secrets import redact
+
+    lines = dict.fromkeys(f"- Do not {one_line(redact(str(rule)), _TOLD_CHARS)}." for rule in guardrails)
+    heading = f"{OUR_MARK} The user set these rules for this task. Keep to them, though nothing may stop you."
+    return "\n".join([handoff.rstrip("\n"), "", heading, *lines, ""])
+
+
+def _own(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Guardrails:
+    guard = agent_named(model.agent).guard
+    return guard.read(workspace.home_of(model), args, folder) if guard else Guardrails()
+
+
+def _lacking(
+    workspace: Workspace, guardrails: Guardrails, model: Model, args: Sequence[str], folder: str
+) -> Guardrails:
+    """Those of `guardrails` that `model` neither has as its own, nor keeps because it lacks the tool."""
+    if not guardrails:
+        return guardrails
+    others = guardrails.without(_own(workspace, model, args, folder))
+    return Guardrails.of(rule for rule in others if rule.agent in (None, model.agent))
+
+
+def _problem(model: Model, needed: Guardrails, seat: Seat) -> str | None:
+    lapse = _lapse(agent_named(model.agent), needed, seat) if needed else None
+    if lapse is None:
         return None
-    agent = agent_named(model.agent)
-    if agent.guard is None:
-        cause: str | None = "Changeover cannot set rules in it"
-    else:
-        seat = Seat(find_executable(model) or "", environment(model), args, folder)
-        needed, cause = agent.guard.unenforced(needed, seat)
-    if not (needed and cause):
-        return None
-    first, *others = needed
-    more = f", and {len(others)} more" if others else ""
-    return f"{model.name} cannot enforce your rules (not to {first}{more}): {cause}"
+    first, *others = lapse.rules
+    more = f", nor {len(others)} more" if others else ""
+    return f"{model.name} cannot enforce your rule not to {first}{more}: {lapse.cause}"
+
+
+def _lapse(agent: Agent, needed: Guardrails, seat: Seat) -> Lapse | None:
+    if unknown := Guardrails.of(rule for rule in needed if rule.kind == "unknown"):
+        return Lapse(unknown, "Changeover cannot follow how they are written")
+    if agent.guard:
+        return agent.guard.unenforced(needed, seat)
+    rules = Guardrails.of(rule for rule in needed if may_have_tool(agent, rule, seat))
+    return Lapse(rules, "Changeover cannot set rules in it yet") if rules else None
 
 
 def _stay(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Stay:

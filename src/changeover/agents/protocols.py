@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
-    from changeover.agents.enforcing import Seat
+    from changeover.agents.enforcing import Lapse, Seat
     from changeover.agents.engine.sessions import Wanted
     from changeover.agents.hosting import Survey
     from changeover.agents.launching import Invocation, Launch, Output
@@ -102,11 +102,11 @@ class Guard(Protocol):
     def rule_arguments(self, args: Sequence[str], folder: str) -> list[str]:
         """Those of `args` that `read` needs, in a form that is safe to store and holds in any folder."""
 
-    def unenforced(self, needed: Guardrails, seat: Seat) -> tuple[Guardrails, str | None]:
-        """Those of `needed` that would not hold in this launch, and why not."""
+    def unenforced(self, needed: Guardrails, seat: Seat) -> Lapse | None:
+        """Those of `needed` that would not hold in this launch. `launch.py` enforces all the others."""
 
     def actions(self, payload: Json) -> Iterator[Action]:
-        """What the tool call in a hook's payload is about to do."""
+        """What the tool call in a hook's payload is about to do, for the guard hook to judge."""
 
 
 class Sample(Protocol):

@@ -70,6 +70,8 @@ class Agent(Record):
 
     has_guardrails: bool = False
     """Whether its adapter has a `guardrails.py`, which reads its rules and enforces those of others."""
+    server_files: Sequence[str] = ()
+    """Without that module: globs, below `{home}` or `{project}`, of the files that name its MCP servers."""
 
     local_rank: int | None = None
     """Its place among the agents that can be pointed at a local model. The lowest is preferred."""

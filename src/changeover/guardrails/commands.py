@@ -9,7 +9,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from changeover.guardrails.programs import SHELLS, files_named, program_of, script_in, wrapped_commands
+from changeover.guardrails.programs import (
+    SHELLS,
+    files_named,
+    hosts_named,
+    program_of,
+    script_in,
+    wrapped_commands,
+)
 from changeover.guardrails.rules import Action
 from changeover.guardrails.shell import MAX_NESTING, Script, SimpleCommand, TooIntricateError, parse
 
@@ -24,7 +31,8 @@ _PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): 
 
 def actions_of(line: str, folder: str) -> Iterator[Action]:
     """Raises `TooIntricateError` for a line that cannot be followed."""
-    return _Shell(folder, {"HOME": [os.path.expanduser("~")]}).run(parse(line), 0)
+    yield Action("line", line.strip())
+    yield from _Shell(folder, {"HOME": [os.path.expanduser("~")]}).run(parse(line), 0)
 
 
 def actions_of_patch(patch: str, folder: str) -> Iterator[Action]:
@@ -75,6 +83,7 @@ class _Shell:
             for command in inner:
                 yield from self._command(command, whole, depth + 1)
         else:
+            yield from (Action("connection", host) for host in hosts_named(words))
             read, changed = files_named(words)
             yield from (Action("read", path) for path in self._paths(read))
             yield from (Action("edit", path) for path in self._paths(changed))

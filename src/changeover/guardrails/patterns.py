@@ -2,6 +2,7 @@
 
 import functools
 import os
+import posixpath
 import re
 import sys
 
@@ -23,9 +24,15 @@ def literal_path(path: str) -> str:
 def with_slashes(path: str) -> str:
     """`path` as patterns spell it. On Windows, `C:\\Users` becomes `/c/Users`."""
     drive, rest = os.path.splitdrive(path)
-    return (f"/{drive[0].lower()}" if drive.endswith(":") else drive).replace(os.sep, "/") + rest.replace(
-        os.sep, "/"
-    )
+    if drive.endswith(":"):
+        drive = f"/{drive[0].lower()}"
+    return (drive + rest).replace(os.sep, "/")
+
+
+def joined(folder: str, pattern: str) -> str:
+    """The absolute pattern for one that is relative to `folder`. A final `/` or `/**` adds nothing to it."""
+    whole = posixpath.normpath(f"{literal_path(folder)}/{pattern.lstrip('/')}")
+    return whole.removesuffix("/**").rstrip("/") or "/**"
 
 
 def split_at_wildcard(pattern: str) -> tuple[str, str]:
@@ -37,6 +44,12 @@ def split_at_wildcard(pattern: str) -> tuple[str, str]:
     if sys.platform == "win32":
         fixed = re.sub(r"^/(\w)(/|$)", r"\1:/", fixed)
     return os.path.normpath(fixed), "/".join(parts[count:])
+
+
+def as_glob(pattern: str) -> str:
+    """A path pattern as a sandbox takes it: a plain path, followed by any wildcards."""
+    fixed, rest = split_at_wildcard(pattern)
+    return os.path.join(fixed, rest) if rest else fixed
 
 
 def matches_text(pattern: str, text: str) -> bool:
@@ -59,6 +72,11 @@ def matches_text(pattern: str, text: str) -> bool:
             return False
         position += len(piece)
     return text.startswith(first) and text[position:].endswith(last)
+
+
+def matches_name(pattern: str, name: str) -> bool:
+    """For tools and MCP servers. Some agents spell the hyphens and dots in such a name as underscores."""
+    return matches_text(re.sub(r"[-. ]", "_", pattern), re.sub(r"[-. ]", "_", name))
 
 
 def matches_domain(pattern: str, host: str) -> bool:

@@ -30,6 +30,12 @@ _WRAPPERS = {
 _WRAPPERS_WITH_AN_OPERAND = ("timeout", "flock")
 # Programs that open none of their arguments.
 _TEXT_ONLY = frozenset({"echo", "printf", "test", "[", "[[", "basename", "dirname", "which", "type", "case"})
+# Programs that run an app. A file that they are given is loaded by that app, as if it had not been named.
+_LOADERS = re.compile(
+    r"source|\.|python[\d.]*|node|deno|bun|ruby|php|java|np[mx]|uv|dotenv|docker(-compose)?"
+)
+_GIT_BY_NAME = frozenset({"add", "check-ignore", "ls-files", "status"})
+_URL_HOST = re.compile(r"\w{2,9}://(?:[^/@]*@)?([\w.-]+)")
 # Programs whose first operand is a pattern or a script, unless an option gives that.
 _PATTERN_FIRST = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
 # Options whose value is text, a pattern of names, or a file that an app loads as its settings.
@@ -93,17 +99,24 @@ def files_named(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The words that may be files which the command reads, and those that it changes."""
     program = program_of(words)
     operands, option_values = _operands(words)
-    if program in _TEXT_ONLY or (program == "git" and operands[:1] == ["check-ignore"]):
+    if program in _TEXT_ONLY or (program == "git" and _GIT_BY_NAME.intersection(operands[:1])):
         return [], []
     has_pattern_option = any(re.match(r"-[ef]$|--regexp|--file", word) for word in words)
     if program in _PATTERN_FIRST and not has_pattern_option:
         operands = operands[1:]
     changed = _changed(program, words, operands)
+    if _LOADERS.fullmatch(program):
+        return [], changed
     if program == "git":  # `HEAD:.env` names a file too, and the subcommand does not
         operands = [word if word.startswith(":") else word.rpartition(":")[2] for word in operands[1:]]
     # As in `dd if=.env` and `curl -d @.env`.
     inner = [found[1] for word in operands if (found := re.fullmatch(r"(?:if=|(?:\w+=)?@)(.+)", word))]
     return [*operands, *option_values, *inner], changed
+
+
+def hosts_named(words: Sequence[str]) -> list[str]:
+    found = () if program_of(words) in _TEXT_ONLY else map(_URL_HOST.match, words)
+    return [url[1] for url in found if url]
 
 
 def _operands(words: Sequence[str]) -> tuple[list[str], list[str]]:

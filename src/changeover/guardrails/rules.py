@@ -1,6 +1,8 @@
 """The neutral value that every agent's rules are read into, and enforced from."""
 
+import functools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -9,27 +11,39 @@ from msgspec import Struct
 from changeover.guardrails.patterns import (
     literal_path,
     matches_domain,
+    matches_name,
     matches_path,
     matches_text,
     split_at_wildcard,
 )
 
-Kind = Literal["command", "read", "edit", "domain", "tool"]
+# `unknown` stands for rules that could not be read. No agent can enforce them for another.
+Kind = Literal["command", "read", "edit", "domain", "tool", "unknown"]
 
 # The tools that several agents have. Those of an MCP server are named `mcp__SERVER__TOOL`.
-WEB_SEARCH = "web search"
+FILE_CREATION = "the tool that creates files"
+FILE_EDITING = "the tool that edits files"
 SUBAGENTS = "subagents"
+WEB_SEARCH = "web search"
 MCP_PREFIX = "mcp__"
 
-_VERBS = {"command": "run", "read": "read", "edit": "change", "domain": "fetch from", "tool": "use"}
+_VERBS = {
+    "command": "run",
+    "read": "read",
+    "edit": "change",
+    "domain": "fetch from",
+    "tool": "use",
+    "unknown": "break the rules in",
+}
 
 
 class Action(Struct, frozen=True):
     """One thing that a tool call is about to do."""
 
-    kind: Kind
+    kind: Literal["command", "line", "read", "edit", "domain", "connection", "tool"]
+    """A `line` is a whole shell line. A `connection` is to a host that a command names."""
     target: str
-    """A simple command, an absolute path, a host name or a tool's name."""
+    """The command, the absolute path, the host or the tool's name."""
 
 
 class Rule(Struct, frozen=True, omit_defaults=True):
@@ -41,26 +55,46 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     sandboxed: bool = False
     """It binds every program that the agent starts, and not only the calls that name the target."""
     exceptions: tuple[str, ...] = ()
-    """Patterns of paths that it leaves alone."""
+    """Patterns of the paths or tools that it leaves alone."""
     agent: str | None = None
     """For a tool that only this agent has. The pattern is then in that agent's own words."""
 
     def __str__(self) -> str:
-        return f"{_VERBS[self.kind]} `{self.pattern}`{' without asking' if self.asks else ''}"
+        spared = f" (except {', '.join(self.exceptions)})" if self.exceptions else ""
+        return f"{_VERBS[self.kind]} `{self.pattern}`{spared}{' without asking' if self.asks else ''}"
+
+    @property
+    def is_about_paths(self) -> bool:
+        return self.kind in ("read", "edit")
+
+    @property
+    def server(self) -> str | None:
+        """The pattern of the MCP servers whose tools it is about, if it is about any."""
+        is_mcp = self.kind == "tool" and self.pattern.startswith(MCP_PREFIX)
+        return self.pattern.removeprefix(MCP_PREFIX).partition("__")[0] if is_mcp else None
 
     def covers(self, action: Action) -> bool:
-        if action.kind != self.kind or self.agent:
-            return False
-        if self.kind == "domain":
-            return matches_domain(self.pattern, action.target)
-        if self.kind in ("command", "tool"):
-            return matches_text(self.pattern, action.target)
-        # A link is covered by its own name and by that of its target.
-        paths = {os.path.normpath(action.target), os.path.realpath(action.target)}
-        return any(
-            _names(self.pattern, path) and not any(_names(spared, path) for spared in self.exceptions)
-            for path in paths
+        if action.kind == "line":
+            applies = self.kind == "command" and re.search(r"[|;&<>]", self.pattern) is not None
+        elif action.kind == "connection":
+            applies = self.kind == "domain" and self.sandboxed
+        else:
+            applies = self.kind == action.kind and self.agent is None
+        return (
+            applies
+            and self._matches(self.pattern, action.target)
+            and not any(self._matches(spared, action.target) for spared in self.exceptions)
         )
+
+    def _matches(self, pattern: str, target: str) -> bool:
+        if self.is_about_paths:
+            return any(matches_path(spelling, target) for spelling in _with_links_followed(pattern))
+        if self.kind == "domain":
+            return matches_domain(pattern, target)
+        if self.kind == "tool":
+            return matches_name(pattern, target)
+        # A simple command has lost its quotes.
+        return matches_text(pattern, target) or matches_text(re.sub(r"['\"]", "", pattern), target)
 
 
 class Guardrails(Struct, frozen=True):
@@ -82,30 +116,24 @@ class Guardrails(Struct, frozen=True):
 
     def broken_by(self, actions: Iterable[Action]) -> Rule | None:
         """The rule that stands against one of `actions`. One that denies comes before one that asks."""
-        broken = (rule for action in dict.fromkeys(actions) for rule in self if rule.covers(action))
+        named = dict.fromkeys(each for action in dict.fromkeys(actions) for each in _by_each_name(action))
+        broken = (rule for action in named for rule in self if rule.covers(action))
         return min(broken, key=lambda rule: rule.asks, default=None)
 
     def hides(self, absolute_path: str) -> bool:
         """Whether the path may not be read, or only after asking."""
         return self.broken_by([Action("read", absolute_path)]) is not None
 
-    def names_hidden(self, command: str, folder: str) -> bool:
-        """Whether a shell command, run in `folder`, names a path that may not be read."""
-        if not any(rule.kind == "read" for rule in self):
-            return False
-        from changeover.guardrails.commands import actions_of
-        from changeover.guardrails.shell import TooIntricateError
 
-        try:
-            return self.broken_by(a for a in actions_of(command, folder) if a.kind == "read") is not None
-        except TooIntricateError:
-            return True
+def _by_each_name(action: Action) -> list[Action]:
+    """A link is covered by its own name and by that of its target."""
+    if action.kind not in ("read", "edit"):
+        return [action]
+    return [Action(action.kind, resolve(action.target)) for resolve in (os.path.normpath, os.path.realpath)]
 
 
-def _names(pattern: str, path: str) -> bool:
-    """Also where the pattern itself leads through a link, as `/tmp` does on macOS."""
-    if matches_path(pattern, path):
-        return True
+@functools.cache
+def _with_links_followed(pattern: str) -> set[str]:
+    """A pattern can lead through a link too, as `/tmp` does on macOS."""
     fixed, rest = split_at_wildcard(pattern)
-    real = os.path.realpath(fixed)
-    return real != fixed and matches_path(f"{literal_path(real)}/{rest}".rstrip("/"), path)
+    return {pattern, f"{literal_path(os.path.realpath(fixed))}/{rest}".rstrip("/")}

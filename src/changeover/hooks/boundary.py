@@ -22,6 +22,11 @@ MAX_PAYLOAD_BYTES = 64 << 20
 
 
 def serve(command: str, agent_name: str, *options: str) -> None:
+    if options[:1] == ("--guard",):
+        from changeover.hooks.guardrails import verdict
+
+        _print_safely(f"guard {agent_name}", lambda: verdict(_agent(agent_name), options[1], _read_payload))
+        return
     data = b""
 
     def ours() -> str | None:
@@ -58,6 +63,10 @@ def _agent(name: str) -> Agent:
     if name not in AGENT_NAMES:
         raise UserError(f"A hook names an unknown agent, `{name}`. Run `changeover init` again.")
     return agent_named(name)
+
+
+def _read_payload() -> Json:
+    return _payload(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES))
 
 
 def _payload(data: bytes) -> Json:

@@ -14,7 +14,7 @@ from changeover.agents.engine.folders import working_folder
 from changeover.agents.launching import Launch, LocalModel, Permissions
 from changeover.agents.registry import Agent, agent_named
 from changeover.errors import UserError
-from changeover.guarding import carried_to, note_launch, why_unenforced
+from changeover.guarding import carried_to, note_launch, why_unenforced, with_rules_told
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
 from changeover.handoff.earlier import open_request_in
@@ -163,7 +163,7 @@ class RealStage:
             args=args,
             guardrails=guardrails,
             resume=briefing.resume,
-            handoff=briefing.handoff,
+            handoff=with_rules_told(briefing.handoff, model, guardrails),
             request=briefing.request,
             open_request=open_request_in(briefing.handoff or ""),
             memory=lambda: _memory(run, task, agent),

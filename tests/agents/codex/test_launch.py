@@ -1,6 +1,6 @@
 import pytest
 
-from changeover.agents.codex import launch
+from changeover.agents.codex import app_server, launch
 from changeover.models import Model
 from changeover.rehearsal.script import Say, Write
 from tests.support.story import TASK, work_then_refuse
@@ -60,7 +60,7 @@ def test_a_low_meter_is_no_sign_of_quota_while_the_server_allows_no_usage(
 ):
     limits = {"limitId": "codex", "primary": {"usedPercent": used_percent, "windowDurationMins": 300}}
     answer = {"result": {"ordinaryUsageAllowed": is_allowed, "rateLimits": limits}}
-    monkeypatch.setattr(launch, "first_answer", lambda *_: answer)
+    monkeypatch.setattr(app_server, "first_answer", lambda *_: answer)
 
     reading = launch.ask_usage(Model(name="codex", agent="codex", account="codex"), "codex", {})
 

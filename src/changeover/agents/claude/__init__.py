@@ -15,13 +15,15 @@ AGENT = Agent(
     instruction_files=(("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     reads_parent_folders=True,
     follows_imports=True,
+    has_guardrails=True,
     local_rank=2,
     overhead_tokens=13_000,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from changeover.agents.claude import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
+    from changeover.agents.claude import guardrails, launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter, Guard
 
     _: Adapter = live, transcript, launch, settings
+    _guard: Guard = guardrails

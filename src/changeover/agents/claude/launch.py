@@ -1,18 +1,20 @@
 """Starting Claude Code, and asking it for its usage."""
 
 import json
-import os
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from changeover.agents.claude import AGENT
-from changeover.agents.claude.delivery import deliver, is_bare
+from changeover.agents.claude.delivery import deliver
 from changeover.agents.claude.following import session_of
+from changeover.agents.claude.guardrails import with_guardrails
 from changeover.agents.claude.hooks import hook_table
+from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_hooks
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.refusals import parse_refusal
+from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.shared.arguments import option_value, without_options
@@ -23,9 +25,7 @@ from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
 from changeover.storage.jsonl import last_records
-from changeover.storage.project import project_root
 from changeover.tasks import Session
 
 Json = dict[str, Any]
@@ -38,9 +38,13 @@ _STREAM = ("-p", "--output-format", "stream-json", "--verbose")
 
 def invocation(launch: Launch) -> Invocation:
     args = _arguments(launch)
-    given = _given_settings(option_value(args, "--settings"))
-    users = _users_settings(launch) | given
-    has_hooks = not (users.get("disableAllHooks") or "--safe-mode" in args or is_bare(launch))
+    given = _given_settings(option_value(args, "--settings"), launch.folder)
+    layers = layers_of(AGENT.home(launch.env), without_options(args, valued=["--settings"]), launch.folder)
+    users = {key: value for layer in layers if not layer.is_managed for key, value in layer.settings.items()}
+    users |= given
+    has_hooks = runs_hooks([*layers, Layer(given, launch.folder)], args, launch.env)
+    if launch.guardrails:
+        given, args = with_guardrails(given, args, launch, layers)
     env = _pointed_at(launch.local) if launch.local else {}
     if env:  # `env` in the user's settings would outrank the process's
         given |= {"env": object_at(given, "env") | env}
@@ -132,26 +136,10 @@ def _with_ours(given: Json, users: Json) -> Json:
     return given | {"hooks": hooks, "statusLine": theirs | {"type": "command", "command": command}}
 
 
-def _given_settings(value: str | None) -> Json:
+def _given_settings(value: str | None, folder: str) -> Json:
     if value is None:
         return {}
-    settings = parse_object(value.encode() if value.lstrip().startswith("{") else read_bytes(value) or b"")
-    if settings is None:
+    layer = given_layer(value, folder, reads_pipes=True)
+    if layer is None:
         raise WrongCallError("Claude Code's --settings is neither JSON nor a JSON file. Check that argument.")
-    return settings
-
-
-def _users_settings(launch: Launch) -> Json:
-    """Their own settings, the more local over the less, as Claude Code layers them."""
-    project = [os.path.join(folder, ".claude") for folder in (project_root(launch.folder), launch.folder)]
-    sources: dict[str, Sequence[str]] = {
-        "user": [os.path.join(AGENT.home(launch.env), "settings.json")],
-        "project": [os.path.join(project[1], "settings.json")],
-        "local": [os.path.join(folder, "settings.local.json") for folder in project],
-    }
-    chosen = "" if "--restricted" in launch.args else option_value(launch.args, "--setting-sources")
-    settings: Json = {}
-    for source, paths in sources.items():
-        for path in paths if chosen is None or source in chosen.split(",") else ():
-            settings |= (os.path.isfile(path) and parse_object(read_bytes(path) or b"")) or {}
-    return settings
+    return with_absolute_rules(layer)

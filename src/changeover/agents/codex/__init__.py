@@ -13,13 +13,15 @@ AGENT = Agent(
     session_variable="CODEX_THREAD_ID",
     implied_by=("codex", "gpt", "openai"),
     instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
+    has_guardrails=True,
     local_rank=1,
     overhead_tokens=10_000,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from changeover.agents.codex import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
+    from changeover.agents.codex import guardrails, launch, live, settings, transcript
+    from changeover.agents.protocols import Adapter, Guard
 
     _: Adapter = live, transcript, launch, settings
+    _guard: Guard = guardrails

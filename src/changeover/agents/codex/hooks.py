@@ -2,13 +2,18 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
+from changeover.agents.codex.layers import as_options
+
 _EVENTS_WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 _OTHER_EVENTS = ("Stop", "SubagentStart", "SubagentStop")
 _DEFAULT_TIMEOUT_SECONDS = 600
+# The name under which Codex files what -c gives it.
+_SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
 
 
 def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
@@ -19,6 +24,17 @@ def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
         **{event: [{"hooks": [uncut]}] for event in _EVENTS_WITH_CONTEXT},
         **{event: [{"hooks": [handler]}] for event in _OTHER_EVENTS},
     }
+
+
+def trusted_options(table: Mapping[str, list[dict[str, Any]]]) -> list[str]:
+    """Hooks for one launch, each trusted by its hash. The bypass flag would trust a repository's too."""
+    entries = (
+        trust_entry(_SESSION_FLAGS_FILE, event, index, group["hooks"][0])
+        for event, groups in table.items()
+        for index, group in enumerate(groups)
+    )
+    trust = {key: {"trusted_hash": digest} for key, digest in entries}
+    return as_options({f"hooks.{event}": groups for event, groups in table.items()} | {"hooks.state": trust})
 
 
 def trust_entry(

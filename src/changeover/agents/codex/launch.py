@@ -1,44 +1,37 @@
 """Starting Codex, and asking it for its usage."""
 
-import json
-import os
 import time
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
 from changeover.agents.codex import AGENT
+from changeover.agents.codex.app_server import ask
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.following import session_of
-from changeover.agents.codex.hooks import hook_table, trust_entry
+from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
+from changeover.agents.codex.hooks import hook_table, trusted_options
+from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.refusals import parse_refusal
+from changeover.agents.codex.sandbox import with_sandbox
+from changeover.agents.enforcing import guard_command
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import option_values, with_model, without_options
+from changeover.agents.shared.arguments import with_model, without_options
 from changeover.agents.shared.commands import hook_command
-from changeover.agents.shared.dialogue import first_answer
 from changeover.agents.shared.following import SessionFollower
 from changeover.models import Model
 from changeover.readings.limits import Reading
 from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_text
 from changeover.storage.jsonl import last_records
-from changeover.storage.project import project_root
 from changeover.tasks import Session
-
-_BYPASS = "--dangerously-bypass-approvals-and-sandbox"
-_SANDBOXES = {"read-only": ["-s", "read-only"], "edit": ["-s", "workspace-write"], "full": [_BYPASS]}
-_HOOK_FEATURES = frozenset({"hooks", "codex_hooks"})
-# The name under which Codex files what -c gives it.
-_SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
 
 
 def invocation(launch: Launch) -> Invocation:
-    has_hooks = _hooks_are_on(launch)
+    layers = layers_of(AGENT.home(launch.env), launch.args, launch.folder)
+    has_hooks = why_hooks_are_off(layers) is None
     delivery = deliver(launch, has_hooks)
-    options = [*(_hook_options() if has_hooks else []), *_arguments(launch), *delivery.args]
+    args = with_tools_denied(with_sandbox(_arguments(launch), launch, layers), launch.guardrails, layers)
+    options = [*(_hook_options(launch) if has_hooks else []), *args, *delivery.args]
     session_id = launch.resume.id if launch.resume else None
     resume = ["resume", session_id] if session_id else []
     if launch.headless:
@@ -72,13 +65,7 @@ def was_read_only(session: Session) -> bool:
 
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-    questions: list[dict[str, Any]] = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "changeover", "version": "1"}}},
-        {"method": "initialized"},
-        {"id": 2, "method": "account/rateLimits/read"},
-    ]
-    answer = first_answer([executable, "app-server"], env, questions, lambda reply: reply.get("id") == 2)
-    result = object_at(answer, "result")
+    result = ask(executable, env, "account/rateLimits/read")
     limits = object_at(result, "rateLimitsByLimitId", MAIN_BUCKET) or object_at(result, "rateLimits")
     windows = parse_windows(limits, time.time()) if limits.get("limitId") in (None, MAIN_BUCKET) else []
     if result.get("ordinaryUsageAllowed") is False and all(window.used_percent < 100 for window in windows):
@@ -93,15 +80,12 @@ def _arguments(launch: Launch) -> list[str]:
     else:
         args = with_model(args, launch.model.model_id)
     if launch.handoff:
-        args = without_options(args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image"])
+        # A later launch starts in the folder where the work is, so -C has been applied already.
+        args = without_options(
+            args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image", "-C", "--cd"]
+        )
     if launch.headless:  # `exec` rejects these
         args = without_options(args, ["--no-alt-screen", "--search"], ["-a", "--ask-for-approval"])
-    if launch.permissions:
-        approvals = ["-a", "--ask-for-approval"] if launch.permissions == "full" else []
-        args = without_options(args, [_BYPASS, "--yolo", "--approve-for-me"], ["-s", "--sandbox", *approvals])
-        sandbox = _SANDBOXES[launch.permissions]
-        # The user's own arguments may hold a `resume`, after which `exec` rejects -s.
-        args = [*sandbox, *args] if launch.headless else [*args, *sandbox]
     return args
 
 
@@ -113,51 +97,11 @@ def _pointed_at(local: LocalModel) -> list[str]:
         "model_provider": "changeover-local",
         "model_context_window": local.context_tokens,
     }
-    options = (word for key, value in settings.items() for word in ("-c", f"{key}={_inline_toml(value)}"))
-    return [*options, "--model", local.name]
+    return [*as_options(settings), "--model", local.name]
 
 
-def _hook_options() -> list[str]:
-    """Our hooks, each trusted by its own hash. The bypass flag would trust a repository's too."""
-    options, trusted = [], {}
-    for event, groups in hook_table(hook_command(AGENT.name, per_launch=True)).items():
-        key, digest = trust_entry(_SESSION_FLAGS_FILE, event, 0, groups[0]["hooks"][0])
-        trusted[key] = {"trusted_hash": digest}
-        options += ["-c", f"hooks.{event}={_inline_toml(groups)}"]
-    return [*options, "-c", f"hooks.state={_inline_toml(trusted)}"]
-
-
-def _inline_toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_inline_toml(k)}={_inline_toml(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_inline_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _hooks_are_on(launch: Launch) -> bool:
-    """In doubt they are off: a handoff that waits for a hook which never runs is lost without a word."""
-    overrides = [_toml(value) for value in option_values(launch.args, "-c", "--config")]
-    if any("hooks" in override for override in overrides):
-        return False  # it would replace ours, or their trust
-    layers = [*(_toml(read_text(path) or "") for path in _config_files(launch)), *overrides]
-    is_off = any(
-        object_at(layer, "features").get(name) is False for layer in layers for name in _HOOK_FEATURES
-    )
-    return not is_off and _HOOK_FEATURES.isdisjoint(option_values(launch.args, "--disable"))
-
-
-def _config_files(launch: Launch) -> list[str]:
-    profiles = option_values(launch.args, "-p", "--profile")
-    names = ["config.toml", *(f"{name}.config.toml" for name in profiles)]
-    here, root = Path(launch.folder).resolve(), project_root(launch.folder)
-    folders = [folder for folder in (here, *here.parents) if folder.is_relative_to(root)]
-    own = [os.path.join(AGENT.home(launch.env), name) for name in names]
-    return [*own, *(os.path.join(folder, ".codex", "config.toml") for folder in folders)]
-
-
-def _toml(document: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(document.removeprefix("\ufeff"))
-    except tomllib.TOMLDecodeError:
-        return {}  # Codex reports a broken file, and takes such an override as a string
+def _hook_options(launch: Launch) -> list[str]:
+    table = hook_table(hook_command(AGENT.name, per_launch=True))
+    if rules := for_the_hook(launch.guardrails):
+        table["PreToolUse"].append({"hooks": [{"type": "command", "command": guard_command(launch, rules)}]})
+    return trusted_options(table)

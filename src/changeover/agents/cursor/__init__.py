@@ -10,6 +10,7 @@ AGENT = Agent(
     tested_version=None,
     default_home="~/.cursor",
     implied_by=("composer",),
+    server_files=("{home}/mcp.json", "{project}/.cursor/mcp.json"),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
 )
 

@@ -12,6 +12,11 @@ AGENT = Agent(
     home_variable="GEMINI_CLI_HOME",
     home_subfolder=".gemini",
     implied_by=("gemini",),
+    server_files=(
+        "{home}/settings.json",
+        "{home}/extensions/*/gemini-extension.json",
+        "{project}/.gemini/settings.json",
+    ),
     instruction_files=(("GEMINI.md",),),
     follows_imports=True,
     resumes="headless or with hooks",

@@ -1,0 +1,84 @@
+"""How Claude Code enforces another agent's rules: as permission rules of one launch.
+
+The guard hook stands behind them. It keeps the rules that they cannot state, and all the rules if a policy
+that we could not see beforehand sets them aside.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from changeover.agents.claude import AGENT
+from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_hooks
+from changeover.agents.claude.rules import read, rule_arguments, spellings
+from changeover.agents.claude.sandbox import sandbox_settings
+from changeover.agents.enforcing import Lapse, Seat, guard_command
+from changeover.agents.fields import object_at, text
+from changeover.guardrails.rules import Action, Guardrails
+
+if TYPE_CHECKING:
+    from changeover.agents.launching import Launch
+
+__all__ = ["actions", "read", "rule_arguments", "unenforced"]
+
+Json = dict[str, Any]
+
+_COMMAND_TOOLS = ("Bash", "PowerShell", "Monitor")
+_READING_TOOLS = ("Read", "Grep", "Glob")
+_EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
+    layers = layers_of(AGENT.home(seat.env), seat.args, seat.folder)
+    if is_policy(layers, "allowManagedPermissionRulesOnly"):
+        return Lapse(needed, "your organisation lets Claude Code follow only its own rules")
+    unstated = Guardrails.of(rule for rule in needed if not (spellings(rule) or rule.agent))
+    if unstated and not runs_hooks(layers, seat.args, seat.env):
+        return Lapse(unstated, "Claude Code's hooks are turned off")
+    return None
+
+
+def with_guardrails(
+    settings: Json, args: Sequence[str], launch: "Launch", layers: Sequence[Layer]
+) -> tuple[Json, list[str]]:
+    """The settings and arguments of a launch, with what enforces its guardrails added."""
+    guardrails = launch.guardrails
+    permissions = {
+        "deny": [entry for rule in guardrails if not rule.asks for entry in spellings(rule)],
+        "ask": [entry for rule in guardrails if rule.asks for entry in spellings(rule)],
+    }
+    # The hook can only deny, so it leaves the asking to Claude Code.
+    hooked = Guardrails.of(rule for rule in guardrails if not (rule.asks and spellings(rule)))
+    guard = {"hooks": [{"type": "command", "command": guard_command(launch, hooked)}]}
+    added = [{"permissions": permissions}, {"hooks": {"PreToolUse": [guard]}}]
+    sandbox = sandbox_settings(guardrails, [*layers, Layer(settings, launch.folder)], launch.env)
+    for more in (*added, *({"sandbox": each} for each in sandbox)):
+        settings = _merged(settings, more)
+    lists = [set(rule.exceptions) for rule in guardrails if rule.agent and rule.exceptions]
+    if lists and not any(word.partition("=")[0] == "--tools" for word in args):
+        args = [*args, f"--tools={','.join(sorted(set.intersection(*lists)))}"]
+    return settings, list(args)
+
+
+def actions(payload: Json) -> Iterator[Action]:
+    from changeover.guardrails.commands import actions_of
+
+    tool, given, folder = payload["tool_name"], object_at(payload, "tool_input"), payload["cwd"]
+    yield Action("tool", tool)
+    name = text(given.get("file_path") or given.get("notebook_path") or given.get("path"))
+    if name and tool in (*_READING_TOOLS, *_EDITING_TOOLS):
+        path = os.path.join(folder, os.path.expanduser(name))
+        yield Action("read", path)
+        if tool in _EDITING_TOOLS:
+            yield Action("edit", path)
+    elif tool in _COMMAND_TOOLS:
+        yield from actions_of(text(given.get("command")) or "", folder)
+    elif tool == "WebFetch" and (url := re.match(r"\w+://(?:[^/@]*@)?([^/:?#]+)", given["url"])):
+        yield Action("domain", url[1])
+
+
+def _merged(base: Any, more: Any) -> Any:
+    if isinstance(base, dict) and isinstance(more, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in more.items()}
+    return [*base, *more] if isinstance(base, list) and isinstance(more, list) else more

@@ -1,0 +1,82 @@
+"""The settings that Claude Code loads for one launch."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from changeover.agents.enforcing import files_in, settings_text
+from changeover.agents.shared.arguments import option_value
+from changeover.storage.fastjson import parse_object
+from changeover.storage.files import read_bytes
+from changeover.storage.project import project_root
+
+MANAGED_FOLDER = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": r"C:\Program Files\ClaudeCode",
+}.get(sys.platform, "/etc/claude-code")
+
+
+class Layer(Struct, frozen=True):
+    settings: dict[str, Any]
+    anchor: str
+    """The folder at which a rule's `/path` starts."""
+    is_managed: bool = False
+
+
+def layers_of(home: str, args: Sequence[str], folder: str) -> list[Layer]:
+    """Every source of settings, the weakest first."""
+    local_folders = dict.fromkeys([project_root(folder), folder])
+    sources = {
+        "user": [(os.path.join(home, "settings.json"), home)],
+        "project": [(os.path.join(folder, ".claude", "settings.json"), folder)],
+        "local": [(os.path.join(each, ".claude", "settings.local.json"), folder) for each in local_folders],
+    }
+    chosen = "" if "--restricted" in args else option_value(args, "--setting-sources")
+    names = sources if chosen is None else [name.strip() for name in chosen.split(",")]
+    layers = [
+        Layer(_load(path), anchor) for name in sources if name in names for path, anchor in sources[name]
+    ]
+    if (value := option_value(args, "--settings")) and (given := given_layer(value, folder)):
+        layers.append(given)
+    managed = [
+        parse_object((option_value(args, "--managed-settings") or "").encode()) or {},
+        _load(os.path.join(MANAGED_FOLDER, "managed-settings.json")),
+        *map(_load, files_in(os.path.join(MANAGED_FOLDER, "managed-settings.d"), ".json")),
+        _load(os.path.join(home, "remote-settings.json")),  # what the organisation's server last sent
+    ]
+    return [*layers, *(Layer(settings, folder, is_managed=True) for settings in managed if settings)]
+
+
+def given_layer(value: str, folder: str, *, reads_pipes: bool = False) -> Layer | None:
+    """What `--settings` names, or None if that is not JSON. A pipe can be read only once, by the launch."""
+    if value.lstrip().startswith("{"):
+        data, anchor = value.encode(), folder
+    else:
+        path = os.path.normpath(os.path.join(folder, value))
+        data = (read_bytes(path) or b"") if reads_pipes else settings_text(path).encode()
+        anchor = os.path.dirname(path)
+    settings = parse_object(data)
+    return None if settings is None else Layer(settings, anchor)
+
+
+def is_policy(layers: Sequence[Layer], key: str) -> bool:
+    """Whether the organisation has turned `key` on."""
+    return any(layer.is_managed and layer.settings.get(key) is True for layer in layers)
+
+
+def runs_hooks(layers: Sequence[Layer], args: Sequence[str], env: Mapping[str, str]) -> bool:
+    """Whether the hooks of a launch run. A policy that its server has not sent yet can still silence them."""
+    variables = (env.get(name, "").lower() for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"))
+    if {"--bare", "--safe-mode"} & set(args) or {"1", "true", "yes", "on"} & set(variables):
+        return False
+    choices = [layer.settings["disableAllHooks"] for layer in layers if "disableAllHooks" in layer.settings]
+    is_forbidden = is_policy(layers, "disableAllHooks") or is_policy(layers, "allowManagedHooksOnly")
+    return not (is_forbidden or any(choices[-1:]))
+
+
+def _load(path: str) -> dict[str, Any]:
+    text = settings_text(path)
+    return (parse_object(text.encode()) or {}) if text else {}

@@ -1,0 +1,144 @@
+"""The configuration that Codex loads for one launch, and the options that add to it (0.177.4)."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from changeover.agents.enforcing import settings_text
+from changeover.agents.fields import object_at, objects_in, text
+from changeover.agents.shared.arguments import option_values
+from changeover.storage.fastjson import parse_object
+from changeover.storage.project import project_root
+
+Json = dict[str, Any]
+
+ADMIN_FOLDER = r"C:\ProgramData\OpenAI\Codex" if os.name == "nt" else "/etc/codex"
+
+_HOOK_FEATURES = ("hooks", "codex_hooks")
+
+
+class Layers(Struct, frozen=True):
+    config: Json
+    """Every layer merged, the arguments included."""
+    overrides: Json
+    """What the arguments set."""
+    requirements: list[Json]
+    """What the machine's administrator and the account's workspace demand."""
+
+
+def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[str] | None = None) -> Layers:
+    """If no layer has a match for `about`, all are taken as empty, which saves parsing them."""
+    profiles = (f"{name}.config.toml" for name in option_values(args, "-p", "--profile"))
+    own = [] if "--ignore-user-config" in args else ["config.toml"]
+    bundle = _workspace_bundle(home)
+    base = [
+        settings_text(os.path.join(ADMIN_FOLDER, "config.toml")),
+        *_sent(bundle, "config_toml"),
+        *(settings_text(os.path.join(home, name)) for name in (*own, *profiles)),
+    ]
+    project = [settings_text(os.path.join(each, "config.toml")) for each in project_folders(folder)]
+    typed = list(overrides_in(args))
+    managed = settings_text(os.path.join(ADMIN_FOLDER, "managed_config.toml"))
+    required = [
+        settings_text(os.path.join(ADMIN_FOLDER, "requirements.toml")),
+        *_sent(bundle, "requirements_toml"),
+    ]
+    if about and not any(map(about.search, (*base, *project, *typed, managed, *required))):
+        return Layers({}, {}, [])
+    config, overrides = _merged(*map(_parsed, base)), _merged(*map(_override, typed))
+    if any(project) and _is_trusted(_merged(config, overrides), folder):
+        config = _merged(config, *map(_parsed, project))
+    return Layers(_merged(config, overrides, _parsed(managed)), overrides, list(map(_parsed, required)))
+
+
+def project_folders(folder: str) -> list[str]:
+    """The `.codex` folders from the project's root down to `folder`."""
+    here, root = Path(folder).resolve(), project_root(folder)
+    return [str(each / ".codex") for each in reversed((here, *here.parents)) if each.is_relative_to(root)]
+
+
+def overrides_in(args: Sequence[str]) -> Iterator[str]:
+    """The `key=value` of each argument that sets a key."""
+    words = [
+        part for word in args for part in (("-c", word[2:].lstrip("=")) if re.match(r"-c.", word) else [word])
+    ]
+    yield from option_values(words, "-c", "--config")
+    yield from (f"features.{name}=true" for name in option_values(args, "--enable"))
+    yield from (f"features.{name}=false" for name in option_values(args, "--disable"))
+    if "--search" in args:
+        yield 'web_search="live"'
+
+
+def as_options(settings: Mapping[str, object]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={_inline_toml(value)}")]
+
+
+def why_hooks_are_off(layers: Layers) -> str | None:
+    """As far as files tell. A workspace's policy is in them once Codex has run on that account."""
+    if "hooks" in layers.overrides:
+        return "your own `-c hooks` argument replaces the hooks that would check them"
+    if any(each.get("allow_managed_hooks_only") or _turns_hooks_off(each) for each in layers.requirements):
+        return "your organisation's policy turns our hooks off in Codex"
+    return "hooks are turned off in Codex's settings" if _turns_hooks_off(layers.config) else None
+
+
+def _turns_hooks_off(layer: Json) -> bool:
+    return any(object_at(layer, "features").get(name) is False for name in _HOOK_FEATURES)
+
+
+def _workspace_bundle(home: str) -> Json:
+    cached = settings_text(os.path.join(home, "cloud-config-bundle-cache.json"))
+    return object_at(cached and parse_object(cached.encode()), "signed_payload", "bundle")
+
+
+def _sent(bundle: Json, key: str) -> list[str]:
+    groups = object_at(bundle, key).values()
+    return [text(part.get("contents")) or "" for group in groups for part in objects_in(group)]
+
+
+def _is_trusted(config: Json, folder: str) -> bool:
+    """A linked worktree is trusted along with its main checkout."""
+    root = project_root(folder)
+    link = re.match(r"gitdir: (.+)/\.git/worktrees/", settings_text(os.path.join(root, ".git")))
+    places = (folder, root, *([link[1]] if link else []))
+    levels = (object_at(config, "projects", place).get("trust_level") for place in places)
+    return next(filter(None, levels), None) == "trusted"
+
+
+def _override(assignment: str) -> Json:
+    """Codex takes a value that is not TOML as a string."""
+    key, _, value = assignment.partition("=")
+    tree = _parsed(f"value={value}").get("value", value.strip().strip("\"'"))
+    for name in reversed(re.findall(r'"[^"]*"|[^.]+', key.strip())):
+        tree = {name.strip('"'): tree}
+    return tree if isinstance(tree, dict) else {}
+
+
+def _parsed(document: str) -> Json:
+    import tomllib  # Most handoffs get by without it.
+
+    try:
+        return tomllib.loads(document)
+    except tomllib.TOMLDecodeError:
+        return {}  # Codex reports a broken file by itself.
+
+
+def _merged(*layers: Json) -> Json:
+    result: Json = {}
+    for key, value in (item for layer in layers for item in layer.items()):
+        are_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = _merged(result[key], value) if are_tables else value
+    return result
+
+
+def _inline_toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_inline_toml(k)}={_inline_toml(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_inline_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

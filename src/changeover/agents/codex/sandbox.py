@@ -1,0 +1,182 @@
+"""Codex's sandbox: the paths that a permission profile walls off, and the level of a launch (0.177.4).
+
+`--sandbox` and the bypass flag set the user's profile aside, with all that it denies. So wherever a path
+is denied, the level is given as a profile of ours that restates the denials.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from changeover.agents.codex.layers import Layers, as_options
+from changeover.agents.enforcing import texts_in
+from changeover.agents.fields import object_at, text
+from changeover.agents.shared.arguments import option_values, without_options
+from changeover.guardrails.patterns import as_glob, joined, matches_path, split_at_wildcard, with_slashes
+from changeover.guardrails.rules import Rule
+
+if TYPE_CHECKING:
+    from changeover.agents.launching import Launch
+
+Json = dict[str, Any]
+
+_BYPASS = "--dangerously-bypass-approvals-and-sandbox"
+_FULL = "danger-full-access"
+LEVEL_FLAGS = {_BYPASS: _FULL, "--yolo": _FULL, "--approve-for-me": "workspace-write"}
+_LEVELS = {"read-only": "read-only", "edit": "workspace-write", "full": _FULL}
+_BUILT_IN_PROFILES = {":read-only": "read-only", ":workspace": "workspace-write", f":{_FULL}": _FULL}
+_WORKSPACE_KEYS = (":workspace_roots", ":project_roots")
+_OUR_PROFILE = "changeover"
+
+
+def level_in(args: Sequence[str]) -> str | None:
+    """The sandbox mode that flags choose."""
+    modes = [
+        *option_values(args, "-s", "--sandbox"),
+        *(LEVEL_FLAGS[word] for word in args if word in LEVEL_FLAGS),
+    ]
+    return modes[-1] if modes else None
+
+
+def profile_rules(layers: Layers, folder: str) -> Iterator[Rule]:
+    """What the selected profile denies. Of several entries for a path, the most specific one counts."""
+    entries: dict[str, str] = {}
+    domains: Json = {}
+    for profile in reversed(_profiles(layers)):
+        if profile.get("extends") == ":workspace":
+            entries[joined(folder, "")] = "write"
+        entries |= _entries(object_at(profile, "filesystem"), folder)
+        domains |= object_at(profile, "network", "domains")
+    for pattern, access in entries.items():
+        inside = {
+            other: given
+            for other, given in entries.items()
+            if other != pattern and matches_path(pattern, other)
+        }
+        if access in ("deny", "none"):
+            spared = tuple(other for other, given in inside.items() if given in ("read", "write"))
+            yield from (Rule(kind, pattern, sandboxed=True, exceptions=spared) for kind in ("read", "edit"))
+        # Elsewhere `read` grants something, and takes nothing away.
+        elif access == "read" and any(a == "write" and matches_path(p, pattern) for p, a in entries.items()):
+            spared = tuple(other for other, given in inside.items() if given == "write")
+            yield Rule("edit", pattern, sandboxed=True, exceptions=spared)
+    for domain in (name for name, access in domains.items() if access == "deny"):
+        # `**.name` is the name and its subdomains.
+        for pattern in (domain[1:], domain[3:]) if domain.startswith("**.") else (domain,):
+            yield Rule("domain", pattern.lower(), sandboxed=True)
+
+
+def required_rules(requirements: Json, folder: str) -> Iterator[Rule]:
+    for path in texts_in(object_at(requirements, "permissions", "filesystem").get("deny_read")):
+        yield from (Rule(kind, _pattern(path, folder), sandboxed=True) for kind in ("read", "edit"))
+    for domain in texts_in(object_at(requirements, "experimental_network").get("denied_domains")):
+        yield Rule("domain", domain.lower(), sandboxed=True)
+
+
+def can_hold(rule: Rule) -> bool:
+    """Whether a profile can state `rule`. Only a denial may have wildcards, and not from the root."""
+    if not (rule.sandboxed and rule.is_about_paths) or rule.exceptions:
+        return False
+    fixed, rest = split_at_wildcard(rule.pattern)
+    return not rest or (rule.kind == "read" and os.path.dirname(fixed) != fixed)
+
+
+def with_sandbox(args: Sequence[str], launch: "Launch", layers: Layers) -> list[str]:
+    """`args` with the level that `--permissions` asks for, and the paths that the launch's rules deny."""
+    carried = [rule for rule in launch.guardrails if can_hold(rule)]
+    if not (carried or launch.permissions):
+        return list(args)
+    asked = _LEVELS[launch.permissions] if launch.permissions else None
+    never_asks = launch.permissions == "full" or (not asked and bool({_BYPASS, "--yolo"} & set(args)))
+    approvals = ["-a", "--ask-for-approval"] if never_asks else []
+    others = without_options(args, list(LEVEL_FLAGS), ["-s", "--sandbox", *approvals])
+    own = [] if level_in(args) else list(profile_rules(layers, launch.folder))
+    if not (carried or own):
+        assert asked
+        flags = [_BYPASS] if asked == _FULL else ["-s", asked]
+        # The user's own arguments may hold a `resume`, after which `exec` rejects -s.
+        return [*flags, *others] if launch.headless else [*others, *flags]
+    level = asked or level_in(args)
+    profile = _at_level(level, layers.config) if level else _as_configured(layers, launch)
+    denials = _denials([*(own if asked else []), *carried], level)
+    profile["filesystem"] = object_at(profile, "filesystem") | denials
+    if asked and (domains := {rule.pattern: "deny" for rule in own if rule.kind == "domain"}):
+        profile["network"] = object_at(profile, "network") | {"domains": domains}
+    settings = {"default_permissions": _OUR_PROFILE, f"permissions.{_OUR_PROFILE}": profile}
+    return [*others, *as_options(settings | ({"approval_policy": "never"} if never_asks else {}))]
+
+
+def _selected(layers: Layers) -> str | None:
+    if "sandbox_mode" in layers.overrides and "default_permissions" not in layers.overrides:
+        return None
+    names = (text(layer.get("default_permissions")) for layer in (layers.config, *layers.requirements))
+    return next(filter(None, names), None)
+
+
+def _profiles(layers: Layers) -> list[Json]:
+    """The selected profile, and then each that it extends."""
+    found: dict[str, Json] = {}
+    name = _selected(layers)
+    while name and name not in found:
+        tables = (object_at(layer, "permissions", name) for layer in (*layers.requirements, layers.config))
+        found[name] = next(filter(None, tables), {})
+        name = text(found[name].get("extends"))
+    return list(found.values())
+
+
+def _entries(filesystem: Json, folder: str) -> dict[str, str]:
+    """Each path's pattern with its access. Special paths, such as `:minimal`, set a level and not a rule."""
+    entries = {}
+    for key, value in filesystem.items():
+        if key.startswith(":") and key not in _WORKSPACE_KEYS and (key, value) != (":root", "write"):
+            continue
+        base = {":root": "/"}.get(key, "." if key in _WORKSPACE_KEYS else key)
+        for below, access in (value if isinstance(value, dict) else {".": value}).items():
+            if isinstance(access, str):
+                entries[_pattern(f"{base}/{below}", folder)] = access
+    return entries
+
+
+def _pattern(path: str, folder: str) -> str:
+    if path.startswith("~"):
+        return joined(os.path.expanduser("~"), with_slashes(path[1:]))
+    path = with_slashes(path)
+    return joined("/" if path.startswith("/") else folder, path)
+
+
+def _as_configured(layers: Layers, launch: "Launch") -> Json:
+    """A profile that allows what the user's own settings do."""
+    name = _selected(layers)
+    if name and name not in _BUILT_IN_PROFILES:
+        return {"extends": name}
+    # With no setting at all, only the interface may write.
+    default = "read-only" if launch.headless else "workspace-write"
+    level = _BUILT_IN_PROFILES.get(name or "") or text(layers.config.get("sandbox_mode")) or default
+    return _at_level(level, layers.config)
+
+
+def _at_level(level: str, config: Json) -> Json:
+    if level == _FULL:
+        return {"filesystem": {":root": "write"}, "network": {"enabled": True}}
+    if level != "workspace-write":
+        return {"extends": ":read-only"}
+    extras = object_at(config, "sandbox_workspace_write")
+    return {
+        "extends": ":workspace",
+        "filesystem": dict.fromkeys(texts_in(extras.get("writable_roots")), "write"),
+        "network": {"enabled": extras.get("network_access") is True},
+    }
+
+
+def _denials(rules: Sequence[Rule], level: str | None) -> dict[str, str]:
+    """The `filesystem` entries for `rules`. One that hides a path replaces one that only protects it."""
+    entries: dict[str, str] = {}
+    for kind, access in (("edit", "read"), ("read", "deny")):
+        for rule in (rule for rule in rules if rule.kind == kind):
+            entries |= dict.fromkeys(
+                map(as_glob, rule.exceptions), "read" if level == "read-only" else "write"
+            )
+            entries[as_glob(rule.pattern)] = access
+            if split_at_wildcard(rule.pattern)[1] and access == "deny":
+                entries[f"{as_glob(rule.pattern)}/**"] = access  # A wildcard matches files, and not folders.
+    return entries
