@@ -21,7 +21,7 @@ EditAction = Literal["created", "edited", "deleted"]
 class Deferred(Struct, frozen=True, gc=False):
     """Bulky text that is decoded only if somebody asks for it.
 
-    `source` may point into the block of the file that it was read from, and so keep some 256 KB alive.
+    `source` may point into the block of the file that it was read from, and so keep 64 KB or more alive.
     Hold a bounded number of events that have one. To keep more, take the text and let the event go.
     """
 

@@ -15,7 +15,7 @@ T = TypeVar("T")
 # Well above a prompt full of screenshots. Nesting is bounded by Python's stack: 1,000 levels or more.
 LINE_LIMIT_BYTES = 64 << 20
 _FIRST_BLOCK_BYTES = 16 << 10
-_BLOCK_BYTES = 256 << 10
+_BLOCK_BYTES = 64 << 10  # small enough for the allocator to reuse, where a larger block is mapped afresh
 _WRONG_FIELDS_LIMIT = 8
 _UNREADABLE = (DecodeError, ValueError, RecursionError)
 

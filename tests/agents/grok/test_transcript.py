@@ -5,7 +5,7 @@ import pytest
 
 from changeover.agents.grok import launch, transcript
 from changeover.errors import UserError
-from changeover.events import Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
+from changeover.events import Call, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
 from tests.support.transcripts import (
     CUT_OFF_CALLS,
     FINISHED_COMMANDS,
@@ -116,3 +116,20 @@ def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_sess
 
 def test_working_folder_is_the_one_in_the_summary(new_session):
     assert transcript.working_folder(new_session(info={"cwd": "/trees/vat"}).session) == "/trees/vat"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_background_subagent_reports_whether_it_ends_before_or_after_its_call(grok, order):
+    started = [{"type": "content", "content": {"text": "Subagent started in background.\nsubagent_id: s1\n"}}]
+    updates = {
+        "tool_call_update": {"toolCallId": "1", "content": started},
+        "subagent_finished": {"subagent_id": "s1", "output": "Three files."},
+    }
+    grok.add("tool_call", toolCallId="1", title="spawn_subagent", rawInput={"prompt": "Count the files."})
+    for kind, fields in list(updates.items())[::order]:
+        grok.add(kind, status="completed", **fields)
+
+    assert [(call.outcome, call.job, call.output) for call in events_in(transcript, grok.path, Call)] == [
+        ("running", "Count the files.", ""),
+        ("ok", "Count the files.", "Three files."),
+    ]

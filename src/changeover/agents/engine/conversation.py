@@ -33,7 +33,8 @@ Record = TypeVar("Record")
 
 ANSWERED, INTERRUPTED = TurnEnd("answered"), TurnEnd("interrupted")
 # Events are handed on in batches, because resuming a generator for each costs as much as reading it.
-_BATCH_EVENTS = 64
+# The batches are small, because their events keep blocks of the file in memory.
+_BATCH_EVENTS = 16
 # No agent has this many calls under way. The limit bounds memory when a transcript lacks results.
 _OPEN_CALLS_LIMIT = 128
 

@@ -51,6 +51,9 @@ def end_call(conversation: Conversation, key: str, call: ToolCall) -> Outcome:
         return "cut_off"
     if call.name == "run_shell_command":
         outcome, printed, exit_code = _command_result(call)
+        if outcome == "ok" and call.args.get("is_background") is True:
+            conversation.move_to_background(key, key)
+            return "running"
         conversation.end_call(key, outcome, printed, exit_code)
         return outcome
     if call.status != "success":

@@ -11,7 +11,7 @@ from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Convers
 from changeover.agents.engine.tools import Tool, first_question, todo_list
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.grok import files
-from changeover.agents.grok.records import INPUT, LINE, RESULT, Line, Meta, Result, Text, Update
+from changeover.agents.grok.records import INPUT, LINE, RESULT, TEXT, Line, Meta, Result, Text, Update
 from changeover.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
 from changeover.storage.stream import decode, read_records
 from changeover.tasks import Session
@@ -30,6 +30,8 @@ _TOOLS = {
     "ask_user_question": Tool("question", first_question),
 }
 _NOBODY_ANSWERED = "No user is available"
+_SUBAGENT_STARTED = re.compile(r"Subagent started in background.\nsubagent_id: (\S+)")
+_SUBAGENT_OUTCOMES: dict[str | None, Outcome] = {"completed": "ok", "failed": "failed"}
 _NO_META = Meta()
 _INTERJECTION = re.compile(r"The user sent a message while [^\n]*\n<user_query>\n(.*)\n</user_query>", re.S)
 _SUMMARY_OPENING = "This session is being continued"
@@ -53,6 +55,8 @@ class _Reader:
         self._replied_at: float | None = None
         self._prompt_indexes: list[int] = []
         self._is_mid_turn = self._is_shell_turn = False
+        self._early_ends: dict[str | None, tuple[Outcome, str]] = {}
+        """The ends of subagents that finished before the result of the call that started them."""
 
     def read(self, line: Line, conversation: Conversation) -> None:
         update = line.params.update
@@ -82,6 +86,8 @@ class _Reader:
                 conversation.add(
                     Call("run_terminal_command", "command", task.command, outcome, code, task.output, True)
                 )
+            case "subagent_finished":
+                self._end_subagent(update)
             case "retry_state":
                 error = update.message or update.reason
                 conversation.likely_end = TurnEnd("failed", error) if error else None
@@ -119,6 +125,11 @@ class _Reader:
             return
         blocks = update.content if isinstance(update.content, list) else []
         shown = "\n".join(block.content.text for block in blocks if block.content) or result.output_for_prompt
+        if call.tool.kind == "subagent" and (started := _SUBAGENT_STARTED.match(shown or "")):
+            conversation.move_to_background(update.call_id, started[1])
+            if early_end := self._early_ends.pop(started[1], None):
+                conversation.end_background(started[1], *early_end)
+            return
         has_failed = update.status == "failed" or result.exit_code or result.timed_out or result.signal
         if result.plan_ready:
             call.arguments["plan"] = result.plan_ready.plan_content
@@ -133,6 +144,13 @@ class _Reader:
             questions = objects_in(call.arguments.get("questions"))
             asked = " ".join(text(each.get("question")) or "" for each in questions)
             conversation.add(Prompt(result.user_answered.message, kind="answer", question=asked or None))
+
+    def _end_subagent(self, update: Update) -> None:
+        outcome, report = _SUBAGENT_OUTCOMES.get(update.status, "cut_off"), decode(update.output, TEXT) or ""
+        if update.subagent_id in self._conversation.background_calls:
+            self._conversation.end_background(update.subagent_id, outcome, report)
+        elif any(call.tool.kind == "subagent" for call in self._conversation.open_calls.values()):
+            self._early_ends[update.subagent_id] = outcome, report
 
     def _edits(self, paths: list[str | None], result: Result) -> Iterator[Edit]:
         """The plan is a file in the session's own folder, and writing it changes nothing of the user's."""

@@ -82,6 +82,8 @@ class Update(Struct, gc=False):
     reason: str | None = None
     target_prompt_index: int | None = None
     checkpoint_file: str | None = None
+    subagent_id: str | None = None
+    output: Raw = Raw(b'""')
 
 
 class Params(Struct, gc=False):
@@ -104,4 +106,5 @@ class OpenSession(Struct, gc=False):
 
 
 OPEN_SESSIONS = Decoder(list[OpenSession])
+TEXT = Decoder(str)
 LINE, INPUT, RESULT = Decoder(Line), Decoder(dict[str, Any]), Decoder(Result)
