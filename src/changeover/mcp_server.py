@@ -13,6 +13,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from changeover.agents.registry import all_agents
+from changeover.agents.shared.processes import environment_of
 from changeover.errors import UserError, WrongCallError
 from changeover.handoff.bundle import hand_off
 from changeover.handoff.noting import take_note
@@ -142,5 +143,5 @@ def _agents_environment() -> dict[str, str]:
         for parent in psutil.Process().parents():
             name = parent.name().lower().removesuffix(".exe")
             if not name.startswith(_LAUNCHERS):
-                return parent.environ() if name in agents else {}
+                return environment_of(parent) if name in agents else {}
     return {}

@@ -54,10 +54,10 @@ def change_format():
 
 
 def resist():
-    """Ignore SIGTERM, and leave a grandchild that does so too, in a session of its own."""
+    """Ignore SIGTERM, and start a job that does so too, in a session of its own."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
-    subprocess.run(["/bin/sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", *sleeper], start_new_session=True)
+    subprocess.Popen(sleeper, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
 
 
 def pause():
@@ -77,6 +77,6 @@ def crash():
 PROMPT = sys.stdin.read()
 delivery = RUN / "delivery" / "hook-context.md"
 given = delivery.read_text(encoding="utf-8") if delivery.exists() else PROMPT
-append(LOG, {"model": Path(os.environ["CODEX_HOME"]).name, "given": given})
+append(LOG, {"model": Path(os.environ["CODEX_HOME"]).name, "given": given, "args": sys.argv[1:]})
 for action in os.environ["PLAY"].split():
     globals()[action]()

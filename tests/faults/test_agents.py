@@ -33,7 +33,7 @@ def test_killing_the_run_ends_even_an_agent_that_resists(cast):
 
     with cast.paused_run() as run:
         run.kill()
-        wait_until(lambda: not cast.survivors(), "the agent and its grandchild to end")
+        wait_until(lambda: not cast.survivors(), "the agent and its job to end")
 
     assert "the run was killed" in run.told
 

@@ -70,11 +70,10 @@ def begin():
 
 
 def spawn():
-    """Leave a grandchild whose parent is gone."""
+    """Start a job, and go on without it."""
     sleeper = [sys.executable, "-c", "import time; time.sleep(600)"]
-    parent = f"import subprocess as s; print(s.Popen({sleeper!r}, stdout=s.DEVNULL, stderr=s.DEVNULL).pid)"
-    with subprocess.Popen([sys.executable, "-c", parent], stdout=subprocess.PIPE) as process:
-        tell("pids", [os.getpid(), int(process.stdout.readline())])
+    job = subprocess.Popen(sleeper, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    tell("pids", [os.getpid(), job.pid])
 
 
 def refuse():

@@ -23,7 +23,7 @@ RUN = ("run", "--headless", "--chain", "claude,codex", TASK)
 
 @pytest.fixture(autouse=True)
 def refusal_then_reply(project, monkeypatch):
-    monkeypatch.setenv("PLAY_CLAUDE", "spawn refuse")
+    monkeypatch.setenv("PLAY_CLAUDE", "refuse")
     monkeypatch.setenv("PLAY_CODEX", "reply")
 
 
@@ -43,7 +43,6 @@ def test_refusal_moves_the_work_and_every_command_sees_it(project):
     assert (result.returncode, result.stdout) == (0, "Done: 20 € ✅\n".encode()), result.stderr
     assert told("claude")["prompt"] == TASK
     assert all(fact in told("codex")["context"] for fact in (*TASK.splitlines(), "tarif.py"))
-    wait_for_the_end_of(told("pids"))
     assert json.loads(changeover("usage", "--json").stdout)["claude"]["exhausted"]
     assert "codex" in changeover("status").stdout
     assert "tarif.py" in changeover("recall", "rate").stdout
@@ -52,7 +51,7 @@ def test_refusal_moves_the_work_and_every_command_sees_it(project):
     assert not list(Path.home().glob(".local/state/changeover/faults.jsonl"))
 
 
-def test_switch_ends_a_working_agent_and_its_grandchild(monkeypatch):
+def test_switch_ends_a_working_agent_and_its_job(monkeypatch):
     monkeypatch.setenv("PLAY_CLAUDE", "spawn hang")
     with subprocess.Popen([*own_argv(), *RUN], stdout=subprocess.DEVNULL) as run:
         pids = told("pids")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from changeover.agents.shared.processes import environment_of
 from changeover.rehearsal.account import Account, setup_for
 from changeover.rehearsal.exchange import Request, Response
 from changeover.rehearsal.model import Model
@@ -47,7 +48,7 @@ class Home:
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 is_inside = Path(process.cwd()).is_relative_to(self.root)
-                if is_inside and process.environ().get("HOME") == str(self.root):
+                if is_inside and environment_of(process).get("HOME") == str(self.root):
                     found.append(process)
         return found
 
