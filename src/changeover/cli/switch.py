@@ -10,9 +10,9 @@ from changeover.cli.completion import model_names
 from changeover.cli.resuming import Work, continue_here
 from changeover.cli.starting import launch_options, say, split_names
 from changeover.errors import UserError, WrongCallError
-from changeover.guarding import guardrails_of
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
+from changeover.memory.walls import Walls
 from changeover.remains import is_unfinished, killed_runs, reply_since
 from changeover.supervisor.recovery import discard, salvage, unreadable_runs
 from changeover.switching import ask_to_switch, run_to_ask
@@ -91,5 +91,5 @@ def _latest_work(workspace: Workspace) -> Work:
     if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
         return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
     # A stored handoff may hold a file that the user has denied since.
-    is_outdated = bundle.has_moved_on or bool(guardrails_of(workspace, task))
+    is_outdated = bundle.has_moved_on or bool(Walls(workspace, task))
     return Work(task=task, bundle=None if is_outdated else bundle)

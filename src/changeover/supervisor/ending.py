@@ -8,6 +8,7 @@ import contextlib
 import os
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import psutil
 
@@ -96,7 +97,6 @@ def _script_in(argv: Sequence[str]) -> str | None:
     if not any(word.lower() in _SCRIPT_OPTIONS for word in argv[-3:-1]):
         return None
     with contextlib.suppress(ValueError):
-        words = [word.removeprefix("\\") for word in shlex.split(argv[-1])]
-        if "eval" in words[:-1]:
-            return words[words.index("eval") + 1]
+        if evaluated := [word for before, word in pairwise(shlex.split(argv[-1])) if before == "eval"]:
+            return evaluated[-1]
     return argv[-1]

@@ -47,7 +47,7 @@ class Watch:
         """It has reached its model, whether for a reply or a refusal, so its launch did not fail."""
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
-        self._started_at = self._heard_at = stage.now()
+        self._started_at = self._heard_at = journal.leg.started_at
         self._old_times = _times(earlier)
         self.refused_at = 0.0
         self._is_session_unread = True
