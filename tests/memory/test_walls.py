@@ -1,0 +1,113 @@
+"""A file that the user denied is neither sent as memory nor found by `recall`."""
+
+import json
+
+import pytest
+
+from benchmarks.sessions import path_in, write_session
+from changeover import mcp_server
+from changeover.agents.registry import agent_named
+from changeover.errors import UserError
+from changeover.guarding import note_launch
+from changeover.memory.briefing import briefing
+from changeover.memory.search import as_text, recall
+from changeover.memory.walls import Walls
+from changeover.tasks import Task
+
+
+def deny(project, *rules):
+    project.write(".claude/settings.json", json.dumps({"permissions": {"deny": rules}}))
+
+
+def brief(project, task=None):
+    return briefing(str(project.root), ["MEMORY.md", "memory/*.md"], agent_named("codex"), 3000, task)
+
+
+def found(project, query):
+    return as_text(recall(project.workspace, query))
+
+
+@pytest.fixture(autouse=True)
+def memories(project):
+    project.write("memory/private.md", "The pay of quillfeather is 91000.")
+    project.write("memory/open.md", "The pay day is Friday.")
+
+
+def test_a_denied_memory_file_is_neither_quoted_nor_named(project):
+    deny(project, "Read(./memory/private.md)")
+    text = brief(project)
+    assert "Friday" in text
+    assert "quillfeather" not in text
+    assert "private" not in text
+    deny(project, "Read(./memory/**)")
+    assert brief(project) is None
+
+
+def test_a_rule_against_editing_hides_nothing(project):
+    deny(project, "Edit(./memory/**)")
+    assert "quillfeather" in brief(project)
+
+
+@pytest.mark.posix
+def test_a_link_to_a_denied_file_is_not_followed(project):
+    project.write("payroll/q3.md", "The pay of thistlewood is 5.")
+    (project.root / "MEMORY.md").symlink_to("payroll/q3.md")
+    deny(project, "Read(./payroll/**)")
+    assert "thistlewood" not in brief(project) + found(project, "pay")
+
+
+def test_a_rule_that_was_typed_for_the_task_holds(project):
+    workspace, arguments = project.workspace, ["--disallowedTools", "Read(./memory/private.md)"]
+    note_launch(workspace, "t", workspace.model_named("claude"), arguments, workspace.folder)
+    assert "quillfeather" not in brief(project, Task(id="t"))
+
+
+def test_a_file_that_was_indexed_before_it_was_denied_is_found_only_when_the_rule_is_lifted(project):
+    assert "quillfeather" in found(project, "pay")
+    deny(project, "Read(./memory/private.md)")
+    assert found(project, "pay") == "memory/open.md:1\n> The pay day is Friday."
+    deny(project)
+    assert "quillfeather" in found(project, "pay")
+
+
+def test_no_part_of_the_output_of_a_command_that_names_a_denied_file_is_found(project):
+    root = str(project.root)
+    with write_session("claude", path_in(project.home / ".claude", "claude", root, 1), root, 1) as session:
+        session.prompt("Check it.")
+        session.command("cat payroll/q3.csv && false", "a row\n" * 400 + "thistlewood,5", exit_code=1)
+        session.command("make report", "thistlewood is missing from payroll/q3.csv", exit_code=1)
+    assert "thistlewood,5" in found(project, "thistlewood")
+    deny(project, "Read(./payroll/**)")
+    assert [hit.text.partition("\n")[0] for hit in recall(project.workspace, "thistlewood")] == [
+        "$ make report"
+    ]
+
+
+def test_the_mcp_tools_keep_the_rules_too(project):
+    deny(project, "Read(./memory/private.md)", "Edit(./MEMORY.md)")
+    assert mcp_server.recall("quillfeather") == "Nothing matches."
+    with pytest.raises(UserError, match="deny changes"):
+        mcp_server.note(decision="Pay on Monday.", remember=True)
+    assert not (project.root / "MEMORY.md").exists()
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [
+        ("./**/*.pem", "a/b/host.pem"),
+        ("./data/q[0-9].csv", "data/q3.csv"),
+        ("./data/*", "data/q3.csv"),
+        ("./data/**", "payroll/q3.csv"),
+        ("./payroll/q3.csv", "data/q3.csv"),
+        ("./data/q3.csv", "latest.csv"),
+    ],
+)
+def test_a_path_is_hidden_under_each_of_its_names(project, pattern, path):
+    project.write("data/q3.csv", "")
+    (project.root / "payroll").symlink_to("data")
+    (project.root / "latest.csv").symlink_to("data/q3.csv")
+    deny(project, f"Read({pattern})")
+    walls = Walls(project.workspace)
+    assert walls.hides(path)
+    assert not walls.hides("cart.py")
