@@ -11,7 +11,7 @@ from changeover.errors import UserError
 CHAT = ("notifications", "telegram", "chat_id")
 CHANNEL = ("notifications", "channel")
 CHAIN = {"primary": "claude", "secondary": {"cli": "codex", "args": ["-c", "a: b"]}}
-CHAIN_LINES = '  primary: claude\n  secondary:\n    cli: codex\n    args: ["-c", "a: b"]\n'
+CHAIN_LINES = "  primary: claude\n  secondary:\n    cli: codex\n    args:\n      - -c\n      - 'a: b'\n"
 CHAT_LINES = 'notifications:\n  telegram:\n    chat_id: "7"\n'
 
 
@@ -26,7 +26,7 @@ CHAT_LINES = 'notifications:\n  telegram:\n    chat_id: "7"\n'
         ("notifications:\n# end\n", CHAT, "7", CHAT_LINES + "# end\n"),
         ("notifications: ~\n", CHAT, "7", CHAT_LINES),
         ("notifications:\n  telegram:\n    chat_id:\n", CHAT, "7", CHAT_LINES),
-        ("notifications:\n  telegram:\n    chat_id: >\n      1\n\n", CHAT, "7", CHAT_LINES + "\n"),
+        ("notifications:\n  telegram:\n    chat_id: >\n      1\n\n", CHAT, "7", CHAT_LINES),
         (
             "Notifications:  # a\n    enabled: on # b\n\n# c\nlimits:\n",
             CHAT,
@@ -37,31 +37,31 @@ CHAT_LINES = 'notifications:\n  telegram:\n    chat_id: "7"\n'
             "notifications:\n  telegram: {}\n",
             CHAT,
             "7",
-            'notifications:\n  telegram: {chat_id: "7"}\n',
+            CHAT_LINES,
         ),
         (
             "notifications: {enabled: true,} # a\n",
             CHAT,
             "7",
-            'notifications: {enabled: true, telegram: {chat_id: "7"},} # a\n',
+            'notifications: {enabled: true, telegram: {chat_id: "7"}} # a\n',
         ),
         (
             "notifications: {enabled: }\n",
             CHANNEL,
             "slack",
-            "notifications: {enabled: , channel: slack}\n",
+            "notifications: {enabled: null, channel: slack}\n",
         ),
         (
             "notifications:\n  channel:   # a\n  enabled: on\n",
             CHANNEL,
             "slack",
-            "notifications:\n  channel: slack   # a\n  enabled: on\n",
+            "notifications:\n  channel: slack # a\n  enabled: on\n",
         ),
         (
             "notifications:\n  channel:\n  - desktop # a\n  # b\n",
             CHANNEL,
             ["desktop", "slack"],
-            "notifications:\n  channel:\n  - desktop # a\n  - slack\n  # b\n",
+            "notifications:\n  channel:\n  - desktop # a\n  # b\n  - slack\n",
         ),
         (
             "notifications:\n  channel: # a\n    - none # b\n",
@@ -70,13 +70,14 @@ CHAT_LINES = 'notifications:\n  telegram:\n    chat_id: "7"\n'
             "notifications:\n  channel: # a\n    - slack # b\n",
         ),
         (
-            "notifications:\n  channel: [\n    desktop, # a\n  ]\n",
+            "notifications:\n  channel: [desktop]  # a\n",
             CHANNEL,
             ["desktop", "slack"],
-            "notifications:\n  channel: [\n    desktop, slack, # a\n  ]\n",
+            "notifications:\n  channel: [desktop, slack] # a\n",
         ),
-        ("models: {} # a\nlimits:\n", ("models",), CHAIN, f"models: # a\n{CHAIN_LINES}limits:\n"),
-        ("models:\n  x: y\n# a\n", ("models",), CHAIN, f"models:\n{CHAIN_LINES}# a\n"),
+        ("models: {} # a\nlimits:\n", ("models",), CHAIN, f"models:    # a\n{CHAIN_LINES}limits:\n"),
+        ("models:\n  x: 'y'\n# a\n", ("models", "z"), "opus", "models:\n  x: 'y'\n  z: opus\n# a\n"),
+        ("# a\n---\nlimits: {}\n", CHAT, "7", "# a\n---\nlimits: {}\n" + CHAT_LINES),
     ],
 )
 def test_only_the_value_changes(user_file, before, keys, value, after, newline, bom):
@@ -95,7 +96,7 @@ def test_context_bus_config_changes_in_one_line(user_file):
     before = Path(__file__).with_name("context-bus.yaml").read_bytes()
     user_file.write_bytes(before)
     set_values({CHAT: "-100"})
-    assert user_file.read_bytes() == before.replace(b'chat_id: ""', b'chat_id: "-100"')
+    assert user_file.read_bytes() == before.replace(b'chat_id: ""    ', b'chat_id: "-100"')
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,7 @@ def test_context_bus_config_changes_in_one_line(user_file):
         ("limits: [", {CHAT: "7"}, "not valid YAML"),
         ("limits: {}", {CHAT: "7", CHANNEL: "pigeon"}, "`notifications.channel` is wrong"),
         ("advanced: &a {enabled: true}\nnotifications: *a", {CHAT: "7"}, "alias"),
+        ("notifications:\n  channel: [\n    desktop, # a\n  ]\n", {CHAT: "7"}, "comment"),
     ],
 )
 def test_change_that_cannot_be_made_leaves_the_file_alone(user_file, before, changes, said):

@@ -19,8 +19,12 @@ _PLAIN_TAGS = {"map", "seq", "str", "int", "float", "bool", "null", "timestamp",
 _TOO_COMPLEX = f"it has over {MAX_NESTING} levels or {MAX_VALUES} values, aliases included. Simplify it."
 
 
-def compose(content: bytes | str) -> Node | None:
-    """The document's nodes, which know where in the text they stand."""
+def read_yaml(content: bytes | str) -> Any:
+    """Scalars stay as they were typed, so `1.10` and `007` survive until the schema says what they are."""
+    return _plain(_compose(content))
+
+
+def _compose(content: bytes | str) -> Node | None:
     yaml = YAML(typ="safe", pure=True)
     yaml.composer.warn_double_anchors = False
     try:
@@ -36,8 +40,7 @@ def compose(content: bytes | str) -> Node | None:
     return root
 
 
-def plain(root: Node | None) -> Any:
-    """Scalars stay as they were typed, so `1.10` and `007` survive until the schema says what they are."""
+def _plain(root: Node | None) -> Any:
     seen = count()
 
     def value_of(node: Node, depth: int) -> Any:
@@ -55,7 +58,7 @@ def plain(root: Node | None) -> Any:
 
 
 def quotable(word: str) -> str:
-    """As much of a key as is safe to show: a missing space can run a token into it."""
+    """The part of a key that is safe to show. With no space after the colon, a key includes its value."""
     start = re.split(r"[^\w .-]|\d{4}", word, maxsplit=1)[0][:32]
     return start if start == word else f"{start}…"
 

@@ -1,16 +1,24 @@
 """Changes to the user's config file, by us or in their editor."""
 
+import contextlib
+import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from changeover.config.document import compose, plain
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import CommentMark, YAMLError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+from ruamel.yaml.tokens import CommentToken
+
+from changeover.config.document import read_yaml
 from changeover.config.parse import parse_tree, read_content
-from changeover.config.splice import with_value
 from changeover.errors import UserError
 from changeover.programs import find_program, startable
 from changeover.storage import files, layout
@@ -35,11 +43,13 @@ _STARTER = f"""{_HEADER}
 #   ~/code/shop:
 #     models: {{primary: codex}}
 """
+_BOM = "\ufeff"
+_COMMENT = re.compile(r"(?<![^\s\ufeff])#")
 _FALLBACK_EDITORS = ("notepad",) if sys.platform == "win32" else ("editor", "nano", "vi")
 
 
 def set_values(changes: Mapping[tuple[str, ...], object]) -> None:
-    """Set each value at its path of keys, all or none. The rest of the file stays as it is."""
+    """Set each value at its path of keys, all or none. Comments, order and quotes are kept."""
     path = layout.config_file()
     with Lock(os.path.join(layout.cache_folder(), "config")):
         content = read_content(path) or _HEADER.encode()
@@ -55,7 +65,7 @@ def set_values(changes: Mapping[tuple[str, ...], object]) -> None:
 
 
 def open_in_editor() -> None:
-    """The editor works on the file itself, so whatever it saves is kept, valid or not."""
+    """Open the config in the user's editor. Whatever they save is kept, valid or not."""
     path, editor = layout.config_file(), _editor()
     if not os.path.exists(path):
         files.write_atomically(os.path.realpath(path), _STARTER)
@@ -69,27 +79,92 @@ def open_in_editor() -> None:
 
 
 def _changed(text: str, keys: Sequence[str], value: object, path: str) -> str:
-    wanted = _put(
-        plain(compose(text)), keys, plain(compose(json.dumps(value, default=dict, ensure_ascii=False)))
-    )
-    try:
-        changed = with_value(text, keys, value)
-        if plain(compose(changed)) == wanted:
-            return changed
-    except (UserError, ValueError):
-        pass
+    """`text` with the one value set. The result is read back, to be sure that nothing else has changed."""
+    wanted = _with_value(read_yaml(text), keys, read_yaml(json.dumps(value, ensure_ascii=False)))
+    with contextlib.suppress(UserError, YAMLError, ValueError):
+        changed = _round_trip(text.removeprefix(_BOM).replace("\r\n", "\n"), keys, value)
+        # ruamel drops a few comments, such as one between brackets.
+        if read_yaml(changed) == wanted and len(_COMMENT.findall(changed)) >= len(_COMMENT.findall(text)):
+            bom = _BOM if text.startswith(_BOM) else ""
+            return bom + (changed.replace("\n", "\r\n") if "\r\n" in text else changed)
     raise UserError(
         f"{path}: `{'.'.join(keys)}` cannot be set without changing something else, "
-        "such as an alias. Set it with `changeover config --edit`."
+        "such as an alias or a comment. Set it with `changeover config --edit`."
     )
 
 
-def _put(tree: Any, keys: Sequence[str], value: Any) -> Any:
-    if not keys:
-        return value
-    section = tree if isinstance(tree, dict) else {}
-    key = next((written for written in section if written.lower() == keys[0].lower()), keys[0])
-    return section | {key: _put(section.get(key), keys[1:], value)}
+def _round_trip(text: str, keys: Sequence[str], value: object) -> str:
+    yaml = _writer_like(text)
+    tree = yaml.load(text)
+    # ruamel keeps no comments of a file that has no keys, nor those above a `---`.
+    header = re.match(r"(?:(?:[ ]*#.*)?\n)*---.*\n", text)
+    if tree is None:
+        start = text if text.endswith("\n") or not text else f"{text}\n"
+    else:
+        start = header[0] if header else ""
+    output = io.StringIO()
+    if isinstance(value, str) and not re.fullmatch(r"[A-Za-z][\w-]*", value):
+        value = DoubleQuotedScalarString(value)
+    yaml.dump(_with_value(tree, keys, value), output)
+    return start + output.getvalue()
+
+
+def _writer_like(text: str) -> YAML:
+    """A round-trip loader that writes with the indentation of `text`, and folds no lines."""
+    nested_key = re.search(r"^[^\s#].*\n(?:[ ]*(?:#.*)?\n)*( +)[^\s#-]", text, re.MULTILINE)
+    item = re.search(r"^( *)[^\s#-].*\n(?:[ ]*(?:#.*)?\n)*\1( *)- ", text, re.MULTILINE)
+    dash_offset = len(item[2]) if item else 2
+    yaml = YAML(pure=True)
+    yaml.indent(mapping=len(nested_key[1]) if nested_key else 2, sequence=dash_offset + 2, offset=dash_offset)
+    yaml.preserve_quotes = True
+    yaml.width = sys.maxsize
+    return yaml
+
+
+def _with_value(old: Any, keys: Sequence[str], value: Any) -> Any:
+    """`old` with `value` at the path `keys`. It is changed in place, to keep its comments."""
+    if keys:
+        section = old if isinstance(old, dict) else CommentedMap()
+        key = next((written for written in section if str(written).lower() == keys[0].lower()), keys[0])
+        lines_below = "" if key in section else _take_lines_below(section)
+        section[key] = _with_value(section.get(key), keys[1:], value)
+        if lines_below:
+            holder, last = _last_entry(section)
+            holder.ca.items[last] = [None, None, CommentToken(f"\n{lines_below}", CommentMark(0)), None]
+        return section
+    if isinstance(old, CommentedSeq) and isinstance(value, list):
+        for index, item in enumerate(value[: len(old)]):
+            old[index] = item
+        while len(old) > len(value):
+            old.pop()
+        for item in value[len(old) :]:
+            old.append(item)
+        return old
+    return value
+
+
+def _take_lines_below(section: dict[str, Any]) -> str:
+    """Detach the comment lines that follow a section, so that a new key can go above them.
+
+    They usually introduce the next section, but ruamel holds them in the comment of the last value.
+    """
+    if not (isinstance(section, CommentedMap) and section):
+        return ""
+    holder, last = _last_entry(section)
+    comment = holder.ca.items.get(last, [None] * 4)[2]
+    if comment is None:
+        return ""
+    own_line, _, below = str(comment.value).partition("\n")
+    comment.value = f"{own_line}\n"
+    return below
+
+
+def _last_entry(section: Any) -> tuple[Any, Any]:
+    """The innermost section at the end of `section`, and its last key."""
+    last = next(reversed(section))
+    value = section[last]
+    is_block = isinstance(value, CommentedMap) and value and not value.fa.flow_style()
+    return _last_entry(value) if is_block else (section, last)
 
 
 def _editor() -> list[str]:

@@ -78,7 +78,7 @@ def _project_settings(root: str) -> tuple[Tree, list[str]]:
 
 
 def _is_same(folder: str, root: str) -> bool:
-    """The user typed one of them, and on macOS another letter case names the same folder."""
+    """Whether both name one folder. On macOS they may differ in letter case."""
     return folder == root or (folder.casefold() == root.casefold() and os.path.samefile(folder, root))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from changeover.config.document import compose, plain, quotable
+from changeover.config.document import quotable, read_yaml
 from changeover.config.schema import RANKED_KEYS, Config
 from changeover.errors import UserError
 
@@ -45,7 +45,7 @@ def read_sound_part(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[s
     """
     content = read_content(path, limit_bytes)
     try:
-        written = plain(compose(content))
+        written = read_yaml(content)
     except UserError as error:
         raise UserError(f"{path}: {error}{_invisible_cause(content)}") from None
     tree: dict[str, Any] = {}
@@ -72,12 +72,12 @@ def _one_by_one(written: Any) -> Iterator[Any]:
 
 
 def read_content(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> bytes:
-    """A missing file is empty."""
+    """The bytes of a config file. A missing file is empty."""
     if not os.path.exists(path):
         return b""
     if not os.path.isfile(path):
         raise UserError(f"{path} is not a regular file. Remove it, or put a YAML file there.")
-    # Some of the kernel's files look regular, yet make a reader wait.
+    # Without O_NONBLOCK, a link to a file such as /proc/kmsg, which looks regular, would hang the read.
     with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
         content = file.read(limit_bytes + 1) or b""
     if len(content) > limit_bytes:
@@ -88,7 +88,7 @@ def read_content(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> bytes:
 def parse_tree(content: bytes, path: str) -> dict[str, Any]:
     """Return the settings in `content`, which `msgspec.convert` is then sure to accept."""
     try:
-        tree = _settings(plain(compose(content)))
+        tree = _settings(read_yaml(content))
         for folder, overrides in tree.get("projects", {}).items():
             tree["projects"][folder] = _project_settings(folder, overrides)
     except UserError as error:
@@ -97,7 +97,7 @@ def parse_tree(content: bytes, path: str) -> dict[str, Any]:
 
 
 def _invisible_cause(content: bytes) -> str:
-    """Text pasted from a web page can hold spaces that YAML takes for letters."""
+    """A hint about a no-break space, which comes with text from web pages, and is a letter to YAML."""
     before, found, _ = content.partition("\N{NO-BREAK SPACE}".encode())
     line = before.count(b"\n") + 1
     return f" Line {line} has a no-break space: type a plain one there." if found else ""

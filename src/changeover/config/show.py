@@ -55,7 +55,7 @@ def _is_secret_after(flag: str, word: str) -> bool:
 
 
 def _scrubbed(text: str) -> str:
-    """Stricter than the redactor, which spares hashes and ids: hiding too much costs nothing here."""
+    """`text` without its secrets. Unlike the redactor, this also hides what may be a hash or an id."""
     if not text.startswith(("/", "~")) and not all(run.isalpha() for run in _LONG_RUN.findall(text)):
         return REDACTED
     return re.sub(_NAMED_VALUE, rf"\1{REDACTED}", _URL_LOGIN.sub(REDACTED, redact(text)))
