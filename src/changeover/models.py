@@ -13,12 +13,15 @@ class Model(Record):
     name: str
     agent: str
     account: str
-    """Models with the same account share their limits."""
+    """Whoever pays. Models with the same account share their limits."""
     model_id: str | None = None
     args: Sequence[str] = ()
     env: Mapping[str, str] = {}
     command: Sequence[str] = ()
     provider: str | None = None
+    """The vendor, cloud or server that answers, if that is known."""
+    is_local: bool = False
+    """Whether we point its agent at the Ollama server at `endpoint`."""
     endpoint: str | None = None
     enabled: bool = True
     asks_usage: bool = True

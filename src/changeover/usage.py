@@ -25,11 +25,14 @@ def read_tails(workspace: Workspace, model: Model) -> Limits:
     """Take in the sessions that ran without our hooks."""
     agent = agent_named(model.agent)
     # A model with a key of its own shares its folder, but not its limits, with the login there.
-    if model.account == agent.account(environment(model)) and not agent.only_on_request:
+    if workspace.is_usual_account(model) and not agent.only_on_request:
         found = agent.transcripts.find_sessions(workspace.home_of(model), None)
         sessions = (s for s in found if workspace.ledger.payer(s.agent, s.id) in (None, model.account))
         for session in reversed(list(itertools.islice(sessions, _TAILS_READ))):
-            workspace.ledger.record(model.account, agent.live.observe(session).reading, time.time())
+            reading = agent.live.observe(session).reading
+            workspace.ledger.record(model.account, reading, time.time())
+            if reading.refusal:  # Its transcript must not bind a later login in the same folder.
+                workspace.ledger.note_payer(session.agent, session.id, model.account)
     return workspace.ledger.load(model.account)
 
 

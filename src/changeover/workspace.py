@@ -4,16 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from changeover.agents.chain import (
-    configured_models,
-    disabled_names,
-    environment,
-    find_executable,
-    implied_model,
-)
+from changeover.agents.accounts import adopt_folder_limits, usual_account
+from changeover.agents.chain import Catalog, environment, find_executable
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.load import load_config
-from changeover.errors import UserError, WrongCallError
 from changeover.models import Model
 from changeover.policy import Rules
 from changeover.readings.ledger import Ledger
@@ -21,17 +15,6 @@ from changeover.settings import Settings
 from changeover.storage.layout import Layout, state_folder
 from changeover.storage.project import project_root
 from changeover.tasks import Session
-
-
-def disabled_notice(name: str) -> str:
-    return f"`{name}` is disabled in the config. `changeover config --edit` opens it."
-
-
-def _nearest(wanted: str, names: Sequence[str], least_likeness: float) -> str | None:
-    import difflib
-
-    spelt = {name.lower(): name for name in names}
-    return next((spelt[n] for n in difflib.get_close_matches(wanted, spelt, 1, least_likeness)), None)
 
 
 class Workspace:
@@ -60,9 +43,20 @@ class Workspace:
         )
 
     @cached_property
+    def catalog(self) -> Catalog:
+        catalog = Catalog(self.config.models, self.folder)
+        for agent in all_agents():
+            for env in ({}, *(model.env for model in catalog.hosted_by(agent.name))):
+                adopt_folder_limits(self.layout, agent, env, self.folder)
+        return catalog
+
+    @property
     def models(self) -> list[Model]:
         """The models that the user named, in order. Work goes to no others unasked."""
-        return configured_models(self.config.models)
+        return self.catalog.configured
+
+    def model_named(self, name: str) -> Model:
+        return self.catalog.named(name)
 
     def settings(self, chain: Sequence[Model]) -> Settings:
         return Settings(
@@ -74,45 +68,9 @@ class Workspace:
             memory_budget_tokens=self.config.memory.budget_tokens,
         )
 
-    def installed_models(self) -> list[Model]:
-        """One model for each agent on PATH."""
-        models = (implied_model(name) for name in AGENT_NAMES)
-        found = (model for model in models if model and find_executable(model))
-        return [model for model in found if not agent_named(model.agent).only_on_request]
-
-    def model_named(self, name: str) -> Model:
-        """Find a model by its name, by its agent's name, or by a well-known name that implies one."""
-        wanted = name.strip().lower()
-        if exact := next((model for model in self.models if model.name.lower() == wanted), None):
-            return exact
-        if wanted in map(str.lower, disabled_names(self.config.models)):
-            raise UserError(disabled_notice(name))
-        matches = [model for model in self.models if model.agent == wanted and not model.provider]
-        matches += [model for model in self.models if model.provider and wanted in ("local", model.provider)]
-        if matches:
-            return min(matches, key=lambda model: not model.enabled)
-        implied = implied_model(wanted)
-        if implied and not self._is_slip_for_another_account(implied):
-            return self._on_configured_account(implied)
-        known = list(dict.fromkeys([*(model.name for model in self.models), *AGENT_NAMES]))
-        hint = f"Did you mean `{near}`? " if (near := _nearest(wanted, known, 0.6)) else ""
-        raise WrongCallError(f"There is no model called `{name}`. {hint}Use one of: {', '.join(known)}.")
-
-    def _is_slip_for_another_account(self, implied: Model) -> bool:
-        """`claude3` reads like a version, but beside an account called `claude2` it is a mistake."""
-        agent = agent_named(implied.agent)
-        others = [model.name for model in self.models if model.account != implied.account]
-        return implied.name not in (agent.name, *agent.implied_by) and bool(
-            _nearest(implied.name, others, 0.8)
-        )
-
-    def _on_configured_account(self, implied: Model) -> Model:
-        """If the config names accounts of this agent, a well-known name reaches no other, and obeys them."""
-        named = [model for model in self.models if model.agent == implied.agent and not model.provider]
-        if not named:
-            return implied
-        chosen = min(named, key=lambda model: (model.account != implied.account, not model.enabled))
-        return chosen.replace(name=implied.name, model_id=None, args=())
+    def is_usual_account(self, model: Model) -> bool:
+        """Whether the model pays for the sessions that its agent runs in its home when started as usual."""
+        return model.account == usual_account(agent_named(model.agent), model.env, self.folder).name
 
     def homes(self) -> Iterator[tuple[Agent, str]]:
         """Each agent with the folder of each of its accounts: everywhere that a session may be."""
@@ -136,7 +94,7 @@ class Workspace:
         payer = self.ledger.payer(session.agent, session.id)
         if paying := next((model for model in self.models if model.account == payer), None):
             return paying
-        models = [model for model in self.models if model.agent == session.agent and not model.provider]
+        models = self.catalog.hosted_by(session.agent)
         at_home = (model for model in models if session.path.startswith(self.home_of(model) + os.sep))
         if found := next(at_home, None):
             return found

@@ -34,7 +34,7 @@ def test_every_purse_is_an_account_of_its_own():
 def test_command_outranks_a_well_known_name_and_is_no_agent_of_the_registry():
     (model,) = models(local={"name": "claude", "command": ("agy", "{prompt}")})
 
-    assert (model.agent not in AGENT_NAMES, model.provider, model.asks_usage) == (True, None, False)
+    assert (model.agent not in AGENT_NAMES, model.is_local, model.asks_usage) == (True, False, False)
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,20 @@ def test_local_entry_that_cannot_work_says_why_unless_disabled(entry, cause):
 def test_a_models_own_wordings_of_a_limit_reach_the_hooks():
     (model,) = configured_models({"mine": ModelEntry(command=("mycli",), refusal=("used up", " "))})
     assert model.without_secrets().refusal_wordings == ("used up",)
+
+
+@pytest.mark.parametrize(
+    ("entry", "model_id"),
+    [
+        ("Sonnet", "sonnet"),
+        ("opus[1m]", "opus[1m]"),
+        ("claude", None),
+        ("opus-work", None),
+        ("gpt-5", None),
+        ({"name": "opus", "cli": "codex"}, None),
+        ({"name": "opus", "model": "claude-opus-4-5"}, "claude-opus-4-5"),
+        ({"name": "opus", "args": ("--model", "haiku")}, "haiku"),
+    ],
+)
+def test_four_names_select_a_model_and_the_others_are_labels(entry, model_id):
+    assert models(primary=entry)[0].model_id == model_id

@@ -48,6 +48,19 @@ class Agent(Record):
     tested_version: str | None
     implied_by: Sequence[str] = ()
     """Beginnings of well-known model names that mean this agent."""
+    model_aliases: Sequence[str] = ()
+    """Those of them that also select a model, and are passed to the agent as its id."""
+    notice: str | None = None
+    """What a user should know before choosing it."""
+
+    provider: str | None = None
+    """Who serves it by default. None if its model ids say so, or if we cannot tell."""
+    address_variable: str | None = None
+    """Points it at another provider."""
+    key_variables: Sequence[str] = ()
+    """Those that choose who pays in place of the login."""
+    has_account_part: bool = False
+    """Whether its adapter has an `account.py`, because more than those variables chooses who pays."""
 
     default_home: str
     home_variable: str | None = None
@@ -84,6 +97,7 @@ class Agent(Record):
         return absolute(os.path.join(given, self.home_subfolder) if given else self.default_home)
 
     def account(self, env: Mapping[str, str] = os.environ, credentials: str = "") -> str:
+        """A name for the folder's account. `accounts.account_of` also tells providers and logins apart."""
         return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)
 
     @property

@@ -59,9 +59,10 @@ def run(prompt: str | None, chain: str | None, **options: Any) -> int:
     """
     workspace, prompt = Workspace(), _prompt(prompt, options)
     names = split_names(chain)
-    named = [workspace.model_named(name) for name in names] or [m for m in workspace.models if m.enabled]
+    named = workspace.catalog.preferred(names)
     models = choose_chain(workspace, names)
     args = _typed_for((named or models)[0])
+    models = [workspace.catalog.given_arguments(model, args.get(model.name, ())) for model in models]
     models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
     return _start(workspace, models, opening_move(workspace, models), prompt, args, options)
 
@@ -80,6 +81,7 @@ def agent_command(name: str) -> click.Command:
         workspace, prompt = Workspace(), _prompt(prompt, options)
         models = choose_chain(workspace, split_names(chain), first=workspace.model_named(name))
         args = _typed_for(models[0])
+        models[0] = workspace.catalog.given_arguments(models[0], args[models[0].name])
         models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
         asked = None if options["headless"] else _ask_if_near_limit(workspace, models)
         return _start(workspace, models, asked or opening_move(workspace, models), prompt, args, options)

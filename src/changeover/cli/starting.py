@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from changeover.agents.chain import find_executable
+from changeover.agents.chain import launchable
 from changeover.agents.registry import agent_named
 from changeover.config.load import ignored_in_project
 from changeover.config.schema import keys_in_order
@@ -15,7 +15,7 @@ from changeover.errors import UserError, WrongCallError
 from changeover.models import Model
 from changeover.policy import Decision, Situation, decide
 from changeover.usage import read_tails, refresh_limits
-from changeover.workspace import Workspace, disabled_notice
+from changeover.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -49,44 +49,24 @@ def choose_chain(workspace: Workspace, names: Sequence[str], *, first: Model | N
     """The launchable models among `names`, or else in the config, with `first` ahead of them."""
     if ignored := ignored_in_project(workspace.root):
         say(ignored)
-    named = [workspace.model_named(name) for name in names] or [m for m in workspace.models if m.enabled]
+    named = workspace.catalog.preferred(names)
     if not (named or workspace.config.models):
         named = _first_chain(workspace, first)
-    chain = {model.name: model for model in filter(None, [first, *named])}
-    if not chain:
-        raise UserError("Every model in the config is disabled. `changeover config --edit` opens it.")
-    problems = {name: problem for name, model in chain.items() if (problem := launch_problem(model))}
-    if len(problems) == len(chain) or (first and first.name in problems):
-        raise UserError(next(iter(problems.values())))
-    for problem in problems.values():
+    chain, problems = launchable(named, first)
+    for problem in problems:
         say(f"{problem} Going on without it.")
-    return [model for model in chain.values() if model.name not in problems]
+    return chain
 
 
 def names_still_valid(workspace: Workspace, earlier: Sequence[Model]) -> list[str]:
     """The names in an earlier run's chain, without those that now mean nothing, or an unnamed account."""
     names = []
     for model in earlier:
-        try:
-            now = workspace.model_named(model.name)
-        except UserError:
-            now = None
-        if now and (now.account == model.account or (now in workspace.models and now.name == model.name)):
+        if workspace.catalog.successor_of(model):
             names.append(model.name)
         else:
             say(f"`{model.name}` is no longer what it was in the earlier run. Going on without it.")
     return names
-
-
-def launch_problem(model: Model) -> str | None:
-    agent = agent_named(model.agent)
-    if not model.enabled:
-        return disabled_notice(model.name)
-    if find_executable(model):
-        return None
-    if model.command:
-        return f"`{model.command[0]}`, the command of `{model.name}`, is not on PATH. Check it in the config."
-    return f"{agent.title} is not on PATH. Install it with `{agent.install_hint}`."
 
 
 def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
@@ -107,12 +87,15 @@ def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:
 
 def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
     """Work goes only to models that the user named, so with none named, ask."""
-    others = [model for model in workspace.installed_models() if not first or model.agent != first.agent]
+    others = [model for model in workspace.catalog.installed() if not first or model.agent != first.agent]
     found = [first, *others] if first else others
     if not found:
         raise UserError(
             "No agent is on PATH. Install one, or see how it works with `changeover demo --fetch`."
         )
+    for model in found if has_terminal() else found[:1]:
+        if notice := agent_named(model.agent).notice:
+            say(notice)
     if len(found) == 1:
         return found
     names = ",".join(model.name for model in found)

@@ -13,7 +13,7 @@ RANKED_KEYS = ("primary", "secondary", "tertiary", "local")
 
 
 def keys_in_order(names: list[str]) -> list[str]:
-    """The keys under `models` that put these in a chain. `local` would imply Ollama."""
+    """Keys under `models` that keep `names` in order. `local` is skipped, because it implies Ollama."""
     return [*RANKED_KEYS[:3][: len(names)], *names[3:]]
 
 
@@ -23,7 +23,7 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class ModelEntry(Section, frozen=True):
     name: str | None = None
-    """A label, for `--chain` and `switch`. A well-known one, such as `opus`, also implies `cli`."""
+    """A label, for `--chain` and `switch`. `opus`, `sonnet`, `haiku` and `fable` select that model."""
     cli: str | None = None
     """The agent that runs it."""
     model: str | None = None

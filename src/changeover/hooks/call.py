@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from changeover.hooks.snapshot import load_settings
-from changeover.models import Model
 from changeover.policy import Situation
 from changeover.readings.memo import load_memo, update_memo
 from changeover.runs.run import enclosing_run
@@ -32,10 +31,7 @@ class Call:
         if run and run.model and run.model.agent == agent.name:
             self.run, self.settings, self.model = run, run.settings, run.model
         else:
-            self.settings = load_settings(project_root(folder or os.getcwd()), now)
-            account = agent.account()
-            unnamed = Model(name=agent.name, agent=agent.name, account=account)
-            self.model = next((model for model in self.settings.chain if model.account == account), unnamed)
+            self.settings, self.model = load_settings(agent, project_root(folder or os.getcwd()), now)
         self.memo = load_memo(self.settings.layout, agent.name, session.id)
 
     def remember(self, **changes: Any) -> None:
@@ -45,6 +41,8 @@ class Call:
 
     def record(self, reading: Reading) -> None:
         self.settings.ledger.record(self.model.account, reading, self.now)
+        if reading.refusal:  # Its transcript must not bind a later login in the same folder.
+            self.settings.ledger.note_payer(self.agent.name, self.session.id, self.model.account)
 
     def situation(self, moment: Moment) -> Situation:
         if self.run:

@@ -1,41 +1,74 @@
-"""The validated config as a hook reads it: a cached copy, made again whenever its sources change."""
+"""The config and the caller's model, cached for hooks, which cannot afford to work them out each time."""
 
 from __future__ import annotations
 
 import os
 
+from changeover.models import Model
 from changeover.settings import Settings
 from changeover.storage import layout
-from changeover.storage.files import load_document, save_document, stamp
+from changeover.storage.files import load_document, read_bytes, save_document, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from changeover.agents.registry import Agent
     from changeover.storage.fastjson import Json
 
-# An agent installed since the copy was made is noticed within this long.
+# A newly installed agent, or a change to another agent's account, is noticed within this long.
 _MAX_AGE_SECONDS = 3600
+_EXCERPT_BYTES = 400
 
 
-def load_settings(root: str, now: float) -> Settings:
-    path = layout.settings_snapshot_file(root)
-    sources = [
-        *map(stamp, (layout.config_file(), layout.project_config_file(root), __file__)),
-        layout.state_folder(None),
-        os.environ.get("PATH"),
-        now // _MAX_AGE_SECONDS,
-    ]
+def load_settings(agent: Agent, root: str, now: float) -> tuple[Settings, Model]:
+    """The project's settings, and the model that `agent` is when it has been started as usual."""
+    path = layout.settings_snapshot_file(root, agent.account())
 
-    def if_current(fields: Json) -> Settings | None:
-        return Settings.from_json(fields["settings"]) if fields["sources"] == sources else None
+    def if_current(fields: Json) -> tuple[Settings, Model] | None:
+        if fields["fingerprint"] != _fingerprint(fields["sources"], root, now):
+            return None
+        return Settings.from_json(fields["settings"]), Model.from_json(fields["model"])
 
-    if settings := load_document(path, if_current):
-        return settings
+    return load_document(path, if_current) or _take_snapshot(path, agent, root, now)
+
+
+def _take_snapshot(path: str, agent: Agent, root: str, now: float) -> tuple[Settings, Model]:
+    from contextlib import suppress
+
+    import msgspec
+
+    from changeover.agents.accounts import usual_account
+    from changeover.agents.chain import usual_model
     from changeover.workspace import Workspace
 
+    # The fingerprint is taken first, so that a change while the rest is read makes the snapshot stale.
+    sources = msgspec.to_builtins(usual_account(agent, {}, root).payer.sources)
+    fingerprint = _fingerprint(sources, root, now)
     workspace = Workspace(root)
-    settings = workspace.settings(workspace.models)
+    settings, usual = workspace.settings(workspace.models), usual_model(agent, root)
+    # A model that names no id is the nearest to an agent that chose for itself.
+    same_account = [model for model in settings.chain if model.account == usual.account]
+    model = min(same_account, key=lambda model: model.model_id is not None, default=usual)
+    with suppress(OSError):  # With no cache the hook is slower, but still right.
+        fields = {"sources": sources, "fingerprint": fingerprint, "settings": settings, "model": model}
+        save_document(path, fields)
+    return settings, model
+
+
+def _fingerprint(sources: Json, root: str, now: float) -> list[object]:
+    """A value that changes whenever the snapshot might. Variables may hold keys, so they are digested."""
+    files = (layout.config_file(), layout.project_config_file(root), __file__, *sources["files"])
+    texts = [
+        *(os.environ.get(name) for name in ("PATH", *sources["variables"])),
+        *(_excerpt(path, start) for path, start in sources["excerpts"].items()),
+    ]
+    digest = layout.unique_name(repr(texts), "")
+    return [*map(stamp, files), digest, layout.state_folder(None), now // _MAX_AGE_SECONDS]
+
+
+def _excerpt(path: str, start: str) -> bytes:
     try:
-        save_document(path, {"sources": sources, "settings": settings})
+        content = read_bytes(path) or b""
     except OSError:
-        return settings  # with no cache the hook is slower, but still right
-    return settings
+        return b""
+    position = content.find(start.encode())
+    return content[position : position + _EXCERPT_BYTES] if position >= 0 else b""

@@ -67,7 +67,7 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
             hint = "" if model.command else f" ({agent_named(model.agent).install_hint})"
             fix = f"Install it{hint}, or set `enabled: false` for it in {path}."
             yield Finding("FAIL", f"The CLI of model `{model.name}` is not on PATH.", fix)
-        if model.enabled and model.provider:
+        if model.enabled and model.is_local:
             yield _check_local(model, workspace.config.handoff_extraction.budget_tokens)
 
 

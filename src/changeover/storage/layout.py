@@ -29,9 +29,9 @@ def cache_folder() -> str:
     return _xdg_folder("XDG_CACHE_HOME", ".cache")
 
 
-def settings_snapshot_file(root: str) -> str:
+def settings_snapshot_file(root: str, caller: str) -> str:
     """In the cache, because it is the config that says where the state folder is."""
-    return os.path.join(cache_folder(), "settings", f"{unique_name(root)}.json")
+    return os.path.join(cache_folder(), "settings", f"{unique_name(root)}-{caller}.json")
 
 
 def fault_log_file() -> str:

@@ -110,7 +110,7 @@ class RealStage:
         target = self._model(model)
         if problem := self._why_barred(target, task, self.folder_for(task)):
             return problem
-        if not target.provider:
+        if not target.is_local:
             return None
         handoff = build_handoff(self._workspace, task, reason="", target=model, request=request)
         try:
@@ -168,7 +168,7 @@ class RealStage:
             open_request=open_request_in(briefing.handoff or ""),
             memory=lambda: _memory(run, task, agent),
         )
-        if model.provider:
+        if model.is_local:
             from changeover.agents.ollama import proxy_exemption
 
             local = _local_model(model, briefing.handoff, briefing.request)

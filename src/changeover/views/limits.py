@@ -50,7 +50,9 @@ def found_models(workspace: Workspace) -> list[Model]:
         agent, home = agent_named(model.agent), workspace.home_of(model)
         return not agent.only_on_request and any(agent.transcripts.find_sessions(home, None))
 
-    return [model for name in AGENT_NAMES if (model := implied_model(name)) and is_in_use(model)]
+    return [
+        model for name in AGENT_NAMES if (model := implied_model(name, workspace.folder)) and is_in_use(model)
+    ]
 
 
 def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:

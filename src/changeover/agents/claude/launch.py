@@ -103,7 +103,8 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 def _arguments(launch: Launch) -> list[str]:
     model_id = launch.local.name if launch.local else launch.model.model_id
-    args = [*(["--model", model_id] if model_id else []), *launch.args]
+    is_named = option_value(launch.args, "--model")
+    args = [*(["--model", model_id] if model_id and not is_named else []), *launch.args]
     if launch.handoff:
         args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
     if launch.headless:

@@ -12,6 +12,19 @@ AGENT = Agent(
     home_variable="GEMINI_CLI_HOME",
     home_subfolder=".gemini",
     implied_by=("gemini",),
+    notice=(
+        "Gemini CLI no longer serves personal Google plans (free, AI Pro and Ultra). "
+        "It needs a paid API or Vertex key, or Code Assist Standard or Enterprise."
+    ),
+    provider="google",
+    address_variable="GOOGLE_GEMINI_BASE_URL",
+    key_variables=(
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+        "GOOGLE_CLOUD_PROJECT",
+        "GOOGLE_VERTEX_BASE_URL",
+    ),
     server_files=(
         "{home}/settings.json",
         "{home}/extensions/*/gemini-extension.json",

@@ -12,6 +12,9 @@ AGENT = Agent(
     home_variable="GROK_HOME",
     session_variable="GROK_SESSION_ID",
     implied_by=("grok", "xai"),
+    provider="xai",
+    address_variable="GROK_XAI_API_BASE_URL",
+    key_variables=("XAI_API_KEY",),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
 )
 

@@ -1,0 +1,57 @@
+"""Who serves and who pays for a launch of Claude Code (2.1.358)."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from changeover.agents.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.claude.layers import layers_of
+from changeover.agents.enforcing import settings_text
+from changeover.agents.fields import object_at, text
+from changeover.storage.fastjson import parse_object
+
+# Each cloud, with the variables that say which of its customers pays.
+_CLOUDS = {
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_REGION"),
+    "vertex": ("ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
+    "foundry": ("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_API_KEY"),
+}
+_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -> Payer:
+    # Beside the tokens, which are kept elsewhere, Claude Code notes in this file who is logged in.
+    state_file = os.path.join(
+        home if env.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~"), ".claude.json"
+    )
+    state = parse_object(settings_text(state_file).encode()) or {}
+    layers = [layer.settings for layer in layers_of(home, args, folder)]
+    for settings in (state, *layers):
+        env = {**env, **{name: str(value) for name, value in object_at(settings, "env").items()}}
+    sources = _sources(home, folder, state_file)
+
+    for cloud in _CLOUDS:
+        switch, *customer = _variables_of(cloud)
+        if env.get(switch, "").strip().lower() in ("1", "true", "yes", "on"):
+            return Payer(provider=cloud, credentials=[cloud, *assignments(env, customer)], sources=sources)
+    server = server_name(env.get("ANTHROPIC_BASE_URL"))
+    provider = "anthropic" if server in (None, "api.anthropic.com") else server
+    key_commands = [command for settings in layers if (command := text(settings.get("apiKeyHelper")))]
+    if credentials := [*assignments(env, _KEYS), *key_commands[-1:]]:
+        return Payer(provider=provider, credentials=credentials, sources=sources)
+    # One person can have a plan in each of several organisations.
+    ids = (text(object_at(state, "oauthAccount").get(key)) for key in ("accountUuid", "organizationUuid"))
+    return Payer(provider=provider, login=" ".join(filter(None, ids)) or None, sources=sources)
+
+
+def _variables_of(cloud: str) -> list[str]:
+    return [f"CLAUDE_CODE_USE_{cloud.upper()}", f"ANTHROPIC_{cloud.upper()}_BASE_URL", *_CLOUDS[cloud]]
+
+
+def _sources(home: str, folder: str, state_file: str) -> Sources:
+    """A hook inherits the `env` of every settings file, so the files matter for `apiKeyHelper` alone."""
+    own = (os.path.join(folder, ".claude", name) for name in ("settings.json", "settings.local.json"))
+    return Sources(
+        variables=["ANTHROPIC_BASE_URL", *_KEYS, *(name for c in _CLOUDS for name in _variables_of(c))],
+        files=[os.path.join(home, "settings.json"), *own],
+        excerpts={state_file: '"oauthAccount"'},
+    )

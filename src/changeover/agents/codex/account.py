@@ -1,0 +1,33 @@
+"""Who serves and who pays for a launch of Codex (0.177.4)."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from changeover.agents.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.codex.layers import layers_of
+from changeover.agents.fields import object_at, text
+from changeover.agents.shared.arguments import option_value
+
+_PROVIDER_SETTING = re.compile("model_provider|oss_provider|openai_base_url")
+
+
+def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -> Payer:
+    """Only its credential store says who is logged in to Codex, so the login is known by its folder."""
+    config = layers_of(home, args, folder, about=_PROVIDER_SETTING).config
+    name = text(config.get("model_provider")) or "openai"
+    if "--oss" in args:
+        name = option_value(args, "--local-provider") or text(config.get("oss_provider")) or "oss"
+    table = object_at(config, "model_providers", name)
+    address = text(table.get("base_url"))
+    keys = [text(table.get("env_key")), *map(text, object_at(table, "env_http_headers").values())]
+    if name == "openai":
+        address, keys = text(config.get("openai_base_url")) or env.get("OPENAI_BASE_URL"), ["CODEX_API_KEY"]
+    variables = list(filter(None, keys))
+    written = [repr(table[key]) for key in ("experimental_bearer_token", "auth", "aws") if key in table]
+    server = server_name(address)
+    return Payer(
+        provider="openai" if server == "api.openai.com" else server or name,
+        credentials=[*assignments(env, variables), *written],
+        sources=Sources(["OPENAI_BASE_URL", *variables], [os.path.join(home, "config.toml")]),
+    )
