@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from changeover.readings.limits import Refusal
     from changeover.tasks import Session
 
+    # "throttled" is a 429 that passes by itself. "outage" is an overload, a 5xx or a network fault.
+    FailureKind = Literal["limit", "throttled", "outage", "other"]
     HookKind = Literal[
         "session_start",
         "compacted",
@@ -32,6 +34,19 @@ RELAY_MARK = f"{OUR_MARK} Passed to the hook: "
 RELAYED_COMMANDS = ("answer", "handoff", "note", "summary", "switch")
 
 
+class Failure(Record):
+    """An agent's own error that ended a turn, and what it means."""
+
+    kind: FailureKind
+    at: float
+    message: str
+    """As the agent gave it. It is not redacted, so it is never stored or sent."""
+    refusal: Refusal | None = None
+    """Set if it is a limit."""
+    retry_at: float | None = None
+    """If it is no limit: when the provider asked to be tried again."""
+
+
 class Observation(Record):
     """What the two ends of a transcript, or a status line, show."""
 
@@ -43,6 +58,14 @@ class Observation(Record):
     """Whether the agent is sitting its refusal out, so that a headless one will not exit."""
     compactions: int | None = None
     """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
+    failure: Failure | None = None
+    """The error that ended the last turn, while no reply has followed it."""
+
+    def ending_in(self, failure: Failure | None) -> Observation:
+        """This observation with `failure`, and with its refusal if it is a limit."""
+        if failure is None:
+            return self
+        return self.replace(failure=failure, reading=self.reading.replace(refusal=failure.refusal))
 
 
 class HookEvent(Record):

@@ -12,10 +12,11 @@ from typing import IO
 
 import psutil
 
+from changeover.agents.engine.failures import with_own_wordings
 from changeover.agents.launching import Invocation, Launch, Output, remove_outside_file
 from changeover.agents.registry import agent_named
 from changeover.agents.shared.processes import SESSION_VARIABLE, family_of, session_of
-from changeover.agents.signals import Observation
+from changeover.agents.signals import Failure, Observation
 from changeover.programs import startable
 from changeover.readings.limits import Reading
 from changeover.redaction.inert import printable
@@ -37,7 +38,9 @@ class AgentProcess:
     def __init__(self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal) -> None:
         self.has_hooks = invocation.hooks == "launched"
         self.session = invocation.kept or launch.resume
-        self._plain = PlainOutput(invocation.kept) if invocation.kept else None
+        self._own_wordings = launch.model.refusal_wordings
+        self._plain = PlainOutput(invocation.kept, self._own_wordings) if invocation.kept else None
+        self._last_errors = b""
         self.error: str | None = None
         self._stays_read_only = invocation.stays_read_only
         self._run, self._terminal = run, terminal
@@ -93,7 +96,9 @@ class AgentProcess:
 
     def _read_session(self) -> list[Observation]:
         if self._plain:
-            return self._plain.observe(self._process.returncode)
+            device = self._terminal.device
+            errors = device.last_output if device else self._last_errors
+            return self._plain.observe(self._process.returncode, errors)
         outputs = [self._outputs.get() for _ in range(self._outputs.qsize())]
         for output in outputs:
             self._session_id = self._session_id or output.session_id
@@ -112,13 +117,22 @@ class AgentProcess:
             # Once more after each change: two writes can share one timestamp.
             if self._changes != [changed_at, changed_at] or has_ended:
                 self._changes = [self._changes[1], changed_at]
-                seen.append(self._agent.live.observe(self.session))
+                seen.append(self._with_own_wordings(self._agent.live.observe(self.session)))
         if self._has_polled_refusal:
             return seen + polled
         # The transcript's record of the same refusal is the better one: it has the reset to the second.
-        if has_ended and self._printed_refusal and not any(each.reading.refusal for each in seen):
-            seen.append(Observation(reading=self._printed_refusal))
+        if has_ended and not any(each.reading.refusal for each in seen):
+            printed = Observation(reading=self._printed_refusal or Reading(source="hook"))
+            if self._process.returncode and not self._printed_refusal:
+                error = self.error or self._last_errors.decode("utf-8", "replace")
+                failure = Failure(kind="other", at=time.time(), message=error)
+                printed = self._with_own_wordings(printed.replace(failure=failure))
+            if printed.reading.refusal:
+                seen.append(printed)
         return seen
+
+    def _with_own_wordings(self, seen: Observation) -> Observation:
+        return seen.ending_in(seen.failure and with_own_wordings(seen.failure, self._own_wordings))
 
     def is_read_only(self) -> bool:
         if self._stays_read_only:
@@ -186,13 +200,12 @@ class AgentProcess:
                 self._jobs = jobs_of(agent)
 
     def _read_errors(self, stderr: IO[bytes]) -> None:
-        end = b""
         with stderr:
             for line in stderr:
-                end = (end + line)[-_STDERR_BYTES_KEPT:]
+                self._last_errors = (self._last_errors + line)[-_STDERR_BYTES_KEPT:]
                 with contextlib.suppress(OSError):
                     os.write(2, line)
-        output = self._agent.launcher.parse_output(end.decode("utf-8", "replace"), time.time())
+        output = self._agent.launcher.parse_output(self._last_errors.decode("utf-8", "replace"), time.time())
         if output and self._process.wait():
             self._outputs.put(output)
 
@@ -227,7 +240,7 @@ def _start(launch: Launch, invocation: Invocation, terminal: Terminal) -> subpro
         process = terminal.device.start(argv, folder, env, piped=piped, files_folder=files_folder)
         terminal.is_lent = True
         return process
-    errors = subprocess.PIPE if invocation.refuses_on_stderr else None
+    errors = subprocess.PIPE if invocation.refuses_on_stderr or invocation.kept else None
     return subprocess.Popen(
         argv, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
     )

@@ -31,6 +31,7 @@ import psutil  # noqa: E402
 # Read now, because an upgrade may replace the package while the run goes on.
 _LEADER_SOURCE = Path(__file__).with_name("session_leader.py").read_bytes()
 _BLOCK_BYTES = 64 << 10
+_OUTPUT_BYTES_KEPT = 4000
 _MODE_CHANGE = re.compile(rb"\x1b\[\?(2004|1049)([hl])")
 _BRACKETED_PASTE, _ALTERNATE_SCREEN = b"2004", b"1049"
 # With no word from its hooks, an agent is taken to be listening this long after its start.
@@ -53,6 +54,8 @@ class PseudoTerminal:
         self._master: int | None = None
         self._threads: list[threading.Thread] = []
         self._modes: dict[bytes, bool] = {}
+        self.last_output = b""
+        """The end of what the agent has shown. If it fails, that has its error."""
         signal.signal(signal.SIGWINCH, lambda *_: self._copy_size())
 
     @property
@@ -82,7 +85,7 @@ class PseudoTerminal:
             raise
         finally:
             os.close(slave)
-        self._modes = {}
+        self._modes, self.last_output = {}, b""
         if self._holding_since is not None:
             if time.time() - self._holding_since > _LONGEST_GAP_SECONDS:
                 self.drop_input()
@@ -186,6 +189,7 @@ class PseudoTerminal:
             ):
                 for mode, state in _MODE_CHANGE.findall(data):
                     self._modes[mode] = state == b"h"
+                self.last_output = (self.last_output + data)[-_OUTPUT_BYTES_KEPT:]
                 _write_all(1, data)
 
     def _relay_input(self, stop: int) -> None:

@@ -49,6 +49,7 @@ class Console:
 
     has_session_leader = False
     hides_earlier_lines = False
+    last_output = b""
 
     def __init__(self) -> None:
         modes = [wintypes.DWORD(), wintypes.DWORD()]

@@ -11,7 +11,7 @@ import pytest
 
 from changeover.agents.chain import find_agent
 from changeover.agents.cursor import AGENT, live, transcript
-from changeover.agents.cursor.refusals import parse_refusal
+from changeover.agents.engine.failures import classify
 from changeover.agents.signals import Answer
 from changeover.errors import UserError
 from changeover.events import Edit, Prompt, Reply, Todo, Todos
@@ -134,7 +134,7 @@ def test_subagents_transcript_names_its_parent(tmp_path):
     ],
 )
 def test_reset_is_the_monthly_one_or_unknown(message, resets_at):
-    refusal = parse_refusal(message, 1_800_000_000)
+    refusal = classify(message, 1_800_000_000).refusal
 
     assert (refusal.resets_at if refusal else False) == resets_at
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.gemini import launch
-from changeover.agents.gemini.refusals import parse_refusal
+from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.telemetry import MAX_FILE_BYTES
 from changeover.agents.launching import Launch
 from changeover.models import Model
@@ -51,6 +51,7 @@ DAILY = record("api_error", error=body("RequestsPerDay", "20s"))
     [
         (body("RequestsPerDay", "20s"), Refusal(at=0, scope="pro")),
         (body("RequestsPerMinute", "20s"), None),
+        (body("RequestsPerMinute", "45s"), Refusal(at=0, resets_at=45, scope="pro")),
         (body("Requests", "900s"), Refusal(at=0, resets_at=900, scope="pro")),
         (
             "No capacity left. Your quota will reset after 1h30m0s.",
@@ -64,7 +65,7 @@ DAILY = record("api_error", error=body("RequestsPerDay", "20s"))
     ],
 )
 def test_only_a_lasting_limit_is_a_refusal_and_of_one_family(error, expected):
-    assert parse_refusal(error, 0, "gemini-3-pro-preview") == expected
+    assert parse_failure(error, 0, "gemini-3-pro-preview").refusal == expected
 
 
 def test_record_that_comes_in_pieces_is_told_once(tmp_path):

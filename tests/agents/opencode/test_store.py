@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from changeover.agents.opencode import AGENT, database, live, transcript
-from changeover.agents.opencode.refusals import parse_refusal
+from changeover.agents.opencode.failures import parse_failure
 from changeover.errors import UserError
 from changeover.events import Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
 from tests.support.transcripts import (
@@ -239,13 +239,22 @@ def test_wait_that_grows_long_counts_as_a_change(writer, monkeypatch):
         (400, "Your credit balance is too low", None, None),
         (429, "Usage limit reached", "1", False),
         (429, "Rate limit reached", None, False),
+        (429, 'Please retry in 36.4s. {"quotaId": "RequestsPerDayPerProject"}', "37", None),
         (401, "Bad key", None, False),
         (503, "Down for the night", "3600", False),
     ],
 )
 def test_final_error_is_a_refusal_only_if_the_quota_is_spent(status, message, retry_after, resets_at):
     data = {"statusCode": status, "message": message, "responseHeaders": {"retry-after": retry_after}}
-    refusal = parse_refusal({"name": "APIError", "data": data}, 100, "acme")
+    refusal = parse_failure({"name": "APIError", "data": data}, 100, "acme").refusal
 
     assert (refusal.resets_at if refusal else False) == resets_at
     assert not (refusal and refusal.covers("other/coder"))
+
+
+@pytest.mark.parametrize(("provider", "resets_at"), [("opencode", 86_400), ("acme", False)])
+def test_own_free_tier_is_spent_until_midnight_utc(provider, resets_at):
+    error = {"name": "APIError", "data": {"statusCode": 429, "message": "Rate limit exceeded"}}
+    refusal = parse_failure(error, 100, provider).refusal
+
+    assert (refusal.resets_at if refusal else False) == resets_at

@@ -108,12 +108,36 @@ def test_switch_carries_the_work_on_past_a_command_that_fails_at_once():
 
 def test_silent_command_that_lasts_has_taken_the_work(monkeypatch):
     output = plain_output.PlainOutput(keep("other", "1", "/", []))
-    assert output.observe(None) == output.observe(1) == []
+    assert output.observe(None) == output.observe(-9) == []
 
     monkeypatch.setattr(plain_output, "SETTLING_SECONDS", -1)
 
     assert output.observe(None)[0].reading.replied_at
     assert output.observe(None) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "errors", "is_refusal"),
+    [
+        (1, b"Error: no \x1b[1mbeans\x1b[0m left\r\n", True),
+        (1, b"Error: insufficient balance\n", True),
+        (0, b"Error: no beans left\n", False),
+        (130, b"Error: no beans left\n", False),
+        (1, b"grep: no beans left\n" + b"working\n" * 9 + b"Error: bad flag\n", False),
+    ],
+)
+def test_command_is_refused_only_by_the_error_with_which_it_fails(status, errors, is_refusal):
+    output = plain_output.PlainOutput(keep("other", "1", "/", []), ["no beans left"])
+    output.lines.append("A reply that says: no beans left\n")
+
+    assert any(seen.reading.refusal for seen in output.observe(status, errors)) == is_refusal
+
+
+def test_command_at_its_limit_hands_over():
+    spent = command("import sys; sys.exit('No beans left.')") | {"refusal": ["no beans left"]}
+    write_config(models={"a": spent, "b": command("print('b here')")})
+
+    assert run(TASK).stdout == "b here\n"
 
 
 def test_refused_agent_hands_over_to_it_and_it_hands_back(rehearsal):

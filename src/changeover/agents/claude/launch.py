@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.delivery import deliver
+from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.following import session_of
 from changeover.agents.claude.guardrails import with_guardrails
 from changeover.agents.claude.hooks import hook_table
 from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_hooks
 from changeover.agents.claude.live import parse_windows
-from changeover.agents.claude.refusals import parse_refusal
 from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
@@ -82,7 +82,7 @@ def parse_output(line: str, now: float) -> Output | None:
     if not event.get("is_error"):  # `subtype` says "success" even at a limit
         return Output(session_id=session_id, answer=result)
     record = {"apiError": event.get("api_error"), "message": {"content": result}}
-    reading = Reading(source="hook", refusal=parse_refusal(record, now))
+    reading = Reading(source="hook", refusal=parse_failure(record, now).refusal)
     return Output(session_id=session_id, error=result or text(event.get("subtype")), reading=reading)
 
 

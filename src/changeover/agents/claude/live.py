@@ -44,11 +44,11 @@ def parse_hook(payload: Json) -> HookEvent | None:
     event = None if _is_foreign(payload) else hook_protocol.parse_event("claude", payload)
     if event is None:
         return None
-    if event.failed and payload.get("error") in ("rate_limit", "billing_error"):
-        from changeover.agents.claude.refusals import parse_refusal
+    if event.failed:
+        from changeover.agents.claude.failures import parse_failure
 
         error = {"message": {"content": payload.get("last_assistant_message")}}
-        event = event.replace(refusal=parse_refusal(error, time.time()))
+        event = event.replace(refusal=parse_failure(error, time.time()).refusal)
     mode, tasks = payload.get("permission_mode"), payload.get("background_tasks")
     running = [str(task.get("id")) for task in objects_in(tasks) if task.get("status") == "running"]
     return event.replace(
@@ -112,14 +112,15 @@ def observe(session: Session) -> Observation:
     reading = Reading(
         source="transcript", replied_at=epoch_seconds(reply.get("timestamp")), model_id=model_id
     )
+    failure = None
     if error:
-        from changeover.agents.claude.refusals import parse_refusal
+        from changeover.agents.claude.failures import parse_failure
 
-        reading = reading.replace(refusal=parse_refusal(error, os.path.getmtime(session.path)))
+        failure = parse_failure(error, os.path.getmtime(session.path))
     compacts_at = _compacts_at(_assumed_window(model_id, fill))
     return Observation(
         gauge=Gauge(fill=fill, floor=_reply_fill(first), compacts_at=compacts_at), reading=reading
-    )
+    ).ending_in(failure)
 
 
 def without_paste_tags(prompt: str) -> str:

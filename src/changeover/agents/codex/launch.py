@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.app_server import ask
 from changeover.agents.codex.delivery import deliver
+from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.following import session_of
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
-from changeover.agents.codex.refusals import parse_refusal
 from changeover.agents.codex.sandbox import with_sandbox
 from changeover.agents.enforcing import guard_command
 from changeover.agents.fields import object_at, text
@@ -51,7 +51,7 @@ def parse_output(line: str, now: float) -> Output | None:
         return Output(answer=text(item.get("text")))
     if event.get("type") == "turn.failed":  # `error` events also come with retries
         error = object_at(event, "error")
-        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)
         return Output(error=text(error.get("message")), reading=reading)
     return Output(session_id=text(event.get("thread_id")))
 

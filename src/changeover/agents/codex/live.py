@@ -65,8 +65,8 @@ def observe(session: Session) -> Observation:
         floor=_floor(session.path) if info else None,
         compacts_at=round(size * _COMPACTION_SHARE) if size else None,
     )
-    reading, idle = _latest_outcome(session.path)
-    return Observation(gauge=gauge, reading=reading.replace(windows=windows, hidden_at=hidden_at), idle=idle)
+    seen = _latest_outcome(session.path)
+    return seen.replace(gauge=gauge, reading=seen.reading.replace(windows=windows, hidden_at=hidden_at))
 
 
 def parse_windows(limits: Json, seen_at: float) -> list[Window]:
@@ -122,9 +122,9 @@ def _latest_counts(path: str) -> tuple[Json, list[Window], float]:
     return info, windows, hidden_at
 
 
-def _latest_outcome(path: str) -> tuple[Reading, bool | None]:
-    """The last reply or the refusal that came after it, and whether the last turn has ended."""
-    reading, idle, failed = Reading(source="transcript"), None, False
+def _latest_outcome(path: str) -> Observation:
+    """The last reply or the failure that came after it, and whether the last turn has ended."""
+    replied_at, idle, failure = None, None, None
     for record in last_records(path, *_TURN_MARKERS, *_REPLY_MARKERS, limit_bytes=_NEARBY_BYTES):
         payload = object_at(record, "payload")
         kind = payload.get("type") if record.get("type") == "event_msg" else None
@@ -132,14 +132,16 @@ def _latest_outcome(path: str) -> tuple[Reading, bool | None]:
         if idle is None and (kind or is_reply):
             idle = kind in ("task_complete", "turn_aborted", "error")
         error = payload if kind == "error" else object_at(payload, "error") if kind == "task_complete" else {}
-        if error and not failed:
-            from changeover.agents.codex.refusals import parse_refusal
+        if error and not failure:
+            from changeover.agents.codex.failures import parse_failure
 
-            failed = True
-            reading = reading.replace(refusal=parse_refusal(error, _written_at(record, path)))
+            failure = parse_failure(error, _written_at(record, path))
         elif is_reply or (kind == "task_complete" and not error and payload.get("last_agent_message")):
-            return reading.replace(replied_at=_written_at(record, path)), idle
-    return reading, idle
+            replied_at = _written_at(record, path)
+            break
+    return Observation(reading=Reading(source="transcript", replied_at=replied_at), idle=idle).ending_in(
+        failure
+    )
 
 
 def _opens_turn(session: Session) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from changeover.agents.cursor.refusals import parse_refusal
+from changeover.agents.engine.failures import classify
 from changeover.agents.fields import text
 from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
@@ -38,12 +38,12 @@ def invocation(launch: Launch) -> Invocation:
 def parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode())
     if event is None:  # the end of its stderr
-        return Output(reading=Reading(source="hook", refusal=parse_refusal(line, now)))
+        return Output(reading=Reading(source="hook", refusal=classify(line, now).refusal))
     output, result = Output(session_id=text(event.get("session_id"))), text(event.get("result"))
     if event.get("type") != "result":
         return output
     if event.get("is_error"):
-        reading = Reading(source="hook", refusal=parse_refusal(result or "", now))
+        reading = Reading(source="hook", refusal=classify(result or "", now).refusal)
         return output.replace(error=result, reading=reading)
     return output.replace(answer=result, reading=Reading(source="hook", replied_at=now))
 

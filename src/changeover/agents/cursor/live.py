@@ -80,14 +80,14 @@ def observe(session: Session) -> Observation:
     if last is None:
         return Observation()
     written_at, has_ended = os.path.getmtime(session.path), last.get("type") == "turn_ended"
-    reading = Reading(source="transcript")
+    reading, failure = Reading(source="transcript"), None
     if has_ended and (error := text(last.get("error"))):
-        from changeover.agents.cursor.refusals import parse_refusal
+        from changeover.agents.engine.failures import classify
 
-        reading = reading.replace(refusal=parse_refusal(error, written_at))
+        failure = classify(error, written_at)
     elif last.get("role") == "assistant" or last.get("status") == "success":
         reading = reading.replace(replied_at=written_at)
-    return Observation(reading=reading, idle=has_ended or is_answer(last))
+    return Observation(reading=reading, idle=has_ended or is_answer(last)).ending_in(failure)
 
 
 def is_answer(record: Json) -> bool:

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini import attachment, configuration, log, telemetry
+from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
-from changeover.agents.gemini.refusals import parse_refusal
 from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options
@@ -63,7 +63,7 @@ def parse_output(line: str, now: float) -> Output | None:
         return Output(answer_part=text(event.get("content")))
     if event.get("type") == "result" and (error := text(object_at(event, "error").get("message"))):
         # The exit status is the same for a limit and for a passing 429.
-        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)
         return Output(error=error.partition("\nPlease wait")[0], reading=reading)
     return Output(session_id=text(event.get("session_id")))
 

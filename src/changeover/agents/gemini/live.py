@@ -89,18 +89,19 @@ def observe(session: Session) -> Observation:
             error = error or message
     model = text(reply.get("model"))
     reading = Reading(source="transcript", replied_at=epoch_seconds(reply.get("timestamp")), model_id=model)
+    failure = None
     if error:
-        from changeover.agents.gemini.refusals import parse_refusal
+        from changeover.agents.gemini.failures import parse_failure
 
         at = epoch_seconds(error.get("timestamp")) or os.path.getmtime(session.path)
-        reading = reading.replace(refusal=parse_refusal(_words(error), at, model))
+        failure = parse_failure(_words(error), at, model)
     window = window_override() or (_GEMMA_WINDOW if "gemma" in (model or "") else _WINDOW)
     gauge = Gauge(
         fill=_fill(reply),
         floor=next(filter(None, map(_fill, log.first_replies(session.path, head))), None),
         compacts_at=round(window * _compression_share(session.path)),
     )
-    return Observation(gauge=gauge, reading=reading, idle=idle)
+    return Observation(gauge=gauge, reading=reading, idle=idle).ending_in(failure)
 
 
 def _fill(message: Json) -> int | None:

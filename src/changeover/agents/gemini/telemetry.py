@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
+from changeover.agents.engine.failures import with_own_wordings
 from changeover.agents.fields import epoch_seconds, object_at, text
 from changeover.agents.gemini import AGENT, configuration
-from changeover.agents.gemini.refusals import parse_refusal
+from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.transcript import session_by_id
 from changeover.agents.launching import Launch, Output
 from changeover.agents.protocols import Json
@@ -66,7 +67,8 @@ class Telemetry:
             return  # the CLI does without its routers and titles
         elif error := text(event.get("error")):
             at = epoch_seconds(event.get("event.timestamp")) or now
-            if refusal := self._on_own_model(parse_refusal(error, at, model)):
+            failure = with_own_wordings(parse_failure(error, at, model), self._launch.model.refusal_wordings)
+            if refusal := self._on_own_model(failure.refusal):
                 self._refusal = self._refusal or refusal
                 self._refused_models.add(model)
         # In plan mode the CLI keeps asking models that are spent, with no dialog.

@@ -4,12 +4,12 @@ import os
 import uuid
 from collections.abc import Mapping
 
+from changeover.agents.engine.failures import classify
 from changeover.agents.fields import text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.attaching import deliver
 from changeover.agents.grok.interface import Interface
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
-from changeover.agents.grok.refusals import parse_refusal
 from changeover.agents.launching import Invocation, Launch, Output
 from changeover.agents.shared.arguments import option_value, with_model, without_options, without_value
 from changeover.models import Model
@@ -70,7 +70,7 @@ def parse_output(line: str, now: float) -> Output | None:
         return output.replace(error=_UNAPPROVED)
     errors = event.get("errors")
     error = " ".join(map(str, errors)) if isinstance(errors, list) else ""
-    reading = Reading(source="hook", refusal=parse_refusal(error, now))
+    reading = Reading(source="hook", refusal=classify(error, now).refusal)
     return output.replace(error=error or text(event.get("subtype")), reading=reading)
 
 

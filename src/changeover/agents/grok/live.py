@@ -77,15 +77,16 @@ def observe(session: Session) -> Observation:
     last, error, replied_at = _ending(session.path)
     windows = logged_windows(files.in_home(session.path, "logs", "unified.jsonl"))
     reading = Reading(source="transcript", windows=windows, replied_at=replied_at)
+    failure = None
     if error:
-        from changeover.agents.grok.refusals import parse_refusal
+        from changeover.agents.engine.failures import classify
 
         at = error.at or os.path.getmtime(session.path)
-        reading = reading.replace(refusal=parse_refusal(_error_text(error) or "", at))
+        failure = classify(_error_text(error) or "", at)
     idle = last and last.kind == "turn_completed"
     if idle and _has_background_task(session.path):
         idle = None
-    return measure(session.path).replace(reading=reading, idle=idle)
+    return measure(session.path).replace(reading=reading, idle=idle).ending_in(failure)
 
 
 def logged_windows(log: str) -> list[Window]:

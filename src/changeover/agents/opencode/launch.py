@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.opencode import AGENT, permissions
-from changeover.agents.opencode.refusals import parse_refusal
+from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
 from changeover.agents.protocols import Json
@@ -55,7 +55,7 @@ def parse_output(line: str, now: float) -> Output | None:
     error = object_at(event, "error")
     # OpenCode answers an overflow by compacting, and goes on.
     if event.get("type") == "error" and error.get("name") != "ContextOverflowError":
-        reading = Reading(source="hook", refusal=parse_refusal(error, now))
+        reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)
         message = text(object_at(error, "data").get("message")) or text(error.get("name"))
         return output.replace(error=message, reading=reading)
     return output

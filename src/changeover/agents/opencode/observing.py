@@ -5,7 +5,7 @@ import time
 from changeover.agents.fields import count, epoch_seconds, object_at
 from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
-from changeover.agents.opencode.refusals import parse_refusal
+from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import is_database, store_of
 from changeover.agents.protocols import Json
 from changeover.agents.signals import Observation
@@ -17,11 +17,11 @@ from changeover.tasks import Session
 def observe(session: Session) -> Observation:
     store = store_of(session)
     last: Json = {}
-    failure: Json = {}
+    failed: Json = {}
     reply: Json = {}
     for header in store.headers(session, newest_first=True):
         last = last or header
-        failure = failure or (header if header.get("error") else {})
+        failed = failed or (header if header.get("error") else {})
         if _fill(header):
             reply = header
             break
@@ -34,7 +34,6 @@ def observe(session: Session) -> Observation:
     )
     reading = Reading(
         source="transcript",
-        refusal=parse_refusal(object_at(failure, "error"), _time(failure) or 0, failure.get("providerID")),
         replied_at=_time(reply),
         model_id=f"{reply.get('providerID')}/{reply.get('modelID')}" if reply else None,
     )
@@ -43,7 +42,11 @@ def observe(session: Session) -> Observation:
         return Observation(
             gauge=gauge, reading=reading.replace(refusal=wait.refusal), idle=False, stalled=True
         )
-    return Observation(gauge=gauge, reading=reading, idle=ends_turn(last) if last else None)
+    error = object_at(failed, "error")
+    failure = parse_failure(error, _time(failed) or 0, failed.get("providerID")) if error else None
+    return Observation(gauge=gauge, reading=reading, idle=ends_turn(last) if last else None).ending_in(
+        failure
+    )
 
 
 def _fill(header: Json) -> int | None:

@@ -8,9 +8,10 @@ has followed for long enough (1.19.5).
 import os
 import re
 
+from changeover.agents.engine.failures import BRIEF_WAIT_SECONDS
 from changeover.agents.fields import epoch_seconds, object_at
-from changeover.agents.opencode import database, refusals
-from changeover.agents.shared.resets import reset_time
+from changeover.agents.opencode import database
+from changeover.agents.opencode.failures import provider_failure, scope_of
 from changeover.readings.limits import Refusal
 from changeover.record import Record
 from changeover.tasks import Session
@@ -41,17 +42,22 @@ def current_wait(session: Session) -> Wait | None:
         return None
     family = {session.id, *database.subagents(session)}
     attempts = [a for a in _ATTEMPT.finditer(_tail(log_beside(session.path))) if a["session"] in family]
-    if not attempts or not refusals.says_limited(message := attempts[-1]["error"] or ""):
+    if not (attempts and attempts[-1]["error"]):
         return None
-    at = epoch_seconds(attempts[-1]["time"]) or 0
-    if at < (_open_since(session.replace(id=attempts[-1]["session"])) or float("inf")):
+    last = attempts[-1]
+    at = epoch_seconds(last["time"]) or 0
+    if at < (_open_since(session.replace(id=last["session"])) or float("inf")):
         return None
-    resets_at = reset_time(message, at)
-    is_plain = resets_at > at + refusals.LONG_WAIT_SECONDS if resets_at else refusals.says_spent(message)
-    return Wait(
-        refusal=refusals.refusal(at, resets_at, attempts[-1]["provider"]),
-        certain_at=at + (_SPENT_WAIT_SECONDS if is_plain else refusals.LONG_WAIT_SECONDS),
-    )
+    failure = provider_failure(last["error"], at, last["provider"])
+    if failure.refusal:
+        return Wait(refusal=failure.refusal, certain_at=at + _SPENT_WAIT_SECONDS)
+    if failure.kind != "throttled":
+        return None
+    # The words show no limit, so it takes a longer silence than any of OpenCode's own back-offs.
+    certain_at = at + BRIEF_WAIT_SECONDS
+    resets_at = failure.retry_at if failure.retry_at and failure.retry_at > certain_at else None
+    refusal = Refusal(at=at, resets_at=resets_at, scope=scope_of(last["provider"]))
+    return Wait(refusal=refusal, certain_at=certain_at)
 
 
 def _open_since(session: Session) -> float | None:

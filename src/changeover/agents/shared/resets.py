@@ -4,16 +4,48 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+# By a unit's first letter, but for `ms`.
+_UNIT_SECONDS = {
+    "d": 86400,
+    "h": 3600,
+    "m": 60,
+    "s": 1,
+    "ms": 0.001,
+    "天": 86400,
+    "小": 3600,
+    "分": 60,
+    "秒": 1,
+}
 _ZONE_HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 # Messages round down to the minute, so a time that has only just passed is not tomorrow's.
 _ROUNDING = timedelta(minutes=2)
-_LONGEST_MESSAGE_CHARS = 4000
+_LONGEST_MESSAGE_CHARS = 20_000
 
-_EPOCH = re.compile(r"\|(\d{10})\b")
-_LEAD = re.compile(r"\b(?:resets?|try again|ends)\b(?: (?:at|on|in|after)\b)? ?", re.I)
-_AMOUNT = r"(\d{1,4}(?:\.\d+)?) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])"
+# Z.ai writes Beijing time with no zone, in English too. So do other providers that answer in Chinese.
+_BEIJING = timezone(timedelta(hours=8))
+_IN_BEIJING_TIME = re.compile(r"Your limit will reset at|Usage limit reached for|[\u4e00-\u9fff]")
+
+_EPOCH = re.compile(r"""(?:\||reset(?:s?[_-]?at)?[\\"':= ]+)(\d{10})(?:\d{3})?\b""", re.I)
+_SECONDS_FIELD = re.compile(
+    r"""(?:resets?_in_seconds|reset_seconds|retry[_-]after)[\\"':= ]+(\d{1,9})\b""", re.I
+)
+_LEAD = re.compile(
+    r"(?:\b(?:resets?(?: ?time(?:stamp)?|_at)?|try again|retry(?:Delay)?|wait|ends|renews?|refresh(?:e[sd])?"
+    r"""|regain access|available(?: again)?|until)\b(?: (?:at|on|in|after)\b)?"""
+    r"""|将[在于]|重置时间)[\\"':：~ ]*"""
+    r"(?:about )?",
+    re.I,
+)
+_AMOUNT = (
+    r"(\d{1,7}(?:\.\d+)?) ?"
+    r"(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?|天|小时|分钟|秒)(?![a-z])"
+)
 _DURATION = re.compile(rf"(?:{_AMOUNT}(?:,? and |,? )?)+", re.I)
+_STAMP = re.compile(
+    r"(?:(?P<year>\d{4})-(?=\d\d-)|(?=\d\d-\d\d \d\d:))(?P<month>\d\d)-(?P<day>\d\d)"
+    r"(?:(?:T| | at )(?P<time>\d\d:\d\d(?::\d\d)?)(?:\.\d+)?)?"
+    r" ?\(?(?P<utc>Z\b|UTC|GMT)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?"
+)
 _MOMENT = re.compile(
     rf"(?:(?P<month>{'|'.join(_MONTHS)})[a-z]* (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?:,? (?P<year>\d{{4}}))?"
     r"|(?P<us_month>\d\d?)/(?P<us_day>\d\d?)/(?P<us_year>\d{4}))?(?:,? (?:at )?)?"
@@ -25,21 +57,45 @@ _MOMENT = re.compile(
 
 
 def reset_time(message: str, written_at: float) -> float | None:
-    """When the limit in `message` resets. A time with no zone is local, as the agent wrote it here."""
+    """When the limit in `message` resets. An hour with no zone is local, as the agent wrote it here."""
     message = " ".join(message[:_LONGEST_MESSAGE_CHARS].split())
     if epoch := _EPOCH.search(message):
         return float(epoch[1])
+    try:
+        for lead in _LEAD.finditer(message):
+            if stamp := _STAMP.match(message, lead.end()):
+                return _resolve_stamp(stamp, written_at)
+            moment = _MOMENT.match(message, lead.end())
+            if moment and (moment["hour"] or moment["day"] or moment["us_day"]):
+                return _resolve(moment, written_at).timestamp()
+    except (ValueError, KeyError, OSError, OverflowError):  # no such date or zone
+        return None
+    wait = stated_wait(message)
+    return None if wait is None else written_at + wait
+
+
+def stated_wait(message: str) -> float | None:
+    """The seconds that `message` says to wait, if it gives a length of time and not a moment."""
     for lead in _LEAD.finditer(message):
         if duration := _DURATION.match(message, lead.end()):
             amounts = re.findall(_AMOUNT, duration[0].lower())
-            return written_at + sum(float(amount) * _UNIT_SECONDS[unit[0]] for amount, unit in amounts)
-        moment = _MOMENT.match(message, lead.end())
-        if moment and (moment["hour"] or moment["day"] or moment["us_day"]):
-            try:
-                return _resolve(moment, written_at).timestamp()
-            except (ValueError, KeyError, OSError):  # no such date or zone
-                return None
-    return None
+            return sum(float(n) * _UNIT_SECONDS.get(unit, _UNIT_SECONDS[unit[0]]) for n, unit in amounts)
+    field = _SECONDS_FIELD.search(message)
+    return float(field[1]) if field else None
+
+
+def _resolve_stamp(stamp: re.Match[str], written_at: float) -> float:
+    """A date in figures is the provider's own, so it is never in this machine's zone."""
+    written, month = datetime.fromtimestamp(written_at, UTC), int(stamp["month"])
+    year = stamp["year"] or written.year + (month < written.month - 6)
+    reset = datetime.fromisoformat(f"{year}-{stamp['month']}-{stamp['day']}T{stamp['time'] or '00:00'}")
+    if stamp["offset"]:
+        return reset.replace(tzinfo=_offset_zone(stamp["offset"])).timestamp()
+    in_beijing = reset.replace(tzinfo=_BEIJING).timestamp()
+    # A reset that has already passed shows that the zone was another.
+    if not stamp["utc"] and _IN_BEIJING_TIME.search(stamp.string) and in_beijing > written_at - 60:
+        return in_beijing
+    return reset.replace(tzinfo=UTC).timestamp()
 
 
 def _resolve(moment: re.Match[str], written_at: float) -> datetime:
@@ -64,8 +120,12 @@ def _zone(moment: re.Match[str]) -> tzinfo | None:
         return UTC if moment["place"] == "UTC" else ZoneInfo(moment["place"])
     if moment["zone"]:
         return timezone(timedelta(hours=_ZONE_HOURS[moment["zone"].upper()]))
-    if moment["offset"] is None:
-        return None
-    hours, _, minutes = moment["offset"].lstrip("+-").partition(":")
-    offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
-    return timezone(-offset if moment["offset"].startswith("-") else offset)
+    return None if moment["offset"] is None else _offset_zone(moment["offset"])
+
+
+def _offset_zone(offset: str) -> tzinfo:
+    """The zone of `+8`, `+0800` or `-03:30`. An empty offset is UTC."""
+    digits = offset.lstrip("+-").replace(":", "")
+    hours, minutes = (digits[:-2], digits[-2:]) if len(digits) > 2 else (digits, "")
+    size = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
+    return timezone(-size if offset.startswith("-") else size)
