@@ -13,8 +13,9 @@ from changeover.guardrails.rules import Guardrails
 from changeover.models import Model
 from changeover.redaction.inert import one_line
 from changeover.storage import files
+from changeover.storage.layout import Layout, unique_name
 from changeover.storage.locks import Lock
-from changeover.tasks import Leg, Task
+from changeover.tasks import Leg, Session, Task
 from changeover.workspace import Workspace
 
 # Stands in the place of a task's id, which starts with a digit.
@@ -40,7 +41,9 @@ def guardrails_of(workspace: Workspace, task: Task | None) -> Guardrails:
     if task is None:
         stays = [Stay(agent.name, home, workspace.folder) for agent, home in workspace.homes()]
         stays += [
-            _stay(workspace, model, model.args, workspace.folder) for model in workspace.models if model.args
+            _launched(workspace, model, model.args, workspace.folder)
+            for model in workspace.models
+            if model.args
         ]
         return _read(stays, workspace.folder)
     return _read(_stays(workspace, task), workspace.folder)
@@ -48,12 +51,15 @@ def guardrails_of(workspace: Workspace, task: Task | None) -> Guardrails:
 
 def note_launch(workspace: Workspace, task_id: str, model: Model, args: Sequence[str], folder: str) -> None:
     """Remember where this launch's rules come from. `args` are all of the agent's, the model's included."""
-    if agent_named(model.agent).guard is None:
-        return
-    path, stay = workspace.layout.guardrails_file(task_id), _stay(workspace, model, args, folder)
-    with Lock(path):
-        if stay not in (known := _noted(path)):
-            files.save_document(path, {"stays": msgspec.to_builtins([*known, stay])}, durable=bool(stay.args))
+    if agent_named(model.agent).has_guardrails:
+        _note(workspace.layout.guardrails_file(task_id), _launched(workspace, model, args, folder))
+
+
+def note_session(layout: Layout, session: Session, args: Sequence[str], folder: str) -> None:
+    """The same for a session that the user started, from one of its hooks."""
+    agent = agent_named(session.agent)
+    if (stay := _stay(agent, agent.home(), args, folder)).args:
+        _note(_session_file(layout, session), stay)
 
 
 def carried_to(
@@ -152,11 +158,27 @@ def _lapse(agent: Agent, needed: Guardrails, seat: Seat) -> Lapse | None:
     return Lapse(rules, "Changeover cannot set rules in it yet") if rules else None
 
 
-def _stay(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Stay:
-    guard, home = agent_named(model.agent).guard, workspace.home_of(model)
-    kept = guard.rule_arguments(args, folder) if guard else []
-    typed = guard.read(home, kept, folder).without(guard.read(home, [], folder)) if guard and kept else None
-    return Stay(model.agent, home, folder, tuple(kept), typed or Guardrails(), model.name)
+def _launched(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Stay:
+    stay = _stay(agent_named(model.agent), workspace.home_of(model), args, folder)
+    return msgspec.structs.replace(stay, model=model.name)
+
+
+def _stay(agent: Agent, home: str, args: Sequence[str], folder: str) -> Stay:
+    guard = agent.guard
+    if guard is None or not (kept := guard.rule_arguments(args, folder)):
+        return Stay(agent.name, home, folder)
+    typed = guard.read(home, kept, folder).without(guard.read(home, [], folder))
+    return Stay(agent.name, home, folder, tuple(kept), typed)
+
+
+def _session_file(layout: Layout, session: Session) -> str:
+    return layout.guardrails_file(unique_name(session.id, session.agent))
+
+
+def _note(path: str, stay: Stay) -> None:
+    with Lock(path):
+        if stay not in (known := _noted(path)):
+            files.save_document(path, {"stays": msgspec.to_builtins([*known, stay])}, durable=bool(stay.args))
 
 
 def _noted(path: str) -> list[Stay]:
@@ -164,10 +186,14 @@ def _noted(path: str) -> list[Stay]:
 
 
 def _stays(workspace: Workspace, task: Task) -> list[Stay]:
-    noted = _noted(workspace.layout.guardrails_file(task.id))
-    launched = {stay.model for stay in noted}
-    unsupervised = (leg for leg in task.legs if leg.model not in launched or leg.folder is None)
-    return [*noted, *(stay for leg in unsupervised for stay in _unsupervised(workspace, leg))]
+    stays = _noted(workspace.layout.guardrails_file(task.id))
+    launched = {stay.model for stay in stays}
+    for session in task.sessions:
+        stays += _noted(_session_file(workspace.layout, session))
+    for leg in task.legs:
+        if leg.model not in launched or leg.folder is None:
+            stays += _unsupervised(workspace, leg)
+    return stays
 
 
 def _unsupervised(workspace: Workspace, leg: Leg) -> Iterator[Stay]:

@@ -48,6 +48,7 @@ class _Shell:
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
         self._folder, self._variables = folder, variables
         self._folders_left: list[str] = []
+        self._made: set[str] = set()
 
     def run(self, script: Script, depth: int) -> Iterator[Action]:
         for step in script:
@@ -87,6 +88,8 @@ class _Shell:
             read, changed = files_named(words)
             yield from (Action("read", path) for path in self._paths(read))
             yield from (Action("edit", path) for path in self._paths(changed))
+            if program == "mkdir":
+                self._made.update(map(os.path.normpath, self._paths(changed)))
 
     def _after_assignments(self, words: Sequence[str]) -> Sequence[str]:
         leading = list(takewhile(lambda word: word in _KEYWORDS or _ASSIGNMENT.match(word), words))
@@ -114,9 +117,12 @@ class _Shell:
         operands = [word for word in words[1:] if word == "-" or not word.startswith("-")]
         if words[0] == "popd" or operands == ["-"]:
             self._folder = self._folders_left.pop() if self._folders_left else self._folder
-        elif (folder := next(self._paths(operands or ["~"]), None)) and os.path.isdir(folder):
+        elif (folder := next(self._paths(operands or ["~"]), None)) and self._will_exist(folder):
             self._folders_left.append(self._folder)
             self._folder = os.path.normpath(folder)
+
+    def _will_exist(self, folder: str) -> bool:
+        return os.path.isdir(folder) or os.path.normpath(folder) in self._made
 
     def _paths(self, words: Sequence[str]) -> Iterator[str]:
         for name in (name for word in words for name in self._expanded(word)):

@@ -36,6 +36,14 @@ _LOADERS = re.compile(
 )
 _GIT_BY_NAME = frozenset({"add", "check-ignore", "ls-files", "status"})
 _URL_HOST = re.compile(r"\w{2,9}://(?:[^/@]*@)?([\w.-]+)")
+# Programs whose operands are files. To any other, as in `kubectl get secrets`, a plain word is not a path.
+_FILE_PROGRAMS = re.compile(
+    r"z?cat|bat|head|tail|less|more|nl|tac|ls|tree|find|du|stat|file|wc|[ef]?grep|rg|ag|sed|awk|[jy]q|cut|sort|uniq"
+    r"|paste|column|diff|cmp|strings|xxd|od|hexdump|base64|\w+sum|cp|mv|rm|ln|tar|zip|rsync|scp"
+)
+_GIT_FILE_COMMANDS = frozenset({"diff", "show", "log", "blame", "grep", "cat-file"})
+# Programs that go through the working folder if they are given no path.
+_SEARCHERS = frozenset({"rg", "ag", "grep", "ls", "tree", "find"})
 # Programs whose first operand is a pattern or a script, unless an option gives that.
 _PATTERN_FIRST = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
 # Options whose value is text, a pattern of names, or a file that an app loads as its settings.
@@ -107,8 +115,14 @@ def files_named(words: Sequence[str]) -> tuple[list[str], list[str]]:
     changed = _changed(program, words, operands)
     if _LOADERS.fullmatch(program):
         return [], changed
+    takes_files = _FILE_PROGRAMS.fullmatch(program) is not None
     if program == "git":  # `HEAD:.env` names a file too, and the subcommand does not
+        takes_files = not _GIT_FILE_COMMANDS.isdisjoint(operands[:1])
         operands = [word if word.startswith(":") else word.rpartition(":")[2] for word in operands[1:]]
+    if not takes_files:
+        operands = [word for word in operands if not re.fullmatch(r"[\w-]+", word)]
+    elif program in _SEARCHERS:
+        operands = operands or ["."]
     # As in `dd if=.env` and `curl -d @.env`.
     inner = [found[1] for word in operands if (found := re.fullmatch(r"(?:if=|(?:\w+=)?@)(.+)", word))]
     return [*operands, *option_values, *inner], changed

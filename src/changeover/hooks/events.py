@@ -66,6 +66,10 @@ def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer |
 
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
     call.remember(background=[], heartbeats=0)
+    if call.run is None and call.agent.has_guardrails:
+        from changeover.hooks.arguments import note_arguments
+
+        note_arguments(call)
     return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
 
 

@@ -15,6 +15,7 @@ from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
 from changeover.errors import UserError
+from changeover.guarding import answers, foreseen_problems
 from changeover.install.check_hooks import check_place
 from changeover.install.draft import Draft
 from changeover.install.findings import Finding
@@ -62,6 +63,11 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("warn", f"Config: {ignored}")
     for problem in notification_problems(workspace.config):
         yield Finding("warn", f"Notifications: {problem}")
+    usable = [model for model in workspace.models if model.enabled and find_executable(model)]
+    for name, problem in foreseen_problems(workspace, usable, {}).items():
+        if not answers(workspace).get(name):
+            fix = f"It will be passed over, unless you set `guardrails: ignore` on it in {path}."
+            yield Finding("warn", f"Guardrails: {problem}.", fix)
     for model in workspace.models:
         if model.enabled and not find_executable(model):
             hint = "" if model.command else f" ({agent_named(model.agent).install_hint})"

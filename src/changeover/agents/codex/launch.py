@@ -12,7 +12,7 @@ from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
-from changeover.agents.codex.sandbox import with_sandbox
+from changeover.agents.codex.sandbox import advice_on, with_sandbox
 from changeover.agents.enforcing import guard_command
 from changeover.agents.fields import object_at, text
 from changeover.agents.launching import Invocation, Launch, LocalModel, Output
@@ -40,7 +40,9 @@ def invocation(launch: Launch) -> Invocation:
     else:
         # With the daemon, ending the interface would leave the agent at work.
         argv = [launch.executable, *resume, "--no-daemon", *options]
-    started = Invocation(argv=argv, hooks="launched" if has_hooks else None, session_id=session_id)
+    started = Invocation(
+        argv=argv, advice=advice_on(args), hooks="launched" if has_hooks else None, session_id=session_id
+    )
     return delivery.added_to(started.replace(poll=SessionFollower(launch, session_of).poll))
 
 

@@ -50,10 +50,10 @@ def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[
     ]
     if about and not any(map(about.search, (*base, *project, *typed, managed, *required))):
         return Layers({}, {}, [])
-    config, overrides = _merged(*map(_parsed, base)), _merged(*map(_override, typed))
-    if any(project) and _is_trusted(_merged(config, overrides), folder):
-        config = _merged(config, *map(_parsed, project))
-    return Layers(_merged(config, overrides, _parsed(managed)), overrides, list(map(_parsed, required)))
+    config, overrides = merged(*map(_parsed, base)), merged(*map(_override, typed))
+    if any(project) and _is_trusted(merged(config, overrides), folder):
+        config = merged(config, *map(_parsed, project))
+    return Layers(merged(config, overrides, _parsed(managed)), overrides, list(map(_parsed, required)))
 
 
 def project_folders(folder: str) -> list[str]:
@@ -128,11 +128,12 @@ def _parsed(document: str) -> Json:
         return {}  # Codex reports a broken file by itself.
 
 
-def _merged(*layers: Json) -> Json:
+def merged(*layers: Json) -> Json:
+    """Tables merge key by key, and any other value replaces the one before it."""
     result: Json = {}
     for key, value in (item for layer in layers for item in layer.items()):
         are_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = _merged(result[key], value) if are_tables else value
+        result[key] = merged(result[key], value) if are_tables else value
     return result
 
 

@@ -1,14 +1,14 @@
 """Codex's sandbox: the paths that a permission profile walls off, and the level of a launch (0.177.4).
 
 `--sandbox` and the bypass flag set the user's profile aside, with all that it denies. So wherever a path
-is denied, the level is given as a profile of ours that restates the denials.
+is denied, the level is given as a profile that restates the denials.
 """
 
 import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from changeover.agents.codex.layers import Layers, as_options
+from changeover.agents.codex.layers import Layers, as_options, merged
 from changeover.agents.enforcing import texts_in
 from changeover.agents.fields import object_at, text
 from changeover.agents.shared.arguments import option_values, without_options
@@ -26,6 +26,7 @@ LEVEL_FLAGS = {_BYPASS: _FULL, "--yolo": _FULL, "--approve-for-me": "workspace-w
 _LEVELS = {"read-only": "read-only", "edit": "workspace-write", "full": _FULL}
 _BUILT_IN_PROFILES = {":read-only": "read-only", ":workspace": "workspace-write", f":{_FULL}": _FULL}
 _WORKSPACE_KEYS = (":workspace_roots", ":project_roots")
+_TEMPORARY_FOLDERS = {"exclude_slash_tmp": ":slash_tmp", "exclude_tmpdir_env_var": ":tmpdir"}
 _OUR_PROFILE = "changeover"
 
 
@@ -53,13 +54,17 @@ def profile_rules(layers: Layers, folder: str) -> Iterator[Rule]:
             for other, given in entries.items()
             if other != pattern and matches_path(pattern, other)
         }
-        if access in ("deny", "none"):
-            spared = tuple(other for other, given in inside.items() if given in ("read", "write"))
-            yield from (Rule(kind, pattern, sandboxed=True, exceptions=spared) for kind in ("read", "edit"))
-        # Elsewhere `read` grants something, and takes nothing away.
-        elif access == "read" and any(a == "write" and matches_path(p, pattern) for p, a in entries.items()):
-            spared = tuple(other for other, given in inside.items() if given == "write")
-            yield Rule("edit", pattern, sandboxed=True, exceptions=spared)
+        is_denied = access in ("deny", "none")
+        if is_denied:
+            readable = tuple(other for other, given in inside.items() if given in ("read", "write"))
+            yield Rule("read", pattern, sandboxed=True, exceptions=readable)
+        # Outside what is writable, `read` grants something and takes nothing away.
+        is_in_writable = any(
+            given == "write" and matches_path(outer, pattern) for outer, given in entries.items()
+        )
+        if is_denied or (access == "read" and is_in_writable):
+            writable = tuple(other for other, given in inside.items() if given == "write")
+            yield Rule("edit", pattern, sandboxed=True, exceptions=writable)
     for domain in (name for name, access in domains.items() if access == "deny"):
         # `**.name` is the name and its subdomains.
         for pattern in (domain[1:], domain[3:]) if domain.startswith("**.") else (domain,):
@@ -97,13 +102,42 @@ def with_sandbox(args: Sequence[str], launch: "Launch", layers: Layers) -> list[
         # The user's own arguments may hold a `resume`, after which `exec` rejects -s.
         return [*flags, *others] if launch.headless else [*others, *flags]
     level = asked or level_in(args)
-    profile = _at_level(level, layers.config) if level else _as_configured(layers, launch)
-    denials = _denials([*(own if asked else []), *carried], level)
-    profile["filesystem"] = object_at(profile, "filesystem") | denials
-    if asked and (domains := {rule.pattern: "deny" for rule in own if rule.kind == "domain"}):
-        profile["network"] = object_at(profile, "network") | {"domains": domains}
-    settings = {"default_permissions": _OUR_PROFILE, f"permissions.{_OUR_PROFILE}": profile}
+    # A session remembers its profile by name, and resumes only where that is defined. So if the user's
+    # config defines the one in force, it is amended under its own name.
+    name = None if level_in(args) else _selected(layers)
+    theirs = object_at(layers.config, "permissions", name or "")
+    if level:
+        profile = merged(_lowered(theirs, level), _at_level(level, layers.config))
+    else:
+        profile = theirs or _as_configured(layers, launch)
+    paths = _denials([rule for rule in (*own, *carried) if rule.is_about_paths], level)
+    profile = merged(profile, {"filesystem": paths})
+    if domains := {rule.pattern: "deny" for rule in own if rule.kind == "domain"}:
+        profile = merged(profile, {"network": {"domains": domains}})
+    name = name if theirs else _OUR_PROFILE
+    settings = {"default_permissions": name, f"permissions.{name}": profile}
     return [*others, *as_options(settings | ({"approval_policy": "never"} if never_asks else {}))]
+
+
+def advice_on(args: Sequence[str]) -> str | None:
+    """What the user needs to know of a launch with these arguments."""
+    if as_options({"default_permissions": _OUR_PROFILE})[1] not in args:
+        return None
+    return (
+        "Codex's sandbox keeps your rules for this launch. To resume its session on your own, pass --sandbox."
+    )
+
+
+def _lowered(profile: Json, level: str) -> Json:
+    """`profile` without the grants to write that go beyond `level`."""
+
+    def lowered(path: str, access: Any) -> Any:
+        if isinstance(access, dict):
+            return {below: lowered(below, each) for below, each in access.items()}
+        is_beyond = level == "read-only" or (level != _FULL and path == ":root")
+        return "read" if access == "write" and is_beyond else access
+
+    return profile | {"filesystem": lowered("", object_at(profile, "filesystem"))}
 
 
 def _selected(layers: Layers) -> str | None:
@@ -161,22 +195,30 @@ def _at_level(level: str, config: Json) -> Json:
     if level != "workspace-write":
         return {"extends": ":read-only"}
     extras = object_at(config, "sandbox_workspace_write")
+    excluded = (path for key, path in _TEMPORARY_FOLDERS.items() if extras.get(key))
+    roots = texts_in(extras.get("writable_roots"))
     return {
         "extends": ":workspace",
-        "filesystem": dict.fromkeys(texts_in(extras.get("writable_roots")), "write"),
-        "network": {"enabled": extras.get("network_access") is True},
+        "filesystem": dict.fromkeys(excluded, "read") | dict.fromkeys(roots, "write"),
+        "network": {"enabled": True} if extras.get("network_access") else {},
     }
 
 
 def _denials(rules: Sequence[Rule], level: str | None) -> dict[str, str]:
-    """The `filesystem` entries for `rules`. One that hides a path replaces one that only protects it."""
-    entries: dict[str, str] = {}
-    for kind, access in (("edit", "read"), ("read", "deny")):
-        for rule in (rule for rule in rules if rule.kind == kind):
-            entries |= dict.fromkeys(
-                map(as_glob, rule.exceptions), "read" if level == "read-only" else "write"
-            )
-            entries[as_glob(rule.pattern)] = access
-            if split_at_wildcard(rule.pattern)[1] and access == "deny":
-                entries[f"{as_glob(rule.pattern)}/**"] = access  # A wildcard matches files, and not folders.
+    """The `filesystem` entries that give each path in `rules` the least access that any of them leaves it."""
+    entries = {}
+    for pattern in dict.fromkeys(each for rule in rules for each in (rule.pattern, *rule.exceptions)):
+        kinds = {rule.kind for rule in rules if _reaches(rule, pattern)}
+        is_writable = "edit" not in kinds and level != "read-only"
+        access = "deny" if "read" in kinds else "write" if is_writable else "read"
+        entries[as_glob(pattern)] = access
+        if access == "deny" and split_at_wildcard(pattern)[1]:
+            entries[f"{as_glob(pattern)}/**"] = access  # A wildcard matches files, and not folders.
     return entries
+
+
+def _reaches(rule: Rule, pattern: str) -> bool:
+    def holds(outer: str) -> bool:
+        return outer == pattern or matches_path(outer, pattern)
+
+    return holds(rule.pattern) and not any(map(holds, rule.exceptions))

@@ -1,0 +1,24 @@
+"""Rules that the user typed as arguments of a session that no run supervises. No transcript shows them."""
+
+import contextlib
+import os
+
+import psutil
+
+from changeover.hooks.call import Call
+
+
+def note_arguments(call: Call) -> None:
+    """Keep them for the handoff and for `pickup`, by which time the agent may be gone."""
+    with contextlib.suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            argv = process.cmdline()
+            # A CLI that is a script comes after its interpreter.
+            names = [os.path.splitext(os.path.basename(word))[0] for word in argv[:2]]
+            if call.agent.executables[0] in names:
+                args = argv[names.index(call.agent.executables[0]) + 1 :]
+                if any(word.startswith("-") for word in args):
+                    from changeover.guarding import note_session
+
+                    note_session(call.settings.layout, call.session, args, process.cwd())
+                return

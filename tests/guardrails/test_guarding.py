@@ -1,0 +1,146 @@
+"""Which rules a task has, who may be given it, and the hook that keeps them."""
+
+import json
+import time
+
+import msgspec
+import pytest
+
+from changeover import guarding
+from changeover.cli.guarding import ask_about_guardrails
+from changeover.guardrails.rules import Guardrails, Rule
+from changeover.tasks import Leg, Session, new_task
+from changeover.workspace import Workspace
+from tests.support.hooks import call, write_config
+
+PUSH = Rule("command", "git push *")
+
+
+def task_after(name, *args):
+    workspace, task = Workspace(), new_task(time.time())
+    guarding.note_launch(workspace, task.id, workspace.model_named(name), args, workspace.folder)
+    return task
+
+
+def carried(task, name, folder=None):
+    workspace = Workspace()
+    return guarding.carried_to(workspace, task, workspace.model_named(name), folder or workspace.folder)
+
+
+def why_passed_over(task, name):
+    workspace = Workspace()
+    return guarding.why_unenforced(workspace, task, workspace.model_named(name), [], workspace.folder)
+
+
+def test_a_rule_added_during_the_session_counts_and_one_that_was_removed_does_not(machine):
+    machine.denying("Bash(ls)")
+    task = task_after("claude")
+    machine.denying("Bash(git push *)")
+
+    assert list(carried(task, "codex")) == [PUSH]
+    assert not carried(task, "claude")
+
+
+def test_typed_rules_outlive_the_run_and_the_file_that_held_them(machine):
+    file = machine.write("once.json", {"permissions": {"deny": ["Bash(git push *)"]}})
+    task = task_after("claude", "--settings", str(file))
+    file.unlink()
+
+    assert list(carried(task, "codex")) == list(carried(task, "claude")) == [PUSH]
+
+
+def test_only_agents_that_the_task_has_been_in_count(machine):
+    machine.denying("Bash(git push *)")
+
+    assert not carried(task_after("codex"), "gemini")
+    assert list(guarding.guardrails_of(Workspace(), None)) == [PUSH]
+
+
+def test_an_unsupervised_session_has_the_rules_of_the_account_that_holds_it(machine):
+    write_config("models: {primary: claude, work: {cli: claude, env: {CLAUDE_CONFIG_DIR: ~/work}}}")
+    machine.denying("Bash(git push *)", file="work/settings.json")
+    session = Session(agent="claude", id="1", path=str(machine.home / "work/projects/shop/1.jsonl"))
+    task = new_task(0).replace(legs=[Leg(model="claude", started_at=0, session=session)])
+
+    assert list(carried(task, "claude")) == [PUSH]
+
+
+def test_a_relative_rule_follows_the_work_into_another_folder(machine):
+    machine.denying("Read(hr/payroll)", file=".claude/settings.json")
+    guardrails = carried(task_after("claude"), "codex", str(machine.home / "worktree"))
+
+    assert all(guardrails.hides(str(machine.home / top / "hr/payroll")) for top in ("shop", "worktree"))
+
+
+def test_a_rule_about_a_tool_that_the_next_agent_lacks_is_already_kept(machine):
+    machine.denying("NotebookEdit", "Agent(Explore)", "mcp__billing")
+    task = task_after("claude")
+    assert why_passed_over(task, "gemini") is None
+
+    machine.write(".gemini/settings.json", {"mcpServers": {"billing": {}}})
+    assert "mcp__billing" in why_passed_over(task, "gemini")
+
+
+def test_an_agent_that_cannot_enforce_gets_work_only_if_allowed_and_is_then_told(machine):
+    machine.denying("Bash(git push *)")
+    task = task_after("claude")
+    assert "guardrails: ignore" in why_passed_over(task, "gemini")
+
+    write_config("models: {primary: claude, secondary: {cli: gemini, guardrails: ignore}}")
+    assert why_passed_over(task, "gemini") is None
+    told = guarding.with_rules_told("Handoff.", Workspace().model_named("gemini"), carried(task, "gemini"))
+    assert "Do not run `git push *`" in told
+
+
+@pytest.mark.parametrize("is_allowed", [True, False])
+@pytest.mark.parametrize(
+    "config",
+    [
+        "",
+        "# Mine\nmodels: {primary: claude, secondary: {cli: gemini, args: [--debug]}, tertiary: codex}\n",
+        "projects:\n  ~/shop:\n    models: {primary: claude, secondary: gemini}\n",
+        "models: {primary: claude}\n",
+    ],
+)
+def test_the_user_is_asked_once_for_each_project(machine, monkeypatch, config, is_allowed):
+    write_config(config)
+    machine.denying("Bash(git push *)", file=".claude/settings.json")
+    before, questions = Workspace().models, []
+    monkeypatch.setattr("click.confirm", lambda question, **_: questions.append(question) or is_allowed)
+
+    for workspace in (Workspace(), None):
+        workspace = workspace or Workspace()
+        chain = [workspace.model_named(name) for name in ("claude", "gemini")]
+        chain = ask_about_guardrails(workspace, chain, {}, can_ask=True)
+        assert [model.ignores_guardrails for model in chain] == [False, is_allowed]
+
+    assert len(questions) == 1
+    assert (why_passed_over(task_after("claude"), "gemini") is None) == is_allowed
+    assert not before or [model.replace(ignores_guardrails=False) for model in Workspace().models] == before
+    assert not any(model.ignores_guardrails for model in Workspace(str(machine.home)).models)
+
+
+def test_with_nobody_to_ask_the_reason_is_given(machine, capsys):
+    workspace = Workspace()
+    chain = [workspace.model_named(name) for name in ("claude", "gemini")]
+
+    assert (
+        ask_about_guardrails(workspace, chain, {"claude": ["--disallowedTools=Bash"]}, can_ask=False) == chain
+    )
+    assert "gemini cannot enforce" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_guard_hook_binds_subagents_and_fails_closed(machine, agent):
+    file = machine.write("rules.json", msgspec.to_builtins(Guardrails.of([PUSH])))
+
+    def is_denied(command=None, stdin=None):
+        payload = {"cwd": str(machine.project), "agent_id": "1", "tool_name": "Bash"}
+        stdin = stdin or json.dumps(payload | {"tool_input": {"command": command}})
+        return '"deny"' in call("hook", agent, "--guard", str(file), stdin=stdin, CHANGEOVER_DISABLE="1")
+
+    assert is_denied("git push") and not is_denied("git status")
+    assert is_denied(stdin="{half")
+    file.unlink()
+    assert is_denied("git status")
