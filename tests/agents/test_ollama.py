@@ -23,7 +23,7 @@ class Ollama:
     def __init__(self):
         self.names, self.capabilities = ["tiny:latest"], ["completion", "tools"]
         self.trained, self.default, self.parameters = 131_072, 64_000, 'stop    "<end>"'
-        self.paths, self.model = [], None
+        self.paths, self.model, self.listed = [], None, {}
 
     def speak_to(self, agent):
         self.model = Model(setup_for(agent).DIALECT, None)
@@ -34,7 +34,7 @@ class Ollama:
         info = {"general.architecture": "llama", "llama.context_length": self.trained}
         loaded = [{"name": "tiny:latest", "context_length": self.default}] * ("/api/generate" in self.paths)
         answers = {
-            "/api/tags": {"models": [{"name": name} for name in self.names]},
+            "/api/tags": {"models": [{"name": name, **self.listed} for name in self.names]},
             "/api/show": {
                 "capabilities": self.capabilities,
                 "parameters": self.parameters,
@@ -59,6 +59,16 @@ def ollama():
 
 def check(entry, prompt_tokens=1000):
     return ready_model(configured_models({"local": ModelEntry(cli="codex", **entry)})[0], prompt_tokens)
+
+
+@pytest.mark.parametrize(
+    ("name", "listed"), [("big:cloud", {}), ("tiny", {"remote_host": "https://example.com"})]
+)
+def test_cloud_model_needs_no_pull_and_no_load(ollama, name, listed):
+    ollama.listed = listed
+
+    assert check(ollama.entry | {"model": name}).context_tokens == ollama.trained
+    assert "/api/generate" not in ollama.paths
 
 
 def test_ready_model_has_its_full_name_and_its_real_context_whatever_the_proxy(ollama, monkeypatch):

@@ -27,7 +27,5 @@ class Survey(Record):
     """By provider. One that is missing is unknown."""
     main_provider: str
     """The one whose limits count as the agent's own."""
-
-
-def provider_of(model: str) -> str:
-    return model.partition("/")[0]
+    providers: Mapping[str, str]
+    """For each model of the sessions, the provider whose limits it uses."""

@@ -30,7 +30,7 @@ def ready_model(model: Model, prompt_tokens: int, load_seconds: float = 120) -> 
     Ollama cuts a prompt that is too long and still answers 200, so nothing later would notice (0.24.0).
     """
     endpoint = model.endpoint or ""
-    name = _installed_name(endpoint, model.model_id or model.name)
+    name, is_remote = _served_model(endpoint, model.model_id or model.name)
     shown = _ask(endpoint, "show", {"model": name})
     if "tools" not in (shown.get("capabilities") or ()):
         raise UserError(f"{name} cannot call tools. Choose a model for which `ollama show` lists `tools`.")
@@ -42,6 +42,8 @@ def ready_model(model: Model, prompt_tokens: int, load_seconds: float = 120) -> 
             f"{name} is made for a context of {trained} tokens, and the first request needs about {needed}. "
             "Choose a model with a longer one."
         )
+    if is_remote:  # It is never loaded here, and this server's default context does not apply to it.
+        return LocalModel(endpoint=endpoint, name=name, context_tokens=trained or _ADVISED_TOKENS)
     size = _own_context(shown) or _loaded_context(endpoint, name, load_seconds)
     if size < needed:
         advised = max(needed, _ADVISED_TOKENS)
@@ -74,12 +76,14 @@ def _is_on_this_machine(endpoint: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _installed_name(endpoint: str, wanted: str) -> str:
-    """With its tag, as the server lists it."""
+def _served_model(endpoint: str, wanted: str) -> tuple[str, bool]:
+    """The model's name with its tag, as the server lists it, and whether it runs in Ollama's cloud."""
     for entry in objects_in(_ask(endpoint, "tags").get("models")):
         name = text(entry.get("name")) or ""
         if name.lower() in (wanted.lower(), f"{wanted.lower()}:latest"):
-            return name
+            return name, bool(entry.get("remote_host"))
+    if wanted.lower().endswith((":cloud", "-cloud")):  # It needs no pull, so it may not be listed (0.24.0).
+        return wanted, True
     raise UserError(f"Ollama has no model {wanted}. Download it with `ollama pull {wanted}`.")
 
 

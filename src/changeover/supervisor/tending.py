@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from changeover.agents.hosting import HostedSession, Survey, provider_of
+from changeover.agents.hosting import HostedSession, Survey
 from changeover.agents.protocols import Host
 from changeover.agents.registry import Agent
 from changeover.errors import UserError
@@ -152,7 +152,7 @@ class Tender:
             notify(workspace, notice)
 
     def _model(self, name: str, survey: Survey) -> Model:
-        account = self._account_of(provider_of(name), survey)
+        account = self._account_of(survey.providers[name], survey)
         return Model(name=name, agent=self._agent.name, account=account, model_id=name)
 
     def _account_of(self, provider: str, survey: Survey) -> str:

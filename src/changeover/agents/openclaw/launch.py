@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from changeover.agents.hookless import parse_output, was_read_only
-from changeover.agents.hosting import provider_of
 from changeover.agents.launching import Invocation, Launch
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
-from changeover.agents.openclaw.host import main_provider, readings
+from changeover.agents.openclaw.host import main_provider, provider_of, readings
 from changeover.agents.shared.kept import keep_launch
 from changeover.agents.shared.prompts import whole_prompt
 from changeover.errors import UserError
