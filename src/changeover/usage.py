@@ -1,6 +1,7 @@
 """Bringing a model's limits up to date, from the cheapest source that is fresh enough."""
 
 import itertools
+import os
 import time
 
 from changeover.agents.chain import environment, find_executable
@@ -33,7 +34,32 @@ def read_tails(workspace: Workspace, model: Model) -> Limits:
             workspace.ledger.record(model.account, reading, time.time())
             if reading.refusal:  # Its transcript must not bind a later login in the same folder.
                 workspace.ledger.note_payer(session.agent, session.id, model.account)
-    return workspace.ledger.load(model.account)
+    return _after_new_login(workspace, model, workspace.ledger.load(model.account))
+
+
+def _after_new_login(workspace: Workspace, model: Model, limits: Limits) -> Limits:
+    """Ask a spent account's CLI again if its credentials have changed, and believe it if it has room.
+
+    A token refresh changes the file too. Then the CLI still reports a full window, and nothing is lost.
+    """
+    name, now = agent_named(model.agent).credentials_file, time.time()
+    refusals = [refusal.at for refusal in limits.refusals if refusal.scope is None and refusal.until > now]
+    if name is None or not (refusals or _has_full_window(limits, now)):
+        return limits
+    try:
+        changed_at = os.path.getmtime(os.path.join(workspace.home_of(model), name))
+    except OSError:
+        return limits
+    if not max(limits.asked_at, limits.observed_at or 0, *refusals) < changed_at <= now:
+        return limits
+    limits = ask_cli(workspace, model)
+    if limits.exact_at >= now and not _has_full_window(limits, now):
+        return workspace.ledger.dismiss_refusals(model.account, now)
+    return limits
+
+
+def _has_full_window(limits: Limits, now: float) -> bool:
+    return any(window.used_percent >= 100 for window in limits.open_windows(now))
 
 
 def is_stale(workspace: Workspace, limits: Limits, now: float) -> bool:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from changeover.agents.codex.live import parse_windows
 from changeover.agents.registry import agent_named
 from changeover.hooks.snapshot import load_settings
-from changeover.readings.limits import Reading
+from changeover.readings.limits import Reading, Refusal
+from changeover.usage import read_tails
 from changeover.workspace import Workspace
 
 OTHER = {"ANTHROPIC_BASE_URL": "https://user:hidden@glm.example/api", "ANTHROPIC_AUTH_TOKEN": "dummy"}
@@ -134,3 +136,24 @@ def test_limits_stored_by_folder_pass_to_its_login_and_not_to_a_key(name, monkey
     assert ledger.load(model("claude").account).hidden_at == 0
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert ledger.load(model(name).account).hidden_at == now
+
+
+@pytest.mark.parametrize(("used_percent", "is_bound"), [(70, False), (100, True)])
+def test_changed_credentials_end_a_refusal_only_if_the_cli_has_room(
+    desk, monkeypatch, used_percent, is_bound
+):
+    def ask_usage(*_):
+        asked.append(now := time.time())
+        week = {"used_percent": used_percent, "window_minutes": 10_080, "resets_at": now + 9000}
+        return Reading(source="cli", windows=parse_windows({"primary": week}, now))
+
+    desk.install("codex")
+    monkeypatch.setattr(agent_named("codex").launcher, "ask_usage", ask_usage)
+    workspace, codex, now, asked = Workspace(), model("codex"), time.time(), []
+    refusal = Refusal(at=now - 5, resets_at=now + 9000)
+    workspace.ledger.record(codex.account, Reading(source="transcript", refusal=refusal), now - 5)
+    assert read_tails(workspace, codex).refused_until(now) and not asked
+
+    write("~/.codex/auth.json", "never read")
+    assert [bool(read_tails(workspace, codex).refused_until(now)) for _ in range(2)] == [is_bound] * 2
+    assert len(asked) == 1

@@ -126,3 +126,11 @@ def test_a_typo_in_a_projects_file_is_told_at_the_start_and_stops_no_hook(capsys
     assert capsys.readouterr().err.count("Did you mean `switch_back`") == 1
     assert "5h 60%" in session.status_line(60)
     assert "60%" in session.hook("UserPromptSubmit", prompt="Go on.")["systemMessage"]
+
+
+def test_the_first_run_tells_what_an_agent_no_longer_serves(desk, capsys):
+    desk.install("gemini")
+
+    chain(first="gemini")
+
+    assert "no longer serves personal Google plans" in capsys.readouterr().err

@@ -7,9 +7,9 @@ is never kept.
 import contextlib
 import importlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from msgspec import Struct
 
@@ -94,9 +94,5 @@ def assignments(env: Mapping[str, str], names: Sequence[str]) -> list[str]:
 
 def server_name(address: str | None) -> str | None:
     """The host and port in an address. The rest of it may hold a secret."""
-    if not (address := (address or "").strip()):
-        return None
-    try:
-        return urlsplit(address if "://" in address else f"//{address}").netloc.rpartition("@")[2].lower()
-    except ValueError:
-        return unique_name(address, "server")
+    authority = re.split(r"[/?#]", (address or "").strip().split("://", 1)[-1], maxsplit=1)[0]
+    return authority.rpartition("@")[2].lower() or None

@@ -1,11 +1,9 @@
 """Turns the names that a user writes into models that can be launched. No other module resolves a name."""
 
 import contextlib
-import difflib
 import os
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import urlsplit
 
 from changeover.agents import other
 from changeover.agents.accounts import account_of
@@ -265,6 +263,8 @@ def _on_ollama(model: Model, key: str, entry: ModelEntry) -> Model:
 
 def _server_address(key: str, given: str) -> str:
     """The server's URL. It may be given as `host:port`, like OLLAMA_HOST, or with `/v1` at its end."""
+    from urllib.parse import urlsplit  # slow to import
+
     address = (given if "://" in given else f"http://{given}").strip().rstrip("/").removesuffix("/v1")
     with contextlib.suppress(ValueError):
         parts = urlsplit(address)
@@ -284,6 +284,8 @@ def _implied_agent(name: str) -> Agent | None:
 
 
 def _nearest(wanted: str, names: Sequence[str], least_likeness: float) -> str | None:
+    import difflib  # slow to import, and rarely needed
+
     spelt = {name.lower(): name for name in names}
     return next((spelt[n] for n in difflib.get_close_matches(wanted, spelt, 1, least_likeness)), None)
 

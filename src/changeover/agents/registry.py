@@ -59,6 +59,8 @@ class Agent(Record):
     """Points it at another provider."""
     key_variables: Sequence[str] = ()
     """Those that choose who pays in place of the login."""
+    credentials_file: str | None = None
+    """In its folder, if nothing else shows a new login. We look at its date, and never open it."""
     has_account_part: bool = False
     """Whether its adapter has an `account.py`, because more than those variables chooses who pays."""
 

@@ -24,6 +24,7 @@ class _Change(Record):
     marked_windows: Sequence[str] = ()
     tells_refusals: bool = False
     asked_at: float | None = None
+    dismissed_at: float | None = None
 
     def applied_to(self, limits: Limits) -> Limits:
         if self.reading:
@@ -32,6 +33,8 @@ class _Change(Record):
             return limits.marked(self.marked_windows, self.mark)
         if self.tells_refusals:
             return limits.with_refusals_told()
+        if self.dismissed_at is not None:
+            return limits.replace(refusals=[], dismissed_at=self.dismissed_at)
         return limits if self.asked_at is None else limits.replace(asked_at=self.asked_at)
 
 
@@ -50,6 +53,10 @@ class Ledger:
     def note_asked(self, account: str, now: float) -> Limits:
         """Note that the agent's CLI is being asked for its usage."""
         return self._change(account, _Change(asked_at=now))[1]
+
+    def dismiss_refusals(self, account: str, now: float) -> Limits:
+        """Drop every refusal up to `now`, also those that are read from a transcript later."""
+        return self._change(account, _Change(dismissed_at=now))[1]
 
     def note_payer(self, agent: str, session_id: str, account: str) -> None:
         """A local model, or one with its own key, leaves its sessions among those of the vendor's login."""

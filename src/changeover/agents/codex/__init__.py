@@ -13,6 +13,7 @@ AGENT = Agent(
     session_variable="CODEX_THREAD_ID",
     implied_by=("codex", "gpt", "openai"),
     provider="openai",
+    credentials_file="auth.json",
     has_account_part=True,
     instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
     has_guardrails=True,
