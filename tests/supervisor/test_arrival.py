@@ -43,6 +43,7 @@ class Scene:
             Path(self.files.session_file).touch()
             content = [{"type": "input_text", "text": self._started.hook_context}]
             records.append(("response_item", {"type": "message", "role": "developer", "content": content}))
+        records.append(("event_msg", {"type": "agent_message", "message": "Looking."}))
         with open(self._session.path, "a", encoding="utf-8") as file:
             file.writelines(json.dumps({"type": kind, "payload": body}) + "\n" for kind, body in records)
 
