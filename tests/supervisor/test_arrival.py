@@ -20,7 +20,7 @@ STARTED_AT = 1000.0
 class Scene:
     """A launch of Codex's interface, whose handoff and held prompt are left for our hook."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, has_hooks=True):
         self.files = RunLayout(folder=str(folder))
         model = Model(name="codex", agent="codex", account="codex")
         launch = Launch(
@@ -33,7 +33,7 @@ class Scene:
             handoff=HANDOFF,
             request=HELD,
         )
-        self._started = deliver(launch, has_hooks=True).added_to(Invocation(argv=[], hooks="launched"))
+        self._started = deliver(launch, has_hooks).added_to(Invocation(argv=[], hooks="launched"))
         self._session = Session(agent="codex", id="1", path=str(folder / "rollout.jsonl"))
         self.arrival = Arrival(launch, self._started, STARTED_AT)
 
@@ -77,6 +77,13 @@ def test_a_loss_is_told_once_and_the_prompt_can_be_read_until_the_turn_ends(scen
     assert HELD in scene.backup
     assert scene.reply(STARTED_AT + 2, idle=True) is None
     assert HELD not in scene.backup
+
+
+def test_a_prompt_that_the_launch_itself_held_is_erased_at_the_first_reply(tmp_path):
+    scene = Scene(tmp_path, has_hooks=False)
+
+    assert scene.reply() is None
+    assert scene.backup.strip() == HANDOFF
 
 
 def test_what_an_earlier_launch_brought_to_the_session_does_not_count(scene):

@@ -52,14 +52,21 @@ class Arrival:
                 log_fault("erasing the held prompt", error)
 
     def _check_first_reply(self, session: Session) -> str | None:
-        """Where the model has to read a file, its first reply is only the call, so the file must stay."""
-        has_arrived = self._invocation.has_arrived
+        """Erase the prompt if the model has it, and report a carrier that failed.
+
+        Where the model has to read the prompt from a file, its first reply is only that call.
+        """
+        has_arrived, request = self._invocation.has_arrived, self._launch.request
+        if request and any(
+            request in text for text in (*self._invocation.argv, self._invocation.stdin or "")
+        ):
+            self.close()
         if has_arrived is None:
             return None
         if has_arrived(session):
             self.close()
             return None
-        lost = " and your prompt" if self._launch.request else ""
+        lost = " and your prompt" if request and not self._is_erased else ""
         cause = "its hooks did not run" if self._invocation.hook_context else "it attached no file"
         return (
             f"{self._agent.title} started without the handoff{lost}, because {cause}. "

@@ -33,10 +33,10 @@ def whole_prompt(launch: Launch) -> str | None:
 
 def pointer_prompt(launch: Launch, escape: Escape = str) -> str | None:
     """The handoff's path, then the held prompt or else the open request, if that is short."""
-    if launch.handoff is None or launch.delivery is None:
+    if launch.delivery is None:
         return launch.request
     request = _restated(launch.headed_request or escape(_open_request(launch)))
-    path = escape(launch.support_file(HANDOFF_FILE, launch.handoff if request else launch.delivery))
+    path = escape(launch.support_file(HANDOFF_FILE, launch.delivery))
     return f"{LAUNCH_LINE} It is in {path} and names the open request. Read all of it first.{request}"
 
 
