@@ -100,7 +100,7 @@ def _standing_in(world):
         "changeover.supervisor.shift.log_fault": own_fault,
         "changeover.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
         "changeover.supervisor.recovery.end_orphans": lambda folder: None,
-        "changeover.supervisor.start.RealStage": lambda workspace, options: world,
+        "changeover.supervisor.start.RealStage": lambda workspace, chain, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
         "changeover.supervisor.start.time": SimpleNamespace(time=world.now),
         "changeover.supervisor.start.update_index": lambda workspace, sessions: None,

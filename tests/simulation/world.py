@@ -72,6 +72,9 @@ class World:
     def repeat_lasting_lines(self):
         """There is no screen to cover them."""
 
+    def drop_input(self):
+        """Nobody types."""
+
     def folder_for(self, task):
         return "/"
 
