@@ -11,7 +11,7 @@ from changeover.agents.fields import object_at
 from changeover.agents.gemini import AGENT
 from changeover.agents.launching import Launch
 from changeover.agents.protocols import Json
-from changeover.storage.fastjson import parse_object
+from changeover.agents.shared.jsonc import parse_settings
 from changeover.storage.files import read_text
 
 _SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/GeminiCli", "win32": r"C:\ProgramData\gemini-cli"}
@@ -19,7 +19,6 @@ _SANDBOX_FLAGS = {
     **dict.fromkeys(("-s", "--sandbox", "--sandbox=true"), True),
     **dict.fromkeys(("--no-sandbox", "--sandbox=false"), False),
 }
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.S)
 
 
 def setting(launch: Launch, *keys: str) -> object:
@@ -102,7 +101,7 @@ def _project_settings(launch: Launch) -> str:
 
 
 def _json_in(path: str) -> Json:
-    return parse_object(_STRING_OR_COMMENT.sub(r"\1", _read(path)).encode()) or {}
+    return parse_settings(_read(path))
 
 
 def _env_files(launch: Launch) -> Iterator[str]:

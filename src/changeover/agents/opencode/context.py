@@ -5,12 +5,15 @@ from functools import lru_cache
 
 from changeover.agents.fields import count, object_at
 from changeover.agents.protocols import Json
+from changeover.agents.shared.jsonc import parse_settings
 from changeover.readings.gauge import window_override
 from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
+from changeover.storage.files import read_bytes, read_text
 from changeover.storage.layout import absolute
 
 _LONGEST_REPLY_TOKENS, _RESERVED_TOKENS = 32_000, 20_000
+# The first is the one that OpenCode creates (1.19.5).
+_CONFIG_FILES = ("opencode.jsonc", "opencode.json")
 
 
 def compacts_at(reply: Json) -> int | None:
@@ -25,13 +28,12 @@ def compacts_at(reply: Json) -> int | None:
 @lru_cache
 def _limit(model: tuple[str, ...], config: str, cache: str) -> Json:
     """The user's own figures, or else those in OpenCode's copy of its catalogue."""
-    given = object_at(_load(config, "opencode.json"), "provider", *model)
-    return given or object_at(_load(cache, "models.json"), *model)
+    for name in _CONFIG_FILES:
+        settings = parse_settings(read_text(os.path.join(config, name)) or "")
+        if given := object_at(settings, "provider", *model):
+            return given
+    return object_at(parse_object(read_bytes(os.path.join(cache, "models.json")) or b""), *model)
 
 
 def _folder(variable: str, default: str) -> str:
     return os.path.join(absolute(os.environ.get(variable) or default), "opencode")
-
-
-def _load(folder: str, name: str) -> Json | None:
-    return parse_object(read_bytes(os.path.join(folder, name)) or b"")
