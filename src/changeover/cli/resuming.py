@@ -16,9 +16,7 @@ from changeover.cli.starting import (
     choose_chain,
     has_terminal,
     names_still_valid,
-    opening_move,
     say,
-    situation_now,
 )
 from changeover.errors import OutOfQuotaError, UserError
 from changeover.handoff.bundle import Bundle
@@ -27,6 +25,7 @@ from changeover.policy import Decision, decide
 from changeover.readings import wording
 from changeover.record import Record
 from changeover.runs.run import Run
+from changeover.supervisor.opening import opening_move, situation_now
 from changeover.supervisor.real_stage import Options
 from changeover.supervisor.start import run_task
 from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock

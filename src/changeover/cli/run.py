@@ -14,15 +14,14 @@ from changeover.cli.starting import (
     choose_chain,
     has_terminal,
     launch_options,
-    opening_move,
     say,
-    situation_now,
     split_names,
 )
 from changeover.errors import WrongCallError
 from changeover.models import Model
 from changeover.policy import Decision, next_model
 from changeover.readings import wording
+from changeover.supervisor.opening import opening_move, situation_now
 from changeover.workspace import Workspace
 
 _AGENT_ARGS = "changeover.agent_args"

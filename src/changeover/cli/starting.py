@@ -1,7 +1,6 @@
-"""What the commands that launch an agent share: their options, the chain, and the first move."""
+"""What the commands that launch an agent share: their options, and the dialogue about the chain."""
 
 import sys
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -13,8 +12,6 @@ from changeover.config.load import ignored_in_project
 from changeover.config.schema import keys_in_order
 from changeover.errors import UserError, WrongCallError
 from changeover.models import Model
-from changeover.policy import Decision, Situation, decide
-from changeover.usage import read_tails, refresh_limits
 from changeover.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -67,22 +64,6 @@ def names_still_valid(workspace: Workspace, earlier: Sequence[Model]) -> list[st
         else:
             say(f"`{model.name}` is no longer what it was in the earlier run. Going on without it.")
     return names
-
-
-def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
-    settings, now = workspace.settings(chain), time.time()
-    return Situation(moment="start", chain=[settings.standing(model, now) for model in chain])
-
-
-def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:
-    """Asking a CLI would slow every start, so that is done only before giving up."""
-    move = Decision(action="wait", reason="")
-    for update in (read_tails, refresh_limits):
-        if move.action == "wait":
-            for model in chain:
-                update(workspace, model)
-            move = decide(situation_now(workspace, chain), workspace.rules, time.time())
-    return move
 
 
 def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:

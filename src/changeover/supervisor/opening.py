@@ -1,0 +1,25 @@
+"""What is known of the chain before any agent runs, and the policy's first decision."""
+
+import time
+from collections.abc import Sequence
+
+from changeover.models import Model
+from changeover.policy import Decision, Situation, decide
+from changeover.usage import read_tails, refresh_limits
+from changeover.workspace import Workspace
+
+
+def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
+    settings, now = workspace.settings(chain), time.time()
+    return Situation(moment="start", chain=[settings.standing(model, now) for model in chain])
+
+
+def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:
+    """Where a run starts. Asking a CLI is slow, so that is done only if no model seems to have room."""
+    move = Decision(action="wait", reason="")
+    for update in (read_tails, refresh_limits):
+        if move.action == "wait":
+            for model in chain:
+                update(workspace, model)
+            move = decide(situation_now(workspace, chain), workspace.rules, time.time())
+    return move
