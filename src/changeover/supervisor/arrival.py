@@ -21,12 +21,12 @@ class Arrival:
         # A resumed session ends in an old reply. Some agents write whole seconds.
         self._started_at = int(now)
         self._old_times = _times(self._agent.live.observe(launch.resume).reading) if launch.resume else set()
-        self._has_reached_model = self._has_replied = self._is_erased = False
+        self.has_reached_model = self._has_replied = self._is_erased = False
 
     @property
     def hooks_are_silent(self) -> bool:
         """Whether the launch brought hooks, and the agent has reached its model without running any."""
-        were_due = self._invocation.hooks == "launched" and self._has_reached_model
+        were_due = self._invocation.hooks == "launched" and self.has_reached_model
         return were_due and not os.path.exists(self._launch.files.session_file)
 
     def check(self, session: Session | None, observations: Iterable[Observation]) -> str | None:
@@ -34,7 +34,7 @@ class Arrival:
         line = None
         for seen in observations:
             new_times = {time for time in _times(seen.reading) - self._old_times if time >= self._started_at}
-            self._has_reached_model |= bool(new_times)
+            self.has_reached_model |= bool(new_times)
             if session and seen.reading.replied_at in new_times and not self._has_replied:
                 self._has_replied = True
                 line = self._check_first_reply(session)

@@ -91,7 +91,8 @@ class AgentProcess:
         if self._invocation.hooks == "launched":
             self.has_hooks = not self._arrival.hooks_are_silent
         if self._terminal.device and self._terminal.is_lent:
-            self._terminal.device.release_keys(is_listening=self._report_stamp is not None)
+            is_listening = self._report_stamp is not None or self._arrival.has_reached_model
+            self._terminal.device.release_keys(is_listening=is_listening)
         return seen
 
     def _read_session(self) -> list[Observation]:

@@ -29,6 +29,8 @@ from changeover.runs.run import RUN_VARIABLE
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
 _SCRIPT_OPTIONS = ("-c", "-lc", "-command", "/c")
+# Agents run these for their own screen, with no shell around them.
+_AGENTS_OWN_PROGRAMS = ("git", "gh", "rg")
 _COMMAND_CHARS = 200
 # An agent ends its jobs as it exits, and they need a moment to go.
 _JOBS_SECONDS = 0.5
@@ -86,8 +88,10 @@ def _jobs_under(pid: int, children: dict[int, list[psutil.Process]]) -> Iterator
         script = _script_in(argv)
         if script is None and session_of(process.pid) != process.pid:
             yield from _jobs_under(process.pid, children)
-        elif argv and not is_own_command(command := script or shlex.join(argv)):
-            yield process, one_line(redact(command), _COMMAND_CHARS)
+        elif argv and os.path.basename(argv[0]) not in _AGENTS_OWN_PROGRAMS:
+            command = script or shlex.join(argv)
+            if not is_own_command(command):
+                yield process, one_line(redact(command), _COMMAND_CHARS)
 
 
 def _script_in(argv: Sequence[str]) -> str | None:

@@ -133,7 +133,7 @@ class PseudoTerminal:
             self._holding_since = time.time()
 
     def release_keys(self, *, is_listening: bool) -> None:
-        """Once the agent can take it, paste in what was held. It `is_listening` if its hooks have run."""
+        """Once the agent can take it, paste in what was held. It `is_listening` once it is at work."""
         if self._holding_since is None:
             return
         is_listening = is_listening and self._modes.get(_BRACKETED_PASTE, False)
