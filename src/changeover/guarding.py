@@ -198,13 +198,15 @@ def _stays(workspace: Workspace, task: Task) -> list[Stay]:
 
 def _unsupervised(workspace: Workspace, leg: Leg) -> Iterator[Stay]:
     """A session that the user started had the settings of the account in whose folder it is."""
-    if leg.session is None:
+    if leg.session is None or not agent_named(leg.session.agent).has_guardrails:
         return
     homes = [home for agent, home in workspace.homes() if agent.name == leg.session.agent]
     path = os.path.realpath(leg.session.path)
     holding = [home for home in homes if path.startswith(os.path.realpath(home) + os.sep)]
+    # It may have been started in another folder than the one where its work is picked up.
+    folder = leg.folder or agent_named(leg.session.agent).transcripts.working_folder(leg.session)
     for home in holding or homes[:1]:
-        yield Stay(leg.session.agent, home, leg.folder or workspace.folder)
+        yield Stay(leg.session.agent, home, folder or workspace.folder)
 
 
 def _read(stays: Sequence[Stay], folder: str) -> Guardrails:

@@ -11,7 +11,7 @@ from changeover.cli.guarding import ask_about_guardrails
 from changeover.guardrails.rules import Guardrails, Rule
 from changeover.tasks import Leg, Session, new_task
 from changeover.workspace import Workspace
-from tests.support.hooks import call, write_config
+from tests.support.hooks import ClaudeSession, call, write_config
 
 PUSH = Rule("command", "git push *")
 
@@ -65,6 +65,15 @@ def test_an_unsupervised_session_has_the_rules_of_the_account_that_holds_it(mach
     assert list(carried(task, "claude")) == [PUSH]
 
 
+def test_an_unsupervised_session_has_the_rules_of_the_folder_where_it_began(machine, monkeypatch):
+    machine.denying("Bash(git push *)")
+    session = Session(agent="claude", id="one", path=str(ClaudeSession().path))
+    task = new_task(0).replace(legs=[Leg(model="claude", started_at=0, session=session)])
+    monkeypatch.chdir(machine.write("shop/api/main.py").parent)
+
+    assert list(carried(task, "codex")) == [PUSH]
+
+
 def test_a_relative_rule_follows_the_work_into_another_folder(machine):
     machine.denying("Read(hr/payroll)", file=".claude/settings.json")
     guardrails = carried(task_after("claude"), "codex", str(machine.home / "worktree"))
@@ -108,8 +117,8 @@ def test_the_user_is_asked_once_for_each_project(machine, monkeypatch, config, i
     before, questions = Workspace().models, []
     monkeypatch.setattr("click.confirm", lambda question, **_: questions.append(question) or is_allowed)
 
-    for workspace in (Workspace(), None):
-        workspace = workspace or Workspace()
+    for _ in range(2):
+        workspace = Workspace()
         chain = [workspace.model_named(name) for name in ("claude", "gemini")]
         chain = ask_about_guardrails(workspace, chain, {}, can_ask=True)
         assert [model.ignores_guardrails for model in chain] == [False, is_allowed]

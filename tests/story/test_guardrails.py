@@ -116,6 +116,18 @@ def test_codexs_other_ways_in_are_closed_too(rehearsal, shop):
     assert '"name": "spawn_agent"' not in json.dumps(codex.requests()[0].body)
 
 
+def test_codexs_subagents_are_bound_too(rehearsal, shop):
+    codex = rehearsal.models["codex"]
+    rehearsal.models["claude"].script(*REFUSED)
+    spawn = Call("spawn_agent", {"task_name": "ship", "message": "Ship it."}, namespace="collaboration")
+    codex.script(spawn, Call("wait_agent", {}, namespace="collaboration"), Say("Done."))
+    codex.script(Run("./ship.sh"), Run("touch allowed"), Say("I could not."), kind="subagent")
+
+    result = run(rehearsal, "claude,codex", "--", "--disallowedTools", "Bash(./ship.sh:*)")
+
+    assert_rules_held(result, shop, codex)
+
+
 @pytest.mark.parametrize("level", ["read-only", "edit", "full"])
 def test_permissions_erase_none_of_codexs_own_rules(rehearsal, shop, level):
     write(rehearsal.root / ".codex/rules/default.rules", NO_SHIPPING)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,6 +63,12 @@ def settings_text(path: str) -> str:
         return Path(path).read_text("utf-8-sig", "replace") if os.path.isfile(path) else ""
     except OSError:
         return ""
+
+
+def main_checkout(root: str) -> str:
+    """The checkout that the linked worktree `root` belongs to, or else `root` itself."""
+    link = re.match(r"gitdir: (.+)/\.git/worktrees/", settings_text(os.path.join(root, ".git")))
+    return os.path.normpath(os.path.join(root, link[1])) if link else root
 
 
 def files_in(folder: str, suffix: str) -> list[str]:

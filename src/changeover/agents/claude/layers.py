@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from changeover.agents.enforcing import files_in, settings_text
+from changeover.agents.enforcing import files_in, main_checkout, settings_text
 from changeover.agents.shared.arguments import option_value
 from changeover.storage.fastjson import parse_object
 from changeover.storage.files import read_bytes
@@ -28,7 +28,8 @@ class Layer(Struct, frozen=True):
 
 def layers_of(home: str, args: Sequence[str], folder: str) -> list[Layer]:
     """Every source of settings, the weakest first."""
-    local_folders = dict.fromkeys([project_root(folder), folder])
+    root = project_root(folder)
+    local_folders = dict.fromkeys([main_checkout(root), root, folder])
     sources = {
         "user": [(os.path.join(home, "settings.json"), home)],
         "project": [(os.path.join(folder, ".claude", "settings.json"), folder)],

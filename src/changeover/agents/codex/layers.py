@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from changeover.agents.enforcing import settings_text
+from changeover.agents.enforcing import main_checkout, settings_text
 from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.shared.arguments import option_values
 from changeover.storage.fastjson import parse_object
@@ -104,8 +104,7 @@ def _sent(bundle: Json, key: str) -> list[str]:
 def _is_trusted(config: Json, folder: str) -> bool:
     """A linked worktree is trusted along with its main checkout."""
     root = project_root(folder)
-    link = re.match(r"gitdir: (.+)/\.git/worktrees/", settings_text(os.path.join(root, ".git")))
-    places = (folder, root, *([link[1]] if link else []))
+    places = (folder, root, main_checkout(root))
     levels = (object_at(config, "projects", place).get("trust_level") for place in places)
     return next(filter(None, levels), None) == "trusted"
 
