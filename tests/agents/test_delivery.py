@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from changeover.agents.codex import app_server
 from changeover.agents.gemini import configuration
 from changeover.agents.launching import Launch
 from changeover.agents.opencode import permissions
@@ -30,6 +31,7 @@ each_launch = pytest.mark.parametrize(("name", "headless"), LAUNCHES)
 @pytest.fixture
 def launch_of(tmp_path, monkeypatch):
     monkeypatch.setattr(permissions, "_resolved_config", lambda launch: {})
+    monkeypatch.setattr(app_server, "ask", lambda *_: {})
 
     def launch_of(name, headless=False, **fields):
         command = ("mine",) if headless else ("mine", "{prompt}")
@@ -88,6 +90,20 @@ def test_erasing_leaves_a_held_prompt_in_no_file_that_outlasts_the_first_reply(
     assert [
         path for path in files_with(SECRET, tmp_path, isolated_home) if "delivery" not in path.parts
     ] == []
+
+
+def test_a_held_prompt_is_not_left_to_a_hook_that_codexs_policy_turns_out_to_forbid(
+    launch_of, monkeypatch, isolated_home
+):
+    def fetch_policy(*_):
+        policy = {"id": "1", "name": "org", "contents": "allow_managed_hooks_only = true\n"}
+        cached = {"signed_payload": {"bundle": {"requirements_toml": {"enterprise_managed": [policy]}}}}
+        (isolated_home / ".codex").mkdir()
+        (isolated_home / ".codex/cloud-config-bundle-cache.json").write_text(json.dumps(cached), "utf-8")
+
+    monkeypatch.setattr(app_server, "ask", fetch_policy)
+
+    assert start(launch_of("codex", handoff=HANDOFF, request=HELD)).argv[-1].endswith(HELD)
 
 
 def test_claude_is_kept_from_attaching_the_files_that_a_handoff_mentions(launch_of):

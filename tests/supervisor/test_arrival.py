@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from changeover.agents.codex import app_server
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.launching import Invocation, Launch
 from changeover.agents.signals import Observation
@@ -54,6 +55,11 @@ class Scene:
     @property
     def backup(self):
         return Path(self.files.launch_folder, "handoff.md").read_text("utf-8")
+
+
+@pytest.fixture(autouse=True)
+def no_workspace_policy(monkeypatch):
+    monkeypatch.setattr(app_server, "ask", lambda *_: {})
 
 
 @pytest.fixture

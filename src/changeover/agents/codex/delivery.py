@@ -4,6 +4,8 @@ Headless, it reads them from a pipe. Its interface takes no pipe, so there our p
 the launch prompt is enough to go on if a workspace's policy has silenced that hook (0.177.4).
 """
 
+from changeover.agents.codex import AGENT, app_server
+from changeover.agents.codex.layers import layers_of, why_hooks_are_off
 from changeover.agents.launching import Delivery, Launch
 from changeover.agents.shared.prompts import (
     arrival_test,
@@ -18,7 +20,14 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     """Choose the carriers for one launch. `has_hooks` is whether our hooks are believed to run."""
     if launch.headless:
         return Delivery(stdin=whole_prompt(launch))
-    if has_hooks and launch.handoff:
+    # The backup prompt has the open request but not a held one, so for that we make sure of the hook.
+    if has_hooks and launch.handoff and not (launch.request and _policy_forbids_hooks(launch)):
         prompt = backup_prompt(launch)
         return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=arrival_test(launch.handoff))
     return Delivery(prompt=as_argument(launch, pointer_prompt(launch)))
+
+
+def _policy_forbids_hooks(launch: Launch) -> bool:
+    """Have Codex fetch its workspace's policy, which is not cached before an account's first launch."""
+    app_server.ask(launch.executable, launch.env, "configRequirements/read")
+    return why_hooks_are_off(layers_of(AGENT.home(launch.env), launch.args, launch.folder)) is not None
