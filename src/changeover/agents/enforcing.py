@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -59,8 +58,11 @@ def may_have_tool(agent: Agent, rule: Rule, seat: Seat) -> bool:
 
 def settings_text(path: str) -> str:
     """The text of a settings file. One that the agent could not read either is empty."""
+    if not os.path.isfile(path):
+        return ""
     try:
-        return Path(path).read_text("utf-8-sig", "replace") if os.path.isfile(path) else ""
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read()
     except OSError:
         return ""
 

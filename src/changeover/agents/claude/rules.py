@@ -1,6 +1,5 @@
 """Claude Code's permission rules, read into neutral ones and written from them (2.1.358)."""
 
-import json
 import os
 import re
 import sys
@@ -27,6 +26,7 @@ from changeover.guardrails.rules import (
     Kind,
     Rule,
 )
+from changeover.storage.fastjson import serialize
 
 _DENYING_OPTIONS = ("--disallowedTools", "--disallowed-tools")
 _SHELL_TOOLS = ("Bash", "PowerShell") if sys.platform == "win32" else ("Bash",)
@@ -70,7 +70,7 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
         value = option_value(args, option) or ""
         if value.lstrip().startswith("{") and (layer := given_layer(value, folder)):
             keys = ("permissions", "sandbox", "allowManagedPermissionRulesOnly")
-            kept.append(f"{option}={json.dumps({k: v for k, v in layer.settings.items() if k in keys})}")
+            kept.append(f"{option}={serialize({k: v for k, v in layer.settings.items() if k in keys})}")
         elif value:
             kept.append(f"{option}={os.path.join(folder, value)}")
     return kept

@@ -1,13 +1,11 @@
 """The configuration that Codex loads for one launch, and the options that add to it (0.177.4)."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+import msgspec
 
 from changeover.agents.enforcing import main_checkout, settings_text
 from changeover.agents.fields import object_at, objects_in, text
@@ -22,7 +20,7 @@ ADMIN_FOLDER = r"C:\ProgramData\OpenAI\Codex" if os.name == "nt" else "/etc/code
 _HOOK_FEATURES = ("hooks", "codex_hooks")
 
 
-class Layers(Struct, frozen=True):
+class Layers(msgspec.Struct, frozen=True):
     config: Json
     """Every layer merged, the arguments included."""
     overrides: Json
@@ -58,8 +56,10 @@ def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[
 
 def project_folders(folder: str) -> list[str]:
     """The `.codex` folders from the project's root down to `folder`."""
-    here, root = Path(folder).resolve(), project_root(folder)
-    return [str(each / ".codex") for each in reversed((here, *here.parents)) if each.is_relative_to(root)]
+    root, folders = project_root(folder), [os.path.realpath(folder)]
+    while len(folders[0]) > len(root):
+        folders.insert(0, os.path.dirname(folders[0]))
+    return [os.path.join(each, ".codex") for each in folders]
 
 
 def overrides_in(args: Sequence[str]) -> Iterator[str]:
@@ -141,4 +141,4 @@ def _inline_toml(value: object) -> str:
         return "{" + ",".join(f"{_inline_toml(k)}={_inline_toml(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_inline_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    return msgspec.json.encode(value).decode()
