@@ -52,6 +52,7 @@ DAILY = record("api_error", error=body("RequestsPerDay", "20s"))
         (body("RequestsPerDay", "20s"), Refusal(at=0, scope="pro")),
         (body("RequestsPerMinute", "20s"), None),
         (body("RequestsPerMinute", "45s"), Refusal(at=0, resets_at=45, scope="pro")),
+        (body("RequestsPerDay", "3s") + "QUOTA_EXHAUSTED", Refusal(at=0, resets_at=3, scope="pro")),
         (body("Requests", "900s"), Refusal(at=0, resets_at=900, scope="pro")),
         (
             "No capacity left. Your quota will reset after 1h30m0s.",

@@ -26,13 +26,14 @@ def parse_failure(record: Json, fallback_time: float) -> Failure:
     quota = object_at(record, "quotaLimits")
     window = text(quota.get("rateLimitType")) or ""
     family = _FAMILY_IN_WINDOW.search(window) or _FAMILY_IN_WORDS.search(message)
-    # `error` is no help: a passing 429 has the same one as a limit.
-    is_limit = record.get("apiError") == "usage_limit_reached" or quota.get("status") == "rejected"
+    # Older releases have no `apiError`, and a passing 429 has the same `error` as a limit.
+    is_rejected = record.get("error") == "rate_limit" and quota.get("status") == "rejected"
+    is_limit = is_rejected or record.get("apiError") == "usage_limit_reached"
     return classify(
         message,
         epoch_seconds(record.get("timestamp")) or fallback_time,
         status=count(record.get("apiErrorStatus")),
         kind="limit" if is_limit else None,
-        resets_at=epoch_seconds(quota.get("resetsAt")) if is_limit else None,
+        resets_at=epoch_seconds(quota.get("resetsAt")),
         scope=family[1].lower() if family else _FAMILY_OF_WINDOW.get(window),
     )

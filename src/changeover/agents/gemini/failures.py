@@ -4,6 +4,7 @@ import re
 
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.wordings import UNPAID
+from changeover.agents.shared.resets import stated_wait
 from changeover.agents.signals import Failure
 
 # Asked to wait longer than this, the CLI ends the turn, and nothing tries again (0.72.0).
@@ -18,10 +19,13 @@ def parse_failure(error: str, at: float, model: str | None = None) -> Failure:
     """`error` is the API's body, or what the CLI made of it. `model` is the one that was asked."""
     delay, named = _DELAY.search(error), _NAMED_MODEL.search(error)
     family = _FAMILY.search((named[1] if named else model or "").lower())
+    wait = float(delay[1]) if delay else stated_wait(error)
     return classify(
         error,
         at,
-        retry_after=float(delay[1]) if delay else None,
+        retry_after=wait if delay else None,
         patience=_LONGEST_RETRY_SECONDS,
+        # Only with this reason is a brief wait the time to the reset.
+        resets_at=at + wait if wait and "QUOTA_EXHAUSTED" in error else None,
         scope=family[0] if family and not UNPAID.search(error) else None,
     )
