@@ -14,6 +14,7 @@ from changeover.agents.opencode import permissions
 from changeover.agents.registry import agent_named
 from changeover.agents.shared.arguments import option_values, without_options
 from changeover.agents.shared.prompts import erase_prompt
+from changeover.errors import UserError
 from changeover.models import Model
 from changeover.storage.layout import RunLayout
 
@@ -104,6 +105,12 @@ def test_a_held_prompt_is_not_left_to_a_hook_that_codexs_policy_turns_out_to_for
     monkeypatch.setattr(app_server, "ask", fetch_policy)
 
     assert start(launch_of("codex", handoff=HANDOFF, request=HELD)).argv[-1].endswith(HELD)
+
+
+@pytest.mark.parametrize("flag", ["--bg", "--background"])
+def test_no_prompt_is_sent_to_claudes_daemon(launch_of, flag):
+    with pytest.raises(UserError, match="daemon"):
+        start(launch_of("claude", request="Add VAT.", args=[flag]))
 
 
 def test_claude_is_kept_from_attaching_the_files_that_a_handoff_mentions(launch_of):

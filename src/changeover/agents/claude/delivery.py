@@ -10,7 +10,9 @@ import re
 from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.shared.arguments import in_parts
 from changeover.agents.shared.prompts import arrival_test, as_argument, backup_prompt
+from changeover.errors import UserError
 
+_BACKGROUND_FLAGS = frozenset({"--bg", "--background"})
 # A file of more than about 25,000 tokens is silently not attached (2.1.358).
 _ATTACHMENT_BYTES = 48_000
 # A mention follows a space or a CJK punctuation mark, and ends with a quote or its last ASCII word character.
@@ -19,6 +21,9 @@ _MENTION = re.compile(r'(?<![^\s\u3001\u3002\uff01\uff1f])@(?="([^"]{1,4096})"|(
 
 def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     """Choose the carriers for one launch. No hook is among them, so `has_hooks` changes nothing."""
+    if not _BACKGROUND_FLAGS.isdisjoint(launch.args):
+        # The daemon would start the session after the run had ended and deleted its files (2.1.358).
+        raise UserError("A session in Claude Code's daemon cannot be followed. Leave out --bg.")
     if launch.handoff is None:
         if launch.headless:
             return Delivery(stdin=launch.request)
