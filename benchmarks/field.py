@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.sessions import generate, path_in
 from benchmarks.timing import Call, race
-from changeover.rehearsal import clis
-from changeover.rehearsal.home import Home, throwaway_home
+from changeover.demo import clis
+from changeover.demo.home import Home, throwaway_home
 
 CHECKOUT = Path(__file__).parent.parent
 AGENTS = ("claude", "codex")

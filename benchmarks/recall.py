@@ -19,13 +19,13 @@ from pathlib import Path
 
 from benchmarks.sessions import path_in, write_session
 from changeover.agents.registry import all_agents
+from changeover.core.tasks import Task
 from changeover.memory.database import open_for_reading, open_in_memory
 from changeover.memory.passages import Entry
 from changeover.memory.relevant import relevant_passages
 from changeover.memory.search import recall, search
 from changeover.memory.store import Source, store
-from changeover.tasks import Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 TURNS_PER_SESSION = 500
 # Frequencies fall off by Zipf's law, so the first few are in almost every turn.

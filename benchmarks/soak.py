@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
-from changeover.rehearsal.home import throwaway_home
-from changeover.rehearsal.script import Say
+from changeover.demo.home import throwaway_home
+from changeover.demo.script import Say
 from tests.support.rehearsal import Rehearsal
 from tests.support.story import TASK, running
 from tests.support.terminal import Terminal, open_terminal

@@ -5,8 +5,8 @@ import time
 
 from benchmarks.field import AGENTS, agent_clis
 from benchmarks.timing import print_table
-from changeover.rehearsal.home import throwaway_home
-from changeover.rehearsal.script import Fail, Run
+from changeover.demo.home import throwaway_home
+from changeover.demo.script import Fail, Run
 from tests.support.terminal import open_terminal
 
 ROUNDS = 5

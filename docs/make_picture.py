@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from changeover.rehearsal.home import Home, throwaway_home
-from changeover.rehearsal.script import Fail, Limit, Say
+from changeover.demo.home import Home, throwaway_home
+from changeover.demo.script import Fail, Limit, Say
 from tests.support.terminal import Terminal, open_terminal
 
 COLUMNS, ROWS = 88, 33

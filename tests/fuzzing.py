@@ -14,21 +14,21 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["changeover"]):
+    from changeover.agents.engine.resets import reset_time
+    from changeover.agents.engine.setup import SettingsFile
     from changeover.agents.registry import all_agents
-    from changeover.agents.setup import SettingsFile
-    from changeover.agents.shared.resets import reset_time
     from changeover.config.edit import set_values
     from changeover.config.load import load_config
-    from changeover.errors import UserError
+    from changeover.core.errors import UserError
     from changeover.handoff.build import build_handoff
     from changeover.handoff.earlier import recovered_turns, unpack
     from changeover.install.document import Document
+    from changeover.project.workspace import Workspace
     from changeover.redaction.files import redact_diff
     from changeover.redaction.secrets import redact
-    from changeover.storage.fastjson import parse_object
-    from changeover.storage.layout import config_file
-    from changeover.tasks import task_of
-    from changeover.workspace import Workspace
+    from changeover.state.layout import config_file
+    from changeover.state.tasks import task_of
+    from changeover.system.fastjson import parse_object
 
     READERS = [(agent.transcripts, agent.live) for agent in all_agents()]
 

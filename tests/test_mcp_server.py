@@ -7,7 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from benchmarks.sessions import generate, path_in
-from changeover.rehearsal.script import Call, Run, Say
+from changeover.demo.script import Call, Run, Say
 
 REGISTER = {
     "claude": "claude mcp add --scope user changeover -- changeover mcp",

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from changeover.notes import Note, add_note, current_entries, notes_for, task_in_progress
-from changeover.storage.files import append_line
-from changeover.storage.layout import Layout
+from changeover.state.layout import Layout
+from changeover.state.notes import Note, add_note, current_entries, notes_for, task_in_progress
+from changeover.system.files import append_line
 
 DAY = 24 * 3600
 

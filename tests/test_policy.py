@@ -1,9 +1,10 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from changeover.policy import WAIVED, Rules, Situation, Standing, decide, left_after, may_resume
-from changeover.readings.windows import FIVE_HOURS, WEEK, Window
+from changeover.core.policy import WAIVED, Rules, Situation, Standing, decide, left_after, may_resume
+from changeover.core.windows import FIVE_HOURS, WEEK, Window
 
 NOW = 1_000_000
 RULES = Rules(
@@ -117,7 +118,7 @@ CASES = {
 
 @pytest.mark.parametrize(("case", "rules", "action", "target"), CASES.values(), ids=CASES)
 def test_rules(case, rules, action, target):
-    decision = decide(case, RULES.replace(**rules), NOW)
+    decision = decide(case, replace(RULES, **rules), NOW)
     assert (decision.action, decision.target) == (action, target)
 
 
@@ -170,7 +171,7 @@ situations = st.builds(
 @settings(max_examples=600)
 @given(situations, st.sampled_from([None, "red"]))
 def test_every_switch_keeps_the_invariants(case, fresh_at):
-    decision = decide(case, RULES.replace(fresh_at=fresh_at), NOW)
+    decision = decide(case, replace(RULES, fresh_at=fresh_at), NOW)
     current, *others = case.chain
     if case.moment == "refusal" and any(m.available and not m.exhausted_until(NOW) for m in others):
         assert decision.action == "switch"

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from changeover.agents.claude.transcript import find_sessions
-from changeover.storage.layout import unique_name
-from changeover.storage.project import project_root
+from changeover.state.layout import unique_name
+from changeover.system.worktrees import project_root
 
 COMPOSED, LOOSE = "caf\u00e9s", "cafe\u0301s"
 

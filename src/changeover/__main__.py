@@ -27,17 +27,10 @@ def _serve_user() -> None:
 
 def _serve_agent(arguments: list[str]) -> None:
     gc.disable()  # a hook is over before it has made garbage worth looking for
-    from changeover.bytecode import BytecodeCache
-
-    cache = BytecodeCache()
-    sys.meta_path.insert(0, cache)
     from changeover.hooks.boundary import serve
 
     serve(*arguments)
-    try:
-        cache.save()
-    finally:
-        os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
+    os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
 
 
 if __name__ == "__main__":

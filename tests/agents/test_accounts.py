@@ -8,10 +8,10 @@ import pytest
 
 from changeover.agents.codex.live import parse_windows
 from changeover.agents.registry import agent_named
+from changeover.core.limits import Reading, Refusal
 from changeover.hooks.snapshot import load_settings
-from changeover.readings.limits import Reading, Refusal
-from changeover.usage import read_tails
-from changeover.workspace import Workspace
+from changeover.project.usage import read_tails
+from changeover.project.workspace import Workspace
 
 OTHER = {"ANTHROPIC_BASE_URL": "https://user:hidden@glm.example/api", "ANTHROPIC_AUTH_TOKEN": "dummy"}
 AZURE = '[model_providers.azure]\nbase_url = "https://azure.example/v1"\nenv_key = "AZURE_KEY"\n'

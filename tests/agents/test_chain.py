@@ -1,9 +1,9 @@
 import pytest
 
-from changeover.agents.chain import configured_models, implied_model
 from changeover.agents.registry import AGENT_NAMES
 from changeover.config.schema import ModelEntry
-from changeover.errors import UserError
+from changeover.core.errors import UserError
+from changeover.project.chain import configured_models, implied_model
 from tests.support.programs import install_script
 
 

@@ -12,17 +12,18 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import changeover
 from changeover.agents import protocols
-from changeover.agents.launching import Launch
+from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.setup import Hooks
+from changeover.agents.engine.signals import Answer
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
-from changeover.agents.setup import Hooks
-from changeover.agents.signals import Answer
-from changeover.errors import UserError
-from changeover.events import Call, Edit, Event, Prompt, Reply, TurnEnd
-from changeover.models import Model
-from changeover.storage.layout import RunLayout
+from changeover.core.errors import UserError
+from changeover.core.events import Call, Edit, Event, Prompt, Reply, TurnEnd
+from changeover.core.models import Model
+from changeover.state.layout import RunLayout
 from tests.hooks.test_cost import ALLOWED_MODULES
 from tests.support.transcripts import (
     FIXTURES,
@@ -64,7 +65,7 @@ def sessions_of(agent):
 def rewritten(session, folder, content):
     path = folder / Path(session.path).name
     path.write_bytes(content)
-    return session.replace(path=str(path))
+    return replace(session, path=str(path))
 
 
 def read_everything(agent, session):
@@ -175,7 +176,7 @@ def test_garbage_gives_no_conversation_no_gauge_and_no_refusal(agent, kind, tmp_
 
 @each_agent
 def test_session_that_is_gone_has_no_time_and_no_gauge(agent, tmp_path):
-    gone = sessions_of(agent)[0].replace(path=str(tmp_path / "gone.jsonl"))
+    gone = replace(sessions_of(agent)[0], path=str(tmp_path / "gone.jsonl"))
 
     assert agent.transcripts.modified_at(gone) is None
     assert read_everything(agent, gone)[1].gauge.working is None
@@ -320,4 +321,4 @@ def test_kept_transcript_with_a_damaged_heading_has_no_gauge(agent, tmp_path):
     path.write_text(json.dumps({"kept_for": agent.name, "gauge": {"other": 1}}) + "\n", encoding="utf-8")
 
     assert agent.transcripts.session_at(str(path)) is None
-    assert agent.live.observe(sessions_of(agent)[0].replace(path=str(path))).gauge.fill is None
+    assert agent.live.observe(replace(sessions_of(agent)[0], path=str(path))).gauge.fill is None

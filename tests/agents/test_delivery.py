@@ -8,15 +8,15 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.codex import app_server
+from changeover.agents.engine.arguments import option_values, without_options
+from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.prompts import erase_prompt
 from changeover.agents.gemini import configuration
-from changeover.agents.launching import Launch
 from changeover.agents.opencode import permissions
 from changeover.agents.registry import agent_named
-from changeover.agents.shared.arguments import option_values, without_options
-from changeover.agents.shared.prompts import erase_prompt
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.storage.layout import RunLayout
+from changeover.core.errors import UserError
+from changeover.core.models import Model
+from changeover.state.layout import RunLayout
 
 HANDOFF = "[Changeover] Handoff of a coding task.\nAsk ann@example.com.\n[Changeover] End of handoff."
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3

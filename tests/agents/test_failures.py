@@ -5,7 +5,7 @@ import pytest
 from changeover.agents.claude import failures as claude
 from changeover.agents.codex import failures as codex
 from changeover.agents.engine.failures import classify, with_own_wordings
-from changeover.agents.shared.resets import reset_time
+from changeover.agents.engine.resets import reset_time
 
 
 def moment(text):

@@ -2,18 +2,18 @@ import json
 
 import pytest
 
-from changeover.agents.chain import configured_models
 from changeover.agents.ollama import ready_model
 from changeover.agents.registry import local_agents
 from changeover.config.schema import ModelEntry
-from changeover.errors import UserError
-from changeover.readings.ledger import Ledger
-from changeover.rehearsal.account import setup_for
-from changeover.rehearsal.exchange import Response
-from changeover.rehearsal.model import Model
-from changeover.rehearsal.script import Say
-from changeover.rehearsal.server import serve
-from changeover.storage.layout import Layout
+from changeover.core.errors import UserError
+from changeover.demo.account import setup_for
+from changeover.demo.exchange import Response
+from changeover.demo.model import Model
+from changeover.demo.script import Say
+from changeover.demo.server import serve
+from changeover.project.chain import configured_models
+from changeover.state.layout import Layout
+from changeover.state.ledger import Ledger
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, state_folder, work_then_refuse
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.registry import agent_named
-from changeover.runs.run import Run
+from changeover.project.workspace import Workspace
+from changeover.state.run import Run
 from changeover.supervisor import recovery
-from changeover.workspace import Workspace
 from tests.agents.test_contract import invocation_of
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.sessions import generate, path_in, session_id, write_session
-from changeover.events import (
+from changeover.core.events import (
     Call,
     Carried,
     Edit,
@@ -24,7 +24,7 @@ from changeover.events import (
     Todos,
     TurnEnd,
 )
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 from tests.support.transcripts import (
     FIXTURES,
     events_in,

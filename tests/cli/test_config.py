@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from changeover.config.parse import parse_tree, read_tree
-from changeover.storage import layout
+from changeover.state import layout
 
 HOOK = "http://127.0.0.1:9/hooks/s3cret"
 

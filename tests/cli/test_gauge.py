@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from changeover.agents.codex import live
 from changeover.cli.gauge import gauge
-from changeover.errors import UserError
-from changeover.readings.memo import update_memo
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.project.workspace import Workspace
+from changeover.state.memo import update_memo
 from tests.support.desk import Rollout
 
 

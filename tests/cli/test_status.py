@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from changeover.readings.limits import Refusal
-from changeover.readings.wording import clock_time
-from changeover.rehearsal.script import Limit, Say
-from changeover.tasks import Leg, Task, save_task
-from changeover.workspace import Workspace
+from changeover.core.limits import Refusal
+from changeover.core.tasks import Leg, Task
+from changeover.core.wording import clock_time
+from changeover.demo.script import Limit, Say
+from changeover.project.workspace import Workspace
+from changeover.state.tasks import save_task
 from tests.support.desk import HOSTILE, Rollout
 from tests.support.story import TASK, work_then_refuse
 

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
-from changeover.agents.shared import dialogue
+from changeover.agents.engine import dialogue
 from changeover.cli.usage import usage
-from changeover.readings.limits import Refusal
-from changeover.rehearsal.dialects import responses
-from changeover.rehearsal.script import Limit, Say
+from changeover.core.limits import Refusal
+from changeover.demo.dialects import responses
+from changeover.demo.script import Limit, Say
 from tests.support.desk import Rollout
 from tests.support.hooks import ClaudeSession
 from tests.support.story import wait_for_reading

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from changeover.core.policy import WARNED
+from changeover.demo.exchange import Response
+from changeover.demo.server import serve
 from changeover.handoff.bundle import latest_bundle
-from changeover.policy import WARNED
-from changeover.rehearsal.exchange import Response
-from changeover.rehearsal.server import serve
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 from tests.support.desk import Rollout
 from tests.support.hooks import ClaudeSession
 from tests.support.story import TASK, each_agent, state_folder, work_then_refuse

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.storage import layout
+from changeover.state import layout
 
 
 @pytest.fixture

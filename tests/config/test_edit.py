@@ -6,7 +6,7 @@ import pytest
 
 from changeover.config.edit import set_values
 from changeover.config.parse import read_tree
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 CHAT = ("notifications", "telegram", "chat_id")
 CHANNEL = ("notifications", "channel")

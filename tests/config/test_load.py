@@ -5,7 +5,7 @@ import pytest
 
 from changeover.config.load import ignored_in_project, load_config
 from changeover.config.schema import Config, Thresholds
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 
 @pytest.fixture

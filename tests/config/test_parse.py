@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from changeover.config.parse import parse_tree
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 CONTEXT_BUS = Path(__file__).with_name("context-bus.yaml").read_text(encoding="utf-8")
 SECRET = "7001234567:AAHsecretsecretsecret"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.shared.processes import marked_processes
+from changeover.system.processes import marked_processes
 from tests.support.desk import COMMAND
 from tests.support.story import TASK
 from tests.support.waiting import TIMEOUT_SECONDS, wait_until

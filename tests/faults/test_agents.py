@@ -1,7 +1,7 @@
 """Agents that crash, hang, will not start, or write what we cannot read."""
 
 from changeover.handoff.bundle import latest_bundle
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 from tests.support.story import TASK
 from tests.support.waiting import wait_until
 

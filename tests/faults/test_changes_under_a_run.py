@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 import changeover
-from changeover.agents.shared.processes import marked_processes
+from changeover.system.processes import marked_processes
 from tests.support.story import TASK
 from tests.support.waiting import wait_until
 

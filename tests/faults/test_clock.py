@@ -1,7 +1,7 @@
 """The simulation moves the clock under a whole run. These pin down the rules that it relies on."""
 
-from changeover.readings.limits import Limits, Reading, Refusal
-from changeover.readings.windows import HOUR
+from changeover.core.limits import Limits, Reading, Refusal
+from changeover.core.windows import HOUR
 
 NOW = 1_800_000_000
 AHEAD = NOW + 3 * HOUR

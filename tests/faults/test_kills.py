@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from changeover.agents.launching import REQUEST_HEADING
-from changeover.rehearsal.script import Limit, Run, Say
+from changeover.agents.engine.launching import REQUEST_HEADING
+from changeover.demo.script import Limit, Run, Say
 from tests.support.story import (
     TASK,
     assert_knows_the_work,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from changeover.readings.memo import load_memo
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.memo import load_memo
 from tests.support.desk import COMMAND, Rollout
 from tests.support.story import TASK
 

@@ -8,7 +8,7 @@ import pytest
 from changeover.agents.claude import guardrails as claude
 from changeover.agents.claude.layers import given_layer
 from changeover.agents.claude.rules import spellings, with_absolute_rules
-from changeover.agents.enforcing import Seat
+from changeover.agents.engine.enforcing import Seat
 from changeover.guardrails.rules import WEB_SEARCH, Action, Guardrails, Rule
 
 NO_PUSH = {"permissions": {"deny": ["Bash(git push:*)"]}}

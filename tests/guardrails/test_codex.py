@@ -5,7 +5,7 @@ import os
 import pytest
 
 from changeover.agents.codex import guardrails as codex
-from changeover.agents.enforcing import Seat
+from changeover.agents.engine.enforcing import Seat
 from changeover.guardrails.rules import WEB_SEARCH, Action, Guardrails, Rule
 
 PUSH = Rule("command", "git push *")

@@ -5,12 +5,14 @@ import time
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
-from changeover import guarding
 from changeover.cli.guarding import ask_about_guardrails
+from changeover.core.tasks import Leg, Session
 from changeover.guardrails.rules import Guardrails, Rule
-from changeover.tasks import Leg, Session, new_task
-from changeover.workspace import Workspace
+from changeover.project import guardrails as guarding
+from changeover.project.workspace import Workspace
+from changeover.state.tasks import new_task
 from tests.support.hooks import ClaudeSession, call, write_config
 
 PUSH = Rule("command", "git push *")
@@ -60,7 +62,7 @@ def test_an_unsupervised_session_has_the_rules_of_the_account_that_holds_it(mach
     write_config("models: {primary: claude, work: {cli: claude, env: {CLAUDE_CONFIG_DIR: ~/work}}}")
     machine.denying("Bash(git push *)", file="work/settings.json")
     session = Session(agent="claude", id="1", path=str(machine.home / "work/projects/shop/1.jsonl"))
-    task = new_task(0).replace(legs=[Leg(model="claude", started_at=0, session=session)])
+    task = replace(new_task(0), legs=[Leg(model="claude", started_at=0, session=session)])
 
     assert list(carried(task, "claude")) == [PUSH]
 
@@ -68,7 +70,7 @@ def test_an_unsupervised_session_has_the_rules_of_the_account_that_holds_it(mach
 def test_an_unsupervised_session_has_the_rules_of_the_folder_where_it_began(machine, monkeypatch):
     machine.denying("Bash(git push *)")
     session = Session(agent="claude", id="one", path=str(ClaudeSession().path))
-    task = new_task(0).replace(legs=[Leg(model="claude", started_at=0, session=session)])
+    task = replace(new_task(0), legs=[Leg(model="claude", started_at=0, session=session)])
     monkeypatch.chdir(machine.write("shop/api/main.py").parent)
 
     assert list(carried(task, "codex")) == [PUSH]
@@ -125,7 +127,7 @@ def test_the_user_is_asked_once_for_each_project(machine, monkeypatch, config, i
 
     assert len(questions) == 1
     assert (why_passed_over(task_after("claude"), "gemini") is None) == is_allowed
-    assert not before or [model.replace(ignores_guardrails=False) for model in Workspace().models] == before
+    assert not before or [replace(model, ignores_guardrails=False) for model in Workspace().models] == before
     assert not any(model.ignores_guardrails for model in Workspace(str(machine.home)).models)
 
 

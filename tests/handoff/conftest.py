@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.sessions import path_in, session_id, write_session
+from changeover.core.tasks import Leg, Session, Task
 from changeover.handoff.build import build_handoff
-from changeover.tasks import Leg, Session, Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 
 class Project:

@@ -1,7 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
-from changeover.agents.signals import OUR_MARK
-from changeover.errors import WrongCallError
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.errors import WrongCallError
 from changeover.handoff.earlier import unpack
 from changeover.handoff.outline import LAST_LINE
 
@@ -130,7 +131,7 @@ def test_the_jobs_that_ended_are_named_to_a_reader_that_has_not_heard_of_them(pr
     for agent, job in (("claude", "make watch"), ("codex", "npm run dev"), ("claude", "./export.sh")):
         with project.session(agent) as session:
             session.prompt("Go on.")
-        project.legs[-1] = project.legs[-1].replace(ended_jobs=[job])
+        project.legs[-1] = replace(project.legs[-1], ended_jobs=[job])
     handoff = project.handoff()
     assert quotes(handoff.prompt, "command") == ["./export.sh\nnpm run dev\nmake watch"]
     assert quotes(handoff.for_delivery(project.legs[1].session), "command") == ["./export.sh\nnpm run dev"]

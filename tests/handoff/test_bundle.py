@@ -5,10 +5,11 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from changeover.handoff.bundle import latest_bundle, write_bundle
 from changeover.handoff.digest import rolling_summary
-from changeover.notes import Note, add_note
+from changeover.state.notes import Note, add_note
 
 FILES = {"handoff-prompt.md", "rolling-summary.md", "relevant-context.md", "handoff.json"}
 
@@ -26,7 +27,7 @@ def layout(project):
 
 
 def test_the_manifest_has_every_field(project, layout):
-    project.legs[-1] = project.legs[-1].replace(used_percent=97)
+    project.legs[-1] = replace(project.legs[-1], used_percent=97)
     folder = Path(write_bundle(layout, project.handoff(target="codex")))
     manifest = json.loads((folder / "handoff.json").read_bytes())
     expected = {

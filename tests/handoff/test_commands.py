@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from changeover.tasks import all_tasks
+from changeover.state.tasks import all_tasks
 
 
 @pytest.fixture

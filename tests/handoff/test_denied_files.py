@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from changeover.handoff.bundle import write_bundle
-from changeover.storage.layout import BUNDLE_FILES
+from changeover.state.layout import BUNDLE_FILES
 
 PAY = "name,pay\nquillfeather,91000\n"
 RAISED = PAY.replace("91000", "97000")

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.launching import LAUNCH_LINE, REQUEST_HEADING
-from changeover.errors import UserError
+from changeover.agents.engine.launching import LAUNCH_LINE, REQUEST_HEADING
+from changeover.core.errors import UserError
+from changeover.core.tasks import Leg
 from changeover.handoff.earlier import unpack
 from changeover.handoff.outline import FIRST_LINE
 from changeover.handoff.reminder import users_words
-from changeover.tasks import Leg
 
 TASK = "Add VAT.\n\n```py\nTOTAL = 1\n```\nNever rename TOTAL."
 WORK = (

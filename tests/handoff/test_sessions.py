@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.handoff.sessions import choose_session
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from changeover.hooks.relay import carry_out
-from changeover.storage.faults import faults_since
+from changeover.state.faults import faults_since
 from tests.support.hooks import ClaudeSession, call, write_config
 
 EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "cart.py"}}

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from changeover.agents.shared.commands import hook_command
-from changeover.storage.faults import log_fault
+from changeover.agents.engine.commands import hook_command
+from changeover.state.faults import log_fault
 
 pytestmark = pytest.mark.slow
 

@@ -2,8 +2,8 @@ import tomllib
 
 import pytest
 
-from changeover.agents.setup import SettingsFile
-from changeover.errors import UserError
+from changeover.agents.engine.setup import SettingsFile
+from changeover.core.errors import UserError
 from changeover.install.document import Document
 
 TOML_FILES = [

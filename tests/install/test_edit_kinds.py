@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from changeover.agents.setup import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
-from changeover.agents.shared.commands import hook_command, wrapped_status_line
-from changeover.errors import UserError
+from changeover.agents.engine.commands import hook_command, wrapped_status_line
+from changeover.agents.engine.setup import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
+from changeover.core.errors import UserError
 from changeover.install import jobs
 from changeover.install.apply import apply
 from changeover.install.places import Place

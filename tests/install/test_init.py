@@ -6,10 +6,10 @@ import tomllib
 
 import pytest
 
+from changeover.agents.engine.commands import hook_command, own_argv, wrapped_status_line
 from changeover.agents.registry import agent_named
-from changeover.agents.shared.commands import hook_command, own_argv, wrapped_status_line
-from changeover.storage.files import save_document
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.system.files import save_document
 
 pytestmark = pytest.mark.slow
 

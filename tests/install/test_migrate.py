@@ -1,7 +1,7 @@
 import json
 import os
 
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 CONTEXT_BUS = (
     "# mine\nmodels: {primary: opus, secondary: codex}\nnotifications: {telegram: {bot_token: hunter2}}\n"

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from changeover.install.purge import purge
-from changeover.storage import layout
-from changeover.storage.files import write_atomically
-from changeover.storage.layout import Layout, unique_name
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state import layout
+from changeover.state.layout import Layout, unique_name
+from changeover.system.files import write_atomically
 
 NAME = unique_name("sample")
 NOT_STATE = {"config_file", "project_config_file", "state_folder"}

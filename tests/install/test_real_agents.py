@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import tomlkit
 
-from changeover.rehearsal.script import Say
+from changeover.demo.script import Say
 
 
 def changeover(rehearsal, *args):

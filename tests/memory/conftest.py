@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from changeover.storage.layout import config_file
-from changeover.tasks import Session
-from changeover.workspace import Workspace
+from changeover.core.tasks import Session
+from changeover.project.workspace import Workspace
+from changeover.state.layout import config_file
 
 
 class Project:

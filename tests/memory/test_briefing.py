@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import agent_named
-from changeover.agents.signals import OUR_MARK
 from changeover.config.schema import Paths
+from changeover.demo.script import Say
 from changeover.memory.briefing import briefing
 from changeover.memory.finding import find_files
-from changeover.rehearsal.script import Say
 
 PATTERNS = Paths().workspace_files
 RULE = "Prices are in pence."

@@ -1,6 +1,6 @@
 import pytest
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.memory.files import remember
 
 

@@ -7,14 +7,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
+from changeover.core.tasks import Leg
+from changeover.core.windows import DAY
 from changeover.memory import store
 from changeover.memory.database import MIGRATIONS, version
 from changeover.memory.index import forget, update_index
 from changeover.memory.search import recall
-from changeover.readings.windows import DAY
-from changeover.tasks import Leg, new_task, save_task
+from changeover.state.tasks import new_task, save_task
 
 ZEBRA, YAK = ("Paint the zebra.", "Done."), ("Shave the yak.", "Done.")
 
@@ -149,7 +151,7 @@ def test_an_index_that_cannot_be_written_still_answers_with_old_and_new(project)
 def test_a_forgotten_session_leaves_no_trace_and_never_comes_back(project):
     session = project.talk("zeta-1", ZEBRA)
     leg = Leg(model="opus", started_at=time.time(), session=session, request="Feed the zebra.")
-    save_task(project.workspace.layout, new_task(time.time()).replace(legs=[leg]))
+    save_task(project.workspace.layout, replace(new_task(time.time()), legs=[leg]))
     project.talk("yota-1", YAK)
     assert len(found(project)) == 3
 

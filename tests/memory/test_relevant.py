@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
+from changeover.core.tasks import Leg, Task
 from changeover.memory.index import update_index
 from changeover.memory.relevant import Passage, relevant_passages
-from changeover.tasks import Leg, Task
 
 QUERY = "Add VAT to the cart and round the total."
 

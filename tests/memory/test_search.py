@@ -6,16 +6,18 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from changeover import events
-from changeover.agents.signals import OUR_MARK
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core import events
+from changeover.core.tasks import Leg
 from changeover.memory.database import open_in_memory
 from changeover.memory.passages import Entry, markdown_entries, split
 from changeover.memory.search import recall, search
 from changeover.memory.sources import entries_of
 from changeover.memory.store import Source, store
-from changeover.notes import Note, add_note
-from changeover.tasks import Leg, new_task, save_task
+from changeover.state.notes import Note, add_note
+from changeover.state.tasks import new_task, save_task
 
 TEXTS = (
     "Round prices half-even in cart.py.",
@@ -127,7 +129,7 @@ def test_a_hit_says_who_when_and_where(project):
 def test_a_held_prompt_is_found_as_the_users_words(project):
     session = project.talk("s1", (f"{OUR_MARK} Go on with the invoices.", "Yes."))
     leg = Leg(model="opus", started_at=time.time(), session=session, request="Number the invoices.")
-    save_task(project.workspace.layout, new_task(time.time()).replace(legs=[leg]))
+    save_task(project.workspace.layout, replace(new_task(time.time()), legs=[leg]))
     assert [(hit.role, hit.text) for hit in recall(project.workspace, "invoice")] == [("user", leg.request)]
 
 

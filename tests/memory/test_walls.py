@@ -5,14 +5,14 @@ import json
 import pytest
 
 from benchmarks.sessions import path_in, write_session
-from changeover import mcp_server
 from changeover.agents.registry import agent_named
-from changeover.errors import UserError
-from changeover.guarding import note_launch
+from changeover.cli import mcp_server
+from changeover.core.errors import UserError
+from changeover.core.tasks import Task
 from changeover.memory.briefing import briefing
 from changeover.memory.search import as_text, recall
 from changeover.memory.walls import Walls
-from changeover.tasks import Task
+from changeover.project.guardrails import note_launch
 
 
 def deny(project, *rules):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from changeover.config.edit import set_values
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 PATHS = {"/bot1:s3cret/sendMessage": "telegram", "/d/s3cret": "discord", "/s/s3cret": "slack"}
 

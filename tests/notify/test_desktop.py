@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.notify import desktop
 
 TEXT = '-x "a" $(b) <i>c</i> \\n'

@@ -8,14 +8,14 @@ import pytest
 
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify, problems, send_test
-from changeover.storage.faults import faults_since
-from changeover.storage.layout import fault_log_file
+from changeover.state.faults import faults_since
+from changeover.state.layout import fault_log_file
 from tests.support.waiting import wait_until
 
 SWITCH = Notice("switch", "claude hit its usage limit", "claude", "codex")
 CALLER = """
 import sys
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
 before = set(sys.modules)

@@ -1,9 +1,9 @@
 import pytest
 
-from changeover.readings import wording
-from changeover.readings.gauge import Gauge
-from changeover.readings.limits import Limits, Reading, Refusal
-from changeover.readings.windows import FIVE_HOURS, HOUR, Window
+from changeover.core import wording
+from changeover.core.gauge import Gauge
+from changeover.core.limits import Limits, Reading, Refusal
+from changeover.core.windows import FIVE_HOURS, HOUR, Window
 
 NOW = 1_800_000_000
 

@@ -1,6 +1,6 @@
 import pytest
 
-from changeover.redaction.echoes import env_files, learn_secrets
+from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.redaction.secrets import REDACTED, redact
 
 

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from changeover.redaction.echoes import learn_secrets
+from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.secrets import REDACTED, redact
 from changeover.redaction.sources import may_disclose
 from tests.redaction.fakes import fill

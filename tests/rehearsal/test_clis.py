@@ -1,8 +1,8 @@
 import pytest
 
-from changeover.errors import UserError
-from changeover.rehearsal.account import known_agents
-from changeover.rehearsal.clis import install, pinned
+from changeover.core.errors import UserError
+from changeover.demo.account import known_agents
+from changeover.demo.clis import install, pinned
 
 
 @pytest.mark.parametrize("agent", known_agents())

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from changeover.rehearsal.home import throwaway_home
+from changeover.demo.home import throwaway_home
 
 
 def test_home_inherits_no_secret(monkeypatch):

@@ -3,10 +3,10 @@ import time
 
 import pytest
 
-from changeover.rehearsal.dialects import anthropic
-from changeover.rehearsal.exchange import Request
-from changeover.rehearsal.model import Model
-from changeover.rehearsal.script import Call, Fail, Limit, Say
+from changeover.demo.dialects import anthropic
+from changeover.demo.exchange import Request
+from changeover.demo.model import Model
+from changeover.demo.script import Call, Fail, Limit, Say
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from changeover.rehearsal.script import Fail, Limit, Run, Say, Write
+from changeover.demo.script import Fail, Limit, Run, Say, Write
 
 HEADLESS = {"claude": ["claude", "-p"], "codex": ["codex", "exec"]}
 INTERACTIVE = {"claude": ["claude"], "codex": ["codex", "--no-daemon"]}

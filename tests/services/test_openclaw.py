@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from changeover.rehearsal.exchange import Response
-from changeover.rehearsal.server import serve
+from changeover.demo.exchange import Response
+from changeover.demo.server import serve
 from tests.support.services import free_port, running
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, work_then_refuse
 

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from changeover.agents.signals import Observation
-from changeover.policy import decide
-from changeover.readings.limits import Reading, Refusal
-from changeover.readings.windows import FIVE_HOURS, Window
-from changeover.runs import requests
-from changeover.runs.run import load_run
-from changeover.storage.files import save_document
+from msgspec.structs import replace
+
+from changeover.agents.engine.signals import Observation
+from changeover.core.limits import Reading, Refusal
+from changeover.core.policy import decide
+from changeover.core.windows import FIVE_HOURS, Window
+from changeover.state import requests
+from changeover.state.run import load_run
+from changeover.system.files import save_document
 
 
 @dataclass
@@ -106,7 +108,7 @@ class Agent:
 
     def type_prompt(self):
         prompt, run, now = self.world.new_prompt(), load_run(self.run.folder), self.world.now()
-        situation = run.situation("prompt", now).replace(can_hold=not self.steps_left)
+        situation = replace(run.situation("prompt", now), can_hold=not self.steps_left)
         is_moving = decide(situation, run.settings.rules, now).action == "switch"
         if not self.steps_left:
             self.world.check_return(is_moving)
@@ -114,7 +116,7 @@ class Agent:
             self._accept(prompt)
             return
         self.asking = requests.Request(moment="prompt", id=prompt, prompt=prompt)
-        save_document(run.files.request_file, vars(self.asking))
+        save_document(run.files.request_file, self.asking)
         if self.world.happens("hooks that gave up", 0.02):
             self.world.impatience = self.world.random.randint(1, 6)
         elif self.world.happens("agent crashes", 0.01):
@@ -139,16 +141,16 @@ class Agent:
         if world.happens("quotas spent elsewhere", 0.02):
             account.spend(100, world.time)
         has_room, now = account.spend(world.random.uniform(1, 24), world.time), world.now()
-        reading = self._transcript.reading.replace(windows=account.windows(now), refusal=None)
+        reading = replace(self._transcript.reading, windows=account.windows(now), refusal=None)
         self.has_begun = True
         if has_room:
-            self._transcript.reading = reading.replace(replied_at=now)
+            self._transcript.reading = replace(reading, replied_at=now)
             self.steps_left -= 1
             world.take_reply(self.model, self.in_view)
             if self.steps_left and world.happens("prompts typed mid-turn", 0.05):
                 self.type_prompt()
         else:
             refusal = Refusal(at=now, resets_at=account.resets_at if account.tells_reset else None)
-            self._transcript.reading = reading.replace(refusal=refusal)
+            self._transcript.reading = replace(reading, refusal=refusal)
             self.steps_left = 0
             world.take_refusal(self.model, refusal)

@@ -6,16 +6,18 @@ import shutil
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from changeover.agents.signals import Observation
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.policy import Situation, decide
-from changeover.readings.windows import DAY
-from changeover.remains import killed_runs
+from msgspec.structs import replace
+
+from changeover.agents.engine.signals import Observation
+from changeover.core.errors import UserError
+from changeover.core.models import Model
+from changeover.core.policy import Situation, decide
+from changeover.core.windows import DAY
+from changeover.project.workspace import Workspace
+from changeover.state.tasks import load_task
 from changeover.supervisor import recovery, start
 from changeover.supervisor.real_stage import Options
-from changeover.tasks import load_task
-from changeover.workspace import Workspace
+from changeover.supervisor.remains import killed_runs
 from tests.simulation.world import Killed, World
 
 
@@ -23,7 +25,7 @@ def simulate(days, seed):
     """Returns how often each thing happened. Uses the state folder that the environment names."""
     world, workspace = World(seed), Workspace()
     chain = [Model(name=name, agent="simulated", account=name) for name in world.accounts]
-    settings = workspace.settings([]).replace(chain=chain)
+    settings = replace(workspace.settings([]), chain=chain)
     ends_at = world.time + days * DAY
     with _standing_in(world):
         while world.time < ends_at:
@@ -98,7 +100,7 @@ def _standing_in(world):
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
         "changeover.supervisor.shift.log_fault": own_fault,
-        "changeover.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
+        "changeover.supervisor.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
         "changeover.supervisor.recovery.end_orphans": lambda folder: None,
         "changeover.supervisor.start.RealStage": lambda workspace, chain, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,

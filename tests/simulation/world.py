@@ -5,12 +5,12 @@ from collections import Counter
 from random import Random
 from types import SimpleNamespace
 
-from changeover.errors import UserError
-from changeover.readings.windows import DAY, HOUR
-from changeover.storage.locks import is_held
-from changeover.supervisor.keys import Typing
+from changeover.core.errors import UserError
+from changeover.core.tasks import Session
+from changeover.core.windows import DAY, HOUR
 from changeover.supervisor.shift import POLL_SECONDS
-from changeover.tasks import Session
+from changeover.system.keys import Typing
+from changeover.system.locks import is_held
 from tests.simulation.agents import Account, Agent, Transcript
 
 COOLDOWN_SECONDS = 300

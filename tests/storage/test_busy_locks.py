@@ -4,15 +4,16 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from changeover.core.limits import Refusal
+from changeover.core.policy import WAIVED, Decision
 from changeover.install.purge import purge
-from changeover.policy import WAIVED, Decision
-from changeover.readings.limits import Refusal
-from changeover.readings.memo import load_memo, note_subagent, update_memo
-from changeover.runs import requests
-from changeover.storage import shared
-from changeover.storage.locks import Lock
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state import requests
+from changeover.state import shared_files as shared
+from changeover.state.memo import load_memo, note_subagent, update_memo
+from changeover.system.locks import Lock
 from tests.support.hooks import ClaudeSession
 
 
@@ -38,7 +39,7 @@ def test_changes_to_the_limits_wait_for_the_lock_and_survive_the_holders_write(d
 
     assert claims == [True, False]
     assert (waiting.refused_until(now), waiting.windows[0].marks) == (now + 900, [WAIVED])
-    assert ledger.load(account).replace(asked_at=0).refusals == waiting.refusals
+    assert replace(ledger.load(account), asked_at=0).refusals == waiting.refusals
     assert WAIVED in file.read_text(encoding="utf-8")
     assert not list(file.parent.glob("*.pending/*"))
 

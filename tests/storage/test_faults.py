@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from changeover.storage.faults import describe
+from changeover.state.faults import describe
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,17 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec import ValidationError
+from msgspec.structs import asdict, replace
 
-from changeover.policy import Decision
-from changeover.runs import requests
-from changeover.storage.faults import faults_since, log_fault
-from changeover.storage.files import save_document
-from changeover.storage.layout import fault_log_file
-from changeover.tasks import Task
-from changeover.workspace import Workspace
+from changeover.core.policy import Decision
+from changeover.core.tasks import Task
+from changeover.project.workspace import Workspace
+from changeover.state import requests
+from changeover.state.faults import faults_since, log_fault
+from changeover.state.layout import fault_log_file
+from changeover.system.files import save_document
+from changeover.system.stored import stored_value
 from tests.support.desk import Rollout
 
 LATER = {"later": {"x": [1]}}
@@ -23,7 +26,7 @@ LATER = {"later": {"x": [1]}}
 def test_a_request_and_its_verdict_are_read(desk):
     model = Workspace().model_named("codex").without_secrets()
     with desk.live_run() as run:
-        fields = {"moment": "outage", "id": "1", "prompt": "Go on.", "model": vars(model) | LATER}
+        fields = {"moment": "outage", "id": "1", "prompt": "Go on.", "model": asdict(model) | LATER}
         save_document(run.files.request_file, fields | LATER)
         save_document(
             run.files.verdict_file("1"), {"action": "switch", "reason": "", "cause": "outage"} | LATER
@@ -32,7 +35,7 @@ def test_a_request_and_its_verdict_are_read(desk):
         request = requests.pending_request(run)
 
         assert (request.prompt, request.model.account) == ("Go on.", model.account)
-        assert requests.collect(run, request) == Decision(action="switch", reason="", cause="outage")
+        assert requests.collect(run, request) == Decision(action="switch", reason="")
 
 
 def test_faults_are_read_past_a_damaged_line():
@@ -58,9 +61,9 @@ def test_what_was_forgotten_stays_forgotten(desk):
 
 @pytest.mark.slow
 def test_status_shows_a_live_run_of_an_unknown_agent(desk):
-    with desk.live_run(session=Rollout().session.replace(agent="newcomer"), current="codex") as run:
-        chain = [model.replace(agent="newcomer") for model in run.settings.chain]
-        run.replace(settings=run.settings.replace(chain=chain)).save()
+    with desk.live_run(session=replace(Rollout().session, agent="newcomer"), current="codex") as run:
+        chain = [replace(model, agent="newcomer") for model in run.settings.chain]
+        replace(run, settings=replace(run.settings, chain=chain)).save()
 
         assert desk.json("status")["current"] == "codex"
 
@@ -69,5 +72,5 @@ def test_status_shows_a_live_run_of_an_unknown_agent(desk):
     "fields", [{}, {"id": 7}, {"id": "a", "legs": [7]}, {"id": "a", "legs": [{"model": "m"}]}]
 )
 def test_a_known_field_that_is_missing_or_of_the_wrong_type_is_still_damage(fields):
-    with pytest.raises(TypeError):
-        Task.from_json(fields)
+    with pytest.raises(ValidationError):
+        stored_value(fields, Task)

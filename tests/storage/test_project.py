@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from changeover.storage.layout import Layout, state_folder
-from changeover.storage.project import project_root
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.layout import Layout, state_folder
+from changeover.system.worktrees import project_root
 
 
 def git(folder, *arguments):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from changeover.errors import UserError
-from changeover.storage import stream
+from changeover.core.errors import UserError
+from changeover.system import stream
 
 
 class Note(Struct):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from changeover.rehearsal.script import Call, Fail, Run, Say, Write
+from changeover.demo.script import Call, Fail, Run, Say, Write
 from tests.support.story import TASK, assert_knows_the_work, state_folder, work_then_refuse
 from tests.support.waiting import wait_until
 

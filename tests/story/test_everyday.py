@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from changeover.rehearsal.script import Fail, Limit, Run, Say
+from changeover.demo.script import Fail, Limit, Run, Say
 from tests.support.story import NO_COOLDOWN, TASK, both_ways, each_agent, legs, running, state_folder
 from tests.support.waiting import wait_until
 

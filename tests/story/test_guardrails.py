@@ -5,8 +5,8 @@ import json
 import pytest
 
 from changeover.agents.registry import agent_named
-from changeover.rehearsal.script import Call, Fail, Run, Say, Write
-from changeover.tasks import Session
+from changeover.core.tasks import Session
+from changeover.demo.script import Call, Fail, Run, Say, Write
 from tests.support.story import TASK, legs
 
 pytestmark = pytest.mark.posix

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from changeover.rehearsal.script import Fail, Limit, Run, Say, Write
+from changeover.demo.script import Fail, Limit, Run, Say, Write
 from tests.support.story import TASK, both_ways, each_agent, wait_for_reading
 
 NEAR = {"five_hour": Limit(96)}

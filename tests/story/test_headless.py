@@ -1,6 +1,6 @@
 """The same job with no terminal."""
 
-from changeover.rehearsal.script import Fail, Limit, Say
+from changeover.demo.script import Fail, Limit, Say
 from tests.support.story import TASK, assert_knows_the_work, both_ways, each_agent, legs, work_then_refuse
 
 

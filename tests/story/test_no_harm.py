@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from changeover.rehearsal.script import Call, Fail, Run, Say
+from changeover.demo.script import Call, Fail, Run, Say
 from tests.support.story import TASK, both_ways, running
 from tests.support.waiting import wait_until
 

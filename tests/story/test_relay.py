@@ -1,7 +1,7 @@
 """One task through four agents in turn."""
 
+from changeover.demo.script import Fail, Run, Say, Write
 from changeover.handoff.outline import FIRST_LINE
-from changeover.rehearsal.script import Fail, Run, Say, Write
 from tests.support.story import TASK, legs
 
 CHAIN = ("gemini", "grok", "codex", "claude")

@@ -2,7 +2,7 @@
 
 import time
 
-from changeover.rehearsal.script import Fail, Run, Say
+from changeover.demo.script import Fail, Run, Say
 from tests.support.story import TASK, both_ways, each_agent
 from tests.support.waiting import wait_until
 

@@ -6,13 +6,13 @@ import pytest
 
 from changeover.agents.codex import app_server
 from changeover.agents.codex.delivery import deliver
-from changeover.agents.launching import Invocation, Launch
-from changeover.agents.signals import Observation
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.layout import RunLayout
+from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.engine.signals import Observation
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.state.layout import RunLayout
 from changeover.supervisor.arrival import Arrival
-from changeover.tasks import Session
 
 HANDOFF, HELD = "[Changeover] Handoff of a coding task.\nIt went well.", "Now the invoices."
 STARTED_AT = 1000.0

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeover.supervisor.keys import Draft, KeyReader
+from changeover.system.keys import Draft, KeyReader
 
 
 def typed(*reads, pause_seconds=0.1):

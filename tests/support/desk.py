@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from changeover.readings.limits import Reading
-from changeover.readings.windows import FIVE_HOURS, Window
-from changeover.runs.run import Run
-from changeover.storage.files import write_atomically
-from changeover.storage.layout import config_file
-from changeover.storage.locks import Lock
-from changeover.tasks import Session
-from changeover.workspace import Workspace
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.core.windows import FIVE_HOURS, Window
+from changeover.project.workspace import Workspace
+from changeover.state.layout import config_file
+from changeover.state.run import Run
+from changeover.system.files import write_atomically
+from changeover.system.locks import Lock
 from tests.support.programs import install_script, path_with_git
 from tests.support.waiting import TIMEOUT_SECONDS, wait_until
 

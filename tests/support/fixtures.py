@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from changeover.rehearsal.account import known_agents
-from changeover.rehearsal.clis import install
-from changeover.rehearsal.home import throwaway_home
-from changeover.storage.locks import Lock
+from changeover.demo.account import known_agents
+from changeover.demo.clis import install
+from changeover.demo.home import throwaway_home
+from changeover.system.locks import Lock
 from tests.support.desk import Desk
 from tests.support.rehearsal import Rehearsal
 from tests.support.terminal import open_terminal

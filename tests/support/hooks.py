@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from changeover.agents.shared.commands import own_argv
+from changeover.agents.engine.commands import own_argv
 
 
 def call(*arguments, stdin="", **env):

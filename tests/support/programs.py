@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from changeover.storage.layout import config_file
+from changeover.state.layout import config_file
 
 NPM_HEAD = "@ECHO off\nGOTO start\n:find_dp0\nSET dp0=%~dp0\nEXIT /b\n:start\nSETLOCAL\nCALL :find_dp0\n"
 _NPM_BODY = r"""

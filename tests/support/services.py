@@ -4,7 +4,7 @@ import socket
 import subprocess
 from contextlib import contextmanager
 
-from changeover.agents.shared.processes import end_processes, family_of
+from changeover.system.processes import end_processes, family_of
 from tests.support.waiting import wait_until
 
 

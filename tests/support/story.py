@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from changeover.rehearsal.script import Fail, Limit, Run, Write
+from changeover.demo.script import Fail, Limit, Run, Write
 from tests.support.waiting import wait_until
 
 TASK = "Add VAT to the cart. Never rename TOTAL."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from changeover.events import Call, Folder, Prompt, Reply
+from changeover.core.events import Call, Folder, Prompt, Reply
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

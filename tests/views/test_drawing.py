@@ -3,11 +3,11 @@ import io
 import pytest
 from rich.console import Console
 
-from changeover.views.ink import bar
+from changeover.project.workspace import Workspace
+from changeover.views.console import bar
 from changeover.views.live import draw_frame
 from changeover.views.plot import area
 from changeover.views.report import status_report
-from changeover.workspace import Workspace
 from tests.support.desk import Rollout
 
 

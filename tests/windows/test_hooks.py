@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.shared import commands
-from changeover.storage.layout import unique_name
-from changeover.storage.project import project_root
+from changeover.agents.engine import commands
+from changeover.state.layout import unique_name
+from changeover.system.worktrees import project_root
 from tests.support.hooks import ClaudeSession
 from tests.support.programs import changeover
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from changeover.errors import UserError
-from changeover.programs import find_program, startable
+from changeover.core.errors import UserError
+from changeover.system.programs import find_program, startable
 from tests.support.programs import NPM_HEAD, install_npm_script, install_script
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"

@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from changeover.agents.shared.commands import own_argv
-from changeover.rehearsal.exchange import Response
-from changeover.rehearsal.server import serve
+from changeover.agents.engine.commands import own_argv
+from changeover.demo.exchange import Response
+from changeover.demo.server import serve
 from tests.support.programs import changeover, write_config
 from tests.support.waiting import wait_until
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from changeover.storage import files
-from changeover.storage.locks import Lock, LockBusyError, is_held
+from changeover.system import files
+from changeover.system.locks import Lock, LockBusyError, is_held
 from tests.support.waiting import wait_until
 
 
@@ -27,7 +27,7 @@ def test_a_change_waits_for_a_reader(tmp_path, content):
 
 
 def test_lines_appended_by_several_processes_are_all_kept(tmp_path):
-    source = "from changeover.storage.files import *; [append_line(*sys.argv[1:]) for _ in range(300)]"
+    source = "from changeover.system.files import *; [append_line(*sys.argv[1:]) for _ in range(300)]"
     writers = [python(source, tmp_path / "log", name) for name in "abc"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert sorted((tmp_path / "log").read_bytes().splitlines()) == sorted([b"a", b"b", b"c"] * 300)
@@ -35,7 +35,7 @@ def test_lines_appended_by_several_processes_are_all_kept(tmp_path):
 
 def test_a_lock_is_held_until_its_holder_is_killed(tmp_path):
     path = str(tmp_path / "run.json")
-    source = "from changeover.storage.locks import Lock; Lock(sys.argv[1]).__enter__(); input()"
+    source = "from changeover.system.locks import Lock; Lock(sys.argv[1]).__enter__(); input()"
     with python(source, path, stdin=subprocess.PIPE) as holder:
         wait_until(lambda: is_held(path))
         with pytest.raises(LockBusyError), Lock(path, patience_seconds=0):

@@ -9,13 +9,13 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from changeover.agents.fields import count, object_at, objects_in, text
-from changeover.agents.launching import LocalModel
+from changeover.agents.engine.fields import count, object_at, objects_in, text
+from changeover.agents.engine.launching import LocalModel
 from changeover.agents.protocols import Json
 from changeover.agents.registry import agent_named
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.storage.fastjson import parse_object
+from changeover.core.errors import UserError
+from changeover.core.models import Model
+from changeover.system.fastjson import parse_object
 
 # For the project's instruction files, and for the reply.
 _HEADROOM_TOKENS = 3_000

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
-    from changeover.agents.enforcing import Lapse, Seat
+    from changeover.agents.engine.enforcing import Lapse, Seat
+    from changeover.agents.engine.hosting import Survey
+    from changeover.agents.engine.launching import Invocation, Launch, Output
     from changeover.agents.engine.sessions import Wanted
-    from changeover.agents.hosting import Survey
-    from changeover.agents.launching import Invocation, Launch, Output
-    from changeover.agents.setup import Edit
-    from changeover.agents.shared.processes import OpenSession
-    from changeover.agents.signals import Answer, HookEvent, Observation, StatusEvent
-    from changeover.events import Event
+    from changeover.agents.engine.setup import Edit
+    from changeover.agents.engine.signals import Answer, HookEvent, Observation, StatusEvent
+    from changeover.core.events import Event
+    from changeover.core.limits import Reading
+    from changeover.core.models import Model
+    from changeover.core.tasks import Session
     from changeover.guardrails.rules import Action, Guardrails
-    from changeover.models import Model
-    from changeover.readings.limits import Reading
-    from changeover.tasks import Session
+    from changeover.system.processes import OpenSession
 
 Json = dict[str, Any]
 

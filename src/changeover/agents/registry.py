@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
-from changeover.record import Record
-from changeover.storage.layout import absolute, unique_name
+from msgspec import Struct
+
+from changeover.state.layout import absolute, unique_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ AGENT_NAMES = (
 ADAPTER_NAMES = (*AGENT_NAMES, "other")
 
 
-class Agent(Record):
+class Agent(Struct, frozen=True, kw_only=True):
     """The facts about one agent. Each adapter's `__init__.py` holds one, as `AGENT`."""
 
     name: str

@@ -4,13 +4,13 @@ import time
 
 import click
 
-from changeover.agents.signals import OUR_MARK
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.models import Model
+from changeover.core.policy import WAIVED
 from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
-from changeover.models import Model
-from changeover.policy import WAIVED
-from changeover.switching import ask_to_switch, run_to_ask
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.supervisor.switching import ask_to_switch, run_to_ask
 
 
 @click.command(epilog="Example: changeover answer continue")

@@ -4,7 +4,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from changeover.agents.registry import AGENT_NAMES
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 
 @click.command(epilog='Example: eval "$(changeover completion bash)"')
@@ -19,7 +19,7 @@ def completion(context: click.Context, shell: str) -> None:
 
 def model_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     """Completes the last name of a list such as `claude,co`."""
-    from changeover.workspace import Workspace
+    from changeover.project.workspace import Workspace
 
     try:
         configured = [model.name for model in Workspace().models if model.enabled]

@@ -8,10 +8,10 @@ import msgspec
 
 from changeover.config.load import ignored_in_project, layers, load_config
 from changeover.config.schema import Config
-from changeover.errors import UserError, WrongCallError
+from changeover.core.errors import UserError, WrongCallError
 from changeover.notify import channels
-from changeover.storage import layout
-from changeover.storage.project import project_root
+from changeover.state import layout
+from changeover.system.worktrees import project_root
 
 _KEYS = {
     "telegram_chat_id": ("telegram", "chat_id"),
@@ -76,8 +76,8 @@ def _set_up_channels(values: dict[tuple[str, str], str]) -> None:
 
 
 def _edit() -> None:
-    from changeover.agents.chain import configured_models
     from changeover.config.edit import open_in_editor
+    from changeover.project.chain import configured_models
 
     open_in_editor()
     try:
@@ -90,7 +90,7 @@ def _edit() -> None:
 
 def _show() -> None:
     from changeover.config.show import render
-    from changeover.redaction.inert import one_line
+    from changeover.redaction.terminal_text import one_line
 
     root = project_root(os.getcwd())
     sources = ", then ".join(layers(root)) or f"nothing else: there is no {layout.config_file()}"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from changeover.errors import UserError
-from changeover.rehearsal.clis import install
-from changeover.rehearsal.demo import AGENTS, missing_agents, show_recorded_handoff, show_switch_and_return
-from changeover.storage.layout import cache_folder
+from changeover.core.errors import UserError
+from changeover.demo.clis import install
+from changeover.demo.demo import AGENTS, missing_agents, show_recorded_handoff, show_switch_and_return
+from changeover.state.layout import cache_folder
 
 
 @click.command(epilog="Example: changeover demo --fetch")

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import click
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.install.checkup import check_everything
 from changeover.install.findings import Finding
 from changeover.install.places import open_workspace
 from changeover.notify.send import send_test
-from changeover.redaction.inert import one_line, printable
+from changeover.project.workspace import Workspace
 from changeover.redaction.secrets import redact
-from changeover.storage.project import project_root
-from changeover.workspace import Workspace
+from changeover.redaction.terminal_text import one_line, printable
+from changeover.system.worktrees import project_root
 
 _COLOURS = {"ok": "green", "note": None, "warn": "yellow", "FAIL": "red"}
 _INDENT = " " * 6

@@ -4,10 +4,10 @@ import click
 
 from changeover.cli.completion import model_names
 from changeover.cli.showing import json_option, print_json
-from changeover.errors import UserError, WrongCallError
+from changeover.core.errors import UserError, WrongCallError
 from changeover.handoff.sessions import choose_session
+from changeover.project.workspace import Workspace
 from changeover.views.context import context_report
-from changeover.workspace import Workspace
 
 
 @click.command(epilog="Example: changeover gauge --from claude --json")
@@ -38,8 +38,8 @@ def gauge(
     if as_json:
         print_json(report)
         return
+    from changeover.views.console import open_console, show
     from changeover.views.drawing import draw_gauge
-    from changeover.views.ink import open_console, show
 
     console = open_console()
     show(console, draw_gauge(report, console.width))

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 import click
 from msgspec.structs import asdict, replace
 
-from changeover.agents.chain import configured_models
 from changeover.cli.starting import say
 from changeover.config.load import load_config
 from changeover.config.schema import ModelEntry, keys_in_order
-from changeover.errors import UserError
-from changeover.guarding import answers, foreseen_problems, note_answer
-from changeover.models import Model
-from changeover.storage.layout import absolute, config_file
-from changeover.storage.project import project_root
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.core.models import Model
+from changeover.project.chain import configured_models
+from changeover.project.guardrails import answers, foreseen_problems, note_answer
+from changeover.project.workspace import Workspace
+from changeover.state.layout import absolute, config_file
+from changeover.system.worktrees import project_root
 
 
 def ask_about_guardrails(
@@ -40,7 +40,7 @@ def ask_about_guardrails(
             say(f"{problems[model.name]}. It will be passed over, unless you set `guardrails: ignore` on it.")
         if gets_work:
             allowed.add(model.name)
-    return [model.replace(ignores_guardrails=True) if model.name in allowed else model for model in chain]
+    return [replace(model, ignores_guardrails=True) if model.name in allowed else model for model in chain]
 
 
 def _save(workspace: Workspace, chain: Sequence[Model], model: Model, *, gets_work: bool) -> None:

@@ -4,12 +4,13 @@ import time
 
 import click
 
-from changeover.agents.shared import kept
-from changeover.errors import UserError, WrongCallError
+from changeover.agents.engine import kept
+from changeover.core.errors import UserError, WrongCallError
+from changeover.core.tasks import Session
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.sessions import choose_session, latest_session
-from changeover.tasks import Session, new_task, task_of
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.tasks import new_task, task_of
 
 _ASKED = "the user asked for a handoff"
 

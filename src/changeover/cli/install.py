@@ -6,17 +6,17 @@ import sys
 import click
 
 from changeover.agents.registry import all_agents, hosts
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.install.apply import apply
 from changeover.install.migrate import plan_import
 from changeover.install.places import accounts, open_workspace
 from changeover.install.plan import Plan, installed_places, plan_init, plan_uninstall
 from changeover.install.purge import purge as purge_state
 from changeover.install.purge import state_paths
-from changeover.redaction.inert import printable
-from changeover.storage.layout import backups_folder
-from changeover.storage.project import project_root
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.redaction.terminal_text import printable
+from changeover.state.layout import backups_folder
+from changeover.system.worktrees import project_root
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -88,7 +88,7 @@ def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
 
 
 def _release_sessions(workspace: Workspace, plan: Plan) -> None:
-    from changeover.supervisor.tending import Tender
+    from changeover.supervisor.hosted_sessions import Tender
 
     for agent, host in hosts():
         for home in (home for owner, home in workspace.homes() if owner == agent):

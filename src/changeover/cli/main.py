@@ -8,7 +8,7 @@ import sys
 import click
 
 from changeover.agents.registry import AGENT_NAMES
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 # Each command is the function of the same name in its module, which is imported only when it is called.
 _MODULES = {
@@ -88,7 +88,7 @@ def run_command_line() -> None:
 
 def _report(error: Exception) -> None:
     from changeover.cli.sandbox import is_sandboxed, relay_line
-    from changeover.storage.faults import describe, log_fault
+    from changeover.state.faults import describe, log_fault
 
     if isinstance(error, UserError):
         _fail(describe(error), error.exit_status)
@@ -101,7 +101,7 @@ def _report(error: Exception) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from changeover.redaction.inert import one_line
+    from changeover.redaction.terminal_text import one_line
 
     click.echo(f"changeover: {one_line(message, 1000)}", err=True)
     sys.exit(status)

@@ -3,7 +3,7 @@
 import click
 
 from changeover.handoff.noting import take_note
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 
 @click.command(epilog='Example: changeover note --decision "Prices are in cents." --next "Round the VAT."')

@@ -4,7 +4,7 @@ import click
 
 from changeover.cli.showing import json_option, print_json
 from changeover.memory import index, search
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 
 @click.command(

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 import click
+from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.cli.guarding import ask_about_guardrails
@@ -18,23 +20,22 @@ from changeover.cli.starting import (
     names_still_valid,
     say,
 )
-from changeover.errors import OutOfQuotaError, UserError
+from changeover.core import wording
+from changeover.core.errors import OutOfQuotaError, UserError
+from changeover.core.models import Model
+from changeover.core.policy import Decision, decide
+from changeover.core.tasks import Task
 from changeover.handoff.bundle import Bundle
-from changeover.models import Model
-from changeover.policy import Decision, decide
-from changeover.readings import wording
-from changeover.record import Record
-from changeover.runs.run import Run
+from changeover.project.usage import refresh_limits
+from changeover.project.workspace import Workspace
+from changeover.state.run import Run
 from changeover.supervisor.opening import opening_move, situation_now
 from changeover.supervisor.real_stage import Options
 from changeover.supervisor.start import run_task
 from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock
-from changeover.tasks import Task
-from changeover.usage import refresh_limits
-from changeover.workspace import Workspace
 
 
-class Work(Record):
+class Work(Struct, frozen=True, kw_only=True):
     task: Task | None
     request: str | None = None
     """A prompt that no model has replied to."""
@@ -79,7 +80,7 @@ def continue_here(
         else:
             move = opening_move(workspace, chain)
         # Going on in the same model means a new session, except where a crash cut the old one short.
-        move = move.replace(fresh=fresh or (move.target == last and not work.killed))
+        move = replace(move, fresh=fresh or (move.target == last and not work.killed))
         options["headless"] = options.get("headless") or not has_terminal()
         if task and task.sessions and move.action == "switch":
             task = close_rival(task, _confirm, say)
@@ -115,8 +116,8 @@ def _requested_move(
 ) -> Decision:
     for model in [wanted] if wanted else chain:
         refresh_limits(workspace, model)
-    situation = situation_now(workspace, chain).replace(moment="request", force=force)
-    situation = situation.replace(wanted=wanted.name) if wanted else situation.replace(current=last)
+    situation = replace(situation_now(workspace, chain), moment="request", force=force)
+    situation = replace(situation, wanted=wanted.name) if wanted else replace(situation, current=last)
     move = decide(situation, workspace.rules, time.time())
     if move.action == "switch":
         return move

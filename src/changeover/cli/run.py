@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.cli.completion import model_names
@@ -17,12 +18,12 @@ from changeover.cli.starting import (
     say,
     split_names,
 )
-from changeover.errors import WrongCallError
-from changeover.models import Model
-from changeover.policy import Decision, next_model
-from changeover.readings import wording
+from changeover.core import wording
+from changeover.core.errors import WrongCallError
+from changeover.core.models import Model
+from changeover.core.policy import Decision, next_model
+from changeover.project.workspace import Workspace
 from changeover.supervisor.opening import opening_move, situation_now
-from changeover.workspace import Workspace
 
 _AGENT_ARGS = "changeover.agent_args"
 MAX_PROMPT_BYTES = 4 << 20
@@ -101,8 +102,8 @@ def _start(
     args: dict[str, Sequence[str]],
     options: dict[str, Any],
 ) -> int:
-    from changeover.remains import killed_runs
     from changeover.supervisor.real_stage import Options
+    from changeover.supervisor.remains import killed_runs
     from changeover.supervisor.start import run_task
 
     if killed_runs(workspace.layout):
@@ -132,10 +133,10 @@ def _prompt(given: str | None, options: dict[str, Any]) -> str | None:
 
 
 def _ask_if_near_limit(workspace: Workspace, chain: Sequence[Model]) -> Decision | None:
-    from changeover.usage import refresh_limits
+    from changeover.project.usage import refresh_limits
 
     refresh_limits(workspace, chain[0])
-    situation, now = situation_now(workspace, chain).replace(current=chain[0].name), time.time()
+    situation, now = replace(situation_now(workspace, chain), current=chain[0].name), time.time()
     first, following = situation.chain[0], next_model(situation, workspace.rules, now)
     near = first.at_or_over(workspace.rules.warn_percent, now)
     if not (near or first.refused_until):

@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
+from changeover.agents.engine.signals import RELAY_MARK, RELAYED_COMMANDS
 from changeover.agents.registry import all_agents
-from changeover.agents.signals import RELAY_MARK, RELAYED_COMMANDS
 
 
 def is_inside_agent() -> bool:

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
-from changeover.agents.chain import launchable
 from changeover.agents.registry import agent_named
 from changeover.config.load import ignored_in_project
 from changeover.config.schema import keys_in_order
-from changeover.errors import UserError, WrongCallError
-from changeover.models import Model
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError, WrongCallError
+from changeover.core.models import Model
+from changeover.project.chain import launchable
+from changeover.project.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ def has_terminal() -> bool:
 
 
 def say(line: str) -> None:
-    from changeover.redaction.inert import one_line
+    from changeover.redaction.terminal_text import one_line
 
     click.echo(f"changeover: {one_line(line, 1000)}", err=True)
 
@@ -84,7 +84,7 @@ def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
         say(f"no models are configured, so only {found[0].name} is used. For more: --chain {names}")
         return found[:1]
     from changeover.config.edit import set_values
-    from changeover.storage.layout import config_file
+    from changeover.state.layout import config_file
 
     say(f"found {', '.join(agent_named(model.agent).title for model in found)}.")
     while True:

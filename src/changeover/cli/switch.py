@@ -9,15 +9,15 @@ from changeover.agents.registry import agent_named
 from changeover.cli.completion import model_names
 from changeover.cli.resuming import Work, continue_here
 from changeover.cli.starting import launch_options, say, split_names
-from changeover.errors import UserError, WrongCallError
+from changeover.core.errors import UserError, WrongCallError
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
 from changeover.memory.walls import Walls
-from changeover.remains import is_unfinished, killed_runs, reply_since
+from changeover.project.workspace import Workspace
+from changeover.state.tasks import load_task, task_of
 from changeover.supervisor.recovery import discard, salvage, unreadable_runs
-from changeover.switching import ask_to_switch, run_to_ask
-from changeover.tasks import load_task, task_of
-from changeover.workspace import Workspace
+from changeover.supervisor.remains import is_unfinished, killed_runs, reply_since
+from changeover.supervisor.switching import ask_to_switch, run_to_ask
 
 
 @click.command(epilog="Example: changeover switch codex")

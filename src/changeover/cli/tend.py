@@ -3,8 +3,8 @@
 import click
 
 from changeover.agents.registry import hosts
-from changeover.redaction.inert import one_line
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.redaction.terminal_text import one_line
 
 _HOSTS = {agent.name: (agent, host) for agent, host in hosts()}
 
@@ -13,7 +13,7 @@ _HOSTS = {agent.name: (agent, host) for agent, host in hosts()}
 @click.argument("name", metavar="AGENT", type=click.Choice(list(_HOSTS)))
 def tend(name: str) -> None:
     """Called by an agent's automation: move its sessions to a fallback near a limit, and back."""
-    from changeover.supervisor.tending import Tender
+    from changeover.supervisor.hosted_sessions import Tender
 
     agent, host = _HOSTS[name]
     for line in Tender(Workspace(), agent, host, agent.home()).tend():

@@ -11,13 +11,13 @@ import click
 from changeover.cli.completion import model_names
 from changeover.cli.showing import json_option, print_json
 from changeover.cli.starting import say
-from changeover.errors import WrongCallError
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.readings.windows import FIVE_HOURS, Window
-from changeover.usage import read_tails, refresh_limits
+from changeover.core.errors import WrongCallError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.windows import FIVE_HOURS, Window
+from changeover.project.usage import read_tails, refresh_limits
+from changeover.project.workspace import Workspace
 from changeover.views.limits import found_models, model_report, usage_fields
-from changeover.workspace import Workspace
 
 
 def _percent(_context: click.Context, _parameter: click.Parameter, given: str | None) -> float | None:
@@ -60,8 +60,8 @@ def usage(name: str | None, refresh: bool, percent: float | None, as_json: bool)
     elif not reports:
         say("no model is enabled or installed. `changeover doctor` says what is missing.")
     else:
+        from changeover.views.console import open_console, show
         from changeover.views.drawing import draw_limits
-        from changeover.views.ink import open_console, show
 
         console = open_console()
         show(console, draw_limits(reports, now, console.width, sources=True))

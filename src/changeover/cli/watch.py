@@ -6,11 +6,11 @@ import click
 
 from changeover.cli.completion import model_names
 from changeover.cli.starting import say
-from changeover.errors import UserError
-from changeover.redaction.inert import one_line
-from changeover.storage.faults import describe
+from changeover.core.errors import UserError
+from changeover.project.workspace import Workspace
+from changeover.redaction.terminal_text import one_line
+from changeover.state.faults import describe
 from changeover.views.following import POLL_SECONDS, until_stopped
-from changeover.workspace import Workspace
 
 
 @click.command(epilog="Example: changeover watch --from codex")

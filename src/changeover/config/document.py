@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 MAX_NESTING = 20
 MAX_VALUES = 50_000

@@ -19,10 +19,11 @@ from ruamel.yaml.tokens import CommentToken
 
 from changeover.config.document import read_yaml
 from changeover.config.parse import parse_tree, read_content
-from changeover.errors import UserError
-from changeover.programs import find_program, startable
-from changeover.storage import files, layout
-from changeover.storage.locks import Lock
+from changeover.core.errors import UserError
+from changeover.state import layout
+from changeover.system import files
+from changeover.system.locks import Lock
+from changeover.system.programs import find_program, startable
 
 _HEADER = "# Changeover's settings. Every key is optional: `changeover config --show` lists them all.\n"
 _STARTER = f"""{_HEADER}

@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from changeover.config.schema import Config
-from changeover.errors import UserError
-from changeover.storage import layout
-from changeover.storage.project import project_root
+from changeover.core.errors import UserError
+from changeover.state import layout
+from changeover.system.worktrees import project_root
 
 Tree = dict[str, Any]
 

@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from changeover.config.document import quotable, read_yaml
 from changeover.config.schema import RANKED_KEYS, Config
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 
 MAX_CONFIG_BYTES = 256 << 10
 

@@ -8,7 +8,8 @@ from itertools import chain
 from changeover.agents.engine.folders import working_folder
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
-from changeover.errors import WrongCallError
+from changeover.core.errors import WrongCallError
+from changeover.core.tasks import Session, Task
 from changeover.handoff.diffs import shortened_diff
 from changeover.handoff.facts import Facts, gather_facts
 from changeover.handoff.git import read_repository
@@ -18,10 +19,9 @@ from changeover.handoff.render import Frame, render
 from changeover.handoff.sections import essential_sections, further_sections
 from changeover.handoff.withholding import withhold_denied
 from changeover.memory.walls import Walls, working_in
-from changeover.notes import notes_for
-from changeover.redaction.echoes import env_files, learn_secrets
-from changeover.tasks import Session, Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.redaction.known_secrets import env_files, learn_secrets
+from changeover.state.notes import notes_for
 
 _MEMORY_TOKENS = 1000
 
@@ -145,7 +145,7 @@ def _passages(workspace: Workspace, task: Task, walls: Walls, facts: Facts) -> l
         passages = relevant_passages(workspace, task, query, _MEMORY_TOKENS, walls)
         return [(passage.source, passage.text) for passage in passages]
     except Exception as error:  # a handoff is worth more than the memory in it
-        from changeover.storage.faults import log_fault
+        from changeover.state.faults import log_fault
 
         log_fault("handoff memory", error)
         return []

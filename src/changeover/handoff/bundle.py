@@ -4,16 +4,18 @@ import os
 import time
 from typing import Any
 
+from msgspec import Struct
+
 from changeover.agents.registry import agent_named
+from changeover.core.tasks import Session, Task
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
-from changeover.notes import notes_for
-from changeover.record import Record
-from changeover.storage import files
-from changeover.storage.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
-from changeover.storage.locks import Lock
-from changeover.tasks import Session, Task, load_task, save_task, task_of
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
+from changeover.state.notes import notes_for
+from changeover.state.tasks import load_task, save_task, task_of
+from changeover.system import files
+from changeover.system.locks import Lock
 
 KEPT_BUNDLES = 50
 PICKUP_ADVICE = (
@@ -21,7 +23,7 @@ PICKUP_ADVICE = (
 )
 
 
-class Bundle(Record):
+class Bundle(Struct, frozen=True, kw_only=True):
     prompt: str
     reason: str
     task_id: str

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from changeover.handoff.quoting import CUT, MARGIN_CHARS, head_of
 from changeover.redaction.files import redact_diff
-from changeover.redaction.inert import printable
+from changeover.redaction.terminal_text import printable
 
 _DIFF_FILES = 20
 

@@ -10,8 +10,8 @@ from changeover.handoff.cues import is_go_on
 from changeover.handoff.lessons import decisions, error_line
 from changeover.handoff.quoting import BYTES_PER_TOKEN, excerpt, line, quoted, shortened, size
 from changeover.handoff.sections import file_name
-from changeover.notes import current_entries, latest_status
-from changeover.storage import layout
+from changeover.state import layout
+from changeover.state.notes import current_entries, latest_status
 
 _SUMMARY_BYTES = 400 * BYTES_PER_TOKEN - 10
 _RECENT_ACTIONS = 20

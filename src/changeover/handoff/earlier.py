@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from changeover import events
-from changeover.agents.launching import REQUEST_HEADING
+from changeover.agents.engine.launching import REQUEST_HEADING
+from changeover.core import events
 from changeover.handoff import outline
 from changeover.handoff.turns import Failure, Turn
 

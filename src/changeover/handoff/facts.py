@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from changeover import events
+from changeover.core import events
 from changeover.handoff.cues import is_go_on
 from changeover.handoff.turns import Failure, Turn, record_edit
 

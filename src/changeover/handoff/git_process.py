@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from msgspec import Struct
 
-from changeover.programs import trusted_program
+from changeover.system.programs import trusted_program
 
 OUTPUT_LIMIT_BYTES = 2 << 20
 _PATIENCE_SECONDS = 5

@@ -6,13 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
-from changeover.errors import UserError
+from changeover.core.errors import UserError
+from changeover.core.tasks import Leg, Session, Task
 from changeover.handoff import outline
 from changeover.handoff.earlier import Unpacked, recovered_turns, unpack
 from changeover.handoff.quoting import line, redacted
 from changeover.handoff.turns import Fold, Turn
-from changeover.storage.jsonl import first_records
-from changeover.tasks import Leg, Session, Task
+from changeover.system.jsonl import first_records
 
 # Some agents write whole seconds.
 _CLOCK_SLACK_SECONDS = 2

@@ -2,14 +2,14 @@
 
 import time
 
-from changeover.errors import WrongCallError
-from changeover.notes import Note, add_note
-from changeover.workspace import Workspace
+from changeover.core.errors import WrongCallError
+from changeover.project.workspace import Workspace
+from changeover.state.notes import Note, add_note
 
 
 def take_note(workspace: Workspace, *, remember: bool = False, **fields: str | None) -> None:
     """`fields` are the texts of a `Note`. `remember` also appends them to the project's memory."""
-    from changeover.runs.run import enclosing_run
+    from changeover.state.run import enclosing_run
 
     given = {name: text.strip() for name, text in fields.items() if text and text.strip()}
     if not given:

@@ -2,8 +2,8 @@
 
 import re
 
-from changeover.redaction.inert import printable
 from changeover.redaction.secrets import redact
+from changeover.redaction.terminal_text import printable
 
 BYTES_PER_TOKEN = 3
 CUT = "[…]"

@@ -1,12 +1,12 @@
 """The user's own words, to show a model again once it has compacted them away."""
 
-from changeover.agents.signals import OUR_MARK
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.tasks import Task
 from changeover.handoff.facts import gather_facts
 from changeover.handoff.history import read_history
 from changeover.handoff.quoting import BYTES_PER_TOKEN, size
 from changeover.handoff.words import everything_said, fit_words
-from changeover.tasks import Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 _ROOM = 2000 * BYTES_PER_TOKEN
 _OPENING = (

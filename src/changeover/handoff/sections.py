@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from changeover.events import Todo
+from changeover.core.events import Todo
 from changeover.handoff import outline
 from changeover.handoff.abridging import abridged_output, abridged_prose
 from changeover.handoff.budget import Block, Section
@@ -13,7 +13,7 @@ from changeover.handoff.git import Repository
 from changeover.handoff.lessons import dead_ends, decisions
 from changeover.handoff.quoting import excerpt, line, redacted, shortened
 from changeover.handoff.turns import DETAIL_CHARS, OUTPUT_CHARS
-from changeover.notes import Note, current_entries
+from changeover.state.notes import Note, current_entries
 
 _OTHER_FILES = 200
 _SHORTEST_FILE_LINE = 10

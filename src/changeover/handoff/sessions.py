@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from changeover.agents.registry import Agent, all_agents
-from changeover.errors import UserError
-from changeover.storage.layout import absolute
-from changeover.tasks import Session
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.core.tasks import Session
+from changeover.project.workspace import Workspace
+from changeover.state.layout import absolute
 
 
 def choose_session(

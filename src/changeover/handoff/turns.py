@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from changeover import events
-from changeover.agents.signals import OUR_MARK
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core import events
+from changeover.core.tasks import Session
 from changeover.handoff.cues import ALL_STEMS, QUICK_STEMS, is_decision
 from changeover.handoff.quoting import raw_ends
 from changeover.redaction.sources import may_disclose
-from changeover.tasks import Session
 
 DETAIL_CHARS = 2000
 """The most that is shown of a command, its output, or a remark on it."""

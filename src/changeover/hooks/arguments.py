@@ -18,7 +18,7 @@ def note_arguments(call: Call) -> None:
             if call.agent.executables[0] in names:
                 args = argv[names.index(call.agent.executables[0]) + 1 :]
                 if any(word.startswith("-") for word in args):
-                    from changeover.guarding import note_session
+                    from changeover.project.guardrails import note_session
 
                     note_session(call.settings.layout, call.session, args, process.cwd())
                 return

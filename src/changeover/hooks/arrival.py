@@ -1,11 +1,11 @@
 """The first prompt of a leg that we launched."""
 
-from changeover.agents.signals import Answer
-from changeover.redaction.inert import one_line
+from changeover.agents.engine.signals import Answer
 from changeover.redaction.secrets import redact
-from changeover.runs.run import Run
-from changeover.storage.files import read_text
-from changeover.tasks import load_task
+from changeover.redaction.terminal_text import one_line
+from changeover.state.run import Run
+from changeover.state.tasks import load_task
+from changeover.system.files import read_text
 
 _SHOWN_CHARS = 300
 

@@ -4,18 +4,12 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 
-from changeover.agents.registry import AGENT_NAMES, agent_named
-from changeover.errors import UserError
-from changeover.settings import are_hooks_disabled
-from changeover.storage.fastjson import parse_object, serialize
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from changeover.agents.registry import Agent
-    from changeover.storage.fastjson import Json
+from changeover.agents.registry import AGENT_NAMES, Agent, agent_named
+from changeover.core.errors import UserError
+from changeover.state.settings import are_hooks_disabled
+from changeover.system.fastjson import Json, parse_object, serialize
 
 # Far above a tool result or a pasted prompt, which agents cap at a few megabytes.
 MAX_PAYLOAD_BYTES = 64 << 20
@@ -54,7 +48,7 @@ def _print_safely(where: str, produce: Callable[[], str | None]) -> None:
     except (BrokenPipeError, KeyboardInterrupt):
         return  # the agent has stopped listening
     except Exception as error:
-        from changeover.storage.faults import log_fault
+        from changeover.state.faults import log_fault
 
         log_fault(where, error)
 
@@ -92,7 +86,7 @@ def _answer_hook(agent: Agent, payload: Json, *, per_launch: bool) -> str | None
 def _users_status_line(command: str, payload: bytes) -> str:
     import subprocess
 
-    from changeover.agents.shared.commands import through_shell, unpacked
+    from changeover.agents.engine.commands import through_shell, unpacked
 
     argv = through_shell(unpacked(command))
     done = subprocess.run(argv, input=payload, stdout=subprocess.PIPE, timeout=30, check=False)

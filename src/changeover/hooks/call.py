@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
+from changeover.agents.registry import Agent
+from changeover.core.limits import Reading
+from changeover.core.policy import Moment, Situation
+from changeover.core.tasks import Session
 from changeover.hooks.snapshot import load_settings
-from changeover.policy import Situation
-from changeover.readings.memo import load_memo, update_memo
-from changeover.runs.run import enclosing_run
-from changeover.storage.project import project_root
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from changeover.agents.registry import Agent
-    from changeover.policy import Moment
-    from changeover.readings.limits import Reading
-    from changeover.runs.run import Run
-    from changeover.tasks import Session
-    from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.memo import load_memo, update_memo
+from changeover.state.run import Run, enclosing_run
+from changeover.system.worktrees import project_root
 
 
 class Call:
@@ -55,6 +49,6 @@ class Call:
 
     def workspace(self) -> Workspace:
         """For rare events only: it imports the rest."""
-        from changeover.workspace import Workspace
+        from changeover.project.workspace import Workspace
 
         return Workspace(self.settings.layout.root)

@@ -5,21 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from changeover.agents.signals import OUR_MARK, RELAY_MARK, Answer
-from changeover.hooks.call import Call
-from changeover.policy import decide
-from changeover.readings import wording
-from changeover.readings.gauge import reaches
-from changeover.readings.memo import note_subagent
-from changeover.runs.situation import with_session
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.registry import Agent
-    from changeover.agents.signals import HookEvent, Observation
-    from changeover.policy import Moment
-    from changeover.readings.gauge import Gauge
-    from changeover.readings.limits import Refusal
+from changeover.agents.engine.signals import OUR_MARK, RELAY_MARK, Answer, HookEvent, Observation
+from changeover.agents.registry import Agent
+from changeover.core import wording
+from changeover.core.gauge import Gauge, reaches
+from changeover.core.limits import Refusal
+from changeover.core.policy import Moment, decide
+from changeover.hooks.call import Call
+from changeover.state.memo import note_subagent
+from changeover.state.situation import with_session
 
 # Claude Code cuts a hook's context beyond 10,000 characters.
 _CONTEXT_CHARS = 9500
@@ -61,7 +57,7 @@ def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer |
     kept = {} if event.kind == "compacted" else {k: text for k, text in unheard.items() if k != event.kind}
     if answer.context or event.kind == "compacted":
         call.remember(unheard=kept | ({event.kind: answer.context} if answer.context else {}))
-    return answer.replace(context=None)
+    return replace(answer, context=None)
 
 
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
@@ -75,7 +71,7 @@ def _session_start(call: Call, event: HookEvent) -> Answer | None:
 
 def _compacted(call: Call, event: HookEvent) -> Answer | None:
     from changeover.handoff.reminder import users_words
-    from changeover.tasks import task_of
+    from changeover.state.tasks import task_of
 
     call.remember(told_band=None)
     words = users_words(call.workspace(), task_of(call.settings.layout, call.session, call.now))
@@ -138,14 +134,14 @@ def _observe(call: Call, refusal: Refusal | None = None) -> Observation:
     """`refusal` stands in for one that the transcript lacks."""
     seen = call.agent.live.observe(call.session)
     if refusal and seen.reading.refusal is None:
-        seen = seen.replace(reading=seen.reading.replace(refusal=refusal))
+        seen = replace(seen, reading=replace(seen.reading, refusal=refusal))
     call.record(seen.reading)
     return seen
 
 
 def _has_ended(call: Call, subagent: str) -> bool:
     """One that fails runs no hook. If it is named by its transcript, that tells."""
-    session = call.session.replace(path=subagent)
+    session = replace(call.session, path=subagent)
     return os.path.isabs(subagent) and call.agent.live.observe(session).idle is True
 
 
@@ -161,7 +157,7 @@ def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = 
     situation = call.situation(moment)
     if call.run:
         situation = with_session(situation, call.run, call.memo, band.name if band else None)
-        situation = situation.replace(can_hold=event.portable and not call.run.headless)
+        situation = replace(situation, can_hold=event.portable and not call.run.headless)
     decision = decide(situation, call.settings.rules, call.now)
     if decision.cause is None:
         return None

@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
+from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
 from changeover.agents.registry import Agent
-from changeover.agents.signals import OUR_MARK, Answer, HookEvent
+from changeover.core.tasks import Session
 from changeover.guardrails.rules import Guardrails
-from changeover.storage.fastjson import serialize
-from changeover.tasks import Session
+from changeover.system.fastjson import serialize
 
 
 def verdict(agent: Agent, rules_file: str, read_payload: Callable[[], dict[str, Any]]) -> str | None:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import time
 
-from changeover.agents.signals import OUR_MARK, Answer
-from changeover.policy import WARNED
-from changeover.readings import wording
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import HookEvent
-    from changeover.hooks.call import Call
-    from changeover.policy import Decision, Situation
+from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
+from changeover.core import wording
+from changeover.core.policy import WARNED, Decision, Situation
+from changeover.hooks.call import Call
 
 _STOP_SECONDS = 3
 _CLOSING_NOTES = (
@@ -40,9 +37,9 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
     if decision.cause != "threshold":
         return answer
     if event.kind == "after_tool" and _is_first(call, situation, decision, f"notes:{call.session.id}"):
-        answer = answer.replace(context=f"{OUR_MARK} {decision.reason}. {_CLOSING_NOTES}")
+        answer = replace(answer, context=f"{OUR_MARK} {decision.reason}. {_CLOSING_NOTES}")
     if call.run is None and _is_first(call, situation, decision, f"handoff:{call.session.id}"):
-        answer = answer.replace(message=_write_handoff(call, decision))
+        answer = replace(answer, message=_write_handoff(call, decision))
     return answer
 
 
@@ -63,7 +60,7 @@ def _warning(call: Call, situation: Situation, decision: Decision) -> str | None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
-    from changeover.runs.requests import Request, ask
+    from changeover.state.requests import Request, ask
 
     assert call.run
     verdict = ask(call.run, Request(moment=situation.moment, prompt=event.prompt))
@@ -107,7 +104,7 @@ def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
 
     current = next(model for model in situation.chain if model.name == call.model.name)
     reason = f"{current.name} hit its usage limit"
-    decision = decision.replace(action="warn", reason=reason, until=current.refused_until)
+    decision = replace(decision, action="warn", reason=reason, until=current.refused_until)
     message = _write_handoff(call, decision)
     if call.settings.ledger.mark_refusals(call.model.account):
         notify(call.workspace(), Notice.about("error", decision, current.name))

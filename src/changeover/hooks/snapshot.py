@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 
-from changeover.models import Model
-from changeover.settings import Settings
-from changeover.storage import layout
-from changeover.storage.files import load_document, read_bytes, save_document, stamp
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.registry import Agent
-    from changeover.storage.fastjson import Json
+from changeover.agents.registry import Agent
+from changeover.core.models import Model
+from changeover.state import layout
+from changeover.state.settings import Settings
+from changeover.system.fastjson import Json
+from changeover.system.files import load_document, read_bytes, save_document, stamp
+from changeover.system.stored import stored_value
 
 # A newly installed agent, or a change to another agent's account, is noticed within this long.
 _MAX_AGE_SECONDS = 3600
@@ -26,7 +24,7 @@ def load_settings(agent: Agent, root: str, now: float) -> tuple[Settings, Model]
     def if_current(fields: Json) -> tuple[Settings, Model] | None:
         if fields["fingerprint"] != _fingerprint(fields["sources"], root, now):
             return None
-        return Settings.from_json(fields["settings"]), Model.from_json(fields["model"])
+        return stored_value(fields["settings"], Settings), stored_value(fields["model"], Model)
 
     return load_document(path, if_current) or _take_snapshot(path, agent, root, now)
 
@@ -36,9 +34,9 @@ def _take_snapshot(path: str, agent: Agent, root: str, now: float) -> tuple[Sett
 
     import msgspec
 
-    from changeover.agents.accounts import usual_account
-    from changeover.agents.chain import usual_model
-    from changeover.workspace import Workspace
+    from changeover.agents.engine.accounts import usual_account
+    from changeover.project.chain import usual_model
+    from changeover.project.workspace import Workspace
 
     # The fingerprint is taken first, so that a change while the rest is read makes the snapshot stale.
     sources = msgspec.to_builtins(usual_account(agent, {}, root).payer.sources)

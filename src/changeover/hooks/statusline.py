@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 
-from changeover.errors import UserError
-from changeover.hooks.call import Call
-from changeover.policy import decide, next_model
-from changeover.readings import wording
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.registry import Agent
-    from changeover.agents.signals import Observation
-    from changeover.policy import Rules, Situation
-    from changeover.readings.gauge import Band, Gauge
-    from changeover.readings.windows import Window
-    from changeover.storage.fastjson import Json
+from changeover.agents.engine.signals import Observation
+from changeover.agents.registry import Agent
+from changeover.core import wording
+from changeover.core.errors import UserError
+from changeover.core.gauge import Band, Gauge
+from changeover.core.policy import Rules, Situation, decide, next_model
+from changeover.core.windows import Window
+from changeover.hooks.call import Call
+from changeover.system.fastjson import Json
 
 _RED, _YELLOW, _RESET = "\x1b[31m", "\x1b[33m", "\x1b[0m"
 _FULL_DETAIL = 4
@@ -36,7 +34,7 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
     gauge = event.observation.gauge
     try:
         if event.is_sole_gauge:
-            gauge = gauge.replace(floor=call.memo.stated[1] or gauge.floor)
+            gauge = replace(gauge, floor=call.memo.stated[1] or gauge.floor)
             call.remember(stated=[gauge.fill, gauge.floor])
         _record(call, event.observation)
     except OSError as error:  # the gauge is still worth showing
@@ -100,12 +98,12 @@ def _colour(window: Window, rules: Rules) -> str:
 def _record(call: Call, seen: Observation) -> None:
     reading = seen.reading
     figures = [[window.used_percent, window.resets_at] for window in reading.windows]
-    call.record(reading.replace(windows=()) if figures == call.memo.status_windows else reading)
+    call.record(replace(reading, windows=()) if figures == call.memo.status_windows else reading)
     call.remember(status_windows=figures, compacts_at=seen.gauge.compacts_at)
 
 
 def _log(agent: Agent, error: Exception) -> None:
-    from changeover.storage.faults import log_fault
+    from changeover.state.faults import log_fault
 
     log_fault(f"statusline {agent.name}", error)
 

@@ -5,12 +5,13 @@ import stat
 import sys
 from contextlib import suppress
 
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.install.document import read_settings
 from changeover.install.plan import Change, Plan
 from changeover.install.receipts import back_up, drop_receipt, save_receipt
-from changeover.storage import files, layout
-from changeover.storage.locks import Lock
+from changeover.state import layout
+from changeover.system import files
+from changeover.system.locks import Lock
 
 
 def apply(plan: Plan) -> None:

@@ -4,14 +4,14 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from changeover.agents.setup import Hooks, Job, StatusLine, Trust
-from changeover.agents.shared.commands import (
+from changeover.agents.engine.commands import (
     hook_command,
     is_own_command,
     status_line_command,
     wrapped_status_line,
 )
-from changeover.errors import UserError
+from changeover.agents.engine.setup import Hooks, Job, StatusLine, Trust
+from changeover.core.errors import UserError
 from changeover.install import entries
 from changeover.install.draft import Draft
 from changeover.install.findings import Finding

@@ -10,25 +10,25 @@ import tempfile
 import time
 from collections.abc import Iterator
 
-from changeover.agents.chain import find_executable
 from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
-from changeover.errors import UserError
-from changeover.guarding import answers, foreseen_problems
+from changeover.core.errors import UserError
+from changeover.core.models import Model
 from changeover.install.check_hooks import check_place
 from changeover.install.draft import Draft
 from changeover.install.findings import Finding
 from changeover.install.places import Place, accounts, executable_of
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
-from changeover.models import Model
 from changeover.notify.send import problems as notification_problems
-from changeover.programs import startable
-from changeover.settings import are_hooks_disabled
-from changeover.storage import layout
-from changeover.storage.faults import describe, faults_since
-from changeover.workspace import Workspace
+from changeover.project.chain import find_executable
+from changeover.project.guardrails import answers, foreseen_problems
+from changeover.project.workspace import Workspace
+from changeover.state import layout
+from changeover.state.faults import describe, faults_since
+from changeover.state.settings import are_hooks_disabled
+from changeover.system.programs import startable
 
 _RECENT_SECONDS = 24 * 3600
 _MAX_FAULTS_SHOWN = 5

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from changeover.agents.setup import Json, Keys, SettingsFile
-from changeover.errors import UserError
+from changeover.agents.engine.setup import Json, Keys, SettingsFile
+from changeover.core.errors import UserError
 from changeover.install import json_splice, toml_splice
 
 MAX_SETTINGS_BYTES = 2 << 20

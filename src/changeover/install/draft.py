@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from changeover.agents.setup import Edit, Hooks, OwnFile, SettingsFile, StatusLine, Trust, Value
-from changeover.errors import UserError
+from changeover.agents.engine.setup import Edit, Hooks, OwnFile, SettingsFile, StatusLine, Trust, Value
+from changeover.core.errors import UserError
 from changeover.install import entries
 from changeover.install.document import Document, read_settings
 from changeover.install.git_exclude import exclude_file, with_excluded

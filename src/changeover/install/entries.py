@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from changeover.agents.setup import Hooks, Json, Keys, StatusLine, Trust
-from changeover.agents.shared.commands import is_own_command, status_line_command, wrapped_status_line
+from changeover.agents.engine.commands import is_own_command, status_line_command, wrapped_status_line
+from changeover.agents.engine.setup import Hooks, Json, Keys, StatusLine, Trust
 from changeover.install.document import Document
 
 _USERS_COMMAND = "<your own command>"

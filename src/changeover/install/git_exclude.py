@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from changeover.install.places import Place
-from changeover.programs import find_program
-from changeover.storage.layout import unique_name
+from changeover.state.layout import unique_name
+from changeover.system.programs import find_program
 
 
 def exclude_file(root: str) -> str | None:

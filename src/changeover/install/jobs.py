@@ -5,12 +5,12 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from changeover.agents.setup import Job
-from changeover.errors import UserError
+from changeover.agents.engine.setup import Job
+from changeover.core.errors import UserError
 from changeover.install.places import Place, executable_of
-from changeover.programs import startable
-from changeover.redaction.inert import one_line
 from changeover.redaction.secrets import redact
+from changeover.redaction.terminal_text import one_line
+from changeover.system.programs import startable
 
 _TIMEOUT_SECONDS = 120
 

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 from ruamel.yaml import YAML
 
-from changeover.agents.chain import configured_models
+from changeover.agents.engine.setup import SettingsFile
 from changeover.agents.registry import AGENT_NAMES
-from changeover.agents.setup import SettingsFile
 from changeover.config.parse import parse_tree
 from changeover.config.schema import Config, keys_in_order
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.install.document import Document, read_settings
 from changeover.install.plan import Change, Plan
-from changeover.storage.layout import absolute, config_file
+from changeover.project.chain import configured_models
+from changeover.state.layout import absolute, config_file
 
 # agent-baton 0.3.1's keys and ours. Of two with one target, the later wins.
 _BATON_KEYS = {

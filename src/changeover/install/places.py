@@ -3,13 +3,13 @@
 import os
 from typing import NamedTuple
 
-from changeover.agents.chain import find_agent, find_executable
+from changeover.agents.engine.setup import Edit, Hooks, Job, OwnFile
 from changeover.agents.registry import Agent, agent_named, all_agents
-from changeover.agents.setup import Edit, Hooks, Job, OwnFile
-from changeover.errors import UserError
-from changeover.storage.faults import describe
-from changeover.storage.layout import absolute
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.project.chain import find_agent, find_executable
+from changeover.project.workspace import Workspace
+from changeover.state.faults import describe
+from changeover.state.layout import absolute
 
 
 class Place(NamedTuple):

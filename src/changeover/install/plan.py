@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from changeover.agents.engine.setup import Job
 from changeover.agents.registry import AGENT_NAMES
-from changeover.agents.setup import Job
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.install.document import MAX_SETTINGS_BYTES
 from changeover.install.draft import Draft, mentions_us
 from changeover.install.jobs import Call, calls_for

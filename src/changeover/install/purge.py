@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from changeover.config.load import load_config
-from changeover.errors import UserError
-from changeover.storage import files, layout
-from changeover.storage.layout import Layout, RunLayout, is_unique_name
-from changeover.storage.project import project_root
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.project.workspace import Workspace
+from changeover.state import layout
+from changeover.state.layout import Layout, RunLayout, is_unique_name
+from changeover.system import files
+from changeover.system.worktrees import project_root
 
 
 def state_paths(workspace: Workspace | None) -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from changeover.install.places import Place
-from changeover.storage import files
-from changeover.storage.layout import backups_folder, is_unique_name, receipts_folder, unique_name
+from changeover.state.layout import backups_folder, is_unique_name, receipts_folder, unique_name
+from changeover.system import files
 
 
 class Receipt(msgspec.Struct, frozen=True):

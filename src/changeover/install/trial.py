@@ -5,11 +5,11 @@ import os
 import subprocess
 import tempfile
 
-from changeover.agents.shared.commands import through_shell
+from changeover.agents.engine.commands import through_shell
 from changeover.install.places import Place
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import last_records
-from changeover.storage.layout import fault_log_file
+from changeover.state.layout import fault_log_file
+from changeover.system.fastjson import parse_object
+from changeover.system.jsonl import last_records
 
 _TIMEOUT_SECONDS = 20
 

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
-from changeover.agents.signals import OUR_MARK
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.registry import Agent
+from changeover.core.tasks import Task
 from changeover.memory.finding import find_files, is_loaded, loaded_files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from changeover.agents.registry import Agent
-    from changeover.tasks import Task
 
 # Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
 _MAX_BYTES = 9000
@@ -43,9 +39,9 @@ def briefing(
 
 def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict[str, str]:
     # Imported here, so that a session start with no memory to send loads neither the config nor any rules.
-    from changeover.errors import UserError
+    from changeover.core.errors import UserError
     from changeover.memory.walls import Walls
-    from changeover.workspace import Workspace
+    from changeover.project.workspace import Workspace
 
     try:
         walls = Walls(Workspace(root), task, os.getcwd())

@@ -7,8 +7,8 @@ import os
 import sqlite3
 from contextlib import closing
 
-from changeover.errors import UserError
-from changeover.storage import files
+from changeover.core.errors import UserError
+from changeover.system import files
 
 # Append only. An index's `user_version` is the number of these that it has had.
 MIGRATIONS = (

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 
-from changeover.errors import UserError, WrongCallError
+from changeover.core.errors import UserError, WrongCallError
 from changeover.memory.finding import MAX_FILE_BYTES, find_files, may_follow
-from changeover.redaction.inert import printable
+from changeover.project.workspace import Workspace
 from changeover.redaction.secrets import redact
-from changeover.storage.files import read_bytes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.workspace import Workspace
+from changeover.redaction.terminal_text import printable
+from changeover.system.files import read_bytes
 
 MEMORY_FILE = "MEMORY.md"
 

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent
 
 MAX_FILE_BYTES = 1 << 20
 _MAX_IMPORT_HOPS = 4

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from typing import TypeVar
 
-from changeover.errors import WrongCallError
+from changeover.core.errors import WrongCallError
+from changeover.core.tasks import Session
 from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory
 from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
 from changeover.memory.store import Source, store
 from changeover.memory.walls import Walls
-from changeover.storage import files
-from changeover.storage.layout import Layout
-from changeover.storage.locks import Lock, LockBusyError
-from changeover.tasks import Session
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.state.layout import Layout
+from changeover.system import files
+from changeover.system.locks import Lock, LockBusyError
 
 Result = TypeVar("Result")
 Work = Callable[[sqlite3.Connection], Result]

@@ -3,14 +3,14 @@
 from contextlib import closing
 from itertools import islice
 
+from changeover.core.tasks import Task
 from changeover.memory.database import ERRORS, MIGRATIONS, open_for_reading, open_in_memory, version
 from changeover.memory.ranking import Hit, best_matches, hits_for
 from changeover.memory.sources import file_sources, oldest_kept
 from changeover.memory.store import store
 from changeover.memory.terms import terms_of
 from changeover.memory.walls import Walls
-from changeover.tasks import Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 _FROM_FILES = 8
 _FROM_SESSIONS = 4

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from changeover.memory.terms import unspaced
-from changeover.redaction.inert import one_line
+from changeover.redaction.terminal_text import one_line
 
 # BM25 scores every match, so only the terms that fit in this many matches are scored.
 _SCORED_MATCHES = 3000

@@ -5,10 +5,10 @@ from itertools import chain, zip_longest
 
 from msgspec import Struct
 
+from changeover.core.tasks import Task
 from changeover.memory.finding import find_files
 from changeover.memory.walls import Walls
-from changeover.tasks import Task
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 _LABEL_BYTES = 20
 

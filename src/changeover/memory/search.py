@@ -14,8 +14,8 @@ from changeover.memory.passages import command_in
 from changeover.memory.ranking import Hit, best_matches, hits_for
 from changeover.memory.terms import terms_of, unspaced
 from changeover.memory.walls import Walls
-from changeover.redaction.inert import one_line
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
+from changeover.redaction.terminal_text import one_line
 
 if TYPE_CHECKING:
     from changeover.memory.semantic import Embedder

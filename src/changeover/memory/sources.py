@@ -5,22 +5,23 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from changeover import events
 from changeover.agents.engine.sessions import Wanted
+from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
-from changeover.agents.signals import OUR_MARK
-from changeover.errors import UserError
+from changeover.core import events
+from changeover.core.errors import UserError
+from changeover.core.tasks import Session, Task
+from changeover.core.windows import DAY
 from changeover.memory.files import clean, read_memory_file
 from changeover.memory.finding import find_files
 from changeover.memory.passages import Entry, command_text, markdown_entries
 from changeover.memory.store import Source
 from changeover.memory.walls import Walls
-from changeover.readings.windows import DAY
-from changeover.redaction.echoes import env_files, learn_secrets
+from changeover.project.workspace import Workspace
+from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.redaction.sources import may_disclose
-from changeover.storage.jsonl import last_records
-from changeover.tasks import Session, Task, all_tasks
-from changeover.workspace import Workspace
+from changeover.state.tasks import all_tasks
+from changeover.system.jsonl import last_records
 
 FILE_KEY = "file:"
 _DISCLOSURES = 300

@@ -5,13 +5,14 @@ import os
 import re
 from functools import cache
 
-from changeover.guarding import guardrails_of
+from changeover.core.tasks import Task
 from changeover.guardrails.patterns import split_at_wildcard
 from changeover.guardrails.rules import Action, Guardrails
-from changeover.runs.run import enclosing_run
-from changeover.storage.project import project_root
-from changeover.tasks import Task, load_task
-from changeover.workspace import Workspace
+from changeover.project.guardrails import guardrails_of
+from changeover.project.workspace import Workspace
+from changeover.state.run import enclosing_run
+from changeover.state.tasks import load_task
+from changeover.system.worktrees import project_root
 
 
 class Walls:

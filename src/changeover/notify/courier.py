@@ -7,10 +7,10 @@ from threading import Thread
 import msgspec
 
 from changeover.config.schema import Notifications
-from changeover.errors import UserError
+from changeover.core.errors import UserError
 from changeover.notify import channels, desktop, services
 from changeover.notify.posting import post
-from changeover.storage.faults import log_fault
+from changeover.state.faults import log_fault
 
 LIFETIME_SECONDS = 120
 

@@ -5,8 +5,8 @@ import os
 import subprocess
 import sys
 
-from changeover.errors import UserError
-from changeover.programs import in_powershell
+from changeover.core.errors import UserError
+from changeover.system.programs import in_powershell
 
 _TITLE = "Changeover"
 _TEXT_VARIABLE = "CHANGEOVER_NOTICE"

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from changeover.core import wording
 from changeover.notify.notice import Notice
-from changeover.readings import wording
-from changeover.redaction.inert import one_line
 from changeover.redaction.secrets import REDACTED, redact
+from changeover.redaction.terminal_text import one_line
 
 # With these, a message fits every service even if each character needs its longest escape.
 _MAX_NAME_CHARS = 60

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from changeover.policy import Decision
+from changeover.core.policy import Decision
 
 Kind = Literal["switch", "return", "error", "threshold_warning"]
 

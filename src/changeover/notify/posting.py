@@ -9,8 +9,8 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import msgspec
 
-from changeover.errors import UserError
-from changeover.storage.fastjson import parse_object
+from changeover.core.errors import UserError
+from changeover.system.fastjson import parse_object
 
 _TIMEOUT_SECONDS = 10
 # Before each retry, unless the service names its own wait. None takes more than one message a second.

@@ -9,7 +9,7 @@ import msgspec
 from changeover.config.schema import Config
 from changeover.notify import channels
 from changeover.notify.notice import Notice
-from changeover.workspace import Workspace
+from changeover.project.workspace import Workspace
 
 _TEST_PATIENCE_SECONDS = 15
 
@@ -24,7 +24,7 @@ def notify(workspace: Workspace, notice: Notice) -> None:
             text = compose(notice, os.path.basename(workspace.root), time.time(), channels.secrets(settings))
             _start_courier(msgspec.json.encode((settings, text)))
     except Exception as error:
-        from changeover.storage.faults import log_fault
+        from changeover.state.faults import log_fault
 
         log_fault("notify", error)
 
@@ -46,7 +46,7 @@ def problems(config: Config) -> list[str]:
 def _start_courier(parcel: bytes) -> None:
     import threading
 
-    from changeover.programs import start_detached
+    from changeover.system.programs import start_detached
 
     courier = start_detached(
         [sys.executable, "-P", "-m", "changeover.notify.courier"],

@@ -4,17 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from changeover.redaction import (
-    assignments,
-    calls,
-    inert,
-    private_keys,
-    prose,
-    public,
-    tables,
-    tokens,
-    unnamed,
-)
+from changeover.redaction import assignments, calls, private_keys, prose, public, tables, tokens, unnamed
+from changeover.redaction import terminal_text as inert
 from changeover.redaction.patterns import GUESSING_JUDGES, PAIRS, RULES, triggers_in
 from changeover.redaction.values import Span
 

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 
-from changeover.agents.launching import Invocation, Launch
+from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.engine.prompts import erase_prompt
+from changeover.agents.engine.signals import Observation
 from changeover.agents.registry import agent_named
-from changeover.agents.shared.prompts import erase_prompt
-from changeover.agents.signals import Observation
-from changeover.readings.limits import Reading
-from changeover.storage.faults import log_fault
-from changeover.tasks import Session
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.state.faults import log_fault
 
 
 class Arrival:

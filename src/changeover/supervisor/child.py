@@ -11,23 +11,24 @@ import time
 from typing import IO
 
 import psutil
+from msgspec.structs import replace
 
 from changeover.agents.engine.failures import with_own_wordings
-from changeover.agents.launching import Invocation, Launch, Output, remove_outside_file
+from changeover.agents.engine.launching import Invocation, Launch, Output, remove_outside_file
+from changeover.agents.engine.signals import Failure, Observation
 from changeover.agents.registry import agent_named
-from changeover.agents.shared.processes import SESSION_VARIABLE, family_of, session_of
-from changeover.agents.signals import Failure, Observation
-from changeover.programs import startable
-from changeover.readings.limits import Reading
-from changeover.redaction.inert import printable
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
 from changeover.redaction.secrets import redact
-from changeover.runs.run import Run
-from changeover.storage.files import stamp
+from changeover.redaction.terminal_text import printable
+from changeover.state.run import Run
 from changeover.supervisor.arrival import Arrival
 from changeover.supervisor.ending import end_agent, end_orphans, ended_among, jobs_of
 from changeover.supervisor.plain_output import PlainOutput
-from changeover.supervisor.terminal import Terminal
-from changeover.tasks import Session
+from changeover.system.files import stamp
+from changeover.system.processes import SESSION_VARIABLE, family_of, session_of
+from changeover.system.programs import startable
+from changeover.system.terminal import Terminal
 
 _SEARCH_EVERY_SECONDS = 1.0
 _EARLIER_SESSIONS_NOTED = 50
@@ -127,7 +128,7 @@ class AgentProcess:
             if self._process.returncode and not self._printed_refusal:
                 error = self.error or self._last_errors.decode("utf-8", "replace")
                 failure = Failure(kind="other", at=time.time(), message=error)
-                printed = self._with_own_wordings(printed.replace(failure=failure))
+                printed = self._with_own_wordings(replace(printed, failure=failure))
             if printed.reading.refusal:
                 seen.append(printed)
         return seen

@@ -12,8 +12,11 @@ from itertools import pairwise
 
 import psutil
 
-from changeover.agents.shared.commands import is_own_command
-from changeover.agents.shared.processes import (
+from changeover.agents.engine.commands import is_own_command
+from changeover.redaction.secrets import redact
+from changeover.redaction.terminal_text import one_line
+from changeover.state.run import RUN_VARIABLE
+from changeover.system.processes import (
     SESSION_VARIABLE,
     end_processes,
     environment_of,
@@ -23,9 +26,6 @@ from changeover.agents.shared.processes import (
     session_of,
     wait_for_end,
 )
-from changeover.redaction.inert import one_line
-from changeover.redaction.secrets import redact
-from changeover.runs.run import RUN_VARIABLE
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
 _SCRIPT_OPTIONS = ("-c", "-lc", "-command", "/c")

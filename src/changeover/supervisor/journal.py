@@ -4,14 +4,17 @@ import contextlib
 import shutil
 from typing import Any
 
-from changeover.errors import UserError
-from changeover.policy import Decision
+from msgspec.structs import replace
+
+from changeover.core.errors import UserError
+from changeover.core.policy import Decision
+from changeover.core.tasks import Leg, Session, Task
 from changeover.redaction.secrets import redact
-from changeover.runs.requests import Request, settle
-from changeover.runs.run import Run
-from changeover.storage import files
+from changeover.state.requests import Request, settle
+from changeover.state.run import Run
+from changeover.state.tasks import new_task, save_task, task_of
 from changeover.supervisor.stage import Briefing
-from changeover.tasks import Leg, Session, Task, new_task, save_task, task_of
+from changeover.system import files
 
 
 class Journal:
@@ -26,7 +29,7 @@ class Journal:
         return self.task.legs[-1]
 
     def publish(self, **changes: Any) -> None:
-        self.run = self.run.replace(**changes)
+        self.run = replace(self.run, **changes)
         self.run.save()
 
     def hold(self, request: str | None) -> None:
@@ -45,7 +48,7 @@ class Journal:
             is_on = settle(self.run, request, move).action == "switch"
         finally:
             if not is_on and (self.request, self.run.is_prompt_sent) != (earlier, was_sent):
-                self.request, self.run = earlier, self.run.replace(is_prompt_sent=was_sent)
+                self.request, self.run = earlier, replace(self.run, is_prompt_sent=was_sent)
                 self._write_prompt(earlier)
                 self.run.save()
         return is_on
@@ -66,8 +69,8 @@ class Journal:
         files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
         request = redact(self.request) if briefing.handoff and self.request else None
         leg = Leg(model=briefing.model, started_at=now, session=briefing.resume, request=request)
-        legs = [*self.task.legs, leg.replace(read_only=briefing.read_only, folder=briefing.folder)]
-        self._save(self.task.replace(legs=legs, unanswered=None))
+        legs = [*self.task.legs, replace(leg, read_only=briefing.read_only, folder=briefing.folder)]
+        self._save(replace(self.task, legs=legs, unanswered=None))
 
     def end_leg(self, now: float, cause: str | None, reason: str, **details: Any) -> None:
         if self.request is not None and self.run.is_prompt_sent:
@@ -94,15 +97,16 @@ class Journal:
         self.end_leg(now, "exit", "the user opened another session")
         task = earlier if is_known else new_task(now)
         self._save(
-            task.replace(
-                legs=[*task.legs, Leg(model=leg.model, started_at=now, session=session, folder=leg.folder)]
+            replace(
+                task,
+                legs=[*task.legs, Leg(model=leg.model, started_at=now, session=session, folder=leg.folder)],
             )
         )
         self.publish(task_id=task.id)
 
     def close(self) -> bool:
         """Leave a prompt that is still unanswered with the task. Returns False if that was not written."""
-        task = self.task.replace(unanswered=self.request and redact(self.request))
+        task = replace(self.task, unanswered=self.request and redact(self.request))
         return not task.legs or self._save(task)
 
     def last_stay(self, model: str) -> Leg | None:

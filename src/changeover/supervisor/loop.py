@@ -1,11 +1,13 @@
 """The supervisor: launch one agent after another, never two at once, until the work is done."""
 
-from changeover.errors import OutOfQuotaError, UserError
+from msgspec.structs import replace
+
+from changeover.core.errors import OutOfQuotaError, UserError
+from changeover.core.limits import Reading
+from changeover.core.policy import WAIVED, Decision, decide, left_after, may_resume, next_model
 from changeover.notify.notice import Notice
-from changeover.policy import WAIVED, Decision, decide, left_after, may_resume, next_model
-from changeover.readings.limits import Reading
-from changeover.runs import requests
-from changeover.storage.faults import describe
+from changeover.state import requests
+from changeover.state.faults import describe
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.shift import HOW_TO_GO_ON, FailedLaunch, Shift, with_reset
 from changeover.supervisor.stage import Briefing, Handoff, Stage
@@ -76,7 +78,7 @@ class Supervisor:
             folder=stage.folder_for(journal.task),
         )
         if self._handoff:
-            briefing = briefing.replace(handoff=self._handoff.for_delivery(briefing.resume))
+            briefing = replace(briefing, handoff=self._handoff.for_delivery(briefing.resume))
         left = left_after(self._origin.situation("start", now), move, journal.run.settings.rules, now)
         switched_at = now if self._origin.current else None
         earlier = stage.last_reading(briefing.resume) if briefing.resume else Reading(source="transcript")
@@ -112,11 +114,11 @@ class Supervisor:
         # All of them anew: launches that are slow to fail would otherwise go round for ever.
         self._failed.append(move.target or "")
         resting = dict.fromkeys(self._failed, now + _RELAUNCH_SECONDS)
-        journal.run = journal.run.replace(failing={**journal.run.failing, **resting})
+        journal.run = replace(journal.run, failing={**journal.run.failing, **resting})
         self._stage.notify(
             Notice(kind="error", reason=reason, source=self._origin.current, target=move.target)
         )
-        situation = journal.run.replace(current=self._origin.current).situation("start", now)
+        situation = replace(journal.run, current=self._origin.current).situation("start", now)
         following = next_model(situation, rules, now)
         origin = next((m for m in situation.chain if m.name == self._origin.current and m.available), None)
         is_spent = origin is not None and origin.exhausted_until(now) is not None
@@ -126,7 +128,7 @@ class Supervisor:
             self._stage.tell(f"{reason}.")
             return decide(situation, rules, now)
         if target := following or origin:
-            return move.replace(target=target.name, reason=reason, until=None, fresh=False)
+            return replace(move, target=target.name, reason=reason, until=None, fresh=False)
         raise UserError(f"{reason}.{' `changeover pickup` carries on.' if self._handoff else ''}")
 
     def _await_reset(self, move: Decision) -> Decision:
@@ -142,8 +144,8 @@ class Supervisor:
         while move.action == "wait" and not stage.signal_received():
             stage.sleep(_NAP_SECONDS)
             if request := requests.pending_request(journal.run):
-                requests.settle(journal.run, request, move.replace(action="stay"))
+                requests.settle(journal.run, request, replace(move, action="stay"))
             move = decide(
                 journal.run.situation("start", stage.now()), journal.run.settings.rules, stage.now()
             )
-        return move.replace(reason=f"{move.target}'s limit has reset")
+        return replace(move, reason=f"{move.target}'s limit has reset")

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
-from changeover.models import Model
-from changeover.policy import Decision, Situation, decide
-from changeover.usage import read_tails, refresh_limits
-from changeover.workspace import Workspace
+from changeover.core.models import Model
+from changeover.core.policy import Decision, Situation, decide
+from changeover.project.usage import read_tails, refresh_limits
+from changeover.project.workspace import Workspace
 
 
 def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:

@@ -4,12 +4,12 @@ import re
 import time
 from collections.abc import Sequence
 
+from changeover.agents.engine import kept
 from changeover.agents.engine.failures import classify, with_own_wordings
-from changeover.agents.shared import kept
-from changeover.agents.signals import Observation
-from changeover.events import Reply, TurnEnd
-from changeover.readings.limits import Reading
-from changeover.tasks import Session
+from changeover.agents.engine.signals import Observation
+from changeover.core.events import Reply, TurnEnd
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
 
 # A wrong flag or a missing login ends a CLI sooner than this. One that lasts has taken the work.
 SETTLING_SECONDS = 10.0

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Iterable
 
 import changeover
-from changeover.storage.faults import log_fault
+from changeover.state.faults import log_fault
 
 # What a supervisor never calls, and the modules that are programs or belong to another system.
 _NEVER_NEEDED = {"__main__", "cli", "install", "mcp_server", "rehearsal", "views", "posix", "windows"}

@@ -9,42 +9,44 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.chain import environment, find_executable
+from msgspec import Struct
+from msgspec.structs import replace
+
 from changeover.agents.engine.folders import working_folder
-from changeover.agents.launching import Launch, LocalModel, Permissions
+from changeover.agents.engine.launching import Launch, LocalModel, Permissions
 from changeover.agents.registry import Agent, agent_named
-from changeover.errors import UserError
-from changeover.guarding import carried_to, note_launch, why_unenforced, with_rules_told
+from changeover.core.errors import UserError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session, Task
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
 from changeover.handoff.earlier import open_request_in
 from changeover.handoff.quoting import BYTES_PER_TOKEN
-from changeover.models import Model
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
-from changeover.readings.limits import Reading
-from changeover.record import Record
-from changeover.runs.run import RUN_VARIABLE, Run
-from changeover.storage import files
-from changeover.storage.faults import log_fault
+from changeover.project.chain import environment, find_executable
+from changeover.project.guardrails import carried_to, note_launch, why_unenforced, with_rules_told
+from changeover.project.usage import is_stale, refresh_limits
+from changeover.project.workspace import Workspace
+from changeover.state.faults import log_fault
+from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.child import AgentProcess
-from changeover.supervisor.keys import Typing
 from changeover.supervisor.preloading import load_all_code
 from changeover.supervisor.stage import Briefing
-from changeover.supervisor.terminal import Terminal
-from changeover.tasks import Session, Task
-from changeover.usage import is_stale, refresh_limits
-from changeover.workspace import Workspace
+from changeover.system import files
+from changeover.system.keys import Typing
+from changeover.system.terminal import Terminal
 
 if sys.platform == "win32":
-    from changeover.supervisor.windows import KEYBOARD_SIGNALS, STOP_SIGNALS
+    from changeover.system.windows import KEYBOARD_SIGNALS, STOP_SIGNALS
 else:
-    from changeover.supervisor.posix import KEYBOARD_SIGNALS, STOP_SIGNALS
+    from changeover.system.posix import KEYBOARD_SIGNALS, STOP_SIGNALS
 
 _CLEARED_SECONDS = 10
 
 
-class Options(Record):
+class Options(Struct, frozen=True, kw_only=True):
     headless: bool = False
     wait: bool = False
     permissions: Permissions | None = None
@@ -172,7 +174,7 @@ class RealStage:
             from changeover.agents.ollama import proxy_exemption
 
             local = _local_model(model, briefing.handoff, briefing.request)
-            launch = launch.replace(local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
+            launch = replace(launch, local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
         invocation = agent.launcher.invocation(launch)
         if invocation.advice:
             self.tell(invocation.advice)

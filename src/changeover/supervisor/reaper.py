@@ -2,10 +2,10 @@
 
 import sys
 
-from changeover.agents.launching import remove_outside_file
-from changeover.storage.layout import RunLayout
+from changeover.agents.engine.launching import remove_outside_file
+from changeover.state.layout import RunLayout
 from changeover.supervisor.ending import end_orphans
-from changeover.supervisor.terminal import RESET_SEQUENCES
+from changeover.system.terminal import RESET_SEQUENCES
 
 if __name__ == "__main__":
     end_orphans(sys.argv[1])

@@ -3,13 +3,13 @@
 import os
 import shutil
 
-from changeover.agents.launching import remove_outside_file
-from changeover.remains import remains_of
-from changeover.runs.run import Run
-from changeover.settings import Settings
-from changeover.storage.files import list_folder
+from changeover.agents.engine.launching import remove_outside_file
+from changeover.core.tasks import Task
+from changeover.state.run import Run
+from changeover.state.settings import Settings
 from changeover.supervisor.ending import end_orphans
-from changeover.tasks import Task
+from changeover.supervisor.remains import remains_of
+from changeover.system.files import list_folder
 
 
 def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:

@@ -8,19 +8,21 @@ import contextlib
 import signal
 from collections.abc import Iterator
 
-from changeover.agents.hook_protocol import is_whole_as_text
-from changeover.errors import OutOfQuotaError, UserError
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.agents.engine.hook_protocol import is_whole_as_text
+from changeover.core import wording
+from changeover.core.errors import OutOfQuotaError, UserError
+from changeover.core.policy import Decision
 from changeover.notify.notice import Notice
-from changeover.policy import Decision
-from changeover.readings import wording
-from changeover.record import Record
 from changeover.redaction.secrets import redact
-from changeover.runs import requests
-from changeover.storage.faults import describe, log_fault
+from changeover.state import requests
+from changeover.state.faults import describe, log_fault
 from changeover.supervisor.journal import Journal
-from changeover.supervisor.keys import Sent
 from changeover.supervisor.stage import Handoff, Stage
 from changeover.supervisor.watch import DRAFT_PATIENCE_SECONDS, Watch
+from changeover.system.keys import Sent
 
 # Each poll costs about half a millisecond, and an idle run may use 0.5% of a core.
 POLL_SECONDS = 0.15
@@ -29,7 +31,7 @@ _CTRL_C_ON_WINDOWS = 0xC000013A
 _ENDED_BY_USER = (0, 128 + signal.SIGINT, -signal.SIGINT, _CTRL_C_ON_WINDOWS)
 
 
-class FailedLaunch(Record):
+class FailedLaunch(Struct, frozen=True, kw_only=True):
     """The agent was switched to, and ended before it reached its model."""
 
     problem: str
@@ -103,7 +105,7 @@ class Shift:
         journal, chain = self._journal, self._journal.run.settings.chain
         try:
             if request.model and all(model.name != request.model.name for model in chain):
-                journal.publish(settings=journal.run.settings.replace(chain=[*chain, request.model]))
+                journal.publish(settings=replace(journal.run.settings, chain=[*chain, request.model]))
             move = self._watch.decide(request.moment, request)
             if move.action == "switch":
                 self._prepare(move, request.prompt)

@@ -2,16 +2,17 @@
 
 from typing import Protocol
 
-from changeover.agents.signals import Observation
+from msgspec import Struct
+
+from changeover.agents.engine.signals import Observation
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session, Task
 from changeover.notify.notice import Notice
-from changeover.readings.limits import Reading
-from changeover.record import Record
-from changeover.runs.run import Run
-from changeover.supervisor.keys import Typing
-from changeover.tasks import Session, Task
+from changeover.state.run import Run
+from changeover.system.keys import Typing
 
 
-class Briefing(Record):
+class Briefing(Struct, frozen=True, kw_only=True):
     """What one launch starts from."""
 
     model: str

@@ -6,25 +6,26 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
+from changeover.core.models import Model
+from changeover.core.policy import Decision
+from changeover.core.tasks import Task
 from changeover.memory.index import update_index
-from changeover.models import Model
-from changeover.policy import Decision
-from changeover.runs.run import Run
-from changeover.storage import files
-from changeover.storage.faults import log_fault
-from changeover.storage.locks import Lock
+from changeover.project.workspace import Workspace
+from changeover.state.faults import log_fault
+from changeover.state.run import Run
+from changeover.state.tasks import new_task
 from changeover.supervisor import recovery
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.loop import Supervisor
 from changeover.supervisor.real_stage import Options, RealStage
 from changeover.supervisor.stage import Handoff
-from changeover.tasks import Task, new_task
-from changeover.workspace import Workspace
+from changeover.system import files
+from changeover.system.locks import Lock
 
 if sys.platform == "win32":
-    from changeover.supervisor.windows import no_orphans
+    from changeover.system.windows import no_orphans
 else:
-    from changeover.supervisor.posix import no_orphans
+    from changeover.system.posix import no_orphans
 
 
 def run_task(

@@ -5,18 +5,19 @@ import sys
 from collections.abc import Callable
 
 from changeover.agents.registry import agent_named, autoresumers
-from changeover.agents.shared.processes import OpenSession
-from changeover.errors import UserError
-from changeover.runs.run import Run, live_runs
-from changeover.storage.layout import Layout
-from changeover.storage.locks import Lock
+from changeover.core.errors import UserError
+from changeover.core.tasks import Task
+from changeover.state.layout import Layout
+from changeover.state.run import Run, live_runs
+from changeover.state.tasks import load_task
 from changeover.supervisor.ending import end_agent, jobs_of
-from changeover.tasks import Task, load_task
+from changeover.system.locks import Lock
+from changeover.system.processes import OpenSession
 
 if sys.platform == "win32":
-    from changeover.supervisor.windows import last_input_at
+    from changeover.system.windows import last_input_at
 else:
-    from changeover.supervisor.posix import last_input_at
+    from changeover.system.posix import last_input_at
 
 _PATIENCE_SECONDS = 60
 # The Enter that sent the last prompt is input too.

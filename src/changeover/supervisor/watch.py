@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from changeover.agents.signals import Observation
+from msgspec.structs import replace
+
+from changeover.agents.engine.signals import Observation
+from changeover.core import wording
+from changeover.core.limits import Reading, Refusal
+from changeover.core.policy import WARNED, Decision, Situation, decide, next_model
 from changeover.notify.notice import Notice
-from changeover.policy import WARNED, Decision, Situation, decide, next_model
-from changeover.readings import wording
-from changeover.readings.limits import Reading, Refusal
-from changeover.readings.memo import Memo, load_memo
-from changeover.runs.requests import PATIENCE_SECONDS, Request
-from changeover.runs.situation import with_session
+from changeover.state.memo import Memo, load_memo
+from changeover.state.requests import PATIENCE_SECONDS, Request
+from changeover.state.situation import with_session
 from changeover.supervisor.journal import Journal
-from changeover.supervisor.keys import Sent
 from changeover.supervisor.stage import Child, Stage
+from changeover.system.keys import Sent
 
 if TYPE_CHECKING:
-    from changeover.policy import Moment
+    from changeover.core.policy import Moment
 
 # After a refusal the agent is no use anyway, so a slow check of the target's quota is not waited for.
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
@@ -111,13 +113,13 @@ class Watch:
     def situation(self, moment: Moment, now: float, request: Request | None = None) -> Situation:
         run = self._journal.run
         situation = with_session(run.situation(moment, now), run, self.memo, self.band)
-        situation = situation.replace(can_hold=moment == "prompt")
+        situation = replace(situation, can_hold=moment == "prompt")
         if request is None:
             return situation
         wanted = request.model.name if request.model else None
         if request.back:
             wanted = self._journal.task.model_before(run.current) or run.settings.chain[0].name
-        return situation.replace(wanted=wanted, fresh=request.fresh, force=request.force)
+        return replace(situation, wanted=wanted, fresh=request.fresh, force=request.force)
 
     def is_between_turns(self) -> bool:
         """For an agent whose hooks cannot hold a prompt, the next best moment to move."""

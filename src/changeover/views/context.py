@@ -1,12 +1,13 @@
 """The context of one session."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
-from changeover.readings.gauge import BANDS, Band, Gauge, window_override
-from changeover.readings.memo import load_memo, update_memo
-from changeover.tasks import Session
-from changeover.workspace import Workspace
+from changeover.core.gauge import BANDS, Band, Gauge, window_override
+from changeover.core.tasks import Session
+from changeover.project.workspace import Workspace
+from changeover.state.memo import load_memo, update_memo
 
 
 class ContextReport(Struct, frozen=True):
@@ -33,10 +34,10 @@ def context_report(workspace: Workspace, session: Session) -> ContextReport:
     seen = agent_named(session.agent).live.observe(session)
     gauge = seen.gauge
     if gauge.fill and seen.compactions is not None:
-        gauge = gauge.replace(floor=_remembered_floor(workspace, session, seen.compactions, gauge.fill))
+        gauge = replace(gauge, floor=_remembered_floor(workspace, session, seen.compactions, gauge.fill))
     memo = load_memo(workspace.layout, session.agent, session.id)
     if memo.stated[0]:
-        gauge = gauge.replace(fill=memo.stated[0], floor=memo.stated[1])
+        gauge = replace(gauge, fill=memo.stated[0], floor=memo.stated[1])
     stated = None if window_override() else memo.compacts_at
     band = gauge.band(workspace.config.context.bands)
     return ContextReport(

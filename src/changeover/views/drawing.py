@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from changeover.readings import wording
+from changeover.core import wording
+from changeover.views.console import BAND_STYLES, LEVEL_STYLES, ago, bar, bar_cells, grid, ink, joined, name
 from changeover.views.context import ContextReport
-from changeover.views.ink import BAND_STYLES, LEVEL_STYLES, ago, bar, bar_cells, grid, ink, joined, name
 from changeover.views.legs import LegReport
 from changeover.views.limits import ModelReport, WindowReport
 from changeover.views.report import StatusReport, Worker

@@ -5,11 +5,11 @@ import signal
 import time
 from collections.abc import Iterator
 
-from changeover.runs.run import live_runs
-from changeover.storage.files import stamp
+from changeover.project.workspace import Workspace
+from changeover.state.run import live_runs
+from changeover.system.files import stamp
 from changeover.views.limits import found_models
 from changeover.views.report import StatusReport, status_report
-from changeover.workspace import Workspace
 
 POLL_SECONDS = 0.5
 

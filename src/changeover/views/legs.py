@@ -1,10 +1,12 @@
 """Each leg of this project's tasks, and why it ended."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from changeover.runs.run import all_runs
-from changeover.storage.layout import Layout
-from changeover.tasks import Leg, all_tasks
+from changeover.core.tasks import Leg
+from changeover.state.layout import Layout
+from changeover.state.run import all_runs
+from changeover.state.tasks import all_tasks
 
 
 class LegReport(Struct, frozen=True):
@@ -32,7 +34,7 @@ def leg_reports(layout: Layout) -> list[LegReport]:
         for leg, following in zip(task.legs, [*task.legs[1:], None], strict=False):
             is_open = following is None and leg.ended_at is None and task.id in alive
             if is_open and not alive[task.id]:
-                leg = leg.replace(cause="failure", reason="the run was killed")
+                leg = replace(leg, cause="failure", reason="the run was killed")
             reports.append(_report(task.id, leg, following, working=is_open and alive[task.id]))
     return reports
 

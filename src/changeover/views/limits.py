@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from changeover.agents.chain import find_executable, implied_model
 from changeover.agents.registry import AGENT_NAMES, agent_named
-from changeover.models import Model
-from changeover.policy import Rules
-from changeover.readings import wording
-from changeover.readings.windows import Window
-from changeover.usage import is_stale
-from changeover.workspace import Workspace
+from changeover.core import wording
+from changeover.core.models import Model
+from changeover.core.policy import Rules
+from changeover.core.windows import Window
+from changeover.project.chain import find_executable, implied_model
+from changeover.project.usage import is_stale
+from changeover.project.workspace import Workspace
 
 State = Literal["ready", "spent", "not installed", "disabled"]
 Level = Literal["low", "warning", "threshold"]
@@ -71,7 +72,7 @@ def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:
         observed_at=limits.observed_at,
         source=limits.source,
         # A question that went unanswered puts off the next one, but makes no reading fresher.
-        stale=bool(windows) and is_stale(workspace, limits.replace(asked_at=0), now),
+        stale=bool(windows) and is_stale(workspace, replace(limits, asked_at=0), now),
     )
 
 

@@ -6,8 +6,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from changeover.views.console import ink, open_console, show
 from changeover.views.drawing import draw_status
-from changeover.views.ink import ink, open_console, show
 from changeover.views.plot import draw_plot
 from changeover.views.report import StatusReport
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from changeover.policy import Decision, Rules, Situation, decide
-from changeover.readings import wording
+from changeover.core import wording
+from changeover.core.policy import Decision, Rules, Situation, decide
 
 
 class Outlook(Struct, frozen=True):
@@ -23,7 +24,7 @@ def outlook_under_run(situation: Situation, rules: Rules, now: float) -> Outlook
     decision = decide(situation, rules, now)
     sentences = [_verdict(decision, situation.current, now)]
     if decision.action not in ("switch", "wait"):
-        refused = decide(situation.replace(moment="refusal"), rules, now)
+        refused = decide(replace(situation, moment="refusal"), rules, now)
         if back := _first_return(situation, rules, now):
             sentences.append(back)
         if refused.action == "switch":
@@ -34,7 +35,7 @@ def outlook_under_run(situation: Situation, rules: Rules, now: float) -> Outlook
 
 
 def outlook_without_run(situation: Situation, rules: Rules, now: float) -> Outlook:
-    opening = decide(situation.replace(moment="start"), rules, now)
+    opening = decide(replace(situation, moment="start"), rules, now)
     if opening.action != "switch":
         return _outlook(opening, [f"Nothing can start: {_why(opening, now)}."])
     why = f": {opening.reason}" if opening.reason else ""
@@ -62,7 +63,7 @@ def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
     resets = [window.expires_at for model in left for window in model.windows]
     resets += [model.refused_until for model in left if model.refused_until]
     for moment in sorted(resets):
-        later = decide(situation.replace(force=True), rules, moment)
+        later = decide(replace(situation, force=True), rules, moment)
         if later.cause == "return":
             return f"After {wording.clock_time(moment, now)} it goes back to {later.target}."
     return None

@@ -7,9 +7,9 @@ from msgspec import Struct
 from rich.console import RenderableType
 from rich.text import Text
 
-from changeover.readings import wording
-from changeover.readings.windows import FIVE_HOURS
-from changeover.views.ink import LEVEL_STYLES, grid, ink
+from changeover.core import wording
+from changeover.core.windows import FIVE_HOURS
+from changeover.views.console import LEVEL_STYLES, grid, ink
 from changeover.views.report import StatusReport
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"

@@ -9,20 +9,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
+from changeover.core.models import Model
+from changeover.core.policy import Situation
+from changeover.core.tasks import Session
 from changeover.handoff.sessions import latest_session
-from changeover.models import Model
-from changeover.policy import Situation
-from changeover.readings.memo import Memo, load_memo
-from changeover.remains import is_unfinished, killed_runs, remains_of
-from changeover.runs.run import Run, live_runs
-from changeover.runs.situation import with_session
-from changeover.storage.layout import PROMPT_FILE
-from changeover.tasks import Session
-from changeover.usage import read_tails
+from changeover.project.usage import read_tails
+from changeover.project.workspace import Workspace
+from changeover.state.layout import PROMPT_FILE
+from changeover.state.memo import Memo, load_memo
+from changeover.state.run import Run, live_runs
+from changeover.state.situation import with_session
+from changeover.supervisor.remains import is_unfinished, killed_runs, remains_of
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
 from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run
-from changeover.workspace import Workspace
 
 
 class Worker(Struct, frozen=True):
@@ -125,7 +125,7 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
     band = worker.context.band if worker.context else None
     situation = with_session(run.situation("prompt", now), run, _memo(workspace, session), band)
     # A headless run takes no prompt, but one that is waiting for a reset is doing so after a refusal.
-    situation = situation.replace(can_hold=not run.headless or run.waiting_until is not None)
+    situation = replace(situation, can_hold=not run.headless or run.waiting_until is not None)
     outlook = outlook_under_run(situation, run.settings.rules, now)
     return replace(worker, run=os.path.basename(run.folder), next=outlook)
 

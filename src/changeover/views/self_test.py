@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from changeover.agents.protocols import Sample
 from changeover.agents.registry import Agent, samplers
-from changeover.readings.gauge import BANDS
+from changeover.core.gauge import BANDS
+from changeover.project.workspace import Workspace
 from changeover.views.context import context_report
-from changeover.workspace import Workspace
 
 _FLOOR = 21_000
 

@@ -3,20 +3,22 @@
 import time
 from collections.abc import Hashable, Iterator
 
+from msgspec.structs import replace
+
 from changeover.agents.registry import agent_named
+from changeover.core import wording
+from changeover.core.policy import WARNED, Decision, Situation, decide
+from changeover.core.tasks import Session
 from changeover.handoff.bundle import PICKUP_ADVICE, hand_off
 from changeover.handoff.sessions import latest_session
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
-from changeover.policy import WARNED, Decision, Situation, decide
-from changeover.readings import wording
-from changeover.runs.run import live_runs
-from changeover.storage.files import stamp
-from changeover.tasks import Session
-from changeover.usage import ask_cli, is_stale
+from changeover.project.usage import ask_cli, is_stale
+from changeover.project.workspace import Workspace
+from changeover.state.run import live_runs
+from changeover.system.files import stamp
 from changeover.views.context import context_report
 from changeover.views.following import Throttle
-from changeover.workspace import Workspace
 
 
 class Watcher:
@@ -84,7 +86,7 @@ class SessionWatch:
             chain=[standing],
             current=standing.name,
         )
-        decision = decide(situation, self._workspace.rules.replace(switch_on_refusal=False), now)
+        decision = decide(situation, replace(self._workspace.rules, switch_on_refusal=False), now)
         if decision.cause is None:
             self._said.clear()
             self._handoff_reason = None

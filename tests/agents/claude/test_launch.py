@@ -1,6 +1,6 @@
 import pytest
 
-from changeover.rehearsal.script import Say
+from changeover.demo.script import Say
 from tests.support.story import TASK, assert_knows_the_work, work_then_refuse
 
 # Bare mode takes no subscription.

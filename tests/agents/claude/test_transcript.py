@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.sessions import write_session
 from changeover.agents.claude import transcript
-from changeover.errors import UserError
-from changeover.events import (
+from changeover.core.errors import UserError
+from changeover.core.events import (
     Call,
     Carried,
     Edit,

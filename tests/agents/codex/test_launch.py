@@ -1,8 +1,8 @@
 import pytest
 
 from changeover.agents.codex import app_server, launch
-from changeover.models import Model
-from changeover.rehearsal.script import Say, Write
+from changeover.core.models import Model
+from changeover.demo.script import Say, Write
 from tests.support.story import TASK, work_then_refuse
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.sessions import path_in, session_id, write_session
 from changeover.agents.codex import transcript
-from changeover.errors import UserError
-from changeover.events import (
+from changeover.core.errors import UserError
+from changeover.core.events import (
     Call,
     Edit,
     Goal,

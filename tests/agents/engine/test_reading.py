@@ -9,8 +9,8 @@ import pytest
 from changeover.agents.engine.conversation import ANSWERED, Conversation
 from changeover.agents.engine.sessions import Header, SessionFiles
 from changeover.agents.engine.tools import Tool
-from changeover.errors import UserError
-from changeover.events import Call, Deferred, Edit, Folder, Plan, Prompt, Skipped, Todo, Todos
+from changeover.core.errors import UserError
+from changeover.core.events import Call, Deferred, Edit, Folder, Plan, Prompt, Skipped, Todo, Todos
 
 TOOLS = {
     "sh": Tool("command", "line"),

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from changeover.agents.engine.launching import Launch
 from changeover.agents.gemini import launch
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.telemetry import MAX_FILE_BYTES
-from changeover.agents.launching import Launch
-from changeover.models import Model
-from changeover.readings.limits import Refusal
-from changeover.storage.layout import RunLayout
+from changeover.core.limits import Refusal
+from changeover.core.models import Model
+from changeover.state.layout import RunLayout
 
 
 def body(quota, delay):

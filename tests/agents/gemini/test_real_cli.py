@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from changeover.rehearsal.script import Call, Fail, Limit, Run, Say, Write
+from changeover.demo.script import Call, Fail, Limit, Run, Say, Write
 from tests.support.story import (
     NO_COOLDOWN,
     TASK,

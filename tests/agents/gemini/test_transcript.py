@@ -4,10 +4,10 @@ import os
 
 import pytest
 
+from changeover.agents.engine.launching import LAUNCH_LINE
 from changeover.agents.gemini import AGENT, live, transcript
-from changeover.agents.launching import LAUNCH_LINE
-from changeover.errors import UserError
-from changeover.events import Carried, Edit, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
+from changeover.core.errors import UserError
+from changeover.core.events import Carried, Edit, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from tests.support.transcripts import (
     CUT_OFF_CALLS,
     FINISHED_COMMANDS,

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 
 
 class GrokSession:

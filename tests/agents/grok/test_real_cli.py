@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from changeover.rehearsal.script import Fail, Run, Say, Write
+from changeover.demo.script import Fail, Run, Say, Write
 from tests.support.story import (
     NO_COOLDOWN,
     TASK,

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.grok import launch, transcript
-from changeover.errors import UserError
-from changeover.events import Call, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
+from changeover.core.errors import UserError
+from changeover.core.events import Call, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
 from tests.support.transcripts import (
     CUT_OFF_CALLS,
     FINISHED_COMMANDS,

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from changeover.agents.openclaw.transcript import events_in
-from changeover.events import Prompt, TurnEnd
+from changeover.core.events import Prompt, TurnEnd
 from tests.support.programs import changeover, write_config
 from tests.support.transcripts import (
     cut_off,

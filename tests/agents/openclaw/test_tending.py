@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.openclaw import AGENT, host
-from changeover.errors import UserError
-from changeover.supervisor import tending
-from changeover.workspace import Workspace
+from changeover.core.errors import UserError
+from changeover.project.workspace import Workspace
+from changeover.supervisor import hosted_sessions as tending
 from tests.support.programs import changeover, write_config
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from changeover.agents.openclaw.host import provider_of, readings
-from changeover.readings.windows import DAY, HOUR, WEEK
+from changeover.core.windows import DAY, HOUR, WEEK
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 
 from changeover.agents.opencode import AGENT, database, live, transcript
 from changeover.agents.opencode.failures import parse_failure
-from changeover.errors import UserError
-from changeover.events import Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
+from changeover.core.errors import UserError
+from changeover.core.events import Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
 from tests.support.transcripts import (
     FIXTURES,
     cut_off,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.shared.kept import keep
-from changeover.rehearsal.script import Say
+from changeover.agents.engine.kept import keep
+from changeover.demo.script import Say
 from changeover.supervisor import plain_output
 from tests.support.programs import changeover, write_config
 from tests.support.story import NO_COOLDOWN, TASK, work_then_refuse

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.accounts import Payer, Sources, assignments, server_name
 from changeover.agents.claude.layers import layers_of
-from changeover.agents.enforcing import settings_text
-from changeover.agents.fields import object_at, text
-from changeover.storage.fastjson import parse_object
+from changeover.agents.engine.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.engine.enforcing import settings_text
+from changeover.agents.engine.fields import object_at, text
+from changeover.system.fastjson import parse_object
 
 # Each cloud, with the variables that say which of its customers pays.
 _CLOUDS = {

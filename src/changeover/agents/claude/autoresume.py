@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import psutil
 
+from changeover.agents.engine.fields import count, epoch_seconds
 from changeover.agents.engine.sessions import entries
-from changeover.agents.fields import count, epoch_seconds
-from changeover.agents.shared.processes import OpenSession
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
-from changeover.tasks import Session
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes
+from changeover.system.processes import OpenSession
 
 
 def open_session(session: Session) -> OpenSession | None:

@@ -6,7 +6,7 @@ from itertools import chain, islice, takewhile
 
 from changeover.agents.claude import prompts
 from changeover.agents.claude.records import ENTRY, Entry, texts_of
-from changeover.storage.stream import read_records
+from changeover.system.stream import read_records
 
 _OPENING_RECORDS = 50
 START = "start"

@@ -19,9 +19,9 @@ from changeover.agents.claude.records import (
 )
 from changeover.agents.claude.tools import TOOLS, Results, Subagents
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.fields import epoch_seconds
-from changeover.agents.signals import OUR_MARK
-from changeover.events import (
+from changeover.agents.engine.fields import epoch_seconds
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.events import (
     Carried,
     Deferred,
     Event,
@@ -35,8 +35,8 @@ from changeover.events import (
     Summary,
     TurnEnd,
 )
-from changeover.storage.stream import decode
-from changeover.tasks import Session
+from changeover.core.tasks import Session
+from changeover.system.stream import decode
 
 # A resume repeats at most what was in the context, which is far fewer records than this.
 _REMEMBERED_RECORDS = 50_000

@@ -7,10 +7,12 @@ mode, under a rule that denies reading it, or if its path has a `#` or a `"` (2.
 import os
 import re
 
-from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.shared.arguments import in_parts
-from changeover.agents.shared.prompts import arrival_test, as_argument, backup_prompt
-from changeover.errors import UserError
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import in_parts
+from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
+from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt
+from changeover.core.errors import UserError
 
 _BACKGROUND_FLAGS = frozenset({"--bg", "--background"})
 # A file of more than about 25,000 tokens is silently not attached (2.1.358).
@@ -31,7 +33,7 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     if not launch.headless and os.name == "nt":
         return _attached(launch, launch.handoff)
     # The held prompt is left as it was typed, so the files that the user mentions in it are attached.
-    piped = launch.replace(handoff=_without_mentions(launch.handoff, launch.folder)).delivery
+    piped = replace(launch, handoff=_without_mentions(launch.handoff, launch.folder)).delivery
     if launch.headless:
         return Delivery(stdin=f"{LAUNCH_LINE}\n\n{piped}")
     # It adds what is piped to its prompt, and then reads the keyboard from /dev/tty (2.1.358).

@@ -5,10 +5,10 @@ import os
 import psutil
 
 from changeover.agents.claude import AGENT
-from changeover.agents.fields import text
-from changeover.agents.launching import Launch
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
+from changeover.agents.engine.fields import text
+from changeover.agents.engine.launching import Launch
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes
 
 
 def session_of(launch: Launch, process: psutil.Process) -> str | None:

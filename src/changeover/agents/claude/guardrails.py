@@ -13,12 +13,12 @@ from changeover.agents.claude import AGENT
 from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_hooks
 from changeover.agents.claude.rules import read, rule_arguments, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
-from changeover.agents.enforcing import Lapse, Seat, guard_command
-from changeover.agents.fields import object_at, text
+from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
+from changeover.agents.engine.fields import object_at, text
 from changeover.guardrails.rules import Action, Guardrails
 
 if TYPE_CHECKING:
-    from changeover.agents.launching import Launch
+    from changeover.agents.engine.launching import Launch
 
 __all__ = ["actions", "read", "rule_arguments", "unenforced"]
 

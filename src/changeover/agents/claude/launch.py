@@ -15,18 +15,18 @@ from changeover.agents.claude.hooks import hook_table
 from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_hooks
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.rules import with_absolute_rules
-from changeover.agents.fields import object_at, text
-from changeover.agents.launching import Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import option_value, without_options
-from changeover.agents.shared.commands import hook_command, status_line_command
-from changeover.agents.shared.dialogue import first_answer
-from changeover.agents.shared.following import SessionFollower
-from changeover.errors import WrongCallError
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import last_records
-from changeover.tasks import Session
+from changeover.agents.engine.arguments import option_value, without_options
+from changeover.agents.engine.commands import hook_command, status_line_command
+from changeover.agents.engine.dialogue import first_answer
+from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.following import SessionFollower
+from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
+from changeover.core.errors import WrongCallError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.jsonl import last_records
 
 Json = dict[str, Any]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from changeover.agents.enforcing import files_in, main_checkout, settings_text
-from changeover.agents.shared.arguments import option_value
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes
-from changeover.storage.project import project_root
+from changeover.agents.engine.arguments import option_value
+from changeover.agents.engine.enforcing import files_in, main_checkout, settings_text
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes
+from changeover.system.worktrees import project_root
 
 MANAGED_FOLDER = {
     "darwin": "/Library/Application Support/ClaudeCode",

@@ -5,20 +5,18 @@ from __future__ import annotations
 import os
 import time
 
-from changeover.agents import hook_protocol
-from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
-from changeover.agents.hook_protocol import render_answer
-from changeover.agents.signals import Observation, StatusEvent
-from changeover.readings.gauge import Gauge, window_override
-from changeover.readings.limits import Reading
-from changeover.readings.windows import FIVE_HOURS, WEEK, Window
-from changeover.storage.jsonl import first_records, last_records
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import HookEvent
-    from changeover.storage.fastjson import Json
-    from changeover.tasks import Session
+from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
+from changeover.agents.engine.hook_protocol import render_answer
+from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.core.windows import FIVE_HOURS, WEEK, Window
+from changeover.system.fastjson import Json
+from changeover.system.jsonl import first_records, last_records
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
@@ -48,10 +46,11 @@ def parse_hook(payload: Json) -> HookEvent | None:
         from changeover.agents.claude.failures import parse_failure
 
         error = {"message": {"content": payload.get("last_assistant_message")}}
-        event = event.replace(refusal=parse_failure(error, time.time()).refusal)
+        event = replace(event, refusal=parse_failure(error, time.time()).refusal)
     mode, tasks = payload.get("permission_mode"), payload.get("background_tasks")
     running = [str(task.get("id")) for task in objects_in(tasks) if task.get("status") == "running"]
-    return event.replace(
+    return replace(
+        event,
         prompt=event.prompt and without_paste_tags(event.prompt),
         portable=event.kind == "prompt" and _is_portable(event, payload.get("prompt_id")),
         acts=payload.get("tool_name") in ACTING_TOOLS,
@@ -69,9 +68,9 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
     context = object_at(payload, "context_window")
     fill = _fill(object_at(context, "current_usage")) or seen.gauge.fill
     window = _stated_window(context, fill, text(object_at(payload, "model").get("id")))
-    gauge = seen.gauge.replace(fill=fill, compacts_at=_compacts_at(window) or seen.gauge.compacts_at)
+    gauge = replace(seen.gauge, fill=fill, compacts_at=_compacts_at(window) or seen.gauge.compacts_at)
     windows = parse_windows(object_at(payload, "rate_limits"), "used_percentage", "resets_at", now)
-    reading = seen.reading.replace(source="hook", windows=windows)
+    reading = replace(seen.reading, source="hook", windows=windows)
     folder = text(payload.get("cwd")) or text(object_at(payload, "workspace").get("current_dir"))
     return StatusEvent(session=session, folder=folder, observation=Observation(gauge=gauge, reading=reading))
 

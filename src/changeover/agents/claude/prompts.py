@@ -8,8 +8,8 @@ from collections import deque
 
 from changeover.agents.claude.live import without_paste_tags
 from changeover.agents.claude.records import Attachment, Content, Entry, texts_of
-from changeover.agents.fields import epoch_seconds
-from changeover.events import Prompt
+from changeover.agents.engine.fields import epoch_seconds
+from changeover.core.events import Prompt
 
 INTERRUPTED = "[Request interrupted by user"
 REJECTED = "The user doesn't want to"

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from changeover.storage.stream import decode
+from changeover.system.stream import decode
 
 
 class Block(Struct, gc=False):

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.layers import Layer, given_layer, is_policy, layers_of
 from changeover.agents.claude.sandbox import binds_programs, sandbox_rules
-from changeover.agents.enforcing import texts_in
-from changeover.agents.fields import object_at
-from changeover.agents.shared.arguments import option_value
+from changeover.agents.engine.arguments import option_value
+from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.fields import object_at
 from changeover.guardrails.patterns import joined, literal_text, matches_path, matches_text
 from changeover.guardrails.rules import (
     FILE_CREATION,
@@ -26,7 +26,7 @@ from changeover.guardrails.rules import (
     Kind,
     Rule,
 )
-from changeover.storage.fastjson import serialize
+from changeover.system.fastjson import serialize
 
 _DENYING_OPTIONS = ("--disallowedTools", "--disallowed-tools")
 _SHELL_TOOLS = ("Bash", "PowerShell") if sys.platform == "win32" else ("Bash",)

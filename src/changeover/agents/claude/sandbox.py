@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from changeover.agents.claude.layers import Layer
-from changeover.agents.enforcing import texts_in
-from changeover.agents.fields import object_at
+from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.fields import object_at
 from changeover.guardrails.patterns import as_glob, joined, matches_path
 from changeover.guardrails.rules import Guardrails, Rule
-from changeover.programs import find_program
+from changeover.system.programs import find_program
 
 # What it is given where we turn it on, so that it narrows no more than the rules ask for.
 _OTHERWISE_OPEN = {

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.accounts import Payer, Sources, assignments, server_name
 from changeover.agents.codex.layers import layers_of
-from changeover.agents.fields import object_at, text
-from changeover.agents.shared.arguments import option_value
+from changeover.agents.engine.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.engine.arguments import option_value
+from changeover.agents.engine.fields import object_at, text
 
 _PROVIDER_SETTING = re.compile("model_provider|oss_provider|openai_base_url")
 

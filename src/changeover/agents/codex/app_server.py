@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from changeover.agents.fields import object_at
-from changeover.agents.shared.dialogue import first_answer
+from changeover.agents.engine.dialogue import first_answer
+from changeover.agents.engine.fields import object_at
 
 
 def ask(

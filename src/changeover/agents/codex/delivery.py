@@ -6,8 +6,8 @@ the launch prompt is enough to go on if a workspace's policy has silenced that h
 
 from changeover.agents.codex import AGENT, app_server
 from changeover.agents.codex.layers import layers_of, why_hooks_are_off
-from changeover.agents.launching import Delivery, Launch
-from changeover.agents.shared.prompts import (
+from changeover.agents.engine.launching import Delivery, Launch
+from changeover.agents.engine.prompts import (
     arrival_test,
     as_argument,
     backup_prompt,

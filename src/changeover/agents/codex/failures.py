@@ -6,12 +6,12 @@ import re
 from typing import TYPE_CHECKING
 
 from changeover.agents.engine.failures import classify
-from changeover.agents.fields import count, object_at, text
+from changeover.agents.engine.fields import count, object_at, text
+from changeover.agents.engine.signals import Failure
 from changeover.agents.protocols import Json
-from changeover.agents.signals import Failure
 
 if TYPE_CHECKING:
-    from changeover.agents.signals import FailureKind
+    from changeover.agents.engine.signals import FailureKind
 
 _KINDS: dict[str, FailureKind] = {
     "usage_limit_exceeded": "limit",

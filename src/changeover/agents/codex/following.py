@@ -7,8 +7,8 @@ from fnmatch import fnmatch
 import psutil
 
 from changeover.agents.codex.transcript import session_at
-from changeover.agents.launching import Launch
-from changeover.errors import UserError
+from changeover.agents.engine.launching import Launch
+from changeover.core.errors import UserError
 
 
 def session_of(launch: Launch, process: psutil.Process) -> str | None:

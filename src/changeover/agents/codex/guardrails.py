@@ -11,9 +11,9 @@ from changeover.agents.codex import AGENT
 from changeover.agents.codex.layers import Layers, as_options, layers_of, overrides_in, why_hooks_are_off
 from changeover.agents.codex.rules import read, rule_arguments
 from changeover.agents.codex.sandbox import can_hold
-from changeover.agents.enforcing import Lapse, Seat
-from changeover.agents.fields import object_at, objects_in, text
-from changeover.agents.shared.arguments import without_options
+from changeover.agents.engine.arguments import without_options
+from changeover.agents.engine.enforcing import Lapse, Seat
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.guardrails.patterns import matches_name
 from changeover.guardrails.rules import (
     FILE_CREATION,

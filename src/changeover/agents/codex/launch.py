@@ -3,6 +3,8 @@
 import time
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.app_server import ask
 from changeover.agents.codex.delivery import deliver
@@ -13,17 +15,17 @@ from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
-from changeover.agents.enforcing import guard_command
-from changeover.agents.fields import object_at, text
-from changeover.agents.launching import Invocation, Launch, LocalModel, Output
-from changeover.agents.shared.arguments import with_model, without_options
-from changeover.agents.shared.commands import hook_command
-from changeover.agents.shared.following import SessionFollower
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import last_records
-from changeover.tasks import Session
+from changeover.agents.engine.arguments import with_model, without_options
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.enforcing import guard_command
+from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.following import SessionFollower
+from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.jsonl import last_records
 
 
 def invocation(launch: Launch) -> Invocation:
@@ -43,7 +45,7 @@ def invocation(launch: Launch) -> Invocation:
     started = Invocation(
         argv=argv, advice=advice_on(args), hooks="launched" if has_hooks else None, session_id=session_id
     )
-    return delivery.added_to(started.replace(poll=SessionFollower(launch, session_of).poll))
+    return delivery.added_to(replace(started, poll=SessionFollower(launch, session_of).poll))
 
 
 def parse_output(line: str, now: float) -> Output | None:

@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from changeover.agents.enforcing import main_checkout, settings_text
-from changeover.agents.fields import object_at, objects_in, text
-from changeover.agents.shared.arguments import option_values
-from changeover.storage.fastjson import parse_object
-from changeover.storage.project import project_root
+from changeover.agents.engine.arguments import option_values
+from changeover.agents.engine.enforcing import main_checkout, settings_text
+from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.system.fastjson import parse_object
+from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]
 

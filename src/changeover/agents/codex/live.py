@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 
-from changeover.agents import hook_protocol
-from changeover.agents.fields import count, epoch_seconds, number, object_at, text
-from changeover.agents.hook_protocol import render_answer
-from changeover.agents.signals import Observation
-from changeover.readings.gauge import Gauge, window_override
-from changeover.readings.limits import Reading
-from changeover.readings.windows import FIVE_HOURS, WEEK, Window
-from changeover.storage.jsonl import first_records, last_records
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import HookEvent, StatusEvent
-    from changeover.storage.fastjson import Json
-    from changeover.tasks import Session
+from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, text
+from changeover.agents.engine.hook_protocol import render_answer
+from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.core.windows import FIVE_HOURS, WEEK, Window
+from changeover.system.fastjson import Json
+from changeover.system.jsonl import first_records, last_records
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
@@ -42,8 +40,8 @@ def parse_hook(payload: Json) -> HookEvent | None:
         return None
     is_text = event.kind == "prompt" and hook_protocol.is_whole_as_text(event.prompt)
     rollout = text(payload.get("agent_transcript_path")) or event.session.path
-    return event.replace(
-        # By its own rollout, which alone shows the end of a subagent that failed (0.177.4).
+    return replace(
+        event,
         subagent=rollout if event.subagent and event.subagent in rollout else event.subagent,
         portable=is_text and _opens_turn(event.session),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
@@ -66,7 +64,7 @@ def observe(session: Session) -> Observation:
         compacts_at=round(size * _COMPACTION_SHARE) if size else None,
     )
     seen = _latest_outcome(session.path)
-    return seen.replace(gauge=gauge, reading=seen.reading.replace(windows=windows, hidden_at=hidden_at))
+    return replace(seen, gauge=gauge, reading=replace(seen.reading, windows=windows, hidden_at=hidden_at))
 
 
 def parse_windows(limits: Json, seen_at: float) -> list[Window]:

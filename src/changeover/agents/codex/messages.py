@@ -7,7 +7,7 @@ at once, and an item is held until its twin comes or the work moves on without o
 
 from changeover.agents.codex.rollout import Payload, decoded_text, texts_of
 from changeover.agents.engine.conversation import ANSWERED, Conversation
-from changeover.events import (
+from changeover.core.events import (
     Carried,
     Deferred,
     Event,

@@ -11,8 +11,8 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from changeover.agents.codex.places import base_file
-from changeover.errors import UserError
-from changeover.storage.stream import decode, read_records
+from changeover.core.errors import UserError
+from changeover.system.stream import decode, read_records
 
 _OPENING_RECORDS = 20
 _BARE = "bare"

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from changeover.agents.codex.layers import Layers, as_options, merged
-from changeover.agents.enforcing import texts_in
-from changeover.agents.fields import object_at, text
-from changeover.agents.shared.arguments import option_values, without_options
+from changeover.agents.engine.arguments import option_values, without_options
+from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.fields import object_at, text
 from changeover.guardrails.patterns import as_glob, joined, matches_path, split_at_wildcard, with_slashes
 from changeover.guardrails.rules import Rule
 
 if TYPE_CHECKING:
-    from changeover.agents.launching import Launch
+    from changeover.agents.engine.launching import Launch
 
 Json = dict[str, Any]
 

@@ -4,9 +4,9 @@ import os
 from functools import partial
 
 from changeover.agents.codex.hooks import hook_table, trust_entry
-from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, Trust, Value
-from changeover.agents.shared.commands import hook_command
-from changeover.storage.files import read_text
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, Trust, Value
+from changeover.system.files import read_text
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -20,6 +20,7 @@ from changeover.agents.codex.rollout import (
     decoded_text,
 )
 from changeover.agents.engine.conversation import Conversation, OpenCall
+from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.tools import (
     Arguments,
     Tool,
@@ -29,9 +30,8 @@ from changeover.agents.engine.tools import (
     resolve,
     todo_list,
 )
-from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
-from changeover.events import Call, Deferred, Edit, Outcome, Prompt
-from changeover.storage.stream import decode
+from changeover.core.events import Call, Deferred, Edit, Outcome, Prompt
+from changeover.system.stream import decode
 
 _PATCH_OPENING = "*** Begin Patch"
 _PATCH_INVOCATION = r"""\s*(?:cd\s+["']?([^\n&"']+)["']?\s*&&\s*)?apply_?patch\b"""

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import option_value, with_model, without_options
 from changeover.agents.engine.failures import classify
-from changeover.agents.fields import text
-from changeover.agents.launching import Invocation, Launch, Output
-from changeover.agents.shared.arguments import option_value, with_model, without_options
-from changeover.agents.shared.prompts import as_argument, pointer_prompt, whole_prompt
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.tasks import Session
+from changeover.agents.engine.fields import text
+from changeover.agents.engine.launching import Invocation, Launch, Output
+from changeover.agents.engine.prompts import as_argument, pointer_prompt, whole_prompt
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
 
 _FORCE_FLAGS = ("-f", "--force", "--yolo")
 _MODE_FLAGS = ("--plan", "--auto-review")
@@ -28,11 +30,11 @@ def invocation(launch: Launch) -> Invocation:
     if launch.headless:
         args = [*without_options(args, ["-p", "--print"], ["--output-format"]), "--print"]
         argv = [launch.executable, *args, "--output-format", "stream-json"]
-        return started.replace(argv=argv, stdin=whole_prompt(launch), refuses_on_stderr=True)
+        return replace(started, argv=argv, stdin=whole_prompt(launch), refuses_on_stderr=True)
     # A pipe would select print mode. The space keeps a prompt such as `update` from being a command.
     prompt = as_argument(launch, pointer_prompt(launch))
     words = ["--", prompt if " " in prompt else f"{prompt} "] if prompt else []
-    return started.replace(argv=[launch.executable, *args, *words])
+    return replace(started, argv=[launch.executable, *args, *words])
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -44,8 +46,8 @@ def parse_output(line: str, now: float) -> Output | None:
         return output
     if event.get("is_error"):
         reading = Reading(source="hook", refusal=classify(result or "", now).refusal)
-        return output.replace(error=result, reading=reading)
-    return output.replace(answer=result, reading=Reading(source="hook", replied_at=now))
+        return replace(output, error=result, reading=reading)
+    return replace(output, answer=result, reading=Reading(source="hook", replied_at=now))
 
 
 def was_read_only(session: Session) -> bool:

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import os
 
-from changeover.agents import hook_protocol
-from changeover.agents.fields import count, number, object_at, objects_in, text
-from changeover.agents.signals import HookEvent, Observation, StatusEvent
-from changeover.readings.gauge import Gauge, window_override
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import first_records, last_records
-from changeover.tasks import Session
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import Answer, HookKind
-    from changeover.storage.fastjson import Json
+from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.fields import count, number, object_at, objects_in, text
+from changeover.agents.engine.signals import Answer, HookEvent, HookKind, Observation, StatusEvent
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.system.fastjson import Json, parse_object
+from changeover.system.jsonl import first_records, last_records
 
 # None that grants a permission: there, saying nothing is not known to leave the user's rules in force.
 EVENTS: dict[str, HookKind] = {
@@ -70,7 +67,7 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
     gauge = Gauge(
         fill=fill, floor=fill if _has_just_begun(session) else None, compacts_at=window_override() or size
     )
-    seen = observe(session).replace(gauge=gauge)
+    seen = replace(observe(session), gauge=gauge)
     return StatusEvent(session=session, folder=text(payload.get("cwd")), observation=seen, is_sole_gauge=True)
 
 
@@ -86,7 +83,7 @@ def observe(session: Session) -> Observation:
 
         failure = classify(error, written_at)
     elif last.get("role") == "assistant" or last.get("status") == "success":
-        reading = reading.replace(replied_at=written_at)
+        reading = replace(reading, replied_at=written_at)
     return Observation(reading=reading, idle=has_ended or is_answer(last)).ending_in(failure)
 
 

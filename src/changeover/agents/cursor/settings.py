@@ -4,8 +4,8 @@ import os
 import sys
 
 from changeover.agents.cursor.live import EVENTS
-from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, StatusLine
-from changeover.agents.shared.commands import hook_command
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, StatusLine
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

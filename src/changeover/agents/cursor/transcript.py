@@ -14,14 +14,14 @@ from msgspec.json import Decoder
 from changeover.agents.cursor import AGENT
 from changeover.agents.cursor.live import is_answer
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits
-from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.protocols import Json
-from changeover.events import Event, TurnEnd
-from changeover.storage.jsonl import first_records
-from changeover.storage.stream import read_records
-from changeover.tasks import Session
+from changeover.core.events import Event, TurnEnd
+from changeover.core.tasks import Session
+from changeover.system.jsonl import first_records
+from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

@@ -11,9 +11,9 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from changeover.agents.engine.fields import text
 from changeover.agents.engine.tools import UNLISTED_TOOL, Arguments, Tool, resolve
-from changeover.agents.fields import text
-from changeover.events import (
+from changeover.core.events import (
     Call,
     CallKind,
     Deferred,

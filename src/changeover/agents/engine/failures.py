@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from changeover.agents.engine import wordings
-from changeover.agents.shared.resets import reset_time, stated_wait
-from changeover.agents.signals import Failure
-from changeover.readings.limits import Refusal
+from changeover.agents.engine.resets import reset_time, stated_wait
+from changeover.agents.engine.signals import Failure
+from changeover.core.limits import Refusal
 
 if TYPE_CHECKING:
-    from changeover.agents.signals import FailureKind
+    from changeover.agents.engine.signals import FailureKind
 
 # A limit by the minute clears within this.
 BRIEF_WAIT_SECONDS = 65

@@ -3,8 +3,8 @@
 import os
 
 from changeover.agents.registry import agent_named
-from changeover.storage.project import project_root
-from changeover.tasks import Session, Task
+from changeover.core.tasks import Session, Task
+from changeover.system.worktrees import project_root
 
 
 def working_folder(task: Task) -> str | None:

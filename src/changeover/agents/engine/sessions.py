@@ -8,12 +8,12 @@ from stat import S_ISREG
 
 from msgspec import Struct
 
-from changeover.errors import UserError
-from changeover.events import Event, Prompt, Reply
-from changeover.storage.fastjson import parse_object
-from changeover.storage.layout import comparable
-from changeover.storage.project import project_root
-from changeover.tasks import Session
+from changeover.core.errors import UserError
+from changeover.core.events import Event, Prompt, Reply
+from changeover.core.tasks import Session
+from changeover.state.layout import comparable
+from changeover.system.fastjson import parse_object
+from changeover.system.worktrees import project_root
 
 Wanted = Callable[[str, float], bool]
 """Whether a file is worth opening, by its path and the time of its last change."""

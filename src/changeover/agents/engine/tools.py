@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from changeover.agents.fields import objects_in, text
-from changeover.events import CallKind, Edit, Todo, Todos
+from changeover.agents.engine.fields import objects_in, text
+from changeover.core.events import CallKind, Edit, Todo, Todos
 
 Arguments = dict[str, Any]
 

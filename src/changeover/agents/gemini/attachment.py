@@ -9,13 +9,15 @@ import re
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
+from changeover.agents.engine.prompts import arrival_test, backup_prompt, fits_an_argument
 from changeover.agents.gemini import configuration
 from changeover.agents.gemini.transcript import project_folders
-from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.shared.prompts import arrival_test, backup_prompt, fits_an_argument
-from changeover.errors import UserError
-from changeover.storage.files import write_atomically
-from changeover.storage.layout import comparable, unique_name
+from changeover.core.errors import UserError
+from changeover.state.layout import comparable, unique_name
+from changeover.system.files import write_atomically
 
 # A text file is cut at this many lines, and each line at this many UTF-16 units. Only an SVG is read whole.
 _TEXT_LIMIT = 2000
@@ -37,7 +39,7 @@ def deliver(launch: Launch, memory: str | None) -> Delivery:
     path = _attach(launch, folder, text)
     prompt = backup_prompt(launch, _mention(path), _without_mentions, path)
     attached = Delivery(has_arrived=arrival_test(text))
-    return attached.replace(stdin=prompt) if launch.headless else attached.replace(args=_opening(prompt))
+    return replace(attached, stdin=prompt) if launch.headless else replace(attached, args=_opening(prompt))
 
 
 def _opening(prompt: str | None) -> list[str]:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from string import Template
 
-from changeover.agents.fields import object_at
+from changeover.agents.engine.fields import object_at
+from changeover.agents.engine.jsonc import parse_settings
+from changeover.agents.engine.launching import Launch
 from changeover.agents.gemini import AGENT
-from changeover.agents.launching import Launch
 from changeover.agents.protocols import Json
-from changeover.agents.shared.jsonc import parse_settings
-from changeover.storage.files import read_text
+from changeover.system.files import read_text
 
 _SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/GeminiCli", "win32": r"C:\ProgramData\gemini-cli"}
 _SANDBOX_FLAGS = {

@@ -3,9 +3,9 @@
 import re
 
 from changeover.agents.engine.failures import classify
+from changeover.agents.engine.resets import stated_wait
+from changeover.agents.engine.signals import Failure
 from changeover.agents.engine.wordings import UNPAID
-from changeover.agents.shared.resets import stated_wait
-from changeover.agents.signals import Failure
 
 # Asked to wait longer than this, the CLI ends the turn, and nothing tries again (0.72.0).
 _LONGEST_RETRY_SECONDS = 30

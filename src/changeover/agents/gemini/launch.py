@@ -7,19 +7,21 @@ root owns it and every folder above it.
 import os
 from collections.abc import Mapping
 
-from changeover.agents.fields import object_at, objects_in, text
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import option_value, with_model, without_options
+from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.gemini import attachment, configuration, log, telemetry
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.tools import PLAN_APPROVED
-from changeover.agents.launching import Invocation, Launch, Output
-from changeover.agents.shared.arguments import option_value, with_model, without_options
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import last_records
-from changeover.tasks import Session
+from changeover.core.errors import UserError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.jsonl import last_records
 
 _MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
 _OPENINGS = ("-r", "--resume", "--session-id", "--session-file", "-w", "--worktree")
@@ -31,7 +33,7 @@ _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dia
 def invocation(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
     if began_in and os.path.isdir(began_in):
-        launch = launch.replace(folder=began_in)  # it finds the session from no other (0.72.0)
+        launch = replace(launch, folder=began_in)  # it finds the session from no other (0.72.0)
     args = _arguments(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
@@ -52,9 +54,9 @@ def invocation(launch: Launch) -> Invocation:
     )
     started = delivery.added_to(started)
     if obstacle := _telemetry_obstacle(launch):
-        return started.replace(advice=None if launch.headless else f"{obstacle} {_UNWATCHED}")
+        return replace(started, advice=None if launch.headless else f"{obstacle} {_UNWATCHED}")
     follower = telemetry.Telemetry(launch)
-    return started.replace(env=env | follower.env, poll=follower.poll)
+    return replace(started, env=env | follower.env, poll=follower.poll)
 
 
 def parse_output(line: str, now: float) -> Output | None:

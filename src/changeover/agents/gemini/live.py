@@ -5,20 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from changeover.agents import hook_protocol
-from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
-from changeover.agents.gemini import log
-from changeover.agents.signals import OUR_MARK, Observation
-from changeover.readings.gauge import Gauge, window_override
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import list_folder, read_bytes
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import Answer, HookEvent, StatusEvent
-    from changeover.storage.fastjson import Json
-    from changeover.tasks import Session
+from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
+from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation, StatusEvent
+from changeover.agents.gemini import log
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.system.fastjson import Json, parse_object
+from changeover.system.files import list_folder, read_bytes
 
 # Each event by its name in the shared protocol. PreCompress is no use: it comes before every request.
 EVENTS = {
@@ -49,11 +46,12 @@ def parse_hook(payload: Json) -> HookEvent | None:
         return None
     size, _, resumed = os.environ.get(RESUMING_VARIABLE, "").partition(" ")
     if resumed.endswith(f"-{event.session.id[:8]}.jsonl"):
-        event = event.replace(session=event.session.replace(path=resumed))
+        event = replace(event, session=replace(event.session, path=resumed))
         if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK):
             _await_resume(resumed, int(size))
     is_briefed = payload.get("source") == "startup" and BRIEFED_VARIABLE in os.environ
-    return event.replace(
+    return replace(
+        event,
         name=name,
         is_new=event.is_new and not is_briefed,
         session=_as_filed(event.session),
@@ -156,5 +154,5 @@ def _as_filed(session: Session) -> Session:
     folder = os.path.dirname(session.path)
     if not os.path.exists(session.path):
         names = (name for name in list_folder(folder) if name.endswith(f"-{session.id[:8]}.jsonl"))
-        session = session.replace(path=next((os.path.join(folder, name) for name in names), session.path))
-    return session.replace(id=log.header(session.path).get("sessionId", session.id))
+        session = replace(session, path=next((os.path.join(folder, name) for name in names), session.path))
+    return replace(session, id=log.header(session.path).get("sessionId", session.id))

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
-from changeover.agents.fields import object_at, objects_in, text
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes, read_text
-from changeover.storage.jsonl import first_records, last_records
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from changeover.storage.fastjson import Json
+from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.system.fastjson import Json, parse_object
+from changeover.system.files import read_bytes, read_text
+from changeover.system.jsonl import first_records, last_records
 
 CANCELLED = "Request cancelled."
 API_ERROR = "[API Error"

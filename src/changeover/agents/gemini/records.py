@@ -13,8 +13,8 @@ from msgspec.json import Decoder
 
 from changeover.agents.gemini import log
 from changeover.agents.gemini.live import ATTACHMENTS
-from changeover.storage.files import read_bytes
-from changeover.storage.stream import decode, read_records
+from changeover.system.files import read_bytes
+from changeover.system.stream import decode, read_records
 
 # What Gemini CLI writes in the user's role (0.72.0).
 _NOT_TYPED = (

@@ -2,9 +2,9 @@
 
 import os
 
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, Value
 from changeover.agents.gemini.live import EVENTS
-from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, Value
-from changeover.agents.shared.commands import hook_command
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from changeover.agents.engine.failures import with_own_wordings
-from changeover.agents.fields import epoch_seconds, object_at, text
+from changeover.agents.engine.fields import epoch_seconds, object_at, text
+from changeover.agents.engine.launching import Launch, Output
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.transcript import session_by_id
-from changeover.agents.launching import Launch, Output
 from changeover.agents.protocols import Json
-from changeover.readings.limits import Reading, Refusal
-from changeover.storage.fastjson import parse_object
+from changeover.core.limits import Reading, Refusal
+from changeover.system.fastjson import parse_object
 
 MAX_FILE_BYTES = 1 << 20
 # Events are written in batches a second apart. After this long, no retry on another model is coming.
@@ -87,7 +89,7 @@ class Telemetry:
         """A name such as `auto` does not say which family serves it."""
         model_id = self._launch.model.model_id
         if refusal and model_id and not refusal.covers(model_id):
-            return refusal.replace(scope=model_id.lower())
+            return replace(refusal, scope=model_id.lower())
         return refusal
 
     def _new_events(self) -> list[Json]:

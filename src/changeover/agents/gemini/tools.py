@@ -8,13 +8,13 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from changeover.agents.engine.conversation import Conversation
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, first_question, resolve
-from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.gemini.records import ToolCall
-from changeover.events import Deferred, Edit, Outcome, Procedure, Prompt
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_text
-from changeover.storage.stream import decode
+from changeover.core.events import Deferred, Edit, Outcome, Procedure, Prompt
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_text
+from changeover.system.stream import decode
 
 TOOLS = {
     **dict.fromkeys(("replace", "write_file"), Tool("edit", "file_path")),

@@ -6,11 +6,13 @@ import re
 import tempfile
 from contextlib import suppress
 
-from changeover.agents.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.shared.arguments import in_parts
-from changeover.agents.shared.prompts import as_argument, backup_prompt, pointer_prompt
-from changeover.storage.jsonl import last_records
-from changeover.tasks import Session
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import in_parts
+from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
+from changeover.agents.engine.prompts import as_argument, backup_prompt, pointer_prompt
+from changeover.core.tasks import Session
+from changeover.system.jsonl import last_records
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000
@@ -27,7 +29,7 @@ def deliver(launch: Launch) -> Delivery:
     else:
         prompt, is_attached = _interface_prompt(launch)
         delivery = Delivery(prompt=as_argument(launch, prompt))
-    return delivery.replace(has_arrived=_shows_attachments) if is_attached else delivery
+    return replace(delivery, has_arrived=_shows_attachments) if is_attached else delivery
 
 
 def _headless_prompt(launch: Launch) -> tuple[str, bool]:
@@ -47,7 +49,7 @@ def _interface_prompt(launch: Launch) -> tuple[str, bool]:
         return backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions), True
     # The handoff is too long to attach, but a held prompt can still stay out of the arguments.
     if launch.handoff and launch.headed_request and (attached := _mentions(launch, launch.headed_request)):
-        pointer = pointer_prompt(launch.replace(request=None, open_request=None), _without_mentions)
+        pointer = pointer_prompt(replace(launch, request=None, open_request=None), _without_mentions)
         return f"{pointer} The user's new request is attached: {attached}", False
     return pointer_prompt(launch, _without_mentions) or "", False
 

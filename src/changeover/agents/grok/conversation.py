@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, first_question, todo_list
-from changeover.agents.fields import object_at, objects_in, text
 from changeover.agents.grok import files
 from changeover.agents.grok.records import INPUT, LINE, RESULT, TEXT, Line, Meta, Result, Text, Update
-from changeover.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
-from changeover.storage.stream import decode, read_records
-from changeover.tasks import Session
+from changeover.core.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
+from changeover.core.tasks import Session
+from changeover.system.stream import decode, read_records
 
 _TOOLS = {
     **dict.fromkeys(("search_replace", "write"), Tool("edit", "file_path")),

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 
-from changeover.agents.fields import epoch_seconds, object_at, text
-from changeover.record import Record
-from changeover.storage.fastjson import parse_object
-from changeover.storage.jsonl import SEARCH_LIMIT_BYTES
+from msgspec import Struct
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from changeover.storage.fastjson import Json
+from changeover.agents.engine.fields import epoch_seconds, object_at, text
+from changeover.system.fastjson import Json, parse_object
+from changeover.system.jsonl import SEARCH_LIMIT_BYTES
 
 UPDATES, SIGNALS, SUMMARY = "updates.jsonl", "signals.json", "summary.json"
 _DOCUMENT_LIMIT_BYTES = 1 << 20
 
 
-class Update(Record):
+class Update(Struct, frozen=True, kw_only=True):
     """One line of `updates.jsonl`."""
 
     kind: str | None

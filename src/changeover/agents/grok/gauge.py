@@ -9,16 +9,15 @@ from __future__ import annotations
 
 import os
 
-from changeover.agents.fields import count, number, object_at, text
-from changeover.agents.grok import files
-from changeover.agents.signals import Observation
-from changeover.readings.gauge import Gauge, window_override
-from changeover.storage.jsonl import first_records, last_records
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.grok.files import Update
-    from changeover.storage.fastjson import Json
+from changeover.agents.engine.fields import count, number, object_at, text
+from changeover.agents.engine.signals import Observation
+from changeover.agents.grok import files
+from changeover.agents.grok.files import Update
+from changeover.core.gauge import Gauge, window_override
+from changeover.system.fastjson import Json
+from changeover.system.jsonl import first_records, last_records
 
 _BUILT_IN_MODEL = {"context_window": 500_000, "auto_compact_threshold_percent": 80}
 _UNSTATED_THRESHOLD_PERCENT = 85
@@ -35,12 +34,12 @@ def measure(path: str) -> Observation:
     is_uncompacted = signals.get("compactionCount") == 0 and not has_checkpoints
     start = 0 if is_uncompacted else files.latest(path, "compaction_checkpoint")[1]
     if fill := _fill(path):
-        return Observation(gauge=gauge.replace(fill=fill, floor=_floor(path, start)))
+        return Observation(gauge=replace(gauge, fill=fill, floor=_floor(path, start)))
     if start:
         left = count(files.latest(path, "auto_compact_completed")[0].get("tokens_after"))
-        return Observation(gauge=gauge.replace(fill=left, floor=left))
+        return Observation(gauge=replace(gauge, fill=left, floor=left))
     return Observation(
-        gauge=gauge.replace(fill=count(signals.get("contextTokensUsed"))),
+        gauge=replace(gauge, fill=count(signals.get("contextTokensUsed"))),
         compactions=count(signals.get("compactionCount")) or 0,
     )
 

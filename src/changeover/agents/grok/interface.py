@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
+from changeover.agents.engine.launching import Output
 from changeover.agents.grok.records import OPEN_SESSIONS
 from changeover.agents.grok.transcript import session_by_id
-from changeover.agents.launching import Output
-from changeover.agents.shared.processes import is_our_descendant
-from changeover.storage.files import read_text
-from changeover.storage.stream import decode
+from changeover.system.files import read_text
+from changeover.system.processes import is_our_descendant
+from changeover.system.stream import decode
 
 _LOOK_EVERY_SECONDS = 1.0
 

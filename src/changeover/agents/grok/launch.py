@@ -4,18 +4,20 @@ import os
 import uuid
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import option_value, with_model, without_options, without_value
 from changeover.agents.engine.failures import classify
-from changeover.agents.fields import text
+from changeover.agents.engine.fields import text
+from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.attaching import deliver
 from changeover.agents.grok.interface import Interface
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
-from changeover.agents.launching import Invocation, Launch, Output
-from changeover.agents.shared.arguments import option_value, with_model, without_options, without_value
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.tasks import Session
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
 
 # By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless. `plan` also runs
 # any command that Grok Build's or Claude Code's settings allow (1.0.41).
@@ -65,13 +67,13 @@ def parse_output(line: str, now: float) -> Output | None:
     if event.get("type") != "result":
         return output
     if not event.get("is_error"):
-        return output.replace(answer=text(event.get("result")))
+        return replace(output, answer=text(event.get("result")))
     if event.get("stop_reason") == "cancelled":
-        return output.replace(error=_UNAPPROVED)
+        return replace(output, error=_UNAPPROVED)
     errors = event.get("errors")
     error = " ".join(map(str, errors)) if isinstance(errors, list) else ""
     reading = Reading(source="hook", refusal=classify(error, now).refusal)
-    return output.replace(error=error or text(event.get("subtype")), reading=reading)
+    return replace(output, error=error or text(event.get("subtype")), reading=reading)
 
 
 def was_read_only(session: Session) -> bool:

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import os
 
-from changeover.agents import hook_protocol
-from changeover.agents.fields import count, epoch_seconds, number, object_at, objects_in, text
-from changeover.agents.grok import files
-from changeover.agents.grok.gauge import compaction_point, measure
-from changeover.agents.hook_protocol import render_answer
-from changeover.agents.signals import StatusEvent
-from changeover.readings.limits import Reading
-from changeover.readings.windows import DAY, WEEK, Window
-from changeover.storage.jsonl import last_records
+from msgspec.structs import replace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.grok.files import Update
-    from changeover.agents.signals import HookEvent, Observation
-    from changeover.storage.fastjson import Json
-    from changeover.tasks import Session
+from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
+from changeover.agents.engine.hook_protocol import render_answer
+from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.grok import files
+from changeover.agents.grok.files import Update
+from changeover.agents.grok.gauge import compaction_point, measure
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.core.windows import DAY, WEEK, Window
+from changeover.system.fastjson import Json
+from changeover.system.jsonl import last_records
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
@@ -45,7 +43,8 @@ def parse_hook(payload: Json) -> HookEvent | None:
     is_wake_up = str(payload.get("promptId")).startswith("task-completed-")
     is_typed = not (is_wake_up or (event.prompt or "").startswith("<system-reminder>"))
     tasks = payload.get("backgroundTasks")
-    return event.replace(
+    return replace(
+        event,
         from_subagent="subagentType" in payload,
         hears_context=name in ("PreToolUse", "PostToolUse"),
         is_new=payload.get("source") == "new" and os.environ.get(BRIEFED_VARIABLE) != event.session.id,
@@ -64,12 +63,13 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
     stated = compaction_point(
         context.get("context_window_size"), context.get("auto_compact_threshold_percent")
     )
-    gauge = seen.gauge.replace(
+    gauge = replace(
+        seen.gauge,
         fill=count(context.get("context_tokens")) or seen.gauge.fill,
         compacts_at=stated or seen.gauge.compacts_at,
     )
     return StatusEvent(
-        session=session, folder=text(payload.get("cwd")), observation=seen.replace(gauge=gauge)
+        session=session, folder=text(payload.get("cwd")), observation=replace(seen, gauge=gauge)
     )
 
 
@@ -86,7 +86,7 @@ def observe(session: Session) -> Observation:
     idle = last and last.kind == "turn_completed"
     if idle and _has_background_task(session.path):
         idle = None
-    return measure(session.path).replace(reading=reading, idle=idle).ending_in(failure)
+    return replace(measure(session.path), reading=reading, idle=idle).ending_in(failure)
 
 
 def logged_windows(log: str) -> list[Window]:

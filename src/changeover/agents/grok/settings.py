@@ -2,9 +2,9 @@
 
 import os
 
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, StatusLine
 from changeover.agents.grok.live import ACTING_TOOLS
-from changeover.agents.setup import Edit, Hooks, Json, SettingsFile, StatusLine
-from changeover.agents.shared.commands import hook_command
 
 _EVENTS = (
     "SessionStart",

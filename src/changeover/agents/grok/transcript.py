@@ -4,14 +4,14 @@ import os
 from itertools import islice
 from urllib.parse import unquote
 
+from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
-from changeover.agents.fields import object_at, text
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.conversation import read_events
 from changeover.agents.grok.records import LINE
-from changeover.storage.files import read_text
-from changeover.storage.stream import read_records
-from changeover.tasks import Session
+from changeover.core.tasks import Session
+from changeover.system.files import read_text
+from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

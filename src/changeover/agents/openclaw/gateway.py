@@ -8,13 +8,13 @@ import os
 import subprocess
 from collections.abc import Mapping
 
-from changeover.agents.fields import object_at, objects_in, text
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
 from changeover.agents.protocols import Json
-from changeover.errors import UserError
-from changeover.programs import find_program, startable
+from changeover.core.errors import UserError
 from changeover.redaction.secrets import redact
-from changeover.storage.fastjson import parse_object
+from changeover.system.fastjson import parse_object
+from changeover.system.programs import find_program, startable
 
 _TIMEOUT_SECONDS = 60
 _MAX_SESSIONS = 500

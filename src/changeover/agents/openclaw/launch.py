@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from changeover.agents.hookless import parse_output, was_read_only
-from changeover.agents.launching import Invocation, Launch
+from changeover.agents.engine.hookless import parse_output, was_read_only
+from changeover.agents.engine.kept import keep_launch
+from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.openclaw.host import main_provider, provider_of, readings
-from changeover.agents.shared.kept import keep_launch
-from changeover.agents.shared.prompts import whole_prompt
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.readings.limits import Reading
+from changeover.core.errors import UserError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
 
 __all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
 

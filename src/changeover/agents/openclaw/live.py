@@ -1,5 +1,5 @@
 """OpenClaw calls no hook of ours. Its gauge is that of the last copy of the session."""
 
-from changeover.agents.hookless import observe, parse_hook, parse_status, render_answer
+from changeover.agents.engine.hookless import observe, parse_hook, parse_status, render_answer
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]

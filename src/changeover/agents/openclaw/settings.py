@@ -3,11 +3,11 @@
 import json
 import os
 
-from changeover.agents.fields import object_at, objects_in
+from changeover.agents.engine.commands import own_argv, shell_line
+from changeover.agents.engine.fields import object_at, objects_in
+from changeover.agents.engine.setup import Edit, Job, Json, OwnFile
 from changeover.agents.openclaw import AGENT
-from changeover.agents.setup import Edit, Job, Json, OwnFile
-from changeover.agents.shared.commands import own_argv, shell_line
-from changeover.storage.fastjson import parse_object
+from changeover.system.fastjson import parse_object
 
 _JOB_NAME = "changeover"
 # The gateway usually runs as a service, without the variables of the user's shell.

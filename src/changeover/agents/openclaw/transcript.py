@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
+from changeover.agents.engine.kept import keep, modified_at, read_events, session_in, working_folder
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.tools import Tool
-from changeover.agents.fields import count, epoch_seconds, object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.protocols import Json
-from changeover.agents.shared.kept import keep, modified_at, read_events, session_in, working_folder
-from changeover.events import Call, Event, TurnEnd
-from changeover.readings.gauge import Gauge, window_override
-from changeover.redaction.echoes import learn_secrets
+from changeover.core.events import Call, Event, TurnEnd
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.tasks import Session
+from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.sources import may_disclose
-from changeover.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

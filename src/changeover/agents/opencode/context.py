@@ -3,13 +3,13 @@
 import os
 from functools import lru_cache
 
-from changeover.agents.fields import count, object_at
+from changeover.agents.engine.fields import count, object_at
+from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.protocols import Json
-from changeover.agents.shared.jsonc import parse_settings
-from changeover.readings.gauge import window_override
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes, read_text
-from changeover.storage.layout import absolute
+from changeover.core.gauge import window_override
+from changeover.state.layout import absolute
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes, read_text
 
 _LONGEST_REPLY_TOKENS, _RESERVED_TOKENS = 32_000, 20_000
 # The first is the one that OpenCode creates (1.19.5).

@@ -6,11 +6,11 @@ A session has one message for each prompt, and one for each call of the model.
 from collections.abc import Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, file_change, first_question
-from changeover.agents.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.opencode.store import store_of
 from changeover.agents.protocols import Json
-from changeover.events import (
+from changeover.core.events import (
     Edit,
     EditAction,
     Event,
@@ -22,7 +22,7 @@ from changeover.events import (
     Summary,
     TurnEnd,
 )
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 
 _TOOLS = {
     **dict.fromkeys(("write", "edit", "multiedit", "apply_patch"), Tool("edit", "filePath")),

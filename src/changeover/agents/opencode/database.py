@@ -10,11 +10,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from changeover.agents.fields import object_at, text
+from changeover.agents.engine.fields import object_at, text
 from changeover.agents.protocols import Json
-from changeover.errors import UserError
-from changeover.storage.fastjson import parse_object
-from changeover.tasks import Session
+from changeover.core.errors import UserError
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
 
 _TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 2

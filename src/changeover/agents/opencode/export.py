@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from changeover.agents.fields import object_at, objects_in
+from changeover.agents.engine.fields import object_at, objects_in
 from changeover.agents.protocols import Json
-from changeover.errors import UserError
-from changeover.storage.fastjson import parse_object
-from changeover.storage.files import read_bytes, stamp
-from changeover.tasks import Session
+from changeover.core.errors import UserError
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes, stamp
 
 _LARGEST_BYTES = 256 << 20
 _OPENING = re.compile(rb'\s*\{\s*"info"\s*:\s*\{.*?"id"\s*:\s*"(ses_\w+)"', re.DOTALL)

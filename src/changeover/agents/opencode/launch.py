@@ -4,21 +4,23 @@ import json
 import os
 from collections.abc import Mapping
 
-from changeover.agents.fields import object_at, text
-from changeover.agents.launching import Invocation, Launch, LocalModel, Output
+from msgspec.structs import replace
+
+from changeover.agents.engine.arguments import option_value, with_model, without_options
+from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
+from changeover.agents.engine.prompts import as_argument, whole_prompt
 from changeover.agents.opencode import AGENT, permissions
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
 from changeover.agents.protocols import Json
-from changeover.agents.shared.arguments import option_value, with_model, without_options
-from changeover.agents.shared.prompts import as_argument, whole_prompt
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.readings.limits import Reading
-from changeover.storage.fastjson import parse_object
-from changeover.storage.project import project_root
-from changeover.tasks import Session
+from changeover.core.errors import UserError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.worktrees import project_root
 
 _CONTINUE_FLAGS = ("-c", "--continue")
 
@@ -39,7 +41,7 @@ def invocation(launch: Launch) -> Invocation:
         argv=[launch.executable, *args],
         env={
             "PWD": folder,
-            **_settings(launch.replace(folder=folder)),
+            **_settings(replace(launch, folder=folder)),
         },  # `run` believes PWD over its real folder
         folder=folder,
         stdin=stdin,
@@ -51,13 +53,13 @@ def parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode()) or {}
     output = Output(session_id=text(event.get("sessionID")))
     if event.get("type") == "text":
-        return output.replace(answer=text(object_at(event, "part").get("text")))
+        return replace(output, answer=text(object_at(event, "part").get("text")))
     error = object_at(event, "error")
     # OpenCode answers an overflow by compacting, and goes on.
     if event.get("type") == "error" and error.get("name") != "ContextOverflowError":
         reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)
         message = text(object_at(error, "data").get("message")) or text(error.get("name"))
-        return output.replace(error=message, reading=reading)
+        return replace(output, error=message, reading=reading)
     return output
 
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from changeover.agents.hookless import parse_hook, parse_status, render_answer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.signals import Observation
-    from changeover.tasks import Session
+from changeover.agents.engine.hookless import parse_hook, parse_status, render_answer
+from changeover.agents.engine.signals import Observation
+from changeover.core.tasks import Session
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 

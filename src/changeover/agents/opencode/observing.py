@@ -2,16 +2,18 @@
 
 import time
 
-from changeover.agents.fields import count, epoch_seconds, object_at
+from msgspec.structs import replace
+
+from changeover.agents.engine.fields import count, epoch_seconds, object_at
+from changeover.agents.engine.signals import Observation
 from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import is_database, store_of
 from changeover.agents.protocols import Json
-from changeover.agents.signals import Observation
-from changeover.readings.gauge import Gauge
-from changeover.readings.limits import Reading
-from changeover.tasks import Session
+from changeover.core.gauge import Gauge
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
 
 
 def observe(session: Session) -> Observation:
@@ -40,7 +42,7 @@ def observe(session: Session) -> Observation:
     wait = waiting.current_wait(session) if is_database(session.path) else None
     if wait and time.time() >= wait.certain_at:
         return Observation(
-            gauge=gauge, reading=reading.replace(refusal=wait.refusal), idle=False, stalled=True
+            gauge=gauge, reading=replace(reading, refusal=wait.refusal), idle=False, stalled=True
         )
     error = object_at(failed, "error")
     failure = parse_failure(error, _time(failed) or 0, failed.get("providerID")) if error else None

@@ -7,13 +7,13 @@ replaces the one under the same key, so ours must never use a key that may hold 
 import subprocess
 from fnmatch import fnmatchcase
 
-from changeover.agents.fields import object_at, text
-from changeover.agents.launching import Launch, Permissions
+from changeover.agents.engine.arguments import option_value, without_options, without_value
+from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.launching import Launch, Permissions
 from changeover.agents.protocols import Json
-from changeover.agents.shared.arguments import option_value, without_options, without_value
-from changeover.errors import UserError
-from changeover.programs import startable
-from changeover.storage.fastjson import parse_object
+from changeover.core.errors import UserError
+from changeover.system.fastjson import parse_object
+from changeover.system.programs import startable
 
 _AUTO_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")
 # A tool's name is a pattern. These match `edit`, `bash` and `task` under keys that nobody else uses, so

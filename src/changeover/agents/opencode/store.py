@@ -6,7 +6,7 @@ from typing import Protocol
 
 from changeover.agents.opencode import database, export
 from changeover.agents.protocols import Json
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 
 
 class Store(Protocol):

@@ -8,13 +8,15 @@ has followed for long enough (1.19.5).
 import os
 import re
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from changeover.agents.engine.failures import BRIEF_WAIT_SECONDS
-from changeover.agents.fields import epoch_seconds, object_at
+from changeover.agents.engine.fields import epoch_seconds, object_at
 from changeover.agents.opencode import database
 from changeover.agents.opencode.failures import provider_failure, scope_of
-from changeover.readings.limits import Refusal
-from changeover.record import Record
-from changeover.tasks import Session
+from changeover.core.limits import Refusal
+from changeover.core.tasks import Session
 
 # Long enough for OpenCode's own first retry, in case the words overstate it.
 _SPENT_WAIT_SECONDS = 3
@@ -27,7 +29,7 @@ _ATTEMPT = re.compile(
 )
 
 
-class Wait(Record):
+class Wait(Struct, frozen=True, kw_only=True):
     refusal: Refusal
     certain_at: float
 
@@ -46,7 +48,7 @@ def current_wait(session: Session) -> Wait | None:
         return None
     last = attempts[-1]
     at = epoch_seconds(last["time"]) or 0
-    if at < (_open_since(session.replace(id=last["session"])) or float("inf")):
+    if at < (_open_since(replace(session, id=last["session"])) or float("inf")):
         return None
     failure = provider_failure(last["error"], at, last["provider"])
     if failure.refusal:

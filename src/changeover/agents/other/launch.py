@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.hookless import parse_output, was_read_only
-from changeover.agents.launching import Invocation, Launch
-from changeover.agents.shared.kept import keep_launch
-from changeover.agents.shared.prompts import PROMPT_FILE, as_argument, pointer_prompt
-from changeover.errors import UserError
-from changeover.models import Model
-from changeover.readings.limits import Reading
+from msgspec.structs import replace
+
+from changeover.agents.engine.hookless import parse_output, was_read_only
+from changeover.agents.engine.kept import keep_launch
+from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.engine.prompts import PROMPT_FILE, as_argument, pointer_prompt
+from changeover.core.errors import UserError
+from changeover.core.limits import Reading
+from changeover.core.models import Model
 
 __all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
 
@@ -21,11 +23,11 @@ def invocation(launch: Launch) -> Invocation:
     words, prompt = [*launch.model.command[1:], *launch.args], pointer_prompt(launch)
     started = Invocation(argv=[launch.executable, *words], kept=keep_launch(launch))
     if any(_PLACEHOLDER in word for word in words):
-        return started.replace(argv=[launch.executable, *_filled(words, as_argument(launch, prompt))])
+        return replace(started, argv=[launch.executable, *_filled(words, as_argument(launch, prompt))])
     if launch.headless or prompt is None:
-        return started.replace(stdin=prompt)
+        return replace(started, stdin=prompt)
     path = launch.support_file(PROMPT_FILE, prompt)
-    return started.replace(advice=f"{launch.model.name}'s command takes no prompt. Tell it to read {path}")
+    return replace(started, advice=f"{launch.model.name}'s command takes no prompt. Tell it to read {path}")
 
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:

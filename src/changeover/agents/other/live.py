@@ -1,5 +1,5 @@
 """Nothing is known of an unknown CLI while it runs."""
 
-from changeover.agents.hookless import observe, parse_hook, parse_status, render_answer
+from changeover.agents.engine.hookless import observe, parse_hook, parse_status, render_answer
 
 __all__ = ["observe", "parse_hook", "parse_status", "render_answer"]

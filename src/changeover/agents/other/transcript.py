@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from changeover.agents.engine.kept import modified_at, read_events, session_in, sessions_of, working_folder
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.other import AGENT
-from changeover.agents.shared.kept import modified_at, read_events, session_in, sessions_of, working_folder
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

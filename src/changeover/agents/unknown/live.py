@@ -1,5 +1,5 @@
 """Nothing can be observed of an unknown agent."""
 
-from changeover.agents.hookless import observe
+from changeover.agents.engine.hookless import observe
 
 __all__ = ["observe"]

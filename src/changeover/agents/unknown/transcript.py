@@ -1,6 +1,6 @@
 """An unknown agent's transcripts cannot be read."""
 
-from changeover.tasks import Session
+from changeover.core.tasks import Session
 
 
 def modified_at(session: Session) -> float | None:

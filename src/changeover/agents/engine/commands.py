@@ -1,0 +1,99 @@
+"""The command lines through which agents call us back."""
+
+import os
+import re
+import shlex
+import sys
+import sysconfig
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+
+from changeover.system.programs import find_program, in_powershell, short_path
+
+_PACKED = "base64:"
+_PACKED_WORD = re.compile(rf"{_PACKED}(?:[\w=-]{{4}})+", re.ASCII)
+
+
+def own_argv() -> list[str]:
+    """This installation by its absolute path: an agent's PATH may lack it, and a shim is slow."""
+    script = os.path.join(
+        sysconfig.get_path("scripts"), "changeover.exe" if os.name == "nt" else "changeover"
+    )
+    # -P: a project with a `changeover` folder of its own must not have it run.
+    return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "changeover"]
+
+
+def hook_command(agent: str, *, per_launch: bool = False) -> str:
+    """Under `run` only the per-launch hook acts, so that with `init` too each event is handled once."""
+    return shell_line([*own_argv(), "hook", agent, *(["--launched"] if per_launch else [])])
+
+
+def status_line_command(agent: str, users_command: str | None = None) -> str:
+    """An agent has one status line, so ours also runs the user's."""
+    if users_command and is_own_command(users_command):
+        users_command = wrapped_status_line(users_command)
+    return shell_line(
+        [*own_argv(), "statusline", agent, *(["--also", _packed(users_command)] if users_command else [])]
+    )
+
+
+def is_own_command(line: str) -> bool:
+    """Whether `line` calls our hook or status line, from this installation or any other."""
+    words = _words(line)
+    start = 3 if words[1:3] == ["-P", "-m"] else 0
+    program, *rest = words[start:] or [""]
+    is_ours = os.path.basename(program).removesuffix(".exe") == "changeover"
+    return is_ours and rest[:1] in (["hook"], ["statusline"])
+
+
+def wrapped_status_line(line: str) -> str | None:
+    """The user's command inside one of ours."""
+    words = _words(line)
+    return unpacked(words[words.index("--also") + 1]) if "--also" in words[:-1] else None
+
+
+def shell_line(argv: Sequence[str]) -> str:
+    """On Windows, agents use Git Bash, PowerShell or cmd.exe, and only a line with no quotes suits all."""
+    if sys.platform != "win32":
+        return shlex.join(argv)
+    program = short_path(argv[0]).replace("\\", "/")  # Git Bash eats backslashes
+    if not re.fullmatch(r"[\w./:~-]+", program):
+        # C:/"Jo Bell/…" suits the first two. To PowerShell, a line that opens with a quote is only a string.
+        quote = "'" if re.search(r"[$`]", program) else '"'
+        program = f"{program[:3]}{quote}{program[3:]}{quote}"
+    return f"{program} {shlex.join(argv[1:])}".rstrip()
+
+
+def through_shell(line: str) -> list[str]:
+    """Runs `line` as Claude Code would: on Windows in Git Bash, and without that in PowerShell."""
+    if sys.platform != "win32":
+        return ["/bin/sh", "-c", line]
+    # Beside git.exe, which is in Git\cmd or Git\mingw64\bin. The `bash` on the PATH is usually WSL's.
+    shells = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")]
+    if git := find_program("git"):
+        shells += [os.path.normpath(f"{git}/{up}/bin/bash.exe") for up in ("../..", "../../..")]
+    bash = next(filter(os.path.isfile, shells), None)
+    return [bash, "-c", line] if bash else in_powershell(line)
+
+
+def unpacked(word: str) -> str:
+    """The user's command, from the word after `--also`."""
+    return (
+        b64decode(word.removeprefix(_PACKED), "-_").decode(errors="replace")
+        if _PACKED_WORD.fullmatch(word)
+        else word
+    )
+
+
+def _packed(command: str) -> str:
+    """For a Windows program, Git Bash rewrites what looks like a path, and PowerShell drops quotes."""
+    if sys.platform == "win32" and not re.fullmatch(r"[\w <>.-]+", command, re.ASCII):
+        return _PACKED + b64encode(command.encode("utf-8", "replace"), b"-_").decode()
+    return command
+
+
+def _words(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:
+        return []

@@ -1,0 +1,146 @@
+"""Transcripts that we keep ourselves, redacted, for sessions that leave no file for us to read."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from changeover.agents.engine import sessions
+from changeover.agents.engine.conversation import Conversation
+from changeover.agents.engine.launching import LAUNCH_LINE, Launch
+from changeover.config.load import load_config
+from changeover.core import events
+from changeover.core.gauge import Gauge
+from changeover.core.tasks import Session
+from changeover.redaction.secrets import redact
+from changeover.state.layout import Layout, state_folder, unique_name
+from changeover.system.fastjson import parse_object, serialize
+from changeover.system.files import append_line, write_atomically
+from changeover.system.jsonl import first_records
+from changeover.system.stream import read_records
+from changeover.system.worktrees import project_root
+
+_KINDS: dict[str, type[events.Event]] = {
+    kind.__name__: kind for kind in (events.Prompt, events.Reply, events.Edit, events.Folder, events.TurnEnd)
+}
+# Inside `in_memory`: each transcript's time and lines, by the path that it would have.
+_unwritten: dict[str, tuple[float, list[str]]] | None = None
+
+
+class _KeptCall(msgspec.Struct):
+    """A call as it is stored. The defaults read the `Command` and `CutOff` records that older copies have."""
+
+    tool: str = "exec"
+    kind: events.CallKind = "command"
+    subject: str = ""
+    command: str = ""
+    outcome: events.Outcome | None = None
+    failed: bool = False
+    exit_code: int | None = None
+    output: str = ""
+
+
+@contextmanager
+def in_memory() -> Iterator[None]:
+    """Keep transcripts in memory, for a command that promises to write nothing."""
+    global _unwritten
+    _unwritten = {}
+    try:
+        yield
+    finally:
+        _unwritten = None
+
+
+def keep(
+    agent: str,
+    session_id: str,
+    root: str,
+    happened: Iterable[events.Event],
+    gauge: Gauge | None = None,
+    changed_at: float | None = None,
+) -> Session:
+    """Write, or replace, the transcript of a session in the worktree `root`."""
+    path = os.path.join(_folder(), f"{unique_name(session_id, unique_name(root, agent))}.jsonl")
+    heading = serialize({"kept_for": agent, "id": session_id, "gauge": asdict(gauge or Gauge())})
+    lines, changed_at = [heading, *map(_line, happened)], changed_at or time.time()
+    if _unwritten is None:
+        write_atomically(path, "".join(f"{line}\n" for line in lines))
+        os.utime(path, (changed_at, changed_at))
+    else:
+        _unwritten[path] = changed_at, lines
+    return Session(agent=agent, id=session_id, path=path)
+
+
+def keep_launch(launch: Launch) -> Session:
+    """Begin the transcript of a launch with what the agent's own would show of its prompt."""
+    prompt = LAUNCH_LINE if launch.handoff else launch.request
+    opening = [events.Prompt(prompt, time.time())] if prompt else []
+    return keep(launch.model.agent, os.urandom(16).hex(), project_root(launch.folder), opening)
+
+
+def add(session: Session, happened: Iterable[events.Event]) -> None:
+    for event in happened:
+        append_line(session.path, _line(event))
+
+
+def sessions_of(agent: str, root: str | None) -> Iterator[Session]:
+    """Yield the sessions that we keep for an agent, the latest first."""
+    prefix = unique_name(root, agent) if root else agent
+    files = (file.path for file in sessions.entries(_folder()) if file.name.startswith(prefix))
+    return filter(None, (session_in(agent, path) for path in sessions.newest_first(files)))
+
+
+def session_in(agent: str, path: str) -> Session | None:
+    heading = next(first_records(path), {})
+    is_ours = heading.get("kept_for") == agent and isinstance(heading.get("id"), str)
+    return Session(agent=agent, id=heading["id"], path=path) if is_ours else None
+
+
+def modified_at(session: Session) -> float | None:
+    held = (_unwritten or {}).get(session.path)
+    return held[0] if held else sessions.modified_at(session)
+
+
+def working_folder(session: Session) -> str | None:
+    """Return None: a kept session works where it was launched, and its leg records that."""
+    return None
+
+
+def read_events(session: Session) -> Iterator[events.Event]:
+    held = (_unwritten or {}).get(session.path)
+    stored = read_records(session.path, msgspec.json.Decoder(dict))
+    records = (parse_object(line.encode()) for line in held[1]) if held else stored
+    return Conversation({}).read(records, _read_record)
+
+
+def _read_record(record: dict[str, Any], conversation: Conversation) -> None:
+    name = str(record.get("event"))
+    try:
+        if name in _KINDS:
+            conversation.add(msgspec.convert(record, _KINDS[name]))
+        elif name in ("Call", "Command", "CutOff"):
+            call = msgspec.convert(record, _KeptCall)
+            outcome = call.outcome or ("cut_off" if name == "CutOff" else "failed" if call.failed else "ok")
+            subject = call.subject or call.command
+            conversation.add(events.Call(call.tool, call.kind, subject, outcome, call.exit_code, call.output))
+    except (msgspec.ValidationError, UnicodeError):
+        conversation.skipped += 1
+
+
+def _folder() -> str:
+    root = project_root(os.getcwd())
+    return Layout(state=state_folder(load_config(root).paths.context_dir), root=root).transcripts_folder
+
+
+def _line(event: events.Event) -> str:
+    fields = msgspec.structs.asdict(event)
+    if isinstance(event, events.Call):
+        fields = {name: fields[name] for name in ("tool", "kind", "subject", "outcome", "exit_code")}
+        # Other output is not stored: it could be any file that the agent read.
+        fields["output"] = event.output if event.kind == "command" and event.outcome == "failed" else ""
+    safe = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
+    return serialize({"event": type(event).__name__, **safe})

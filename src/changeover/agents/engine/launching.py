@@ -1,0 +1,167 @@
+"""What the supervisor asks of an adapter when it starts an agent, and what it gets back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+from changeover.guardrails.rules import Guardrails
+from changeover.state.layout import RunLayout
+from changeover.system.files import read_text, remove, write_atomically
+
+Permissions = Literal["read-only", "edit", "full"]
+
+LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
+# Stands before a held prompt, which runs from the next line to the end of the text.
+REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
+
+
+class LocalModel(Struct, frozen=True, kw_only=True):
+    """A model on an Ollama server, checked just before the launch."""
+
+    endpoint: str
+    """Without a path."""
+    name: str
+    """In full, with its tag."""
+    context_tokens: int
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    model: Model
+    executable: str
+    folder: str
+    env: Mapping[str, str]
+    """The agent's whole environment, the model's own variables included."""
+    files: RunLayout
+    headless: bool
+    permissions: Permissions | None = None
+    """None leaves the user's own settings for the agent as they are."""
+    args: Sequence[str] = ()
+    resume: Session | None = None
+    handoff: str | None = None
+    """Must be in the model's first request, and not in the arguments."""
+    request: str | None = None
+    """The user's prompt, to arrive verbatim. With a handoff it stays out of the arguments too."""
+    memory: Callable[[], str | None] | None = None
+    """Reads the shared memory, for an agent whose hooks cannot bring it into the first request."""
+    open_request: str | None = None
+    """The request that the handoff shows as open, as it quotes it."""
+    local: LocalModel | None = None
+    """What to point the agent at, in place of its vendor."""
+    guardrails: Guardrails = Guardrails()
+    """The rules of the task's earlier agents, for this one to enforce during this launch."""
+
+    @property
+    def headed_request(self) -> str | None:
+        return self.request and f"{REQUEST_HEADING}\n{self.request}"
+
+    @property
+    def delivery(self) -> str | None:
+        """The handoff followed by the held prompt: all that the first request must hold."""
+        return self.handoff and "\n\n".join(filter(None, (self.handoff, self.headed_request)))
+
+    @property
+    def is_batch_file(self) -> bool:
+        """Windows runs one through cmd.exe, which would act on `&`, `%` and line breaks in an argument."""
+        return self.executable.lower().endswith((".bat", ".cmd"))
+
+    def deliver_file(self, text: str, name: str = "handoff.md") -> str:
+        """Put `text` in a private file that lasts until the agent has replied, and return its path."""
+        path = os.path.join(self.files.delivery_folder, name)
+        write_atomically(path, text)
+        return path
+
+    def support_file(self, name: str, text: str) -> str:
+        """Put `text` in a private file that lasts as long as the run, and return its path."""
+        path = os.path.join(self.files.launch_folder, name)
+        write_atomically(path, text)
+        return path
+
+    def note_outside_file(self, path: str) -> None:
+        """Call before putting a file outside the run's folder. It is then deleted however the agent ends."""
+        remove_outside_file(self.files)
+        write_atomically(self.files.outside_note_file, path)
+
+
+def remove_outside_file(files: RunLayout) -> None:
+    if path := read_text(files.outside_note_file):
+        remove(path)
+        remove(files.outside_note_file)
+
+
+class Invocation(Struct, frozen=True, kw_only=True):
+    """How to start the agent, and how to follow it."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = {}
+    """Added to `Launch.env`."""
+    folder: str | None = None
+    """In place of `Launch.folder`, for a session that resumes only where it began."""
+    stdin: str | None = None
+    """In a terminal, only for an agent that goes on to read the keyboard by itself."""
+    advice: str | None = None
+    """For the user, just before the launch."""
+
+    hooks: Literal["launched", "installed"] | None = None
+    """Which can hold a prompt: those that this launch brings, or those of `init` once one has called."""
+    hook_context: str | None = None
+    """For our prompt hook to put before the model along with the launch line."""
+    has_arrived: Callable[[Session], bool] | None = None
+    """Tells from the session whether the model got what a hook or an attachment was to bring."""
+
+    session_id: str | None = None
+    """The session's id, where it is known beforehand."""
+    kept: Session | None = None
+    """Our own transcript, for a CLI that leaves none. All that such a CLI prints is its answer."""
+    stays_read_only: bool = False
+    """Whether the arguments make it read-only for as long as it runs, which its session does not show."""
+    poll: Callable[[float, bool], Iterable[Output]] | None = None
+    """Reads what the agent tells neither its session nor a hook. Takes the time, and whether it has ended."""
+    refuses_on_stderr: bool = False
+    """Headless only: if it fails, the end of its stderr goes to `parse_output` as one more line."""
+
+
+class Delivery(Struct, frozen=True, kw_only=True):
+    """How the handoff and the prompt reach an agent in one launch."""
+
+    prompt: str | None = None
+    """The last argument. A headless agent that reads its prompt from stdin has none."""
+    stdin: str | None = None
+    args: Sequence[str] = ()
+    """Options that the launch must pass for this delivery to work."""
+    env: Mapping[str, str] = {}
+    hook_context: str | None = None
+    has_arrived: Callable[[Session], bool] | None = None
+
+    def added_to(self, invocation: Invocation) -> Invocation:
+        """Complete an invocation whose arguments already hold `args`."""
+        return replace(
+            invocation,
+            argv=[*invocation.argv, "--", self.prompt] if self.prompt else invocation.argv,
+            env={**invocation.env, **self.env},
+            stdin=self.stdin,
+            hook_context=self.hook_context,
+            has_arrived=self.has_arrived,
+        )
+
+
+class Output(Struct, frozen=True, kw_only=True):
+    """What one line of a headless agent's output says, or `Invocation.poll`."""
+
+    session_id: str | None = None
+    reading: Reading | None = None
+    answer: str | None = None
+    answer_part: str | None = None
+    """Goes on with the answer if the line before was a part too, and otherwise begins a new one."""
+    read_only: bool | None = None
+    """From `Invocation.poll`: the user has changed the mode."""
+    error: str | None = None
+    """Why the turn failed, for the user. Only a `reading` or the transcript makes it a refusal."""

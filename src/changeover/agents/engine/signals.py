@@ -1,0 +1,116 @@
+"""What a running agent tells us, and what we answer, in terms that no vendor owns. On the hook path."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from changeover.core.gauge import Gauge
+from changeover.core.limits import Reading, Refusal
+from changeover.core.tasks import Session
+
+# "throttled" is a 429 that passes by itself. "outage" is an overload, a 5xx or a network fault.
+FailureKind = Literal["limit", "throttled", "outage", "other"]
+HookKind = Literal[
+    "session_start",
+    "compacted",
+    "prompt",
+    "before_tool",
+    "after_tool",
+    "turn_end",
+    "subagent_start",
+    "subagent_end",
+]
+
+# Opens every text that we put before a model, so that it is never taken for the user's words.
+OUR_MARK = "[Changeover]"
+# Opens the line by which a command of ours, shut in by the agent's sandbox, asks the next hook to run it.
+RELAY_MARK = f"{OUR_MARK} Passed to the hook: "
+RELAYED_COMMANDS = ("answer", "handoff", "note", "summary", "switch")
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """An agent's own error that ended a turn, and what it means."""
+
+    kind: FailureKind
+    at: float
+    message: str
+    """As the agent gave it. It is not redacted, so it is never stored or sent."""
+    refusal: Refusal | None = None
+    """Set if it is a limit."""
+    retry_at: float | None = None
+    """If it is no limit: when the provider asked to be tried again."""
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    """What the two ends of a transcript, or a status line, show."""
+
+    gauge: Gauge = Gauge()
+    reading: Reading = Reading(source="transcript")
+    idle: bool | None = None
+    """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
+    stalled: bool = False
+    """Whether the agent is sitting its refusal out, so that a headless one will not exit."""
+    compactions: int | None = None
+    """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
+    failure: Failure | None = None
+    """The error that ended the last turn, while no reply has followed it."""
+
+    def ending_in(self, failure: Failure | None) -> Observation:
+        """This observation with `failure`, and with its refusal if it is a limit."""
+        if failure is None:
+            return self
+        return replace(self, failure=failure, reading=replace(self.reading, refusal=failure.refusal))
+
+
+class HookEvent(Struct, frozen=True, kw_only=True):
+    kind: HookKind
+    name: str
+    """The agent's own name for the event, which its answer must repeat."""
+    session: Session
+    folder: str | None
+    from_subagent: bool = False
+    hears_context: bool = True
+    """Whether `Answer.context` reaches the model from this event."""
+    is_new: bool = False
+    """At `session_start`: the model has seen nothing yet."""
+    prompt: str | None = None
+    portable: bool = False
+    """Whether a person typed the prompt into an idle session, and it is whole as text."""
+    acts: bool = False
+    """Whether the tool edits files or runs commands."""
+    command: str | None = None
+    output: str | None = None
+    subagent: str | None = None
+    """Its id, or the path of its own transcript."""
+    background: Sequence[str] | None = None
+    """At `turn_end`: what is still running, if the agent says."""
+    failed: bool = False
+    """At `turn_end`: it ended in an error, whose record may not be in the transcript yet."""
+    refusal: Refusal | None = None
+    """That error, if the event itself shows it to be a refusal."""
+    read_only: bool | None = None
+
+
+class StatusEvent(Struct, frozen=True, kw_only=True):
+    session: Session
+    folder: str | None
+    observation: Observation
+    is_sole_gauge: bool = False
+    """Whether the session itself has no token counts, so that these must be remembered."""
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    context: str | None = None
+    """For the model."""
+    message: str | None = None
+    """For the user."""
+    block: str | None = None
+    """Why the prompt or the tool call may not go ahead."""
+
+    def joined(self, other: Answer) -> Answer:
+        both = {field: filter(None, (text, getattr(other, field))) for field, text in asdict(self).items()}
+        return Answer(**{field: "\n\n".join(texts) or None for field, texts in both.items()})

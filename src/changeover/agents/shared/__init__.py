@@ -1,1 +1,0 @@
-"""Helpers that adapters share. Those on the hook path stay one level up, where they load faster."""

@@ -1,0 +1,67 @@
+"""How full one session's context is, and what to do about it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+
+class Band(Struct, frozen=True, kw_only=True):
+    name: str
+    symbol: str
+    advice: str
+
+
+BANDS = (
+    Band(name="GREEN", symbol="🟢", advice="There is plenty of room. Carry on."),
+    Band(name="YELLOW", symbol="🟡", advice="Keep tool output small, and give wide searches to a subagent."),
+    Band(name="ORANGE", symbol="🟠", advice="Finish the piece in hand before starting another large one."),
+    Band(
+        name="RED",
+        symbol="🔴",
+        advice="Recall is getting worse. Wrap up this step, and suggest `changeover switch --fresh`.",
+    ),
+    Band(
+        name="BLACK",
+        symbol="⚫",
+        advice="Start nothing new. Say where the work stands, and suggest `changeover switch --fresh`.",
+    ),
+)
+_RANKS = {band.name: rank for rank, band in enumerate(BANDS)}
+
+
+def reaches(band: str | None, level: str) -> bool:
+    """Whether `band` is `level` or worse. An unknown band reaches nothing."""
+    return _RANKS.get(band or "", -1) >= _RANKS.get(level.upper(), len(_RANKS))
+
+
+def window_override() -> int | None:
+    """The context size that the user says is right, whatever the agent reports."""
+    given = os.environ.get("CHANGEOVER_WINDOW", "").strip().lower().replace("_", "").replace(",", "")
+    digits = given.replace("k", "000").replace("m", "000000")
+    return (int(digits) or None) if digits.isdecimal() else None
+
+
+class Gauge(Struct, frozen=True, kw_only=True):
+    """Token counts as the agent reports them. Unknown is None, never zero."""
+
+    fill: int | None = None
+    floor: int | None = None
+    """The fill of the session's first real reply: the part that no work put there."""
+    compacts_at: int | None = None
+
+    @property
+    def working(self) -> int | None:
+        return None if self.fill is None or self.floor is None else max(0, self.fill - self.floor)
+
+    @property
+    def percent_to_compaction(self) -> int | None:
+        if self.fill is None or not self.compacts_at:
+            return None
+        return min(100, round(100 * self.fill / self.compacts_at))
+
+    def band(self, edges: Sequence[int]) -> Band | None:
+        working = self.working
+        return None if working is None else BANDS[sum(working >= edge for edge in edges)]

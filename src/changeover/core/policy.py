@@ -1,0 +1,296 @@
+"""When to switch. Every rule is here, in one pure function: no I/O and no clock.
+
+Invariants, each of which is a property test:
+
+- A switch goes only to a model that is available and not exhausted, unless the user forces it.
+- A threshold never moves the work to a model that is over the threshold too.
+- Nothing delays a refusal's switch. Nothing else switches within the cooldown, or under running
+  background work, unless the checks are overridden.
+- No turn is cut: a threshold, a return or a full context switches only at a prompt that can be held.
+- What is unknown never switches.
+- The work returns only to a model that was left because of a limit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.core import wording
+from changeover.core.gauge import reaches
+from changeover.core.windows import Window
+
+Moment = Literal["start", "refusal", "tool", "turn_end", "prompt", "request"]
+Action = Literal["stay", "warn", "ask", "switch", "wait"]
+Cause = Literal["start", "refusal", "threshold", "near_limit", "return", "context", "user"]
+
+# Marks on a window: the user chose to go on past the threshold; the user has been warned.
+WAIVED, WARNED = "waived", "warned"
+
+
+class Rules(Struct, frozen=True, kw_only=True):
+    warn_percent: float
+    switch_percent: float
+    recovered_percent: float
+    cooldown_seconds: float
+    ask_first: bool
+    switch_on_refusal: bool
+    wait_for_task: bool
+    wait_for_subagents: bool
+    wait_if_busy: bool
+    max_heartbeats: int
+    fresh_at: str | None
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """One model of the chain."""
+
+    name: str
+    available: bool = True
+    """Installed, enabled, and not just now failing to launch."""
+    windows: Sequence[Window] = ()
+    refused_until: float | None = None
+
+    def at_or_over(self, percent: float, now: float) -> list[Window]:
+        """The open windows that are that full, the fullest first."""
+        full = [w for w in self.windows if w.used_percent >= percent and w.expires_at > now]
+        return sorted(full, key=lambda window: -window.used_percent)
+
+    def exhausted_until(self, now: float) -> float | None:
+        until = max([self.refused_until or now, *(w.expires_at for w in self.at_or_over(100, now))])
+        return until if until > now else None
+
+
+class Situation(Struct, frozen=True, kw_only=True):
+    moment: Moment
+    chain: Sequence[Standing]
+    current: str | None = None
+    left: Mapping[str, Sequence[str]] = {}
+    """Models left because of a limit, the earliest first, each with the windows that were full."""
+    switched_at: float | None = None
+    can_hold: bool = False
+    """At a prompt: a person typed it into an idle session, it is whole as text, and a supervisor lives."""
+    background_tasks: int = 0
+    task_in_progress: bool = False
+    heartbeats: int = 0
+    band: str | None = None
+    wanted: str | None = None
+    """At a request: the model that the user named. None means the next one."""
+    fresh: bool = False
+    force: bool = False
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    action: Action
+    reason: str
+    cause: Cause | None = None
+    target: str | None = None
+    """Where the work goes, or would go if it were not delayed."""
+    windows: Sequence[str] = ()
+    """The current model's windows that brought this about."""
+    until: float | None = None
+    """When the limit that matters here resets."""
+    fresh: bool = False
+    delayed: bool = False
+    """The switch is due, but must wait. At a prompt this is one heartbeat."""
+
+    @property
+    def waits_for(self) -> str | None:
+        """With every model spent: the one that resets first."""
+        return self.target if self.action == "wait" else None
+
+
+def decide(situation: Situation, rules: Rules, now: float) -> Decision:
+    current = next((model for model in situation.chain if model.name == situation.current), None)
+    if situation.moment == "request":
+        return _requested(situation, current, rules, now)
+    if situation.moment == "start" or current is None:
+        return _opening(situation, rules, now)
+    if situation.moment == "refusal" or (situation.can_hold and (current.refused_until or now) > now):
+        return _refused(situation, current, rules, now)
+    return (
+        _over_threshold(situation, current, rules, now)
+        or _returning(situation, rules, now)
+        or _full_context(situation, rules, now)
+        or _near_limit(current, rules, now)
+        or Decision(action="stay", reason=f"{current.name} has room")
+    )
+
+
+def next_model(situation: Situation, rules: Rules, now: float) -> Standing | None:
+    """Where a refusal would send the work: the first model with room, else the first with any quota."""
+    others = [m for m in situation.chain if m.name != situation.current and _usable(m, now)]
+    return next((m for m in others if not _pressing(m, rules, now)), others[0] if others else None)
+
+
+def left_after(
+    situation: Situation, decision: Decision, rules: Rules, now: float
+) -> dict[str, Sequence[str]]:
+    """The models to return to once `decision` has been carried out."""
+    if decision.cause == "user":
+        return dict(situation.left) if decision.target == situation.current else {}
+    left = dict(situation.left)
+    if decision.cause in ("refusal", "threshold") and situation.current:
+        left.setdefault(situation.current, decision.windows)
+    for model in situation.chain if decision.cause == "start" else ():
+        if model.name == decision.target:
+            break
+        if model.available:
+            left.setdefault(model.name, [w.name for w in model.at_or_over(rules.switch_percent, now)])
+    # Those left after the target only stood in for it.
+    names = [*left, decision.target]
+    return {name: left[name] for name in list(left)[: names.index(decision.target)]}
+
+
+def may_resume(band: str | None) -> bool:
+    """Whether a session that was left in this band is worth going back to."""
+    return not reaches(band, "RED")
+
+
+def _opening(situation: Situation, rules: Rules, now: float) -> Decision:
+    target = next_model(replace(situation, current=None), rules, now)
+    if target is None:
+        return _nowhere(situation, "start", now)
+    skipped = situation.chain[: situation.chain.index(target)]
+    reasons = [_trouble(model, rules, now) for model in skipped if model.available]
+    return Decision(action="switch", cause="start", target=target.name, reason="; ".join(reasons))
+
+
+def _requested(situation: Situation, current: Standing | None, rules: Rules, now: float) -> Decision:
+    wanted = situation.wanted or (situation.current if situation.fresh else None)
+    named = next((model for model in situation.chain if model.name == wanted), None)
+    target = named if wanted else next_model(situation, rules, now)
+    if target is None:
+        reason = f"{wanted} is not in this run's chain" if wanted else "no other model has quota"
+        return Decision(action="stay", cause="user", reason=reason)
+    if target is current and not situation.fresh:
+        return Decision(action="stay", cause="user", reason=f"{target.name} is already working")
+    until = target.exhausted_until(now)
+    if not target.available or (until and not situation.force):
+        return Decision(action="stay", cause="user", reason=_trouble(target, rules, now), until=until)
+    reason = "you asked for a fresh session" if target is current else "you asked for it"
+    switch = Decision(action="switch", cause="user", target=target.name, fresh=situation.fresh, reason=reason)
+    return _unless_delayed(switch, situation, rules, now)
+
+
+def _refused(situation: Situation, current: Standing, rules: Rules, now: float) -> Decision:
+    refused = Decision(
+        action="warn",
+        cause="refusal",
+        reason=f"{current.name} hit its usage limit",
+        windows=[window.name for window in current.at_or_over(rules.switch_percent, now)],
+        until=current.exhausted_until(now),
+    )
+    if not rules.switch_on_refusal:
+        return refused
+    target = next_model(situation, rules, now)
+    return (
+        replace(refused, action="switch", target=target.name)
+        if target
+        else _nowhere(situation, "refusal", now)
+    )
+
+
+def _over_threshold(situation: Situation, current: Standing, rules: Rules, now: float) -> Decision | None:
+    full = _pressing(current, rules, now)
+    if not full:
+        return None
+    over = Decision(
+        action="warn",
+        cause="threshold",
+        reason=_trouble(current, rules, now),
+        windows=[window.name for window in full],
+        until=full[0].resets_at,
+    )
+    # At 100% with no refusal the account may be paying for extra usage, so the turn is not awaited.
+    spent = full[0].used_percent >= 100
+    target = next_model(situation, rules, now)
+    if target and not spent and _pressing(target, rules, now):
+        target = None
+    over = replace(over, target=target and target.name)
+    if rules.ask_first:
+        return replace(over, action="ask")
+    due = situation.can_hold or (spent and situation.moment == "tool" and rules.switch_on_refusal)
+    return _unless_delayed(replace(over, action="switch"), situation, rules, now) if target and due else over
+
+
+def _returning(situation: Situation, rules: Rules, now: float) -> Decision | None:
+    chain = {model.name: model for model in situation.chain}
+    for name, full_windows in situation.left.items() if situation.can_hold else ():
+        model = chain.get(name)
+        if model is None or not _usable(model, now) or _pressing(model, rules, now):
+            continue
+        # Only the windows that drove the work away must have emptied: a half-used week is no obstacle.
+        if not any(w.name in full_windows for w in model.at_or_over(rules.recovered_percent, now)):
+            switch = Decision(
+                action="switch", cause="return", target=name, reason=f"{name}'s limit has reset"
+            )
+            return _unless_delayed(switch, situation, rules, now)
+    return None
+
+
+def _full_context(situation: Situation, rules: Rules, now: float) -> Decision | None:
+    if not (rules.fresh_at and situation.can_hold and reaches(situation.band, rules.fresh_at)):
+        return None
+    reason = f"the context is {situation.band}"
+    switch = Decision(action="switch", cause="context", target=situation.current, fresh=True, reason=reason)
+    return _unless_delayed(switch, situation, rules, now)
+
+
+def _near_limit(current: Standing, rules: Rules, now: float) -> Decision | None:
+    near = current.at_or_over(rules.warn_percent, now)
+    if not near:
+        return None
+    names = [window.name for window in near]
+    reason = _fullness(current, near[0])
+    return Decision(action="warn", cause="near_limit", reason=reason, windows=names, until=near[0].resets_at)
+
+
+def _unless_delayed(switch: Decision, situation: Situation, rules: Rules, now: float) -> Decision:
+    if situation.force or not rules.wait_if_busy:
+        return switch
+    # A clock that was set back must not stretch the cooldown.
+    since_switch = None if situation.switched_at is None else now - situation.switched_at
+    if rules.wait_for_subagents and situation.background_tasks:
+        obstacle = "background work is still running"
+    elif since_switch is not None and 0 <= since_switch < rules.cooldown_seconds:
+        obstacle = f"the cooldown has {wording.duration(rules.cooldown_seconds - since_switch)} left"
+    elif switch.cause == "return" and rules.wait_for_task and situation.task_in_progress:
+        obstacle = "the task is noted as in progress"
+    else:
+        return switch
+    action = "warn" if situation.heartbeats + 1 >= rules.max_heartbeats else "stay"
+    return replace(switch, action=action, delayed=True, reason=f"{switch.reason}, but {obstacle}")
+
+
+def _nowhere(situation: Situation, cause: Cause, now: float) -> Decision:
+    resets = [(until, m.name) for m in situation.chain if m.available and (until := m.exhausted_until(now))]
+    if not resets:
+        return Decision(action="wait", cause=cause, reason="no model can be launched")
+    until, name = min(resets)
+    return Decision(
+        action="wait", cause=cause, reason="every model is out of quota", target=name, until=until
+    )
+
+
+def _usable(model: Standing, now: float) -> bool:
+    return model.available and model.exhausted_until(now) is None
+
+
+def _pressing(model: Standing, rules: Rules, now: float) -> list[Window]:
+    return [window for window in model.at_or_over(rules.switch_percent, now) if WAIVED not in window.marks]
+
+
+def _trouble(model: Standing, rules: Rules, now: float) -> str:
+    if not model.available:
+        return f"{model.name} cannot be launched"
+    if (model.refused_until or now) > now:
+        return f"{model.name} is out of quota"
+    return _fullness(model, model.at_or_over(rules.switch_percent, now)[0])
+
+
+def _fullness(model: Standing, window: Window) -> str:
+    return f"{model.name} has used {wording.percent(window.used_percent)} of its {window.label} limit"

@@ -1,0 +1,1 @@
+"""Our own files: where each one is, and how it is read and written."""

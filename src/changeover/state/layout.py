@@ -1,0 +1,229 @@
+"""Where everything lives. No other module knows the name of a state file."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from msgspec import Struct
+
+PROMPT_FILE = "handoff-prompt.md"
+SUMMARY_FILE = "rolling-summary.md"
+CONTEXT_FILE = "relevant-context.md"
+MANIFEST_FILE = "handoff.json"
+BUNDLE_FILES = (PROMPT_FILE, SUMMARY_FILE, CONTEXT_FILE, MANIFEST_FILE)
+
+_HASH_PRIME = 2_654_435_761
+
+
+def config_file() -> str:
+    folder = os.environ.get("CHANGEOVER_CONFIG_HOME") or _xdg_folder("XDG_CONFIG_HOME", ".config")
+    return os.path.join(absolute(folder), "config.yaml")
+
+
+def project_config_file(root: str) -> str:
+    return os.path.join(root, ".changeover", "config.yaml")
+
+
+def cache_folder() -> str:
+    return _xdg_folder("XDG_CACHE_HOME", ".cache")
+
+
+def settings_snapshot_file(root: str, caller: str) -> str:
+    """In the cache, because it is the config that says where the state folder is."""
+    return os.path.join(cache_folder(), "settings", f"{unique_name(root)}-{caller}.json")
+
+
+def fault_log_file() -> str:
+    """Never moved by the config, because the config may be what is at fault."""
+    return os.path.join(state_folder(None), "faults.jsonl")
+
+
+def receipts_folder() -> str:
+    """What `init` changed. Never moved by the config, so that `uninstall` works when that is broken."""
+    return os.path.join(state_folder(None), "installed")
+
+
+def backups_folder() -> str:
+    return os.path.join(state_folder(None), "backups")
+
+
+def state_folder(configured: str | None) -> str:
+    chosen = os.environ.get("CHANGEOVER_STATE_HOME") or configured
+    return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
+
+
+def absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def comparable(path: str) -> str:
+    """The same for each way to spell a path: letter case on Windows, composed or loose accents on macOS."""
+    if sys.platform == "darwin" and not path.isascii():
+        from unicodedata import normalize
+
+        return normalize("NFC", path)
+    return os.path.normcase(path)
+
+
+def unique_name(key: str, label: str | None = None) -> str:
+    """A readable file name that stands for `key`, whatever characters it has."""
+    key = comparable(key)
+    label = os.path.basename(key) if label is None else label
+    slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
+    # A remainder is hash enough for this, and `hashlib` is slow to import.
+    digest = int.from_bytes(key.encode("utf-8", "replace")) % _HASH_PRIME
+    return f"{slug.strip('-')}-{digest:08x}"
+
+
+def is_unique_name(name: str) -> bool:
+    """Whether `unique_name` could have made `name`."""
+    return name[-9:-8] == "-" and set(name[-8:]) <= set("0123456789abcdef")
+
+
+def _xdg_folder(variable: str, *default: str) -> str:
+    base = os.environ.get(variable) or os.path.join("~", *default)
+    return os.path.join(absolute(base), "changeover")
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    """The state of one project, and the state that all projects share."""
+
+    state: str
+    root: str
+
+    @property
+    def limits_folder(self) -> str:
+        return os.path.join(self.state, "limits")
+
+    def limits_file(self, account: str) -> str:
+        return os.path.join(self.limits_folder, f"{account}.json")
+
+    def pins_file(self, account: str) -> str:
+        """The sessions of an agent's own that we have moved to a fallback model."""
+        return self.limits_file(unique_name(account, "pins"))
+
+    @property
+    def payers_folder(self) -> str:
+        return os.path.join(self.state, "payers")
+
+    def payer_file(self, agent: str, session_id: str) -> str:
+        """Names the account that a session was launched on."""
+        return os.path.join(self.payers_folder, f"{unique_name(session_id, agent)}.json")
+
+    @property
+    def transcripts_folder(self) -> str:
+        """Those that we keep ourselves, for agents that leave none."""
+        return os.path.join(self.state, "transcripts")
+
+    @property
+    def projects_folder(self) -> str:
+        return os.path.join(self.state, "projects")
+
+    @property
+    def project_folder(self) -> str:
+        """Also holds the latest bundle."""
+        return os.path.join(self.projects_folder, unique_name(self.root))
+
+    @property
+    def handoffs_folder(self) -> str:
+        return os.path.join(self.project_folder, "handoffs")
+
+    @property
+    def notes_file(self) -> str:
+        return os.path.join(self.project_folder, "notes.jsonl")
+
+    @property
+    def index_file(self) -> str:
+        return os.path.join(self.project_folder, "recall.sqlite")
+
+    @property
+    def forgotten_file(self) -> str:
+        """Beside the index and not in it, so that a rebuilt index does not remember again."""
+        return os.path.join(self.project_folder, "forgotten.json")
+
+    @property
+    def tasks_folder(self) -> str:
+        return os.path.join(self.project_folder, "tasks")
+
+    def task_file(self, task_id: str) -> str:
+        return os.path.join(self.tasks_folder, f"{task_id}.json")
+
+    @property
+    def guardrails_folder(self) -> str:
+        return os.path.join(self.project_folder, "guardrails")
+
+    def guardrails_file(self, task_id: str) -> str:
+        """What the user denied to the agents that this task has been in."""
+        return os.path.join(self.guardrails_folder, f"{task_id}.json")
+
+    @property
+    def sessions_folder(self) -> str:
+        return os.path.join(self.project_folder, "sessions")
+
+    def memo_file(self, agent: str, session_id: str) -> str:
+        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.json")
+
+    def owner_file(self, agent: str, session_id: str) -> str:
+        """Names the task that a session belongs to."""
+        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.task")
+
+    @property
+    def runs_folder(self) -> str:
+        return os.path.join(self.project_folder, "runs")
+
+
+class RunLayout(Struct, frozen=True, kw_only=True):
+    """The small files through which one supervisor and its agent's hooks talk."""
+
+    folder: str
+
+    @property
+    def run_file(self) -> str:
+        """Written by the supervisor, which also holds its lock for as long as it lives."""
+        return os.path.join(self.folder, "run.json")
+
+    @property
+    def session_file(self) -> str:
+        """Written by hooks: the session that the agent has open."""
+        return os.path.join(self.folder, "session.json")
+
+    @property
+    def installed_hooks_flag(self) -> str:
+        """Exists while the agent has no hooks from its launch, so that those from `init` serve the run."""
+        return os.path.join(self.folder, "use-installed-hooks")
+
+    @property
+    def guardrails_file(self) -> str:
+        """Written by the supervisor: the guardrails that hooks enforce in the running agent."""
+        return os.path.join(self.folder, "guardrails.json")
+
+    @property
+    def request_file(self) -> str:
+        return os.path.join(self.folder, "request.json")
+
+    def verdict_file(self, request_id: str) -> str:
+        return os.path.join(self.folder, f"verdict-{request_id}.json")
+
+    @property
+    def held_prompt_file(self) -> str:
+        return os.path.join(self.folder, "held-prompt.txt")
+
+    @property
+    def delivery_folder(self) -> str:
+        """What one launch hands to its agent. Deleted once the agent has replied."""
+        return os.path.join(self.folder, "delivery")
+
+    @property
+    def hook_context_file(self) -> str:
+        return os.path.join(self.delivery_folder, "hook-context.md")
+
+    @property
+    def outside_note_file(self) -> str:
+        """Names a file that a launch had to put elsewhere, so that it is deleted even after a crash."""
+        return os.path.join(self.folder, "outside-file.txt")
+
+    @property
+    def launch_folder(self) -> str:
+        """Files that an agent needs for as long as it runs, such as its per-launch settings."""
+        return os.path.join(self.folder, "launch")

@@ -1,0 +1,97 @@
+"""What a supervisor publishes about itself, and the session that its hooks report back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.core.models import Model
+from changeover.core.policy import Moment, Situation, Standing
+from changeover.core.tasks import Session
+from changeover.state.layout import Layout, RunLayout
+from changeover.state.settings import Settings
+from changeover.system.files import list_folder, load_document, load_value, save_document
+from changeover.system.locks import is_held
+from changeover.system.stored import stored_value
+
+# Holds the run's folder. It ties hooks to their supervisor, and marks every process that the agent starts.
+RUN_VARIABLE = "CHANGEOVER_RUN"
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    folder: str
+    settings: Settings
+    task_id: str
+    headless: bool = False
+    current: str | None = None
+    left: Mapping[str, Sequence[str]] = {}
+    switched_at: float | None = None
+    failing: Mapping[str, float] = {}
+    """Models that failed to launch, each with the time at which it may be tried again."""
+    spent: Mapping[str, float] = {}
+    """The same for refusals that the ledger could not take in, which would otherwise be run into again."""
+    waiting_until: float | None = None
+    is_prompt_sent: bool = False
+    """Whether the held prompt went with the latest launch, rather than waiting for the next."""
+    earlier_reply_at: float | None = None
+    """The last reply that the session already had when it was resumed."""
+
+    @property
+    def files(self) -> RunLayout:
+        return RunLayout(folder=self.folder)
+
+    @property
+    def is_alive(self) -> bool:
+        return is_held(self.files.run_file)
+
+    @property
+    def model(self) -> Model | None:
+        return next((model for model in self.settings.chain if model.name == self.current), None)
+
+    def situation(self, moment: Moment, now: float) -> Situation:
+        chain = [self.standing(model, now) for model in self.settings.chain]
+        return Situation(
+            moment=moment, chain=chain, current=self.current, left=self.left, switched_at=self.switched_at
+        )
+
+    def standing(self, model: Model, now: float) -> Standing:
+        standing = self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
+        until = self.spent.get(model.name, now)
+        return replace(standing, refused_until=until) if until > (standing.refused_until or now) else standing
+
+    def save(self) -> None:
+        save_document(self.files.run_file, self)
+
+    def reported_session(self) -> Session | None:
+        return load_value(self.files.session_file, Session)
+
+    def report_session(self, session: Session) -> None:
+        if session != self.reported_session():
+            save_document(self.files.session_file, session)
+
+
+def load_run(folder: str) -> Run | None:
+    """The folder moves when `pickup` takes it over, so its own word on that does not count."""
+    return load_document(
+        RunLayout(folder=folder).run_file, lambda run: stored_value(run | {"folder": folder}, Run)
+    )
+
+
+def enclosing_run() -> Run | None:
+    """The live run whose agent started this process. An editor, and its variables, can outlive a run."""
+    folder = os.environ.get(RUN_VARIABLE)
+    run = load_run(folder) if folder else None
+    return run if run and run.is_alive else None
+
+
+def all_runs(layout: Layout) -> list[Run]:
+    """This project's runs, oldest first. One that is not alive was killed: the others clear up."""
+    folders = (os.path.join(layout.runs_folder, name) for name in list_folder(layout.runs_folder))
+    return [run for folder in folders if (run := load_run(folder))]
+
+
+def live_runs(layout: Layout) -> list[Run]:
+    return [run for run in all_runs(layout) if run.is_alive]

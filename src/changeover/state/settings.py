@@ -1,0 +1,40 @@
+"""The part of the config that hooks need, as plain values that load without a YAML parser."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from changeover.core.models import Model
+from changeover.core.policy import Rules, Standing
+from changeover.state.layout import Layout
+from changeover.state.ledger import Ledger
+
+
+def are_hooks_disabled() -> bool:
+    return os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false")
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    layout: Layout
+    rules: Rules
+    chain: Sequence[Model]
+    """Those that can be launched, without their secrets."""
+    bands: Sequence[int]
+    memory_files: Sequence[str]
+    memory_budget_tokens: int
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.layout, self.rules.recovered_percent)
+
+    def standing(self, model: Model, now: float, *, available: bool = True) -> Standing:
+        limits = self.ledger.load(model.account)
+        return Standing(
+            name=model.name,
+            available=available,
+            windows=limits.open_windows(now, model.model_id),
+            refused_until=limits.refused_until(now, model.model_id),
+        )

@@ -1,0 +1,56 @@
+"""What a killed supervisor left behind. Nothing here changes it, so `status` sees what `pickup` will."""
+
+from msgspec.structs import replace
+
+from changeover.agents.registry import agent_named
+from changeover.core.tasks import Session, Task
+from changeover.state.layout import Layout
+from changeover.state.requests import pending_request
+from changeover.state.run import Run, all_runs
+from changeover.state.tasks import load_task
+from changeover.system.files import read_text
+
+
+def killed_runs(layout: Layout) -> list[Run]:
+    """Oldest first."""
+    return [run for run in all_runs(layout) if not run.is_alive]
+
+
+def remains_of(run: Run) -> tuple[Task | None, str | None]:
+    """Its task, and the prompt that no model has replied to."""
+    task = load_task(run.settings.layout, run.task_id)
+    held, waiting = read_text(run.files.held_prompt_file), pending_request(run)
+    if task and task.legs and task.legs[-1].ended_at is None:
+        leg = task.legs[-1]
+        session = leg.session or run.reported_session()
+        if run.is_prompt_sent and reply_since(session, leg.started_at) not in (None, run.earlier_reply_at):
+            held = None
+        earlier_sessions = replace(task, legs=task.legs[:-1]).sessions
+        if session and earlier_sessions and session not in earlier_sessions and _is_blank(session):
+            session = None  # resumed, it would be taken to know the handoff that it never got
+        request = None if held and run.is_prompt_sent else leg.request
+        task = task.with_last_leg(
+            session=session, request=request, cause="failure", reason="the run was killed"
+        )
+    if waiting and waiting.prompt and not (held or "").endswith(waiting.prompt):
+        held = "\n\n".join(filter(None, (held, waiting.prompt)))
+    return task, held or None
+
+
+def is_unfinished(task: Task | None, latest: Session | None) -> bool:
+    """Whether the user has yet to move on from a killed run's task, given the worktree's latest session."""
+    ours = [session.id for session in task.sessions] if task else []
+    # A session that nobody replied in is one that the run was just launching.
+    return bool(ours and latest and (latest.id in ours or not reply_since(latest, 0)))
+
+
+def reply_since(session: Session | None, moment: float) -> float | None:
+    """When a model last replied in `session`, if that was after `moment`."""
+    replied_at = agent_named(session.agent).live.observe(session).reading.replied_at if session else None
+    return replied_at if replied_at and replied_at > moment else None
+
+
+def _is_blank(session: Session) -> bool:
+    agent = agent_named(session.agent)
+    seen = agent.live.observe(session)
+    return bool(agent.resumes) and not (seen.reading.replied_at or seen.reading.refusal or seen.gauge.fill)

@@ -1,0 +1,1 @@
+"""Files, processes and the terminal, with nothing particular to agents or tasks."""

@@ -1,0 +1,86 @@
+"""A whole JSON Lines file as typed records, in one pass and in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from msgspec import DecodeError, Raw, ValidationError
+from msgspec.json import Decoder
+
+from changeover.core.errors import UserError, advice_for
+from changeover.system.stored import remove_at
+
+T = TypeVar("T")
+
+# Well above a prompt full of screenshots. Nesting is bounded by Python's stack: 1,000 levels or more.
+LINE_LIMIT_BYTES = 64 << 20
+_FIRST_BLOCK_BYTES = 16 << 10
+_BLOCK_BYTES = 64 << 10  # small enough for the allocator to reuse, where a larger block is mapped afresh
+_WRONG_FIELDS_LIMIT = 8
+_UNREADABLE = (DecodeError, ValueError, RecursionError)
+
+
+def read_records(path: str, decoder: Decoder[T]) -> Iterator[T | None]:
+    """Yield a record for each line, or None if it is damaged or past a limit.
+
+    Blank lines, and a last line that is still being written, yield nothing. A `Raw` field keeps the
+    block that it came from alive, so copy one before keeping it for long.
+    """
+    return chain.from_iterable(_batches(path, decoder))
+
+
+def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
+    """Decode one value, giving up only the characters and the fields that are wrong."""
+    try:
+        return decoder.decode(data)
+    except _UNREADABLE:
+        return _salvage(data if isinstance(data, str) else str(data, "utf-8-sig", "replace"), decoder)
+
+
+def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
+    try:
+        with open(path, "rb") as file:
+            size = _FIRST_BLOCK_BYTES
+            while block := file.read(size):
+                size = _BLOCK_BYTES
+                end = block.rfind(b"\n") + 1
+                yield _decode_block(memoryview(block)[:end], decoder)
+                room = LINE_LIMIT_BYTES - (len(block) - end)
+                line = block[end:] + file.readline(room + 1)
+                if line.endswith(b"\n"):
+                    yield _decode_block(memoryview(line), decoder)
+                elif len(line) > LINE_LIMIT_BYTES:
+                    while line and not line.endswith(b"\n"):
+                        line = file.readline(_BLOCK_BYTES)
+                    yield [None]
+                else:
+                    yield [
+                        record for record in _decode_block(memoryview(line), decoder) if record is not None
+                    ]
+                    return
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. {advice_for(error)}".rstrip()) from error
+
+
+def _decode_block(block: memoryview, decoder: Decoder[T]) -> Sequence[T | None]:
+    try:
+        return decoder.decode_lines(block)
+    except _UNREADABLE:
+        lines = (line.removeprefix(b"\xef\xbb\xbf").strip(b" \t\r\0") for line in bytes(block).split(b"\n"))
+        return [decode(line, decoder) if line.endswith(b"}") else None for line in lines if line]
+
+
+def _salvage(text: str, decoder: Decoder[T]) -> T | None:
+    # Unlike msgspec, `json` takes the lone surrogate that JavaScript writes when it cuts an emoji.
+    import json
+
+    try:
+        value = json.loads(text, strict=False, parse_constant=lambda _: None)
+        for _ in range(_WRONG_FIELDS_LIMIT):
+            try:
+                return decoder.decode(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
+            except ValidationError as error:
+                remove_at(value, str(error).partition(" - at `$")[2].rstrip("`"))
+    except (*_UNREADABLE, LookupError, TypeError):
+        pass
+    return None

@@ -1,0 +1,64 @@
+"""The user's terminal, which we lend to one agent at a time and take back as it was."""
+
+import contextlib
+import sys
+import time
+
+from changeover.redaction.terminal_text import one_line
+
+if sys.platform == "win32":
+    from changeover.system.windows import Console as Device
+else:
+    from changeover.system.pseudo_terminal import PseudoTerminal as Device
+
+# What a full-screen program turns on, and leaves on when a signal ends it.
+RESET_SEQUENCES = (
+    "\x1b[?2026l"  # synchronised output
+    "\x1b[<99u"  # the kitty keyboard protocol, which each screen keeps for itself
+    "\x1b[?1049h\x1b[?1049l"  # the alternate screen: entered first, so that leaving never moves the cursor
+    "\x1b[<99u\x1b[>4;0m"  # keyboard protocols
+    "\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1007l"  # the mouse
+    "\x1b[?1004l\x1b[?2004l\x1b[?2031l"  # focus reports, bracketed paste, theme reports
+    "\x1b7\x1b[r\x1b8"  # the scrolling region
+    "\x1b[0m\x1b[0 q\x1b[?25h"  # colours and the cursor
+)
+
+
+class Terminal:
+    def __init__(self, *, interactive: bool) -> None:
+        self.device = Device() if interactive else None
+        self.is_lent = False
+        """Whether an agent is drawing on it."""
+        self._to_repeat: list[str] = []
+
+    def take_back(self, *, reset: bool) -> None:
+        """`reset` is for an agent that was ended, and so may have left the screen as it had set it up."""
+        self.is_lent = False
+        if self.device:
+            self.device.take_back()
+            if reset:
+                _write(f"{RESET_SEQUENCES}\r\x1b[J")
+
+    def tell(self, line: str, *, lasting: bool = False) -> None:
+        """A `lasting` line is shown again if the next agent's screen covers it."""
+        shown = f"changeover: {one_line(line, 1000)}"
+        if not self.is_lent:
+            if lasting:
+                self._to_repeat.append(line)
+            with contextlib.suppress(OSError):
+                print(shown, file=sys.stderr, flush=True)
+            return
+        # The top row, with the cursor put back: the agent's own drawing goes on undisturbed.
+        time.sleep(0.5)
+        _write(f"\x1b7\x1b[H\x1b[0;7m{shown}\x1b[0m\x1b[K\x1b8\a")
+
+    def repeat_lasting_lines(self) -> None:
+        lines, self._to_repeat = self._to_repeat, []
+        if lines and self.is_lent and self.device and self.device.hides_earlier_lines:
+            self.tell(" ".join(lines))
+
+
+def _write(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may have been closed
+        sys.stdout.write(text)
+        sys.stdout.flush()
