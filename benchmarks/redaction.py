@@ -13,7 +13,7 @@ from benchmarks.timing import print_table
 from changeover.redaction.secrets import redact
 from tests.redaction.fakes import fill
 
-SETS = sorted(Path(__file__).with_name("redaction_sets").glob("*.txt"))
+SETS = sorted(Path(__file__).with_name("redaction_sets").glob("*.txt"), key=lambda path: int(path.stem))
 DRAWS = 10  # Each set is scored this many times, with other random characters.
 LEAKED_CHARS = 6
 

@@ -5,7 +5,7 @@ import pytest
 
 from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.secrets import REDACTED, redact
-from changeover.redaction.sources import may_disclose
+from changeover.redaction.sources import labelled, may_disclose
 from tests.redaction.fakes import fill
 
 # A command or a path, and its output. `§` is the secret, and `‡` is the secret in base64.
@@ -63,3 +63,27 @@ def test_a_lone_name_or_commit_is_not_learnt(shape):
     value = fill(shape, Random(0))
     learn_secrets([value + "\n"])
     assert redact(f"It is {value}.") == f"It is {value}."
+
+
+@pytest.mark.parametrize("shape", ["«h40»", "«h8»-«h4»-«h4»-«h4»-«h12»"])
+@pytest.mark.parametrize(
+    ("source", "is_secret"),
+    [
+        ("cat token", True),
+        ('echo "$API_KEY"', True),
+        ("heroku auth:token", True),
+        ("git rev-parse fix-token", False),
+        ("cat public_key", False),
+        ("docker inspect -f '{{.Id}}' db", False),
+    ],
+)
+def test_a_lone_hash_or_uuid_is_learnt_if_the_command_names_a_secret(source, is_secret, shape):
+    value = fill(shape, Random(0))
+    learn_secrets([labelled(source, value + "\n")])
+    assert (value not in redact(f"It is {value}.")) == is_secret
+
+
+def test_a_key_that_fits_base58_stays_only_where_the_text_is_about_a_blockchain():
+    value = fill("«B44»", Random(0))
+    assert redact(f"Try {value} instead.") == f"Try {REDACTED} instead."
+    assert value in redact(f"Send 2 SOL to {value} on devnet.")

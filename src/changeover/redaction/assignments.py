@@ -67,6 +67,8 @@ def _value_span(text: str, name: str, separator: str, start: int, judge: Judge) 
     if head.startswith("[") and (listed := re.match(QUOTED_LIST, head)):
         is_secret = any(judge(item.strip("\"' \r\n")) for item in listed[1].split(","))
         return (start + listed.start(1), start + listed.end(1)) if is_secret else None
+    if not line and head.lstrip().startswith('"""'):
+        return None  # A docstring, as under `class Secret:`.
     if (opening := re.match(OPENING_QUOTE, head)) and (line or ":" in separator):
         return _quoted_span(text, start + opening.end(), opening[1], judge)
     value = _unquoted(head, 0)
@@ -98,6 +100,8 @@ def _is_reference(name: str, separator: str, value: str, line: str) -> bool:
     """Whether an unquoted value is code or prose. In shell, YAML and connection strings, words are values."""
     if value.startswith(("('", '("', "(r", "(f", 'f"', "f'")):
         return True
+    if ")." in value and values.is_wordy(value.partition("(")[0].replace(").", ".")):
+        return True  # The last argument of a call and the next call, as in `Api(token=token).list()`.
     if value[0] == "!" and value[1:].isalpha() and line != value:
         return True  # A YAML tag, such as `!Ref` or `!vault`.
     is_listed = line[len(value) :].startswith((",", ")"))

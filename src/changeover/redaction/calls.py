@@ -59,8 +59,11 @@ def _is_secret(value: str, function: str, arguments: list[str]) -> bool:
     if is_cryptographic or any(map(method.__contains__, TAKING_A_KEY)):
         return values.is_key(value) or values.is_clearly_password(value)
     # Any function may sign in, so a password after the name of a user or a network counts too.
-    if "assert" in function or not values.is_password_like(value):
+    names_a_field = previous[1:2] in ("#", "[") or previous.strip("\"'").lower() in ("username", "name", "id")
+    if "assert" in function or names_a_field or not values.is_password_like(value):
         return False
+    if previous[1:9] == value[:8]:
+        return False  # Names that start alike are a list, as in `__all__`.
     return _is_user(previous) or (_is_string(previous) and values.is_clearly_password(value))
 
 
@@ -71,7 +74,7 @@ def _is_string(argument: str) -> bool:
 def _is_user(argument: str) -> bool:
     if _is_string(argument):
         return argument.strip("\"'") in ACCOUNTS or ("@" in argument and "/" not in argument)
-    return argument.lower().endswith(("user", "username", "email"))
+    return argument.lower().endswith(("user", "username", "email", "ssid"))
 
 
 def _is_first_name_after_host(arguments: list[str]) -> bool:

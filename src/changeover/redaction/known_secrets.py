@@ -17,8 +17,6 @@ _SHORT_TEXT_CHARS = 2000
 _MOST_KNOWN = 200
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "cred", "login", "@", " -p", *PGPASS_PORTS)
 _ENV_FILES = (".env", ".env.local", ".env.development", ".env.production", ".envrc")
-# A text that is a single word, perhaps after a line number and before a note that a tool adds.
-_LONE_VALUE = r'\s*+(?:1[→\t]|0*1[|:] )?"?([^\s"]{8,300}+)"?\s*+(?:2[→\t]\s*+)?(?:\Z|<system-reminder>)'
 # Default passwords that are also the names of things.
 _COMMON_NAMES = "postgres postgresql rabbitmq keycloak localhost development production database".split()  # noqa: SIM905
 
@@ -66,7 +64,7 @@ def _lines_with_hints(text: str) -> str:
 
 def _lone_secret(text: str) -> set[str]:
     """The secret in a text that holds nothing else, such as a key file or the output of `gh auth token`."""
-    if not (lone := re.match(_LONE_VALUE, text)):
+    if not (lone := re.match(values.LONE_VALUE, text)):
         return set()
     value = lone[1]
     return {value} if values.is_printed_secret(value) and not public.is_public(text, *lone.span(1)) else set()

@@ -16,6 +16,7 @@ from changeover.redaction.values import (
     is_opaque,
     is_password_like,
     is_printed_secret,
+    is_scrambled,
     is_wordy,
 )
 
@@ -58,6 +59,8 @@ def _is_said_token(value: str) -> bool:
 
 def _is_flagged_password(value: str) -> bool:
     """`mkdir -p` and `cargo -p` take names, so a word with a number at its end does not count."""
+    if value.isalnum() and not value.islower() and is_scrambled(value) and is_password_like(value):
+        return True
     return (
         is_clearly_password(value)
         and not value.replace("-", "").replace("_", "").rstrip("0123456789").isalpha()
@@ -211,7 +214,11 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
         r"""(?i)pass(?:word|phrase)(?: (?:for|to) [\w .@-]{1,40}?)? is ["“']([^"”'\n]{4,200}+)["”']""",
         is_literal,
     ),
-    ((" pin ", "pin is "), r"\b(?:PIN|pin code|my pin)(?: for [\w ]{1,40}?)? is (\d{4,12})\b", bool),
+    (
+        (" pin ", "pin is ", "pin for "),
+        r"\b(?:PIN|pin code|my pin)(?: for [\w ]{1,40}?)?(?: is|:) (\d{4,12})\b",
+        bool,
+    ),
     (
         (" password",),
         rf"(?<!\S){SPOKEN} (?:as (?:the |my )?|is (?:the|my) )(?:[\w']{{1,20}} )?password(?! ?[a-z]{{4}})",
@@ -283,7 +290,7 @@ PAIRS = (
     # define DB_PASSWORD "x" in C, a resource in Android, and password <- "x" in R
     (("#define ",), r"""#define (\w{3,80}+) ++(?=")"""),
     (("<string name=",), r"""<string name="(\w{3,80}+)">"""),
-    ((" <- ",), r"""\b(\w{3,80}+) <- (?=["'])"""),
+    ((" <- ",), r"""\b(\w{2,80}+) <- (?=["'])"""),
     # setPassword("x")
     (("password(",), r"""(set_?[pP]assword)\((?=["'])"""),
 )

@@ -6,24 +6,13 @@
 import re
 from collections.abc import Iterator
 
-from changeover.redaction.names import mentions_a_secret
-from changeover.redaction.public import is_public
-from changeover.redaction.values import (
-    Span,
-    describes_a_password,
-    is_clearly_password,
-    is_credential,
-    is_hex,
-    is_key,
-    is_scrambled,
-    words,
-)
+from changeover.redaction.values import Span, describes_a_password, is_credential
 
 LATIN_LABELS = "passwort kennwort wachtwoord senha salasana passord adgangskode heslo sifre".split()
-LATIN_LABELS += ["mot de passe", "kata sandi", "parola d'ordine"]
+LATIN_LABELS += ["mot de passe", "kata sandi", "parola d'ordine", "mdp "]
 OTHER_LABELS = """contraseña hasło şifre lösenord jelszó schlüssel пароль токен ключ 密码 密碼 口令 密钥 秘钥
     令牌 パスワード トークン 비밀번호 토큰 पासवर्ड סיסמה المرور""".split()
-OTHER_LABELS += ["mật khẩu", "clave de", "clé api", "chave d"]
+OTHER_LABELS += ["mật khẩu", "clave de", "clé api", "chave d", "κωδικός", "رمز عبور"]
 
 # After one of these, a sentence only supposes a password: "if the password is banana".
 SUPPOSING = frozenset("if when whether unless until sure ensure ensures that because while once".split())
@@ -39,12 +28,6 @@ SAID_WORD = (
     rf"\b(?i:set|changed?|reset) (?:\w{{1,20}}+ ){{0,3}}{_PASSWORD} to {_LAST_WORD}",
     rf"\b(?i:use) (?:the )?{_PASSWORD} {_WORD} to (?:log|sign|connect)",
 )
-# A label, then a few words or marks of any language or syntax, then a value that must look like a secret.
-NEAR_LABEL = r"(?:passw(?:or)?d|pw(?= )|secret|token|api[ _-]?key)(?![a-z])"
-_GAP = (
-    r"(?a)((?:\W{1,12}+(?:[a-z]{1,10}+|\d)(?!\w)){0,3}?\W{1,12}+)([A-Za-z0-9][\w!#%+@-]{7,200}+)(?![/(]|\.\w)"
-)
-_NO_SECRETS = ("commit", "sha", "hash", "id", "in", "at", "by", "from", "of", "name", "version", "ref", "arn")
 SEED_PHRASE = (
     r"(?i:seed|recovery|mnemonic) (?i:phrase|words)(?: is)?:?\s{1,3}[\"']?((?:[a-z]{3,8}+ ){11,23}[a-z]++)"
 )
@@ -53,8 +36,6 @@ SEED_PHRASE = (
 def find(text: str, lower: str) -> Iterator[Span]:
     if "pass" in lower or "pw is " in lower:
         yield from _said_words(text, lower)
-    if any(stem in lower for stem in ("passw", "pw", "secret", "token", "key")):
-        yield from _near_labels(text, lower)
     if " phrase" in lower or " words" in lower:
         yield from _seed_phrases(text, lower)
     labels = [label for label in LATIN_LABELS if label in lower]
@@ -78,22 +59,6 @@ def _said_words(text: str, lower: str) -> Iterator[Span]:
             clause = re.split(r"[.,;:\n]", lower[max(match.start() - 40, 0) : match.start()])[-1]
             if not describes_a_password(match[1]) and SUPPOSING.isdisjoint(clause.split()[-4:]):
                 yield match.span(1)
-
-
-def _near_labels(text: str, lower: str) -> Iterator[Span]:
-    for label in re.finditer(NEAR_LABEL, lower):
-        near = re.compile(_GAP).match(text, label.end())
-        if not near or near[1][0] in "-/" or ". " in near[1] or set(words(near[1])).intersection(_NO_SECRETS):
-            continue
-        value = near[2]
-        if len(value) == 40 and is_hex(value) and words(near[1]):
-            continue  # A commit, as in "the token fix: …"
-        if label[0].startswith(("passw", "pw")) and not is_hex(value) and "_" not in value:
-            is_secret = is_scrambled(value) or (is_clearly_password(value) and not mentions_a_secret(value))
-        else:
-            is_secret = value.isalnum() and (is_key(value) or (is_scrambled(value) and not is_hex(value)))
-        if is_secret and is_credential(value) and "-" not in value and not is_public(text, *near.span(2)):
-            yield near.span(2)
 
 
 def _after_label(text: str, start: int) -> Iterator[Span]:

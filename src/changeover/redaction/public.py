@@ -31,7 +31,11 @@ PUBLIC_BLOCK = r"-----BEGIN (?:CERTIFICATE|(?:RSA )?PUBLIC KEY)-----[A-Za-z0-9+/
 # a number. An encrypted private key also has two sequences, followed by the id of a PKCS #5 scheme.
 PUBLIC_DER = rb"(?s)0(?:[\x2a\x59\x76]|\x81.|\x82..)0"
 PASSWORD_ENCRYPTION = bytes.fromhex("2a864886f70d0105")
+BLOCKCHAIN_WORDS = frozenset(
+    "solana sol spl usdc lamports devnet mainnet wallet mint airdrop program treasury payer owner".split()
+)
 CONTEXT_CHARS = 80
+TOPIC_CHARS = 300
 
 
 def without_public_blocks(text: str) -> str:
@@ -50,8 +54,14 @@ def is_public(text: str, start: int, end: int) -> bool:
     before = before.rpartition("\n")[2]
     if before.endswith(PUBLIC_LEADS) or _ends_with_label(before):
         return True
+    if not _is_base58_address(value):
+        return False
     after = text[end : end + CONTEXT_CHARS].partition("\n")[0]
-    return _is_base58_address(value) and not any(map(names.judge_for, words(f"{before} {after}")))
+    if any(map(names.judge_for, words(f"{before} {after}"))):
+        return False
+    # A Solana address has no mark of its own, and is as long as a key of 32 bytes in base64.
+    around = text[max(0, start - TOPIC_CHARS) : start] + " " + text[end : end + TOPIC_CHARS]
+    return len(value) < 43 or not BLOCKCHAIN_WORDS.isdisjoint(words(around))
 
 
 def _ends_with_label(before: str) -> bool:

@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from changeover.redaction import assignments, calls, private_keys, prose, public, tables, tokens, unnamed
+from changeover.redaction import (
+    assignments,
+    calls,
+    nearby,
+    private_keys,
+    prose,
+    public,
+    tables,
+    tokens,
+    unnamed,
+)
 from changeover.redaction import terminal_text as inert
 from changeover.redaction.patterns import GUESSING_JUDGES, PAIRS, RULES, triggers_in
 from changeover.redaction.values import Span
@@ -79,6 +89,7 @@ def _find(text: str) -> Iterator[Span]:
     yield from tokens.find(text)
     yield from assignments.find(text, lower)
     yield from prose.find(text, lower)
+    yield from nearby.find(text, lower)
     yield from unnamed.find(text, lower)
     yield from calls.find(text)
     yield from tables.find(text, lower)

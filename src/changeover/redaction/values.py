@@ -22,7 +22,7 @@ NON_VALUES = frozenset(
 )
 
 # The names of algorithms start with these. They mix letters and digits, as passwords do.
-TERMS = tuple("sha- sha1 sha2 sha5 md5 argon2 bcrypt pbkdf2 aes base64 utf- oauth".split())
+TERMS = tuple("sha- sha1 sha2 sha5 md5 argon2 bcrypt pbkdf2 aes base64 utf- oauth uint".split())
 # Words that describe a password and do not give it away, as in "the password is required".
 DESCRIBING_ENDINGS = tuple(
     """ed ing ly ble ive less ful ous al ic ant ent ory ary tion sion ity ness ance ence where
@@ -41,6 +41,8 @@ DESCRIBING = frozenset(
 PUBLIC_STARTS = tuple("pk_live_ pk_test_ AAAAB3Nza AAAAC3Nza AAAAE2Vj age1 bc1 bafy sha256: SHA256:".split())
 BECH32 = r"[a-z]{2,12}1[02-9ac-hj-np-z]{38,}"  # Many blockchains' addresses. `nsec1…` is a private key.
 REGEX_SYNTAX = r"\[\^[^\]]+\][+*{]|\[[^\]]*(?:a-[zf]|A-[ZF]|0-9|\\[wds])|\(\?(?:[:=!]|i\))|\\[wdsS][+*{]"
+# A text that is a single word, perhaps after a line number and before a note that a tool adds.
+LONE_VALUE = r'\s*+(?:1[→\t]|0*1[|:] )?"?([^\s"]{8,300}+)"?\s*+(?:2[→\t]\s*+)?(?:\Z|<system-reminder>)'
 PASSWORD_SYMBOLS = "!@#$%^&*"
 
 
@@ -205,10 +207,20 @@ def is_clearly_password(value: str) -> bool:
         return False
     if any(map(value.replace("@", "", value.islower()).__contains__, "!@#$&*")):
         return True
+    if has_number_inside(value) and sum(map(str.isdigit, value)) in (2, 4):
+        return True
     # Words with a number of two digits or more at the end, or a digit in the place of a letter.
     return bool(
         re.fullmatch(r"(?:[A-Za-z][a-z]{2,}+[_-]?)++\d{2,4}|[A-Za-z]++[0134][a-z]{2}[A-Za-z\d]*+", value)
     )
+
+
+def has_number_inside(value: str) -> bool:
+    """Whether the value is two words joined by a number, as in `maple7tree`, where 2 does not mean "to"."""
+    parts = words(value)
+    if len(parts) != 3 or not parts[1].isdigit() or parts[1] in ("2", "16", "32", "64", "128", "256"):
+        return False
+    return len(parts[0]) >= 3 and len(value) >= 9 and value.isalnum() and not value[:2].isupper()
 
 
 def is_key(value: str) -> bool:
@@ -253,4 +265,6 @@ def is_code(value: str) -> bool:
 
 def _is_name(name: str) -> bool:
     parts = words(name)
+    if name.isupper() and "_" in name and len(parts) <= 3 and len(name) <= 8:
+        return True  # A short constant, such as `S3_KEY`.
     return len(name) <= 3 or (len(name) >= 3 * len(parts) and not _has_random_piece(name))
