@@ -6,7 +6,6 @@ from changeover.agents.ollama import ready_model
 from changeover.agents.registry import local_agents
 from changeover.config.schema import ModelEntry
 from changeover.core.errors import UserError
-from changeover.demo.account import setup_for
 from changeover.demo.exchange import Response
 from changeover.demo.model import Model
 from changeover.demo.script import Say
@@ -14,6 +13,7 @@ from changeover.demo.server import serve
 from changeover.project.chain import configured_models
 from changeover.state.layout import Layout
 from changeover.state.ledger import Ledger
+from tests.support.logins import LOGINS
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, state_folder, work_then_refuse
 
 
@@ -26,7 +26,7 @@ class Ollama:
         self.paths, self.model, self.listed = [], None, {}
 
     def speak_to(self, agent):
-        self.model = Model(setup_for(agent).DIALECT, None)
+        self.model = Model(LOGINS[agent].DIALECT, None)
         return self.model
 
     def respond(self, request):

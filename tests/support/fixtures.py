@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from changeover.demo.account import known_agents
 from changeover.demo.clis import install
 from changeover.demo.home import throwaway_home
 from changeover.system.locks import Lock
 from tests.support.desk import Desk
+from tests.support.logins import LOGINS
 from tests.support.rehearsal import Rehearsal
 from tests.support.terminal import open_terminal
 
@@ -35,13 +35,13 @@ def clis(pytestconfig):
     require("npm")
     cache = pytestconfig.rootpath / ".clis_cache"
     with Lock(str(cache / "install"), patience_seconds=1800):  # every worker comes here
-        return install(known_agents(), cache)
+        return install(LOGINS, cache)
 
 
 @pytest.fixture
 def rehearsal(clis):
     """A `Rehearsal` in which every agent is logged in to a scripted model of its own."""
-    with throwaway_home(known_agents(), clis=clis, projects=("shop", "blog")) as home:
+    with throwaway_home(LOGINS, clis=clis, projects=("shop", "blog"), logins=LOGINS) as home:
         yield Rehearsal(home)
 
 

@@ -4,19 +4,21 @@ import os
 import subprocess
 import sysconfig
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import psutil
 
-from changeover.demo.account import Account, setup_for
 from changeover.demo.exchange import Request, Response
+from changeover.demo.login import Account, Login
+from changeover.demo.logins import claude, codex
 from changeover.demo.model import Model
 from changeover.demo.server import serve
 from changeover.system.processes import environment_of
 
+DEMO_LOGINS: Mapping[str, Login] = {"claude": claude, "codex": codex}
 CART = "TOTAL = 0\n\n\ndef add(price):\n    global TOTAL\n    TOTAL += price\n"
 _GIT_CONFIG = "[user]\nname = Rehearsal\nemail = rehearsal@example.invalid\n[init]\ndefaultBranch = main\n"
 _WINDOWS_ESSENTIALS = ("COMSPEC", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "WINDIR")
@@ -25,13 +27,21 @@ _WINDOWS_ESSENTIALS = ("COMSPEC", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYS
 class Home:
     """Start a program with `cwd=home.project, env=home.env`, and script `home.models[agent]`."""
 
-    def __init__(self, root: Path, projects: Sequence[str], clis: Path | None, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        root: Path,
+        projects: Sequence[str],
+        clis: Path | None,
+        logins: Mapping[str, Login],
+        cleanup: ExitStack,
+    ) -> None:
         self.root = root
         self.projects = [root / name for name in projects]
         self.project = self.projects[0]
         self.models: dict[str, Model] = {}
         self.blocked: list[str] = []
         """The outside addresses that something tried to reach."""
+        self._logins = logins
         self._cleanup = cleanup
         self.env = _environment(root, clis, proxy=cleanup.enter_context(serve(self._block)))
 
@@ -53,10 +63,10 @@ class Home:
         return found
 
     def _log_in(self, agent: str, name: str, home: Path) -> dict[str, str]:
-        setup = setup_for(agent)
-        model = self.models[name] = Model(setup.DIALECT, partial(setup.tool_calls, project=self.project))
+        login = self._logins[agent]
+        model = self.models[name] = Model(login.DIALECT, partial(login.tool_calls, project=self.project))
         url = self._cleanup.enter_context(serve(model.respond))
-        return setup.log_in(Account(home, home == self.root, url, self.projects))
+        return login.log_in(Account(home, home == self.root, url, self.projects))
 
     def _block(self, request: Request) -> Response:
         self.blocked.append(request.path)
@@ -65,7 +75,11 @@ class Home:
 
 @contextmanager
 def throwaway_home(
-    agents: Iterable[str], *, clis: Path | None = None, projects: Sequence[str] = ("shop",)
+    agents: Iterable[str],
+    *,
+    clis: Path | None = None,
+    projects: Sequence[str] = ("shop",),
+    logins: Mapping[str, Login] = DEMO_LOGINS,
 ) -> Iterator[Home]:
     """A home with these agents logged in, and git projects that they trust, each holding a `cart.py`.
 
@@ -73,7 +87,7 @@ def throwaway_home(
     """
     with ExitStack() as cleanup:
         folder = tempfile.TemporaryDirectory(prefix="rehearsal-", ignore_cleanup_errors=True)
-        home = Home(Path(cleanup.enter_context(folder)).resolve(), projects, clis, cleanup)
+        home = Home(Path(cleanup.enter_context(folder)).resolve(), projects, clis, logins, cleanup)
         (home.root / "tmp").mkdir(mode=0o700)
         (home.root / ".gitconfig").write_text(_GIT_CONFIG, encoding="utf-8")
         for project in home.projects:

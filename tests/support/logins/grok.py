@@ -4,10 +4,10 @@ from pathlib import Path
 
 import tomlkit
 
-from changeover.demo.account import Account
-from changeover.demo.dialects import xai
 from changeover.demo.exchange import Dialect
+from changeover.demo.login import Account
 from changeover.demo.script import Call, Run, Write
+from tests.support.dialects import xai
 
 DIALECT: Dialect = xai
 

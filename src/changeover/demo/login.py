@@ -1,13 +1,10 @@
-"""What an agent's module in `rehearsal.agents` is given, and what it provides."""
+"""How a real agent is logged in to a scripted model: what a login is given, and what it provides."""
 
-import importlib
-import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Protocol
 
-from changeover.demo import agents
 from changeover.demo.exchange import Dialect
 from changeover.demo.script import Call, Run, Write
 
@@ -27,7 +24,7 @@ class Account:
         file.write_text(content, encoding="utf-8")
 
 
-class Setup(Protocol):
+class Login(Protocol):
     @property
     def DIALECT(self) -> Dialect: ...  # noqa: N802
 
@@ -36,11 +33,3 @@ class Setup(Protocol):
 
     def tool_calls(self, step: Run | Write, *, project: Path) -> Sequence[Call]:
         """The step in the agent's own tools."""
-
-
-def known_agents() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(agents.__path__)]
-
-
-def setup_for(agent: str) -> Setup:
-    return cast(Setup, importlib.import_module(f"{agents.__name__}.{agent}"))

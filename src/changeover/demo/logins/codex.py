@@ -5,9 +5,9 @@ from pathlib import Path
 
 import tomlkit
 
-from changeover.demo.account import Account
 from changeover.demo.dialects import responses
 from changeover.demo.exchange import Dialect
+from changeover.demo.login import Account
 from changeover.demo.script import Call, Run, Write
 
 DIALECT: Dialect = responses

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from changeover.demo.account import Account
 from changeover.demo.dialects import anthropic
 from changeover.demo.exchange import Dialect
+from changeover.demo.login import Account
 from changeover.demo.script import Call, Run, Write
 
 DIALECT: Dialect = anthropic

@@ -1,11 +1,11 @@
 import pytest
 
 from changeover.core.errors import UserError
-from changeover.demo.account import known_agents
 from changeover.demo.clis import install, pinned
+from tests.support.logins import LOGINS
 
 
-@pytest.mark.parametrize("agent", known_agents())
+@pytest.mark.parametrize("agent", LOGINS)
 def test_agents_under_test_are_the_pinned_releases(rehearsal, agent):
     _, version = pinned(agent)
     assert version in rehearsal.run(agent, "--version").stdout

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from changeover.demo.account import Account
-from changeover.demo.dialects import gemini
 from changeover.demo.exchange import Dialect
+from changeover.demo.login import Account
 from changeover.demo.script import Call, Run, Write
+from tests.support.dialects import gemini
 
 DIALECT: Dialect = gemini
 

@@ -1,1 +1,0 @@
-"""One module per agent, named after it and satisfying `account.Setup`."""
