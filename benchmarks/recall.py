@@ -20,11 +20,10 @@ from pathlib import Path
 from benchmarks.sessions import path_in, write_session
 from changeover.agents.registry import all_agents
 from changeover.core.tasks import Task
-from changeover.memory.database import open_for_reading, open_in_memory
-from changeover.memory.passages import Entry
-from changeover.memory.relevant import relevant_passages
+from changeover.memory.database import open_for_reading, open_in_memory, store
+from changeover.memory.for_handoff import relevant_passages
 from changeover.memory.search import recall, search
-from changeover.memory.store import Source, store
+from changeover.memory.sources import Entry, Source
 from changeover.project.workspace import Workspace
 
 TURNS_PER_SESSION = 500

@@ -112,7 +112,7 @@ def test_matching_memory_is_included(project):
 
 
 def test_a_failure_in_memory_does_not_stop_the_handoff(project, monkeypatch):
-    monkeypatch.setattr("changeover.memory.relevant.relevant_passages", None)
+    monkeypatch.setattr("changeover.memory.for_handoff.relevant_passages", None)
     assert "Add VAT." in project.handoff(request="Add VAT.").prompt
 
 

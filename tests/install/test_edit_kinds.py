@@ -10,15 +10,14 @@ import pytest
 from changeover.agents.engine.commands import hook_command, wrapped_status_line
 from changeover.agents.engine.setup import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
 from changeover.core.errors import UserError
-from changeover.install import jobs
-from changeover.install.apply import apply
-from changeover.install.places import Place
-from changeover.install.plan import plan_init, plan_uninstall
+from changeover.install import scopes
+from changeover.install.plan import apply, plan_init, plan_uninstall
+from changeover.install.scopes import Scope
 
 
 @pytest.fixture
 def agent(monkeypatch, tmp_path):
-    place = Place("claude", str(tmp_path))
+    place = Scope("claude", str(tmp_path))
 
     def install(*edits):
         monkeypatch.setattr(place.agent.setup, "edits", lambda home, project: list(edits))
@@ -75,7 +74,7 @@ def test_own_file_comes_and_goes_but_never_replaces_the_users(agent, tmp_path):
 
 
 def test_job_is_made_once_and_replaces_a_stale_one(agent, tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "executable_of", lambda agent: sys.executable)
+    monkeypatch.setattr(scopes, "executable_of", lambda agent: sys.executable)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "stale").touch()
     job = Job(

@@ -13,7 +13,7 @@ from changeover.agents.registry import agent_named
 from changeover.config.schema import Paths
 from changeover.demo.script import Say
 from changeover.memory.briefing import briefing
-from changeover.memory.finding import find_files
+from changeover.memory.files import find_files
 
 PATTERNS = Paths().workspace_files
 RULE = "Prices are in pence."

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from changeover.core.errors import UserError
 from changeover.core.tasks import Leg
 from changeover.core.windows import DAY
-from changeover.memory import store
+from changeover.memory import database as store
 from changeover.memory.database import MIGRATIONS, version
 from changeover.memory.index import forget, update_index
 from changeover.memory.search import recall

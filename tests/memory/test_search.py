@@ -11,11 +11,9 @@ from msgspec.structs import replace
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core import events
 from changeover.core.tasks import Leg
-from changeover.memory.database import open_in_memory
-from changeover.memory.passages import Entry, markdown_entries, split
+from changeover.memory.database import open_in_memory, store
 from changeover.memory.search import recall, search
-from changeover.memory.sources import entries_of
-from changeover.memory.store import Source, store
+from changeover.memory.sources import Entry, Source, entries_of, markdown_entries, split
 from changeover.state.notes import Note, add_note
 from changeover.state.tasks import new_task, save_task
 

@@ -53,7 +53,7 @@ def test_courier_is_no_part_of_the_run_and_shows_no_secret(services, monkeypatch
     notify(services.workspace("slack"), SWITCH)
     wait_until(lambda: services.calls)
     (courier,) = [child for child in psutil.Process().children() if child not in others]
-    assert courier.cmdline()[1:] == ["-P", "-m", "changeover.notify.courier"]
+    assert courier.cmdline()[1:] == ["-P", "-m", "changeover.notify.delivery"]
     assert "CHANGEOVER_RUN_ID" not in courier.environ()
     assert sys.platform == "win32" or os.getsid(courier.pid) == courier.pid
     services.released.set()

@@ -4,9 +4,8 @@ import pytest
 from rich.console import Console
 
 from changeover.project.workspace import Workspace
-from changeover.views.console import bar
-from changeover.views.live import draw_frame
-from changeover.views.plot import area
+from changeover.views.drawing import bar
+from changeover.views.live import area, draw_frame
 from changeover.views.report import status_report
 from tests.support.desk import Rollout
 

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 import click
 
 from changeover.core.errors import UserError
-from changeover.install.checkup import check_everything
-from changeover.install.findings import Finding
-from changeover.install.places import open_workspace
+from changeover.install.doctor import Finding, check_everything
+from changeover.install.scopes import open_workspace
 from changeover.notify.send import send_test
 from changeover.project.workspace import Workspace
 from changeover.redaction.secrets import redact

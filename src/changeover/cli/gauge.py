@@ -38,8 +38,7 @@ def gauge(
     if as_json:
         print_json(report)
         return
-    from changeover.views.console import open_console, show
-    from changeover.views.drawing import draw_gauge
+    from changeover.views.drawing import draw_gauge, open_console, show
 
     console = open_console()
     show(console, draw_gauge(report, console.width))

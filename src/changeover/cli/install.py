@@ -7,12 +7,11 @@ import click
 
 from changeover.agents.registry import all_agents, hosts
 from changeover.core.errors import UserError
-from changeover.install.apply import apply
 from changeover.install.migrate import plan_import
-from changeover.install.places import accounts, open_workspace
-from changeover.install.plan import Plan, installed_places, plan_init, plan_uninstall
+from changeover.install.plan import Plan, apply, installed_scopes, plan_init, plan_uninstall
 from changeover.install.purge import purge as purge_state
 from changeover.install.purge import state_paths
+from changeover.install.scopes import accounts, open_workspace
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import printable
 from changeover.state.layout import backups_folder
@@ -66,7 +65,7 @@ def init(dry_run: bool, yes: bool, project: bool) -> None:
 def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
     """Take out all that `init` put in, and keep your own edits."""
     workspace, problem = open_workspace()
-    plan = plan_uninstall(installed_places(accounts(workspace), project_root(os.getcwd())))
+    plan = plan_uninstall(installed_scopes(accounts(workspace), project_root(os.getcwd())))
     if problem:
         plan.notes.append(f"Going on without the config, so state in its `context_dir` stays. {problem}")
     _show(plan)

@@ -18,8 +18,8 @@ from changeover.handoff.bundle import hand_off
 from changeover.handoff.noting import take_note
 from changeover.handoff.sessions import choose_session
 from changeover.memory import search
+from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import MEMORY_FILE
-from changeover.memory.walls import Walls
 from changeover.project.workspace import Workspace
 from changeover.state.faults import describe, log_fault
 from changeover.supervisor.switching import ask_to_switch, run_to_ask
@@ -59,7 +59,7 @@ def note(
     fields = {"task": task, "status": status, "decision": decision, "blocker": blocker, "next": next}
     workspace = Workspace()
     # The agent's own check of a tool call cannot know which file this one writes.
-    if remember and Walls(workspace).locks(MEMORY_FILE):
+    if remember and DeniedFiles(workspace).locks(MEMORY_FILE):
         raise UserError(f"The user's rules deny changes to {MEMORY_FILE}. Call again without `remember`.")
     take_note(workspace, remember=remember, question=question, **fields)
     return "Noted."

@@ -8,8 +8,8 @@ import click
 from changeover.cli.showing import json_option, print_json
 from changeover.cli.starting import say
 from changeover.project.workspace import Workspace
-from changeover.views.following import status_reports, until_stopped
 from changeover.views.legs import leg_reports
+from changeover.views.polling import status_reports, until_stopped
 from changeover.views.report import status_report
 
 
@@ -25,8 +25,7 @@ def status(watch: bool, as_json: bool) -> None:
     elif as_json:
         print_json(status_report(workspace))
     else:
-        from changeover.views.console import open_console, show
-        from changeover.views.drawing import draw_status
+        from changeover.views.drawing import draw_status, open_console, show
 
         console = open_console()
         show(console, draw_status(status_report(workspace), console.width))
@@ -42,8 +41,7 @@ def history(as_json: bool) -> None:
     elif not legs:
         say("this project has no history yet. `changeover run` starts one.")
     else:
-        from changeover.views.console import open_console, show
-        from changeover.views.drawing import draw_history
+        from changeover.views.drawing import draw_history, open_console, show
 
         show(open_console(), draw_history(legs, time.time()))
 

@@ -12,7 +12,7 @@ from changeover.cli.starting import launch_options, say, split_names
 from changeover.core.errors import UserError, WrongCallError
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session
-from changeover.memory.walls import Walls
+from changeover.memory.denied_files import DeniedFiles
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task, task_of
 from changeover.supervisor.recovery import discard, salvage, unreadable_runs
@@ -91,5 +91,5 @@ def _latest_work(workspace: Workspace) -> Work:
     if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
         return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
     # A stored handoff may hold a file that the user has denied since.
-    is_outdated = bundle.has_moved_on or bool(Walls(workspace, task))
+    is_outdated = bundle.has_moved_on or bool(DeniedFiles(workspace, task))
     return Work(task=task, bundle=None if is_outdated else bundle)

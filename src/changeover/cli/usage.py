@@ -60,8 +60,7 @@ def usage(name: str | None, refresh: bool, percent: float | None, as_json: bool)
     elif not reports:
         say("no model is enabled or installed. `changeover doctor` says what is missing.")
     else:
-        from changeover.views.console import open_console, show
-        from changeover.views.drawing import draw_limits
+        from changeover.views.drawing import draw_limits, open_console, show
 
         console = open_console()
         show(console, draw_limits(reports, now, console.width, sources=True))

@@ -10,7 +10,7 @@ from changeover.core.errors import UserError
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
 from changeover.state.faults import describe
-from changeover.views.following import POLL_SECONDS, until_stopped
+from changeover.views.polling import POLL_SECONDS, until_stopped
 
 
 @click.command(epilog="Example: changeover watch --from codex")

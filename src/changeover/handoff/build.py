@@ -18,7 +18,7 @@ from changeover.handoff.quoting import BYTES_PER_TOKEN, line
 from changeover.handoff.render import Frame, render
 from changeover.handoff.sections import essential_sections, further_sections
 from changeover.handoff.withholding import withhold_denied
-from changeover.memory.walls import Walls, working_in
+from changeover.memory.denied_files import DeniedFiles, working_in
 from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.state.notes import notes_for
@@ -47,7 +47,7 @@ class Handoff:
         self._history = read_history(task, request)
         self._folder = working_folder(task) or workspace.folder
         here = working_in(workspace, self._folder)
-        self._root, self._walls = here.root, Walls(workspace, task, here.folder)
+        self._root, self._walls = here.root, DeniedFiles(workspace, task, here.folder)
         self.facts = gather_facts(self._history.turns, here.root)
         began_at = next((turn.at for turn in self._history.turns if turn.at), self.built_at)
         self.notes = notes_for(workspace.layout, task.id, began_at)
@@ -135,12 +135,12 @@ def _raw_texts(facts: Facts) -> Iterator[str]:
     yield from facts.summary[:1] if facts.summary else ()
 
 
-def _passages(workspace: Workspace, task: Task, walls: Walls, facts: Facts) -> list[tuple[str, str]]:
+def _passages(workspace: Workspace, task: Task, walls: DeniedFiles, facts: Facts) -> list[tuple[str, str]]:
     """The sources and texts of the memory that best matches the task."""
     texts = [request.text for request in facts.requests if request.text]
     query = " ".join(line(text, 500) for text in dict.fromkeys([*texts[-1:], *texts[:1]]))
     try:
-        from changeover.memory.relevant import relevant_passages
+        from changeover.memory.for_handoff import relevant_passages
 
         passages = relevant_passages(workspace, task, query, _MEMORY_TOKENS, walls)
         return [(passage.source, passage.text) for passage in passages]

@@ -4,12 +4,12 @@ from msgspec.structs import replace
 
 from changeover.handoff.facts import Facts
 from changeover.handoff.quoting import CUT
-from changeover.memory.walls import Walls
+from changeover.memory.denied_files import DeniedFiles
 
 _WITHHELD = "[left out: the command names a file that the user denied]"
 
 
-def withhold_denied(facts: Facts, walls: Walls) -> None:
+def withhold_denied(facts: Facts, walls: DeniedFiles) -> None:
     """Drop the denied files from the edits, and the output of each command that names one.
 
     The agent may have reached such a file before it was denied, or while only another agent had the rule.

@@ -1,18 +1,74 @@
 """What `init` and `uninstall` would do, worked out in full before anything is written."""
 
+import hashlib
 import os
+import stat
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from changeover.agents.engine.setup import Job
 from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
-from changeover.install.document import MAX_SETTINGS_BYTES
-from changeover.install.draft import Draft, mentions_us
-from changeover.install.jobs import Call, calls_for
-from changeover.install.places import Place, is_home_folder
-from changeover.install.receipts import Receipt, digest, load_receipts
+from changeover.install.document import MAX_SETTINGS_BYTES, read_settings
+from changeover.install.edits import PendingEdits, mentions_us
+from changeover.install.scopes import Call, Scope, calls_for, is_home_folder
+from changeover.state import layout
+from changeover.state.layout import backups_folder, is_unique_name, receipts_folder, unique_name
+from changeover.system import files
+from changeover.system.locks import Lock
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    path: str
+    scopes: list[Scope] = msgspec.field(name="places")
+    original: str | None
+    """The file without our entries. None if we made it."""
+    written: str | None
+    """The digest of the file as we left it, for as long as which `original` may be put back."""
+    made_folders: list[str]
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def load_receipts() -> dict[str, Receipt]:
+    paths = (os.path.join(receipts_folder(), name) for name in files.list_folder(receipts_folder()))
+    found = (
+        files.load_document(path, _receipt_from)
+        for path in paths
+        if is_unique_name(path.removesuffix(".json"))
+    )
+    return {receipt.path: receipt for receipt in found if receipt}
+
+
+def _receipt_from(fields: dict[str, Any]) -> Receipt:
+    """A scope is stored as a list, to whose end a later release may add."""
+    scopes = [scope[: len(Scope._fields)] for scope in fields["places"]]
+    return msgspec.convert(fields | {"places": scopes}, Receipt)
+
+
+def save_receipt(receipt: Receipt) -> None:
+    files.save_document(_receipt_file(receipt.path), msgspec.to_builtins(receipt), durable=True)
+
+
+def drop_receipt(path: str) -> None:
+    files.remove(_receipt_file(path))
+
+
+def back_up(path: str, text: str) -> None:
+    """Each content of each file is kept once."""
+    name = unique_name(path + digest(text), os.path.basename(path))
+    files.write_atomically(os.path.join(backups_folder(), f"{name}.bak"), text, durable=True)
+
+
+def _receipt_file(path: str) -> str:
+    return os.path.join(receipts_folder(), f"{unique_name(path)}.json")
 
 
 class Change(NamedTuple):
@@ -34,61 +90,61 @@ class Plan:
     """Jobs that could not be listed. They hold up nothing else."""
 
 
-def plan_init(accounts: list[Place], root: str, *, for_project: bool) -> Plan:
+def plan_init(accounts: list[Scope], root: str, *, for_project: bool) -> Plan:
     if for_project and is_home_folder(root):
         raise UserError("Your home folder is no project. Go to one, or leave out --project.")
     if for_project:
-        everywhere = [place for place in accounts if has_our_entries(place)]
-        projects = [place._replace(project=root) for place in accounts]
+        everywhere = [scope for scope in accounts if has_our_entries(scope)]
+        projects = [scope._replace(project=root) for scope in accounts]
     else:
         everywhere = accounts
-        agents = {place.agent_name for place in accounts}
-        projects = [p for p in installed_places(accounts, root) if p.project and p.agent_name in agents]
-    covered = {place.agent_name for place in everywhere}
+        agents = {scope.agent_name for scope in accounts}
+        projects = [p for p in installed_scopes(accounts, root) if p.project and p.agent_name in agents]
+    covered = {scope.agent_name for scope in everywhere}
     # An agent that would run both the user's hook and the project's gets only the user's.
     wanted = dict.fromkeys(everywhere, True) | {
-        place: place.is_possible()
-        and (place.agent_name not in covered or all(hooks.merges_twins for hooks in place.hooks()))
-        for place in projects
+        scope: scope.is_possible()
+        and (scope.agent_name not in covered or all(hooks.merges_twins for hooks in scope.hooks()))
+        for scope in projects
     }
     plan = _plan(wanted)
-    for place in projects:
-        if not place.edits():
+    for scope in projects:
+        if not scope.edits():
             plan.notes.append(
-                f"{place.agent.title} reads no hooks from here. Plain `changeover init` covers it."
+                f"{scope.agent.title} reads no hooks from here. Plain `changeover init` covers it."
             )
-        elif place.is_possible() and not wanted[place]:
-            plan.notes.append(f"{place.title} is covered by the hooks in your own settings.")
+        elif scope.is_possible() and not wanted[scope]:
+            plan.notes.append(f"{scope.title} is covered by the hooks in your own settings.")
     return plan
 
 
-def plan_uninstall(places: Iterable[Place]) -> Plan:
-    return _plan(dict.fromkeys(places, False))
+def plan_uninstall(scopes: Iterable[Scope]) -> Plan:
+    return _plan(dict.fromkeys(scopes, False))
 
 
-def installed_places(accounts: Iterable[Place], root: str) -> list[Place]:
+def installed_scopes(accounts: Iterable[Scope], root: str) -> list[Scope]:
     """Those on record, and those found in these accounts and this project, as the record may be gone."""
     recorded = [
-        place
+        scope
         for receipt in load_receipts().values()
-        for place in receipt.places
-        if place.agent_name in AGENT_NAMES
+        for scope in receipt.scopes
+        if scope.agent_name in AGENT_NAMES
     ]
-    nearby = [place for account in accounts for place in account.with_project(root)]
+    nearby = [scope for account in accounts for scope in account.with_project(root)]
     return list(dict.fromkeys([*filter(has_our_entries, nearby), *recorded]))
 
 
-def has_our_entries(place: Place) -> bool:
+def has_our_entries(scope: Scope) -> bool:
     """Looks at the bytes first, so that a broken file that we never touched stops nothing."""
-    paths = [path for path in place.paths() if not place.project or path.startswith(place.project)]
+    paths = [path for path in scope.paths() if not scope.project or path.startswith(scope.project)]
     if not any(map(_mentions_us, paths)):
         return False
-    draft = Draft()
+    pending = PendingEdits()
     try:
-        draft.set(place, wanted=False)
+        pending.set(scope, wanted=False)
     except UserError:
         return True
-    return bool(draft.changed_paths())
+    return bool(pending.changed_paths())
 
 
 def _mentions_us(path: str) -> bool:
@@ -98,31 +154,31 @@ def _mentions_us(path: str) -> bool:
         return mentions_us(file.read(MAX_SETTINGS_BYTES))
 
 
-def _plan(wanted: Mapping[Place, bool]) -> Plan:
+def _plan(wanted: Mapping[Scope, bool]) -> Plan:
     receipts = load_receipts()
-    draft, without_us, plan = Draft(), Draft(), Plan()
-    for place, is_wanted in wanted.items():
-        draft.set(place, wanted=is_wanted)
-        without_us.set(place, wanted=False)
-    for path, places in draft.places.items():
-        before, after, receipt = draft.before[path], draft.after[path], receipts.get(path)
+    pending, without_us, plan = PendingEdits(), PendingEdits(), Plan()
+    for scope, is_wanted in wanted.items():
+        pending.set(scope, wanted=is_wanted)
+        without_us.set(scope, wanted=False)
+    for path, scopes in pending.scopes.items():
+        before, after, receipt = pending.before[path], pending.after[path], receipts.get(path)
         original = _original(before, without_us.after[path], receipt)
-        users = dict.fromkeys(receipt.places if receipt else [], True) | places
-        remaining = [place for place, is_wanted in users.items() if is_wanted]
+        users = dict.fromkeys(receipt.scopes if receipt else [], True) | scopes
+        remaining = [scope for scope, is_wanted in users.items() if is_wanted]
         if not remaining:
             after = original
             plan.spent_receipts += [receipt] if receipt else []
-        elif after is not None and (after != before or remaining != (receipt and receipt.places)):
-            # `without_us` still has the entries of places that this plan does not cover.
+        elif after is not None and (after != before or remaining != (receipt and receipt.scopes)):
+            # `without_us` still has the entries of scopes that this plan does not cover.
             is_original = users.keys() <= wanted.keys() or _is_as_left(before, receipt)
             made = [*(receipt.made_folders if receipt else []), *_missing_folders(path)]
             plan.receipts.append(
                 Receipt(path, remaining, original, digest(after) if is_original else None, made)
             )
         if after != before:
-            plan.changes.append(Change(path, before, after, draft.diffs[path]))
-    for place, is_wanted in wanted.items():
-        _plan_jobs(plan, place, is_wanted)
+            plan.changes.append(Change(path, before, after, pending.diffs[path]))
+    for scope, is_wanted in wanted.items():
+        _plan_jobs(plan, scope, is_wanted)
     return plan
 
 
@@ -143,10 +199,73 @@ def _missing_folders(path: str) -> list[str]:
     return [] if os.path.exists(folder) else [folder, *_missing_folders(folder)]
 
 
-def _plan_jobs(plan: Plan, place: Place, wanted: bool) -> None:
-    for edit in place.edits():
+def _plan_jobs(plan: Plan, scope: Scope, wanted: bool) -> None:
+    for edit in scope.edits():
         if isinstance(edit, Job):
             try:
-                plan.calls += calls_for(place, edit, wanted=wanted)
+                plan.calls += calls_for(scope, edit, wanted=wanted)
             except UserError as error:
-                plan.failures.append(f"{place.title}: {edit.title} was skipped. {error}")
+                plan.failures.append(f"{scope.title}: {edit.title} was skipped. {error}")
+
+
+def apply(plan: Plan) -> None:
+    if plan.changes or plan.receipts or plan.spent_receipts:
+        # Otherwise two commands could both pass the check, and the second would undo the first.
+        with Lock(os.path.join(layout.cache_folder(), "install")):
+            _change_files(plan)
+    for call in plan.calls:
+        call.run()
+
+
+def _change_files(plan: Plan) -> None:
+    for change in plan.changes:
+        _check(change)
+    for change in plan.changes:
+        if change.before is not None:
+            back_up(change.path, change.before)
+    _write_all(plan.changes)
+    for receipt in plan.receipts:
+        save_receipt(receipt)
+    for receipt in plan.spent_receipts:
+        drop_receipt(receipt.path)
+    made = (folder for receipt in plan.spent_receipts for folder in receipt.made_folders)
+    for folder in sorted(made, reverse=True):
+        with suppress(OSError):  # it has come to hold something else
+            os.rmdir(folder)
+
+
+def _check(change: Change) -> None:
+    if read_settings(change.path) != change.before:
+        raise UserError(f"{change.path} changed in the meantime. Nothing was written; try again.")
+    folder = os.path.dirname(change.path)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    is_locked = change.before is not None and not os.access(change.path, os.W_OK)
+    if is_locked or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        raise UserError(f"{change.path} cannot be written. Nothing was changed; fix its permissions.")
+
+
+def _write_all(changes: list[Change]) -> None:
+    """All or none: hooks without their trust, or trust for hooks that have not moved, would stop an agent."""
+    written: list[Change] = []
+    try:
+        for change in changes:
+            _write(change.path, change.after)
+            written.append(change)
+    except BaseException:
+        for change in written:
+            _write(change.path, change.before)
+        raise
+
+
+def _write(path: str, text: str | None) -> None:
+    if text is None:
+        files.remove(path)
+    elif not os.path.exists(path):
+        files.write_atomically(path, text, durable=True)
+    else:
+        status = os.stat(path)
+        files.write_atomically(path, text, durable=True, mode=stat.S_IMODE(status.st_mode))
+        if sys.platform != "win32":
+            with suppress(PermissionError):
+                os.chown(path, status.st_uid, status.st_gid)  # under sudo it would become root's

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent
 from changeover.core.tasks import Task
-from changeover.memory.finding import find_files, is_loaded, loaded_files
+from changeover.memory.files import clean, find_files, is_loaded, loaded_files, read_memory_file
 
 # Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
 _MAX_BYTES = 9000
@@ -40,11 +40,11 @@ def briefing(
 def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict[str, str]:
     # Imported here, so that a session start with no memory to send loads neither the config nor any rules.
     from changeover.core.errors import UserError
-    from changeover.memory.walls import Walls
+    from changeover.memory.denied_files import DeniedFiles
     from changeover.project.workspace import Workspace
 
     try:
-        walls = Walls(Workspace(root), task, os.getcwd())
+        walls = DeniedFiles(Workspace(root), task, os.getcwd())
     except UserError:
         return {}  # A broken config hides which accounts there are, and so what they deny.
     return {path: name for path, name in files.items() if not walls.hides(name)}
@@ -52,8 +52,6 @@ def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict
 
 def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[str]]:
     """Quote as many files as have room for an excerpt each, and name the others."""
-    from changeover.memory.files import clean, read_memory_file
-
     sections, left_out = [], []
     for path, name in files.items():
         label = " ".join(clean(name).split())

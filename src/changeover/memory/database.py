@@ -1,13 +1,18 @@
 """The index file: its schema, and the ways to open it.
 
-It keeps a rollback journal and no write-ahead log, so that a reader needs no write access to the folder.
-"""
+It keeps a rollback journal and no write-ahead log, so that a reader needs no write access to the folder."""
 
 import os
+import re
 import sqlite3
+import unicodedata
+from collections.abc import Iterable
 from contextlib import closing
+from hashlib import blake2b
 
 from changeover.core.errors import UserError
+from changeover.memory.files import clean
+from changeover.memory.sources import Entry, Source, split
 from changeover.system import files
 
 # Append only. An index's `user_version` is the number of these that it has had.
@@ -42,6 +47,10 @@ _SIGNS_OF_DAMAGE = (
     *("no such table", "no such column", "already exists", "foreign key mismatch", "unsupported file format"),
     *("vtable constructor", "invalid fts5", "unrecognized option", "Could not decode", "can't decode"),
 )
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which FTS5 would take a whole clause for one word.
+UNSPACED_SCRIPTS = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+# FTS5 splits words at it, and stored text has no control characters of its own.
+_GAP = "\x1f"
 
 
 def open_for_writing(path: str) -> sqlite3.Connection:
@@ -99,3 +108,52 @@ def _prepared(database: sqlite3.Connection, path: str | None) -> sqlite3.Connect
         database.close()
         raise
     return database
+
+
+def store(database: sqlite3.Connection, source: Source, entries: Iterable[Entry], *, settled: bool) -> None:
+    """Make `entries` all that the index holds for `source`. Only the new ones are redacted and written."""
+    place = clean(source.place)
+    database.execute(
+        """INSERT INTO sources (key, agent, session, place, changed_at, settled) VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (key) DO UPDATE
+        SET place = excluded.place, changed_at = excluded.changed_at, settled = excluded.settled""",
+        (source.key, source.agent, source.session, place, source.changed_at, settled),
+    )
+    (source_id,) = database.execute("SELECT id FROM sources WHERE key = ?", (source.key,)).fetchone()
+    wanted = {_digest(entry): entry for entry in entries}
+    stored = {
+        row[0] for row in database.execute("SELECT digest FROM passages WHERE source = ?", (source_id,))
+    }
+    database.executemany(
+        "DELETE FROM passages WHERE source = ? AND digest = ?",
+        ((source_id, digest) for digest in stored - wanted.keys()),
+    )
+    (last_id,) = database.execute("SELECT coalesce(max(id), 0) FROM passages").fetchone()
+    database.executemany(
+        "INSERT INTO passages (source, digest, role, at, line, text) VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            (source_id, digest, entry.role, entry.at, entry.line, spaced(passage))
+            for digest, entry in wanted.items()
+            if digest not in stored
+            for passage in split(entry.text if source.is_redacted else clean(entry.text))
+        ),
+    )
+    # One statement, because with a trigger FTS5 would write a segment for every row.
+    database.execute("INSERT INTO words (rowid, text) SELECT id, text FROM passages WHERE id > ?", (last_id,))
+
+
+def _digest(entry: Entry) -> bytes:
+    identity = f"{entry.role} {entry.at} {entry.line} {entry.text}"
+    return blake2b(identity.encode("utf-8", "replace"), digest_size=8).digest()
+
+
+def spaced(text: str) -> str:
+    """The text as it is stored: each character of an unspaced script is a word."""
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFC", text)
+    return re.sub(f"{UNSPACED_SCRIPTS}+", lambda run: _GAP.join(["", *run[0], ""]), text)
+
+
+def unspaced(text: str) -> str:
+    return text.replace(_GAP, "")

@@ -1,21 +1,133 @@
-"""Reading the project's memory files, and adding to MEMORY.md."""
+"""The project's memory files: finding them, reading them, and adding to MEMORY.md."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from changeover.agents.registry import Agent
 from changeover.core.errors import UserError, WrongCallError
-from changeover.memory.finding import MAX_FILE_BYTES, find_files, may_follow
-from changeover.project.workspace import Workspace
-from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import printable
 from changeover.system.files import read_bytes
+
+if TYPE_CHECKING:
+    from changeover.project.workspace import Workspace
+
+MAX_FILE_BYTES = 1 << 20
+_MAX_IMPORT_HOPS = 4
+
+
+def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
+    """The real path of each regular file that matches in any letter case, with its name in the project."""
+    root = os.path.realpath(root)
+    found: dict[str, str] = {}
+    for pattern in patterns:
+        wanted = os.path.normpath(os.path.join(root, os.path.expanduser(pattern.replace("\\", "/"))))
+        if not _is_below(wanted, root):
+            continue
+        for path in _expand(root, root, os.path.relpath(wanted, root).lower().split(os.sep)):
+            if os.path.isfile(path) and may_follow(path, root):
+                found.setdefault(os.path.realpath(path), os.path.relpath(path, root).replace(os.sep, "/"))
+    return found
+
+
+def may_follow(path: str, root: str) -> bool:
+    """A link can arrive with a clone, so it may not lead out of the project, into `.git`, or to secrets."""
+    real, root = os.path.realpath(path), os.path.realpath(root)
+    if not _is_below(real, root):
+        return False
+    if os.path.islink(path):
+        from changeover.redaction.files import is_secret_file
+
+        if is_secret_file(real):
+            return False
+    return ".git" not in os.path.relpath(real, root).lower().split(os.sep)
+
+
+def is_loaded(path: str, loaded: Sequence[str]) -> bool:
+    return any(os.path.samefile(path, other) for other in loaded)
+
+
+def loaded_files(root: str, agent: Agent) -> list[str]:
+    """The files that `agent` puts before its model with no help from us."""
+    folders = [os.path.realpath(root)]
+    while agent.reads_parent_folders and (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    home = os.path.realpath(agent.home())  # a file there is the user's own, and hides none of a project's
+    groups = (
+        [path for folder in folders for path in _existing(folder, names) if os.path.dirname(path) != home]
+        for names in agent.instruction_files
+    )
+    loaded = latest = next(filter(None, groups), [])
+    for _ in range(_MAX_IMPORT_HOPS if agent.follows_imports else 0):
+        imported = {found for path in latest for found in _existing(os.path.dirname(path), _imports(path))}
+        latest = [path for path in imported if not is_loaded(path, loaded)]
+        loaded = loaded + latest
+    return loaded
+
+
+def _existing(folder: str, names: Sequence[str]) -> list[str]:
+    paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
+    return [path for path in paths if os.path.isfile(path)]
+
+
+def _imports(path: str) -> list[str]:
+    """Each `@path` outside code. Between backticks it is only an example."""
+    try:
+        with open(path, "rb") as file:
+            text = file.read(MAX_FILE_BYTES).decode("utf-8", "replace").removeprefix("\ufeff")
+    except OSError:
+        return []
+    prose = " ".join(text.replace("```", "`").split("`")[::2])
+    return [word[1:] for word in prose.split() if word.startswith("@")]
+
+
+def _is_below(path: str, root: str) -> bool:
+    return os.path.normcase(path).startswith(os.path.normcase(os.path.join(root, "")))
+
+
+def _expand(root: str, path: str, parts: Sequence[str]) -> Iterator[str]:
+    """`glob` would follow links out of the project, and takes longer to import than a hook may."""
+    if not parts:
+        yield path
+    elif path == root or may_follow(path, root):
+        part, *rest = parts
+        if part == "**":
+            for folder, below, _ in os.walk(path):
+                below[:] = sorted(name for name in below if name[0] != "." and name != "node_modules")
+                yield from _expand(root, folder, rest or ["*"])
+        else:
+            for name in _names_in(path):
+                if _matches(name.lower(), part):
+                    yield from _expand(root, os.path.join(path, name), rest)
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _matches(name: str, part: str) -> bool:
+    if name.startswith(".") != part.startswith("."):
+        return False
+    if "?" in part or "[" in part or part.count("*") > 1:
+        from fnmatch import fnmatchcase
+
+        return fnmatchcase(name, part)
+    start, star, end = part.partition("*")
+    return name.startswith(start) and name[len(start) :].endswith(end) if star else name == part
+
 
 MEMORY_FILE = "MEMORY.md"
 
 
 def clean(text: str) -> str:
     """Text that is safe to store and to show."""
+    from changeover.redaction.secrets import redact
+
     return printable(redact(text))
 
 

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 from changeover.core.errors import WrongCallError
 from changeover.core.tasks import Session
-from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory
-from changeover.memory.sources import FILE_KEY, all_sources, oldest_kept, session_sources
-from changeover.memory.store import Source, store
-from changeover.memory.walls import Walls
+from changeover.memory.database import ERRORS, discard, is_damage, open_for_writing, open_in_memory, store
+from changeover.memory.denied_files import DeniedFiles
+from changeover.memory.sources import FILE_KEY, Source, all_sources, oldest_kept, session_sources
 from changeover.project.workspace import Workspace
 from changeover.state.layout import Layout
 from changeover.system import files
@@ -33,7 +32,7 @@ def update_index(workspace: Workspace, sessions: Iterable[Session]) -> None:
         _on_file(workspace.layout, lambda database: _update(workspace, database, sources))
 
 
-def with_current_index(workspace: Workspace, walls: Walls, work: Work[Result]) -> Result:
+def with_current_index(workspace: Workspace, walls: DeniedFiles, work: Work[Result]) -> Result:
     """Bring the index up to date and run `work` on it. If it cannot be written, a copy in memory serves."""
     layout = workspace.layout
 
@@ -53,7 +52,7 @@ def with_current_index(workspace: Workspace, walls: Walls, work: Work[Result]) -
 
 def forget(workspace: Workspace, session_id: str | None) -> None:
     """Erase a session for good or, with None, all that has been said in the project so far."""
-    layout, sources = workspace.layout, all_sources(workspace, Walls(workspace))
+    layout, sources = workspace.layout, all_sources(workspace, DeniedFiles(workspace))
 
     def erase(database: sqlite3.Connection) -> None:
         known = {(source.session, source.key) for source in sources}
@@ -110,7 +109,9 @@ def _despite_damage(
         return work(database)
 
 
-def _sources_with_news(workspace: Workspace, walls: Walls, database: sqlite3.Connection) -> list[Source]:
+def _sources_with_news(
+    workspace: Workspace, walls: DeniedFiles, database: sqlite3.Connection
+) -> list[Source]:
     """Transcripts that are indexed as they stand, or are past their retention, are not even opened."""
     rows = database.execute("SELECT place, changed_at, key FROM sources WHERE settled")
     indexed = {(place, changed_at): key for place, changed_at, key in rows}

@@ -2,20 +2,164 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
+import time
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
+from changeover.core.tasks import Task
+from changeover.memory.database import (
+    ERRORS,
+    MIGRATIONS,
+    UNSPACED_SCRIPTS,
+    open_for_reading,
+    open_in_memory,
+    store,
+    unspaced,
+    version,
+)
+from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean
 from changeover.memory.index import with_current_index
-from changeover.memory.passages import command_in
-from changeover.memory.ranking import Hit, best_matches, hits_for
-from changeover.memory.terms import terms_of, unspaced
-from changeover.memory.walls import Walls
+from changeover.memory.sources import command_in, file_sources, oldest_kept
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
+
+_MAX_TERMS = 48
+_MAX_PHRASE_WORDS = 8
+_MAX_QUERY_CHARS = 20_000
+_WORD = (
+    r"[^\s\x00-/:-@\[-`{-\xa9\xab\xbb\xbf\u2000-\u206f\u3000-\u3004\u3008-\u303f\uff01-\uff0f\uff1a-\uff1f]+"
+)
+_STOP_WORDS = frozenset(
+    """a about again all also am an and any are as at be because been but by can could d did didn do does
+    doesn don for from had has have he her here him his how i if in into is isn it its just ll m me my no not
+    now of on or our please re s she should so some t than that the their them then there these they this
+    those to us ve was we were what when where which who why will with would you your""".split()  # noqa: SIM905
+)
+
+
+def terms_of(query: str) -> list[str]:
+    """The query's words and phrases. None holds a character that means anything to FTS5."""
+    query = unicodedata.normalize("NFC", query[:_MAX_QUERY_CHARS]).encode("utf-8", "replace").decode()
+    terms = []
+    if not query.isascii():
+        for run in re.findall(f"{UNSPACED_SCRIPTS}+", query):
+            terms += [" ".join(run[start : start + 2]) for start in range(max(1, len(run) - 1))]
+        query = re.sub(UNSPACED_SCRIPTS, " ", query)
+    for compound in re.findall(f"{_WORD}(?:[-._/]{_WORD})*", query.lower()):
+        words = re.findall(_WORD, compound)
+        terms += [" ".join(words[:_MAX_PHRASE_WORDS]), *words]  # `cart.py` is best matched whole
+    telling = [term for term in terms if term not in _STOP_WORDS]
+    return list(dict.fromkeys(telling or terms))[:_MAX_TERMS]
+
+
+# BM25 scores every match, so only the terms that fit in this many matches are scored.
+_SCORED_MATCHES = 3000
+_SHORTEST_PREFIX = 4
+_SPEAKERS = {"user": "user to {agent}", "agent": "{agent}"}
+
+
+class Hit(Struct, frozen=True):
+    """A passage, with who said it, when and where."""
+
+    text: str
+    role: str
+    agent: str | None
+    session: str | None
+    at: float | None
+    path: str
+    """The transcript, the notes, or a memory file's name in the project."""
+    line: int | None
+
+    @property
+    def source(self) -> str:
+        """Who, when and where, on one line."""
+        if self.line:
+            return one_line(f"{self.path}:{self.line}", 200)
+        who = _SPEAKERS.get(self.role, "{role} by {agent}") if self.agent else "{role}"
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.at))
+        where = f" · session {self.session}" if self.session else ""
+        return one_line(f"{who.format(role=self.role, agent=self.agent)} · {when}{where}", 200)
+
+
+def best_matches(
+    database: sqlite3.Connection, terms: Sequence[str], count: int, condition: str = "true"
+) -> list[int]:
+    """The ids of up to `count` passages, the best first. `condition` is SQL about `words.rowid`."""
+    rare, common = _by_frequency(database, terms)
+    found: dict[int, None] = {}
+    for match, order in _searches(rare, common):
+        rows = database.execute(
+            f"SELECT rowid FROM words WHERE words MATCH ? AND {condition} ORDER BY {order} LIMIT ?",
+            (match, count),
+        )
+        found |= dict.fromkeys(passage for (passage,) in rows)
+        if len(found) >= count:
+            break
+    return list(found)[:count]
+
+
+def hits_for(database: sqlite3.Connection, passages: Iterable[int]) -> Iterator[Hit]:
+    """What was said twice is shown once."""
+    seen = set()
+    for passage in passages:
+        rows = database.execute(
+            """SELECT text, role, agent, session, coalesce(at, changed_at), place, line
+            FROM passages JOIN sources ON sources.id = source WHERE passages.id = ?""",
+            (passage,),
+        )
+        for text, *rest in rows:
+            if text not in seen:
+                seen.add(text)
+                yield Hit(unspaced(text), *rest)
+
+
+def _searches(rare: list[str], common: list[str]) -> Iterator[tuple[str, str]]:
+    """Passages with every term, then BM25 over the rare terms, then fewer and fewer of the common ones."""
+    if common:
+        yield " AND ".join(rare + common), "rowid DESC"
+    if rare:
+        yield " OR ".join(rare), "bm25(words), rowid DESC"
+    size = len(common) if rare else len(common) - 1
+    while size > 0:
+        yield " AND ".join(common[:size]), "rowid DESC"
+        size = size * 2 // 3
+
+
+def _by_frequency(database: sqlite3.Connection, terms: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The terms that occur, quoted and the rarest first: those that can be scored, and the others."""
+    rare: list[str] = []
+    common: list[str] = []
+    total = 0
+    for matches, _, phrase in sorted(_frequency(database, term) for term in terms):
+        total += matches
+        if matches:
+            (rare if total <= _SCORED_MATCHES else common).append(phrase)
+    return rare, common
+
+
+def _frequency(database: sqlite3.Connection, term: str) -> tuple[int, int, str]:
+    """Counting stops early, and then the rarer term is the one that got further through the index.
+
+    A word that never occurs is tried as the start of one, so that `postgres` finds `PostgreSQL`.
+    """
+    for phrase in [f'"{term}"', f'"{term}"*'][: 2 if len(term) >= _SHORTEST_PREFIX else 1]:
+        matches, reached = database.execute(
+            "SELECT count(*), max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)",
+            (phrase, _SCORED_MATCHES + 1),
+        ).fetchone()
+        if matches:
+            return matches, -reached, phrase
+    return 0, 0, term
+
 
 if TYPE_CHECKING:
     from changeover.memory.semantic import Embedder
@@ -32,7 +176,7 @@ def recall(
 ) -> list[Hit]:
     """The best hits first. `warn` hears why the search by meaning was left out, or is incomplete."""
     model = _load_model(warn) if workspace.config.memory.semantic else None
-    walls = Walls(workspace)
+    walls = DeniedFiles(workspace)
 
     def answer(database: sqlite3.Connection) -> list[Hit]:
         if model and (waiting := model.catch_up(database)):
@@ -49,7 +193,7 @@ def search(
     query: str,
     limit: int,
     model: Embedder | None = None,
-    walls: Walls | None = None,
+    walls: DeniedFiles | None = None,
 ) -> list[Hit]:
     terms, count = terms_of(query), limit + _SPARE_MATCHES
     passages = best_matches(database, terms, count)
@@ -60,7 +204,7 @@ def search(
     return list(islice(hits_for(database, allowed), limit))
 
 
-def _shows_hidden(database: sqlite3.Connection, passage: int, walls: Walls) -> bool:
+def _shows_hidden(database: sqlite3.Connection, passage: int, walls: DeniedFiles) -> bool:
     """Whether the passage is any part of a command that names a denied file, or of that command's output."""
     parts = database.execute(
         """SELECT part.text FROM passages AS hit JOIN passages AS part USING (source, digest)
@@ -94,3 +238,42 @@ def _load_model(warn: Warn) -> Embedder | None:
     except Exception as error:  # the hub, its HTTP client and onnxruntime share no class of error
         warn(f"Matching by keyword only, because the model did not load: {one_line(clean(str(error)), 200)}")
     return None
+
+
+_FROM_FILES = 8
+_FROM_SESSIONS = 4
+_SESSION_MATCHES = 40
+
+
+def in_memory_files(workspace: Workspace, walls: DeniedFiles, query: str) -> list[Hit]:
+    with closing(open_in_memory()) as database:
+        for source in file_sources(workspace, walls):
+            store(database, source, source.read() or (), settled=False)
+        return list(hits_for(database, best_matches(database, terms_of(query), _FROM_FILES)))
+
+
+def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
+    """Nothing if the index is busy, damaged or from another version: `recall` deals with those."""
+    terms, own = terms_of(query), {None, *(session.id for session in task.sessions)}
+    try:
+        with closing(open_for_reading(workspace.layout.index_file, patience_seconds=0.05)) as database:
+            if version(database) != len(MIGRATIONS):
+                return []
+            kept = database.execute(
+                "SELECT id, session FROM sources WHERE changed_at > ?", [oldest_kept(workspace)]
+            )
+            others = ", ".join(str(source) for source, session in kept if session not in own)
+            said_there = (
+                f"(SELECT role != 'command' AND source IN ({others}) FROM passages WHERE id = words.rowid)"
+            )
+            hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES, said_there))
+            return list(islice((hit for hit in hits if _is_on_topic(hit, terms)), _FROM_SESSIONS))
+    except ERRORS:
+        return []
+
+
+def _is_on_topic(hit: Hit, terms: list[str]) -> bool:
+    """Nobody asked for these, so one word in common with a long task is not enough."""
+    text = hit.text.lower()
+    stems = {term.replace(" ", "")[:5] for term in terms}
+    return sum(stem in text for stem in stems) >= min(2, len(stems))

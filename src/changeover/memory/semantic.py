@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from changeover.memory.terms import unspaced
+from changeover.memory.database import unspaced
 
 # Stored vectors belong to this model, so a change needs a migration that deletes them.
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -1,9 +1,12 @@
 """Everything in a project that `recall` searches."""
 
 import os
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+
+from msgspec import Struct
 
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.signals import OUR_MARK
@@ -12,22 +15,88 @@ from changeover.core import events
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session, Task
 from changeover.core.windows import DAY
-from changeover.memory.files import clean, read_memory_file
-from changeover.memory.finding import find_files
-from changeover.memory.passages import Entry, command_text, markdown_entries
-from changeover.memory.store import Source
-from changeover.memory.walls import Walls
+from changeover.memory.denied_files import DeniedFiles
+from changeover.memory.files import clean, find_files, read_memory_file
 from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.redaction.sources import may_disclose
 from changeover.state.tasks import all_tasks
 from changeover.system.jsonl import last_records
 
+_PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
+_HEADING = r"#{1,6} "
+_FAILED = "(Failed)"
+_LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """One thing that was said or written."""
+
+    role: str
+    """`user`, `agent`, `command`, `plan`, `summary`, `note` or `memory`."""
+    text: str
+    at: float | None = None
+    line: int | None = None
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """Something that holds entries: a session, the held prompt of a leg, a note or a memory file."""
+
+    key: str
+    place: str
+    changed_at: float
+    read: Callable[[], Iterable[Entry] | None]
+    """None if it has gone since it was listed."""
+    agent: str | None = None
+    session: str | None = None
+    is_redacted: bool = False
+
+
+def command_text(command: str, failure: str | None) -> str:
+    """The text of a `command` entry. `failure` is the output of one that failed."""
+    return f"$ {command}" if failure is None else f"$ {command}\n{_FAILED}\n{failure}"
+
+
+def command_in(text: str) -> str:
+    """The command that `command_text` was given."""
+    return text.removeprefix("$ ").partition(_FAILED)[0]
+
+
+def split(text: str) -> list[str]:
+    """Redact first: a cut can hide a secret."""
+    return [passage for piece in re.findall(_PASSAGE, text) if (passage := piece.strip())]
+
+
+def markdown_entries(text: str) -> Iterator[Entry]:
+    """Each paragraph and list item, under its heading."""
+    heading = ""
+    for line, block in _blocks(text):
+        if re.match(_HEADING, block):
+            heading, _, block = block.partition("\n")
+            heading = heading[:200]
+        if block:
+            yield Entry("memory", f"{heading}\n{block}".strip(), line=line)
+
+
+def _blocks(text: str) -> Iterator[tuple[int, str]]:
+    block: list[str] = []
+    in_code = False
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        if block and not in_code and (not line.strip() or re.match(f"{_HEADING}|{_LIST_ITEM}", line)):
+            yield number - len(block), "\n".join(block)
+            block = []
+        in_code ^= line.count("```") % 2 == 1
+        if block or line.strip():
+            block.append(line)
+    if block:
+        yield number + 1 - len(block), "\n".join(block)
+
+
 FILE_KEY = "file:"
 _DISCLOSURES = 300
 
 
-def all_sources(workspace: Workspace, walls: Walls, is_wanted: Wanted | None = None) -> list[Source]:
+def all_sources(workspace: Workspace, walls: DeniedFiles, is_wanted: Wanted | None = None) -> list[Source]:
     learn_secrets(env_files(workspace.root))
     tasks = all_tasks(workspace.layout)
     sessions = [session for task in tasks for session in task.sessions]
@@ -61,7 +130,7 @@ def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
             )
 
 
-def file_sources(workspace: Workspace, walls: Walls) -> Iterator[Source]:
+def file_sources(workspace: Workspace, walls: DeniedFiles) -> Iterator[Source]:
     for path, name in find_files(workspace.root, workspace.config.paths.workspace_files).items():
         if walls.hides(name):
             continue

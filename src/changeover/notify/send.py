@@ -8,7 +8,7 @@ import msgspec
 
 from changeover.config.schema import Config
 from changeover.notify import channels
-from changeover.notify.notice import Notice
+from changeover.notify.notice import Notice, compose
 from changeover.project.workspace import Workspace
 
 _TEST_PATIENCE_SECONDS = 15
@@ -19,10 +19,8 @@ def notify(workspace: Workspace, notice: Notice) -> None:
     settings = workspace.config.notifications
     try:
         if channels.chosen(settings) and getattr(settings.events, f"on_{notice.kind}"):
-            from changeover.notify.message import compose
-
             text = compose(notice, os.path.basename(workspace.root), time.time(), channels.secrets(settings))
-            _start_courier(msgspec.json.encode((settings, text)))
+            _start_delivery(msgspec.json.encode((settings, text)))
     except Exception as error:
         from changeover.state.faults import log_fault
 
@@ -31,7 +29,7 @@ def notify(workspace: Workspace, notice: Notice) -> None:
 
 def send_test(workspace: Workspace) -> list[tuple[str, str | None]]:
     """Send a test message now. Gives each channel with its error and the fix, or None."""
-    from changeover.notify.courier import deliver
+    from changeover.notify.delivery import deliver
 
     text = "Changeover: this is a test. Notifications work."
     return deliver(workspace.config.notifications, text, _TEST_PATIENCE_SECONDS)
@@ -43,18 +41,18 @@ def problems(config: Config) -> list[str]:
     return [found for name in channels.chosen(settings) if (found := channels.problem(settings, name))]
 
 
-def _start_courier(parcel: bytes) -> None:
+def _start_delivery(parcel: bytes) -> None:
     import threading
 
     from changeover.system.programs import start_detached
 
-    courier = start_detached(
-        [sys.executable, "-P", "-m", "changeover.notify.courier"],
+    process = start_detached(
+        [sys.executable, "-P", "-m", "changeover.notify.delivery"],
         # The supervisor ends every process that carries its run's variables.
         env={name: value for name, value in os.environ.items() if not name.startswith("CHANGEOVER_RUN")},
     )
     # Leaves no zombie under a long-lived caller, and does not hold up one that exits.
-    threading.Thread(target=courier.wait, daemon=True).start()
-    assert courier.stdin
-    with courier.stdin as pipe:  # arguments are visible to other users; the parcel fits a pipe's buffer
+    threading.Thread(target=process.wait, daemon=True).start()
+    assert process.stdin
+    with process.stdin as pipe:  # arguments are visible to other users; the parcel fits a pipe's buffer
         pipe.write(parcel)

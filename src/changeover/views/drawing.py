@@ -1,20 +1,85 @@
 """The views, each a pure function of a report and the terminal's width."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from changeover.core import wording
-from changeover.views.console import BAND_STYLES, LEVEL_STYLES, ago, bar, bar_cells, grid, ink, joined, name
+from changeover.redaction.terminal_text import one_line
 from changeover.views.context import ContextReport
 from changeover.views.legs import LegReport
 from changeover.views.limits import ModelReport, WindowReport
 from changeover.views.report import StatusReport, Worker
+
+BAND_STYLES = {
+    "GREEN": "green",
+    "YELLOW": "yellow",
+    "ORANGE": "dark_orange",
+    "RED": "red",
+    "BLACK": "bright_white on grey23",
+}
+LEVEL_STYLES = {"low": "green", "warning": "yellow", "threshold": "red"}
+
+_PIPED_COLUMNS = 160
+
+
+def safe_text(text: str, style: str = "", limit: int = 500) -> Text:
+    return Text.assemble((one_line(text, limit), style))
+
+
+def joined(*parts: Text | None, by: str = " · ") -> Text:
+    return Text.assemble((by, "dim")).join(part for part in parts if part)
+
+
+def name(model: str, style: str = "bold") -> Text:
+    return safe_text(model, style, limit=24)
+
+
+def ago(moment: float, now: float) -> str:
+    return "just now" if now - moment < 5 else f"{wording.duration(now - moment)} ago"
+
+
+def bar(percent: float, cells: int, style: str) -> Text:
+    """Full only at 100%, and empty only at 0%."""
+    filled = min(cells, max(int(percent > 0), int(percent * cells / 100)))
+    return Text.assemble(("▆" * filled, style), ("▁" * (cells - filled), "dim"))
+
+
+def bar_cells(columns: int) -> int:
+    return max(5, min(40, (columns - 48) // 2))
+
+
+def grid(*rigid: bool) -> Table:
+    """A table with no lines. A rigid column is never wrapped."""
+    table = Table.grid(padding=(0, 2))
+    for is_rigid in rigid:
+        table.add_column(no_wrap=is_rigid, overflow="ellipsis" if is_rigid else "fold")
+    return table
+
+
+def open_console() -> Console:
+    return Console(
+        markup=False,
+        emoji=False,
+        highlight=False,
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+        width=None if sys.stdout.isatty() or "COLUMNS" in os.environ else _PIPED_COLUMNS,
+    )
+
+
+def show(console: Console, drawing: RenderableType) -> None:
+    """Print without the spaces that pad a table, which would wrap when the window narrows."""
+    for segments in console.render_lines(drawing, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
 
 Row = tuple[str, RenderableType]
 
@@ -24,23 +89,25 @@ _BLANK: Row = ("", Text())
 
 
 def draw_status(report: StatusReport, columns: int) -> Table:
-    rows: list[Row] = [("Project", ink(os.path.basename(report.project) or report.project, "bold"))]
+    rows: list[Row] = [("Project", safe_text(os.path.basename(report.project) or report.project, "bold"))]
     for worker in report.working:
         rows += [*_worker_rows(worker, report, columns), _BLANK]
     if not report.working:
-        rows += [("Working", ink("nobody: this project has no session yet", "dim")), _BLANK]
+        rows += [("Working", safe_text("nobody: this project has no session yet", "dim")), _BLANK]
     if report.models:
         rows += [("Limits", draw_limits(report.models, report.at, columns - 10)), _BLANK]
     if len(report.working) < 2:
-        rows.append(("Next", Group(*map(ink, report.next.sentences))))
+        rows.append(("Next", Group(*map(safe_text, report.next.sentences))))
     if killed := report.killed:
         holding = ", holding your prompt" if killed.holds_prompt else ""
         what = f"A run of {killed.model}" if killed.model else "A run"
-        rows.append(("Killed", ink(f"{what} was killed{holding}. `changeover pickup` resumes it.", "red")))
+        rows.append(
+            ("Killed", safe_text(f"{what} was killed{holding}. `changeover pickup` resumes it.", "red"))
+        )
     if handoff := report.handoff:
-        age = ink(ago(handoff.built_at, report.at))
-        moved_on = ink("the work has moved on", "dim") if handoff.has_moved_on else None
-        rows.append(("Handoff", joined(age, ink(handoff.reason), moved_on)))
+        age = safe_text(ago(handoff.built_at, report.at))
+        moved_on = safe_text("the work has moved on", "dim") if handoff.has_moved_on else None
+        rows.append(("Handoff", joined(age, safe_text(handoff.reason), moved_on)))
     return _labelled(rows[:-1] if rows[-1] is _BLANK else rows)
 
 
@@ -50,9 +117,12 @@ def draw_gauge(context: ContextReport, columns: int) -> Table:
     )
     return _labelled(
         [
-            ("Session", joined(name(context.agent), ink(context.session, "dim"))),
+            ("Session", joined(name(context.agent), safe_text(context.session, "dim"))),
             ("Context", _context(context, columns)),
-            ("Tokens", joined(*map(ink, figures), ink(f"compacts at {_tokens(context.compacts_at)}"))),
+            (
+                "Tokens",
+                joined(*map(safe_text, figures), safe_text(f"compacts at {_tokens(context.compacts_at)}")),
+            ),
         ]
     )
 
@@ -80,16 +150,16 @@ def draw_history(legs: Sequence[LegReport], now: float) -> Group:
         for leg in its_legs:
             ended_at = now if leg.working else leg.ended_at
             lasted = "" if ended_at is None else wording.duration(ended_at - leg.started_at)
-            started = ink(wording.clock_time(leg.started_at, now), "dim")
+            started = safe_text(wording.clock_time(leg.started_at, now), "dim")
             table.add_row(started, name(leg.model), Text(f"{lasted:>7}"), _ending(leg))
-        parts += [Text(), ink(f"Task {task}", "bold cyan"), Padding.indent(table, 2)]
+        parts += [Text(), safe_text(f"Task {task}", "bold cyan"), Padding.indent(table, 2)]
     return Group(*parts[1:])
 
 
 def _labelled(rows: Sequence[Row]) -> Table:
     table = grid(True, False)
     for label, content in rows:
-        table.add_row(ink(label, "bold cyan"), content)
+        table.add_row(safe_text(label, "bold cyan"), content)
     return table
 
 
@@ -97,63 +167,63 @@ def _worker_rows(worker: Worker, report: StatusReport, columns: int) -> Iterator
     is_one_of_several = len(report.working) > 1
     run = (f"run {worker.run}" if is_one_of_several else None) if worker.run else "outside `changeover run`"
     active = f"active {ago(worker.active_at, report.at)}" if worker.active_at else None
-    details = (ink(detail, "dim") for detail in (run, active) if detail)
+    details = (safe_text(detail, "dim") for detail in (run, active) if detail)
     yield "Working" if worker.run else "Latest", joined(name(worker.model or "nobody yet"), *details)
     if worker.context:
         yield "Context", _context(worker.context, columns)
     if worker.next and is_one_of_several:
-        yield "Next", Group(*map(ink, worker.next.sentences))
+        yield "Next", Group(*map(safe_text, worker.next.sentences))
 
 
 def _context(context: ContextReport, columns: int) -> Group:
     band, percent = context.known_band, context.percent_to_compaction
     style = BAND_STYLES[band.name] if band else "dim"
-    parts = [ink(f"● {band.name}" if band else "○ unknown", f"bold {style}")]
+    parts = [safe_text(f"● {band.name}" if band else "○ unknown", f"bold {style}")]
     if band:
-        parts.append(ink(f"{_tokens(context.working)} working"))
+        parts.append(safe_text(f"{_tokens(context.working)} working"))
     if percent is not None:
         nearness = bar(percent, bar_cells(columns), style.split()[0])
-        parts.append(joined(nearness, ink(f"{percent}% to compaction"), by=" "))
+        parts.append(joined(nearness, safe_text(f"{percent}% to compaction"), by=" "))
     advice = band.advice if band else "The session has not reported its size yet."
-    return Group(joined(*parts, by="  "), ink(advice, "dim"))
+    return Group(joined(*parts, by="  "), safe_text(advice, "dim"))
 
 
 def _window(window: WindowReport, label_width: int, cells: int, now: float, *, roomy: bool) -> Text:
-    style, label = LEVEL_STYLES[window.level], ink(window.label)
+    style, label = LEVEL_STYLES[window.level], safe_text(window.label)
     label.align("left", label_width)
     used = f"{wording.percent(window.used_percent):>4}"
     meter = Text.assemble(label, " ", bar(window.used_percent, cells, style), " ", (used, f"bold {style}"))
     reset = None
     if window.resets_at is not None:
         wait = f", in {wording.duration(window.resets_at - now)}" if roomy else ""
-        reset = ink(f"resets {wording.clock_time(window.resets_at, now)}{wait}")
+        reset = safe_text(f"resets {wording.clock_time(window.resets_at, now)}{wait}")
     pace = None
     if window.pace:
         words = f"{window.pace} at this pace" if roomy else window.pace
-        pace = ink(words, "dim" if window.pace == "lasts" else "yellow")
+        pace = safe_text(words, "dim" if window.pace == "lasts" else "yellow")
     return joined(meter, joined(reset, pace), by="  ")
 
 
 def _remarks(model: ModelReport, now: float, *, with_source: bool) -> Text:
     remarks = []
     if model.state in ("disabled", "not installed"):
-        remarks.append(ink(model.state, "dim"))
+        remarks.append(safe_text(model.state, "dim"))
     if model.exhausted_until:
-        remarks.append(ink(f"spent until {wording.clock_time(model.exhausted_until, now)}", "red"))
+        remarks.append(safe_text(f"spent until {wording.clock_time(model.exhausted_until, now)}", "red"))
     if model.stale:
-        remarks.append(ink("stale", "yellow"))
+        remarks.append(safe_text("stale", "yellow"))
     if model.observed_at and (model.windows or model.exhausted) and (with_source or model.stale):
         source = _SOURCES.get(model.source or "", model.source)
-        remarks.append(ink(f"from {source}, {ago(model.observed_at, now)}", "dim"))
-    return joined(*remarks) if remarks or model.windows else ink("usage unknown", "dim")
+        remarks.append(safe_text(f"from {source}, {ago(model.observed_at, now)}", "dim"))
+    return joined(*remarks) if remarks or model.windows else safe_text("usage unknown", "dim")
 
 
 def _ending(leg: LegReport) -> Text:
     if leg.working:
-        return ink("working now", "green")
-    reason = ink(leg.reason or "outside `changeover run`", _CAUSE_STYLES.get(leg.cause or "", ""))
-    band = ink(f"context {leg.band}", BAND_STYLES.get(leg.band, "")) if leg.band else None
-    moved = joined(ink("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
+        return safe_text("working now", "green")
+    reason = safe_text(leg.reason or "outside `changeover run`", _CAUSE_STYLES.get(leg.cause or "", ""))
+    band = safe_text(f"context {leg.band}", BAND_STYLES.get(leg.band, "")) if leg.band else None
+    moved = joined(safe_text("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
     return joined(joined(reason, moved, by=" "), band)
 
 

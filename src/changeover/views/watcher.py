@@ -18,7 +18,7 @@ from changeover.project.workspace import Workspace
 from changeover.state.run import live_runs
 from changeover.system.files import stamp
 from changeover.views.context import context_report
-from changeover.views.following import Throttle
+from changeover.views.polling import Throttle
 
 
 class Watcher:

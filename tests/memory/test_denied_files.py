@@ -10,8 +10,8 @@ from changeover.cli import mcp_server
 from changeover.core.errors import UserError
 from changeover.core.tasks import Task
 from changeover.memory.briefing import briefing
+from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.search import as_text, recall
-from changeover.memory.walls import Walls
 from changeover.project.guardrails import note_launch
 
 
@@ -108,6 +108,6 @@ def test_a_path_is_hidden_under_each_of_its_names(project, pattern, path):
     (project.root / "payroll").symlink_to("data")
     (project.root / "latest.csv").symlink_to("data/q3.csv")
     deny(project, f"Read({pattern})")
-    walls = Walls(project.workspace)
+    walls = DeniedFiles(project.workspace)
     assert walls.hides(path)
     assert not walls.hides("cart.py")

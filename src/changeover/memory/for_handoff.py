@@ -6,8 +6,8 @@ from itertools import chain, zip_longest
 from msgspec import Struct
 
 from changeover.core.tasks import Task
-from changeover.memory.finding import find_files
-from changeover.memory.walls import Walls
+from changeover.memory.denied_files import DeniedFiles
+from changeover.memory.files import find_files
 from changeover.project.workspace import Workspace
 
 _LABEL_BYTES = 20
@@ -19,18 +19,18 @@ class Passage(Struct, frozen=True):
 
 
 def relevant_passages(
-    workspace: Workspace, task: Task, query: str, budget_tokens: int, walls: Walls | None = None
+    workspace: Workspace, task: Task, query: str, budget_tokens: int, walls: DeniedFiles | None = None
 ) -> list[Passage]:
     """From the memory files, and from other tasks' sessions as far as they are indexed. The best first."""
     has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
     has_index = os.path.isfile(workspace.layout.index_file)
     if not has_files and not has_index:
         return []
-    from changeover.memory import lookup
+    from changeover.memory import search
 
-    walls = Walls(workspace, task) if walls is None else walls
-    from_files = lookup.in_memory_files(workspace, walls, query) if has_files else []
-    from_sessions = lookup.in_other_tasks(workspace, task, query) if has_index else []
+    walls = DeniedFiles(workspace, task) if walls is None else walls
+    from_files = search.in_memory_files(workspace, walls, query) if has_files else []
+    from_sessions = search.in_other_tasks(workspace, task, query) if has_index else []
     passages, room = [], 3 * budget_tokens
     for hit in filter(None, chain.from_iterable(zip_longest(from_files, from_sessions))):
         size = len(f"{hit.source}{hit.text}".encode()) + _LABEL_BYTES

@@ -1,8 +1,7 @@
 import pytest
 
 from changeover.core.wording import clock_time
-from changeover.notify.message import compose
-from changeover.notify.notice import Notice
+from changeover.notify.notice import Notice, compose
 
 NOW = 1_800_000_000
 

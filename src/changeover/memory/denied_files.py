@@ -15,7 +15,7 @@ from changeover.state.tasks import load_task
 from changeover.system.worktrees import project_root
 
 
-class Walls:
+class DeniedFiles:
     """The rules about files, of every account and of one task. False if none of them forbids reading.
 
     Every account counts, and not only those that the task has been in, because any of them may be the reader.

@@ -2,9 +2,8 @@ import socket
 
 import pytest
 
-from changeover.notify.courier import deliver
-from changeover.notify.message import compose
-from changeover.notify.notice import Notice
+from changeover.notify.delivery import deliver
+from changeover.notify.notice import Notice, compose
 
 pytestmark = pytest.mark.slow
 

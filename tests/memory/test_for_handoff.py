@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 from changeover.core.tasks import Leg, Task
+from changeover.memory.for_handoff import Passage, relevant_passages
 from changeover.memory.index import update_index
-from changeover.memory.relevant import Passage, relevant_passages
 
 QUERY = "Add VAT to the cart and round the total."
 
@@ -45,6 +45,6 @@ def test_a_damaged_index_is_passed_over(project):
 def test_with_nothing_to_search_it_does_not_import_sqlite(project):
     code = """
 import sys
-from changeover.memory.relevant import relevant_passages, Task, Workspace
+from changeover.memory.for_handoff import relevant_passages, Task, Workspace
 print(relevant_passages(Workspace(), Task(id="t"), "cart", 1000), "sqlite3" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[] False"

@@ -1,6 +1,9 @@
-"""Where we install: one account of one agent, for every project or for one."""
+"""Entries that only an agent's own CLI can make."""
 
 import os
+import shlex
+import subprocess
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from changeover.agents.engine.setup import Edit, Hooks, Job, OwnFile
@@ -8,11 +11,14 @@ from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.core.errors import UserError
 from changeover.project.chain import find_agent, find_executable
 from changeover.project.workspace import Workspace
+from changeover.redaction.secrets import redact
+from changeover.redaction.terminal_text import one_line
 from changeover.state.faults import describe
 from changeover.state.layout import absolute
+from changeover.system.programs import startable
 
 
-class Place(NamedTuple):
+class Scope(NamedTuple):
     agent_name: str
     home: str
     project: str | None = None
@@ -36,8 +42,8 @@ class Place(NamedTuple):
         edits = (edit for edit in self.edits() if not isinstance(edit, Job))
         return list(dict.fromkeys(e.path if isinstance(e, OwnFile) else e.file.path for e in edits))
 
-    def with_project(self, root: str) -> list["Place"]:
-        """This account's own place, and the one that it has in `root`."""
+    def with_project(self, root: str) -> list["Scope"]:
+        """This account's own scope, and the one that it has in `root`."""
         return [self] if is_home_folder(root) else [self, self._replace(project=root)]
 
     def is_in_use(self, workspace: Workspace) -> bool:
@@ -67,10 +73,10 @@ def executable_of(agent: Agent, workspace: Workspace | None = None) -> str | Non
     return next(filter(None, [find_agent(agent), *map(find_executable, models)]), None)
 
 
-def accounts(workspace: Workspace | None) -> list[Place]:
+def accounts(workspace: Workspace | None) -> list[Scope]:
     """With no config to read, each agent's usual one."""
     homes = workspace.homes() if workspace else ((agent, agent.home()) for agent in all_agents())
-    return [Place(agent.name, home) for agent, home in homes]
+    return [Scope(agent.name, home) for agent, home in homes]
 
 
 def open_workspace() -> tuple[Workspace | None, str | None]:
@@ -86,3 +92,42 @@ def open_workspace() -> tuple[Workspace | None, str | None]:
 def is_home_folder(root: str) -> bool:
     """There, a project's settings files would be the user's own."""
     return root == os.path.realpath(absolute("~"))
+
+
+_TIMEOUT_SECONDS = 120
+
+
+class Call(NamedTuple):
+    scope: Scope
+    args: Sequence[str]
+
+    def __str__(self) -> str:
+        return shlex.join([self.scope.agent.executables[0], *self.args])
+
+    def run(self) -> str:
+        program = executable_of(self.scope.agent) or self.scope.agent.executables[0]
+        try:
+            result = subprocess.run(
+                startable([program, *self.args]),
+                env=self.scope.environment(),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            cause = str(error)
+        else:
+            if result.returncode == 0:
+                return result.stdout
+            cause = result.stderr or f"exit status {result.returncode}"
+        raise UserError(f"`{self}` failed ({one_line(redact(cause), 200)}). Put that right and try again.")
+
+
+def calls_for(scope: Scope, job: Job, *, wanted: bool) -> list[Call]:
+    """What must be run to have exactly one job as we want it, or none."""
+    found = job.find(Call(scope, job.list_args).run())
+    kept = next((job_id for job_id, is_current in found.items() if is_current and wanted), None)
+    removals = [Call(scope, job.remove_args(job_id)) for job_id in found if job_id != kept]
+    return [*removals, Call(scope, job.add_args)] if wanted and kept is None else removals
