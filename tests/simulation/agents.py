@@ -8,8 +8,9 @@ from changeover.agents.engine.signals import Observation
 from changeover.core.limits import Reading, Refusal
 from changeover.core.policy import decide
 from changeover.core.windows import FIVE_HOURS, Window
-from changeover.state import requests
+from changeover.state import proposals
 from changeover.state.run import load_run
+from changeover.state.situation import situation_under_run
 from changeover.system.files import save_document
 
 
@@ -108,14 +109,14 @@ class Agent:
 
     def type_prompt(self):
         prompt, run, now = self.world.new_prompt(), load_run(self.run.folder), self.world.now()
-        situation = replace(run.situation("prompt", now), can_hold=not self.steps_left)
+        situation = situation_under_run(run, "prompt", now, can_hold=not self.steps_left)
         is_moving = decide(situation, run.settings.rules, now).action == "switch"
         if not self.steps_left:
             self.world.check_return(is_moving)
         if not is_moving:
             self._accept(prompt)
             return
-        self.asking = requests.Request(moment="prompt", id=prompt, prompt=prompt)
+        self.asking = proposals.Proposal(moment="prompt", id=prompt, prompt=prompt)
         save_document(run.files.request_file, self.asking)
         if self.world.happens("hooks that gave up", 0.02):
             self.world.impatience = self.world.random.randint(1, 6)
@@ -124,7 +125,7 @@ class Agent:
 
     def collect_verdict(self):
         request, self.asking = self.asking, None
-        verdict = requests.collect(self.run, request)
+        verdict = proposals.collect(self.run, request)
         if verdict and verdict.action != "switch":
             self._accept(request.prompt)
         elif verdict:

@@ -10,7 +10,7 @@ from changeover.core.limits import Refusal
 from changeover.core.policy import WAIVED, Decision
 from changeover.install.purge import purge
 from changeover.project.workspace import Workspace
-from changeover.state import requests
+from changeover.state import proposals
 from changeover.state import shared_files as shared
 from changeover.state.memo import load_memo, note_subagent, update_memo
 from changeover.system.locks import Lock
@@ -82,12 +82,12 @@ def test_a_hook_records_a_refusal_and_answers_though_its_locks_are_stuck(desk, w
 
 @pytest.mark.parametrize("stuck", ["request", "verdict"])
 def test_a_prompt_stays_with_its_agent_if_the_run_cannot_be_asked(desk, monkeypatch, stuck):
-    monkeypatch.setattr(requests, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(requests, "Lock", lambda path, patience_seconds=0: Lock(path, 0))
+    monkeypatch.setattr(proposals, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(proposals, "Lock", lambda path, patience_seconds=0: Lock(path, 0))
 
     with desk.live_run() as run:
         with Lock(run.files.request_file if stuck == "request" else run.files.verdict_file("any")):
-            verdict = requests.ask(run, requests.Request(moment="prompt", prompt="Go on."))
+            verdict = proposals.propose(run, proposals.Proposal(moment="prompt", prompt="Go on."))
 
         assert verdict == Decision(action="stay", reason="the run did not answer")
-        assert requests.pending_request(run) is None
+        assert proposals.pending_proposal(run) is None

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from changeover.core.policy import Decision
 from changeover.core.tasks import Task
 from changeover.project.workspace import Workspace
-from changeover.state import requests
+from changeover.state import proposals
 from changeover.state.faults import faults_since, log_fault
 from changeover.state.layout import fault_log_file
 from changeover.system.files import save_document
@@ -32,10 +32,10 @@ def test_a_request_and_its_verdict_are_read(desk):
             run.files.verdict_file("1"), {"action": "switch", "reason": "", "cause": "outage"} | LATER
         )
 
-        request = requests.pending_request(run)
+        request = proposals.pending_proposal(run)
 
         assert (request.prompt, request.model.account) == ("Go on.", model.account)
-        assert requests.collect(run, request) == Decision(action="switch", reason="")
+        assert proposals.collect(run, request) == Decision(action="switch", reason="")
 
 
 def test_faults_are_read_past_a_damaged_line():

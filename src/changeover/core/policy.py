@@ -98,6 +98,11 @@ class Decision(Struct, frozen=True, kw_only=True):
     """The switch is due, but must wait. At a prompt this is one heartbeat."""
 
     @property
+    def needs_handoff(self) -> bool:
+        """Whether the limit is so near that the handoff should be ready, even if the work stays for now."""
+        return self.cause in ("refusal", "threshold")
+
+    @property
     def waits_for(self) -> str | None:
         """With every model spent: the one that resets first."""
         return self.target if self.action == "wait" else None
@@ -118,6 +123,13 @@ def decide(situation: Situation, rules: Rules, now: float) -> Decision:
         or _near_limit(current, rules, now)
         or Decision(action="stay", reason=f"{current.name} has room")
     )
+
+
+def decide_for_onlooker(situation: Situation, rules: Rules, now: float) -> Decision:
+    """Decide for a session that we only watch. We cannot move it, so even a refusal only warns."""
+    if any(model.refused_until for model in situation.chain if model.name == situation.current):
+        situation = replace(situation, moment="refusal")
+    return decide(situation, replace(rules, switch_on_refusal=False), now)
 
 
 def next_model(situation: Situation, rules: Rules, now: float) -> Standing | None:

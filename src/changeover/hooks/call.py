@@ -13,6 +13,7 @@ from changeover.hooks.snapshot import load_settings
 from changeover.project.workspace import Workspace
 from changeover.state.memo import load_memo, update_memo
 from changeover.state.run import Run, enclosing_run
+from changeover.state.situation import situation_under_run, situation_without_run
 from changeover.system.worktrees import project_root
 
 
@@ -40,12 +41,8 @@ class Call:
 
     def situation(self, moment: Moment) -> Situation:
         if self.run:
-            return self.run.situation(moment, self.now)
-        models = (
-            self.settings.chain if self.model in self.settings.chain else [self.model, *self.settings.chain]
-        )
-        chain = [self.settings.standing(model, self.now) for model in models]
-        return Situation(moment=moment, chain=chain, current=self.model.name)
+            return situation_under_run(self.run, moment, self.now)
+        return situation_without_run(self.settings, moment, self.now, current=self.model)
 
     def workspace(self) -> Workspace:
         """For rare events only: it imports the rest."""

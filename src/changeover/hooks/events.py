@@ -15,7 +15,7 @@ from changeover.core.limits import Refusal
 from changeover.core.policy import Moment, decide
 from changeover.hooks.call import Call
 from changeover.state.memo import note_subagent
-from changeover.state.situation import with_session
+from changeover.state.situation import situation_under_run
 
 # Claude Code cuts a hook's context beyond 10,000 characters.
 _CONTEXT_CHARS = 9500
@@ -154,10 +154,13 @@ def _is_refused(call: Call, seen: Observation) -> bool:
 
 def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = None) -> Answer | None:
     band = gauge and gauge.band(call.settings.bands)
-    situation = call.situation(moment)
     if call.run:
-        situation = with_session(situation, call.run, call.memo, band.name if band else None)
-        situation = replace(situation, can_hold=event.portable and not call.run.headless)
+        can_hold, band_name = event.portable and not call.run.headless, band.name if band else None
+        situation = situation_under_run(
+            call.run, moment, call.now, memo=call.memo, band=band_name, can_hold=can_hold
+        )
+    else:
+        situation = call.situation(moment)
     decision = decide(situation, call.settings.rules, call.now)
     if decision.cause is None:
         return None

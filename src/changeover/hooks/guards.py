@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -39,17 +41,23 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
     if event.kind == "after_tool" and _is_first(call, situation, decision, f"notes:{call.session.id}"):
         answer = replace(answer, context=f"{OUR_MARK} {decision.reason}. {_CLOSING_NOTES}")
     if call.run is None and _is_first(call, situation, decision, f"handoff:{call.session.id}"):
-        answer = replace(answer, message=_write_handoff(call, decision))
+        _write_handoff(call, decision)
+        answer = replace(answer, message=_pickup_advice(call, decision))
     return answer
 
 
 def notify_once(call: Call, situation: Situation, decision: Decision) -> None:
     """Tell the user's channels that a window is filling."""
-    if _is_first(call, situation, decision, WARNED):
-        from changeover.notify.notice import Notice
-        from changeover.notify.send import notify
+    if not _is_marked(call, situation, decision, WARNED):
+        _alert(call, decision)
 
-        notify(call.workspace(), Notice.about("threshold_warning", decision, call.model.name))
+
+def _alert(call: Call, decision: Decision, write_handoff: Callable[[], object] | None = None) -> None:
+    from changeover.notify.alerts import alert_once
+    from changeover.notify.send import notify
+
+    send = partial(notify, call.workspace())
+    alert_once(call.settings.ledger, call.model, decision, send, write_handoff=write_handoff)
 
 
 def _warning(call: Call, situation: Situation, decision: Decision) -> str | None:
@@ -60,10 +68,10 @@ def _warning(call: Call, situation: Situation, decision: Decision) -> str | None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
-    from changeover.state.requests import Request, ask
+    from changeover.state.proposals import Proposal, propose
 
     assert call.run
-    verdict = ask(call.run, Request(moment=situation.moment, prompt=event.prompt))
+    verdict = propose(call.run, Proposal(moment=situation.moment, prompt=event.prompt))
     if verdict and verdict.action != "switch":
         return None
     if event.kind != "prompt":
@@ -99,31 +107,35 @@ def _heartbeat(call: Call, decision: Decision) -> Answer | None:
 def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
     if call.run:
         return Answer(message=f"Changeover: {decision.reason}{_reset(call, decision)}.")
-    from changeover.notify.notice import Notice
-    from changeover.notify.send import notify
-
     current = next(model for model in situation.chain if model.name == call.model.name)
     reason = f"{current.name} hit its usage limit"
     decision = replace(decision, action="warn", reason=reason, until=current.refused_until)
-    message = _write_handoff(call, decision)
-    if call.settings.ledger.mark_refusals(call.model.account):
-        notify(call.workspace(), Notice.about("error", decision, current.name))
-    return Answer(message=message)
+    _alert(call, decision, lambda: _write_handoff(call, decision))
+    return Answer(message=_pickup_advice(call, decision))
 
 
-def _write_handoff(call: Call, decision: Decision) -> str:
-    from changeover.handoff.bundle import PICKUP_ADVICE, hand_off
+def _write_handoff(call: Call, decision: Decision) -> None:
+    from changeover.handoff.bundle import hand_off
 
     hand_off(call.workspace(), call.session, decision.reason)
+
+
+def _pickup_advice(call: Call, decision: Decision) -> str:
+    from changeover.handoff.bundle import PICKUP_ADVICE
+
     return f"Changeover: {decision.reason}{_reset(call, decision)}. {PICKUP_ADVICE}"
 
 
 def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
     """Claim `mark` for the windows behind `decision`. It is granted once in each window."""
-    windows = next(model.windows for model in situation.chain if model.name == call.model.name)
-    if all(mark in window.marks for window in windows if window.name in decision.windows):
+    if _is_marked(call, situation, decision, mark):
         return False
     return call.settings.ledger.mark(call.model.account, decision.windows, mark)
+
+
+def _is_marked(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
+    windows = next(model.windows for model in situation.chain if model.name == call.model.name)
+    return all(mark in window.marks for window in windows if window.name in decision.windows)
 
 
 def _reset(call: Call, decision: Decision) -> str:

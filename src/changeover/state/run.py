@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.core.models import Model
-from changeover.core.policy import Moment, Situation, Standing
+from changeover.core.policy import Standing
 from changeover.core.tasks import Session
 from changeover.state.layout import Layout, RunLayout
 from changeover.state.settings import Settings
@@ -50,12 +50,6 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def model(self) -> Model | None:
         return next((model for model in self.settings.chain if model.name == self.current), None)
-
-    def situation(self, moment: Moment, now: float) -> Situation:
-        chain = [self.standing(model, now) for model in self.settings.chain]
-        return Situation(
-            moment=moment, chain=chain, current=self.current, left=self.left, switched_at=self.switched_at
-        )
 
     def standing(self, model: Model, now: float) -> Standing:
         standing = self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)

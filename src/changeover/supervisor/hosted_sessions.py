@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,18 +22,22 @@ from changeover.core.policy import WAIVED, WARNED, Decision, Situation, decide, 
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY
 from changeover.handoff.bundle import hand_off
-from changeover.notify.notice import Kind, Notice
+from changeover.notify.alerts import alert_once
+from changeover.notify.notice import Notice
 from changeover.notify.send import notify
 from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.layout import unique_name
 from changeover.state.notes import task_in_progress
+from changeover.state.situation import situation_without_run
 from changeover.state.tasks import task_of
 from changeover.system.files import load_value, save_document
 from changeover.system.locks import Lock, LockBusyError
 
 # A mark on a window: it is over the threshold, the session could not move, and the user has been told.
 _STUCK = "stuck"
+# Another mark: the handoff has been written for this window.
+_HANDED_OFF = "handed_off"
 
 
 class Pin(Struct, frozen=True, kw_only=True):
@@ -100,23 +105,24 @@ class Tender:
         if move.action == "switch" and move.target:
             left = left_after(situation, move, workspace.rules, now)
             self._move(workspace, session, move, Pin(model=move.target, left=left, at=now))
-            self._notify(workspace, "return" if move.cause == "return" else "switch", move, current)
+            self._notify(
+                workspace, Notice.about("return" if move.cause == "return" else "switch", move, current.name)
+            )
             yield f"{session.key}: {move.reason}. Over to {move.target}."
         elif pin and move.delayed:
             self._remember(session.key, replace(pin, heartbeats=pin.heartbeats + 1))
             if pin.heartbeats + 1 == workspace.rules.max_heartbeats:
-                self._notify(workspace, "error", move, current)
+                self._notify(workspace, Notice.about("error", move, current.name))
         elif move.windows:
             self._warn(workspace, session, move, current)
 
     def _situation(
         self, workspace: Workspace, session: HostedSession, chain: Sequence[Model], now: float
     ) -> Situation:
-        settings = workspace.settings([])
+        settings = replace(workspace.settings([]), chain=chain)
         task = task_of(workspace.layout, Session(agent=self._agent.name, id=session.id, path=""), now)
-        return Situation(
-            moment="prompt",
-            chain=[settings.standing(model, now) for model in chain],
+        return replace(
+            situation_without_run(settings, "prompt", now),
             can_hold=not session.is_busy,
             background_tasks=session.has_subagents,
             task_in_progress=task_in_progress(workspace.layout, task.id),
@@ -134,11 +140,12 @@ class Tender:
         self._remember(session.key, replace(pin, is_set=True))
 
     def _warn(self, workspace: Workspace, session: HostedSession, move: Decision, current: Model) -> None:
-        is_over = move.cause == "threshold"
-        if workspace.ledger.mark(current.account, move.windows, _STUCK if is_over else WARNED):
-            if is_over:
+        def write_handoff() -> None:
+            if workspace.ledger.mark(current.account, move.windows, _HANDED_OFF):
                 self._write_handoff(workspace, session, move)
-            self._notify(workspace, "threshold_warning", move, current)
+
+        send, mark = partial(self._notify, workspace), _STUCK if move.cause == "threshold" else WARNED
+        alert_once(workspace.ledger, current, move, send, write_handoff=write_handoff, mark=mark)
 
     def _write_handoff(self, workspace: Workspace, hosted: HostedSession, move: Decision) -> None:
         try:
@@ -147,9 +154,8 @@ class Tender:
         except (UserError, OSError) as error:  # the session keeps its history, so it can move all the same
             log_fault(f"tend {self._agent.name}", error)
 
-    def _notify(self, workspace: Workspace, kind: Kind, move: Decision, source: Model) -> None:
-        """Once, however many sessions it is true of."""
-        notice = Notice.about(kind, move, source.name)
+    def _notify(self, workspace: Workspace, notice: Notice) -> None:
+        """Send a notice once, however many sessions it is true of."""
         if notice not in self._told:
             self._told.add(notice)
             notify(workspace, notice)

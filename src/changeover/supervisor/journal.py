@@ -10,7 +10,7 @@ from changeover.core.errors import UserError
 from changeover.core.policy import Decision
 from changeover.core.tasks import Leg, Session, Task
 from changeover.redaction.secrets import redact
-from changeover.state.requests import Request, settle
+from changeover.state.proposals import Proposal, settle
 from changeover.state.run import Run
 from changeover.state.tasks import new_task, save_task, task_of
 from changeover.supervisor.stage import Briefing
@@ -39,7 +39,7 @@ class Journal:
         self._write_prompt(request)
         self.request = request
 
-    def answer(self, request: Request, move: Decision) -> bool:
+    def answer(self, request: Proposal, move: Decision) -> bool:
         """Give `move` as the verdict. Returns whether the switch is on, and the prompt therefore held."""
         earlier, was_sent, is_on = self.request, self.run.is_prompt_sent, False
         try:

@@ -6,8 +6,9 @@ from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.limits import Reading
 from changeover.core.policy import WAIVED, Decision, decide, left_after, may_resume, next_model
 from changeover.notify.notice import Notice
-from changeover.state import requests
+from changeover.state import proposals
 from changeover.state.faults import describe
+from changeover.state.situation import situation_under_run
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.shift import HOW_TO_GO_ON, FailedLaunch, Shift, with_reset
 from changeover.supervisor.stage import Briefing, Handoff, Stage
@@ -79,7 +80,9 @@ class Supervisor:
         )
         if self._handoff:
             briefing = replace(briefing, handoff=self._handoff.for_delivery(briefing.resume))
-        left = left_after(self._origin.situation("start", now), move, journal.run.settings.rules, now)
+        left = left_after(
+            situation_under_run(self._origin, "start", now), move, journal.run.settings.rules, now
+        )
         switched_at = now if self._origin.current else None
         earlier = stage.last_reading(briefing.resume) if briefing.resume else Reading(source="transcript")
         journal.publish(
@@ -118,7 +121,7 @@ class Supervisor:
         self._stage.notify(
             Notice(kind="error", reason=reason, source=self._origin.current, target=move.target)
         )
-        situation = replace(journal.run, current=self._origin.current).situation("start", now)
+        situation = situation_under_run(replace(journal.run, current=self._origin.current), "start", now)
         following = next_model(situation, rules, now)
         origin = next((m for m in situation.chain if m.name == self._origin.current and m.available), None)
         is_spent = origin is not None and origin.exhausted_until(now) is not None
@@ -143,9 +146,11 @@ class Supervisor:
         journal.publish(waiting_until=move.until)
         while move.action == "wait" and not stage.signal_received():
             stage.sleep(_NAP_SECONDS)
-            if request := requests.pending_request(journal.run):
-                requests.settle(journal.run, request, replace(move, action="stay"))
+            if request := proposals.pending_proposal(journal.run):
+                proposals.settle(journal.run, request, replace(move, action="stay"))
             move = decide(
-                journal.run.situation("start", stage.now()), journal.run.settings.rules, stage.now()
+                situation_under_run(journal.run, "start", stage.now()),
+                journal.run.settings.rules,
+                stage.now(),
             )
         return replace(move, reason=f"{move.target}'s limit has reset")

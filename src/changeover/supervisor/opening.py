@@ -7,11 +7,11 @@ from changeover.core.models import Model
 from changeover.core.policy import Decision, Situation, decide
 from changeover.project.usage import read_tails, refresh_limits
 from changeover.project.workspace import Workspace
+from changeover.state.situation import situation_without_run
 
 
 def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
-    settings, now = workspace.settings(chain), time.time()
-    return Situation(moment="start", chain=[settings.standing(model, now) for model in chain])
+    return situation_without_run(workspace.settings(chain), "start", time.time())
 
 
 def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:

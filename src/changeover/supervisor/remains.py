@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from changeover.agents.registry import agent_named
 from changeover.core.tasks import Session, Task
 from changeover.state.layout import Layout
-from changeover.state.requests import pending_request
+from changeover.state.proposals import pending_proposal
 from changeover.state.run import Run, all_runs
 from changeover.state.tasks import load_task
 from changeover.system.files import read_text
@@ -19,7 +19,7 @@ def killed_runs(layout: Layout) -> list[Run]:
 def remains_of(run: Run) -> tuple[Task | None, str | None]:
     """Its task, and the prompt that no model has replied to."""
     task = load_task(run.settings.layout, run.task_id)
-    held, waiting = read_text(run.files.held_prompt_file), pending_request(run)
+    held, waiting = read_text(run.files.held_prompt_file), pending_proposal(run)
     if task and task.legs and task.legs[-1].ended_at is None:
         leg = task.legs[-1]
         session = leg.session or run.reported_session()

@@ -17,7 +17,7 @@ from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.policy import Decision
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
-from changeover.state import requests
+from changeover.state import proposals
 from changeover.state.faults import describe, log_fault
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.stage import Handoff, Stage
@@ -67,7 +67,7 @@ class Shift:
             self._stage.sleep(POLL_SECONDS)
 
     def _poll(self) -> Decision | None:
-        if request := requests.pending_request(self._journal.run):
+        if request := proposals.pending_proposal(self._journal.run):
             return self._serve(request)
         if self._watch.is_refused and not self._journal.run.headless:  # a headless agent is about to exit
             if self._waits_for_user():
@@ -101,7 +101,7 @@ class Shift:
     def _is_leaving(self, move: Decision) -> bool:
         return move.action == "switch" or (move.action == "wait" and self._wait)
 
-    def _serve(self, request: requests.Request) -> Decision | None:
+    def _serve(self, request: proposals.Proposal) -> Decision | None:
         journal, chain = self._journal, self._journal.run.settings.chain
         try:
             if request.model and all(model.name != request.model.name for model in chain):
@@ -115,7 +115,7 @@ class Shift:
         if not journal.answer(request, move):
             return None
         # A hook that is killed before it has answered lets its prompt through.
-        requests.await_receipt(journal.run, request, self._stage.sleep)
+        proposals.await_receipt(journal.run, request, self._stage.sleep)
         return self._leave(move)
 
     def _after_refusal(self) -> Decision | None:
@@ -182,10 +182,10 @@ class Shift:
             commands = ", ".join(f"`{command}`" for command in jobs)
             self._stage.tell(f"ended with {self._journal.run.current}: {commands}.", lasting=True)
         with self._surviving("switch"):
-            if late := requests.pending_request(self._journal.run):
+            if late := proposals.pending_proposal(self._journal.run):
                 if late.prompt:
                     self._journal.hold_too(late.prompt)
-                requests.settle(
+                proposals.settle(
                     self._journal.run, late, Decision(action="stay", reason="the agent has ended")
                 )
 

@@ -7,7 +7,7 @@ from changeover.core import wording
 from changeover.core.errors import UserError, WrongCallError
 from changeover.project.chain import find_executable
 from changeover.project.workspace import Workspace
-from changeover.state.requests import Request, ask
+from changeover.state.proposals import Proposal, propose
 from changeover.state.run import Run, enclosing_run, live_runs
 
 
@@ -36,7 +36,7 @@ def ask_to_switch(
     model = workspace.model_named(name) if name else None
     if model and not (model.enabled and find_executable(model)):
         raise UserError(f"`{model.name}` is disabled or not installed. `changeover doctor` says which.")
-    request = Request(
+    proposal = Proposal(
         moment="request",
         model=model and model.without_secrets(),
         back=back,
@@ -44,7 +44,7 @@ def ask_to_switch(
         force=force,
         from_agent=run == enclosing_run(),
     )
-    verdict = ask(run, request)
+    verdict = propose(run, proposal)
     if verdict and verdict.action == "switch":
         return f"switching to {'a fresh session of ' if verdict.fresh else ''}{verdict.target}."
     if verdict is None:

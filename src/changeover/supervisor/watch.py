@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from changeover.agents.engine.signals import Observation
 from changeover.core import wording
 from changeover.core.limits import Reading, Refusal
-from changeover.core.policy import WARNED, Decision, Situation, decide, next_model
+from changeover.core.policy import Decision, Situation, decide, next_model
+from changeover.notify.alerts import alert_once
 from changeover.notify.notice import Notice
 from changeover.state.memo import Memo, load_memo
-from changeover.state.requests import PATIENCE_SECONDS, Request
-from changeover.state.situation import with_session
+from changeover.state.proposals import PATIENCE_SECONDS, Proposal
+from changeover.state.situation import situation_under_run
 from changeover.supervisor.journal import Journal
 from changeover.supervisor.stage import Child, Stage
 from changeover.system.keys import Sent
@@ -92,7 +93,7 @@ class Watch:
         elif not self._told_of_silence and now - self._heard_at > _SILENCE_SECONDS:
             self._report_silence(now)
 
-    def decide(self, moment: Moment, request: Request | None = None) -> Decision:
+    def decide(self, moment: Moment, request: Proposal | None = None) -> Decision:
         """The policy's word, with whichever model it chooses checked first."""
         checked = {self._journal.run.current}
         if moment == "request":  # the user may just have put things right
@@ -110,10 +111,11 @@ class Watch:
             if obstacle and request and (request.model or request.back):
                 return Decision(action="stay", cause="user", reason=obstacle.rstrip("."))
 
-    def situation(self, moment: Moment, now: float, request: Request | None = None) -> Situation:
+    def situation(self, moment: Moment, now: float, request: Proposal | None = None) -> Situation:
         run = self._journal.run
-        situation = with_session(run.situation(moment, now), run, self.memo, self.band)
-        situation = replace(situation, can_hold=moment == "prompt")
+        situation = situation_under_run(
+            run, moment, now, memo=self.memo, band=self.band, can_hold=moment == "prompt"
+        )
         if request is None:
             return situation
         wanted = request.model.name if request.model else None
@@ -143,7 +145,7 @@ class Watch:
         sent = self._stage.typing().sent
         return sent if sent and self.is_refused and sent.at > self.refused_at else None
 
-    def _obstacle(self, model: str, request: Request | None) -> str | None:
+    def _obstacle(self, model: str, request: Proposal | None) -> str | None:
         """A model that has one is set aside for a while, and the user is told once."""
         journal = self._journal
         prompt = (request and request.prompt) or journal.request
@@ -196,14 +198,14 @@ class Watch:
     def _look_ahead(self, now: float) -> None:
         """Near a limit, warn once, and check the next model's quota before the switch has to wait for it."""
         run = self._journal.run
-        situation = run.situation("turn_end", now)
+        situation = situation_under_run(run, "turn_end", now)
         decision = decide(situation, run.settings.rules, now)
         if self.is_refused or run.model is None or decision.cause not in ("near_limit", "threshold"):
             return
         if following := next_model(situation, run.settings.rules, now):
             self._stage.check_quota(following.name, 0)
-        if not self.child.has_hooks and run.settings.ledger.mark(run.model.account, decision.windows, WARNED):
-            self._stage.notify(Notice.about("threshold_warning", decision, run.current))
+        if not self.child.has_hooks:  # Otherwise its hooks do this.
+            alert_once(run.settings.ledger, run.model, decision, self._stage.notify)
 
     def _report_silence(self, now: float) -> None:
         self._told_of_silence = True

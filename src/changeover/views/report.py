@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.core.models import Model
-from changeover.core.policy import Situation
 from changeover.core.tasks import Session
 from changeover.handoff.sessions import latest_session
 from changeover.project.usage import read_tails
@@ -18,7 +17,7 @@ from changeover.project.workspace import Workspace
 from changeover.state.layout import PROMPT_FILE
 from changeover.state.memo import Memo, load_memo
 from changeover.state.run import Run, live_runs
-from changeover.state.situation import with_session
+from changeover.state.situation import situation_under_run, situation_without_run
 from changeover.supervisor.remains import is_unfinished, killed_runs, remains_of
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
@@ -77,8 +76,7 @@ def status_report(workspace: Workspace) -> StatusReport:
     working = [_run_worker(workspace, run, now) for run in runs]
     if latest and not runs:
         working = [_worker(workspace, workspace.model_of(latest).name, latest, now)]
-    settings = workspace.settings(usual)
-    opening = Situation(moment="start", chain=[settings.standing(model, now) for model in settings.chain])
+    opening = situation_without_run(workspace.settings(usual), "start", now)
     return StatusReport(
         at=now,
         project=workspace.root,
@@ -123,9 +121,11 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
     session = run.reported_session()
     worker = _worker(workspace, run.current, session, now)
     band = worker.context.band if worker.context else None
-    situation = with_session(run.situation("prompt", now), run, _memo(workspace, session), band)
     # A headless run takes no prompt, but one that is waiting for a reset is doing so after a refusal.
-    situation = replace(situation, can_hold=not run.headless or run.waiting_until is not None)
+    can_hold = not run.headless or run.waiting_until is not None
+    situation = situation_under_run(
+        run, "prompt", now, memo=_memo(workspace, session), band=band, can_hold=can_hold
+    )
     outlook = outlook_under_run(situation, run.settings.rules, now)
     return replace(worker, run=os.path.basename(run.folder), next=outlook)
 

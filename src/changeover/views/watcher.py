@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Hashable, Iterator
-
-from msgspec.structs import replace
+from functools import partial
 
 from changeover.agents.registry import agent_named
 from changeover.core import wording
-from changeover.core.policy import WARNED, Decision, Situation, decide
+from changeover.core.policy import decide_for_onlooker
 from changeover.core.tasks import Session
 from changeover.handoff.bundle import PICKUP_ADVICE, hand_off
 from changeover.handoff.sessions import latest_session
-from changeover.notify.notice import Notice
+from changeover.notify.alerts import alert_once
 from changeover.notify.send import notify
 from changeover.project.usage import ask_cli, is_stale
 from changeover.project.workspace import Workspace
 from changeover.state.run import live_runs
+from changeover.state.situation import situation_without_run
 from changeover.system.files import stamp
 from changeover.views.context import context_report
 from changeover.views.polling import Throttle
@@ -80,13 +80,9 @@ class SessionWatch:
             yield f"The context is {band.name}, at {wording.tokens(context.working)} working. {band.advice}"
 
     def _limit_news(self, now: float) -> Iterator[str]:
-        standing = self._workspace.settings([]).standing(self._model, now)
-        situation = Situation(
-            moment="refusal" if standing.refused_until else "turn_end",
-            chain=[standing],
-            current=standing.name,
-        )
-        decision = decide(situation, replace(self._workspace.rules, switch_on_refusal=False), now)
+        settings = self._workspace.settings([])
+        situation = situation_without_run(settings, "turn_end", now, current=self._model)
+        standing, decision = situation.chain[0], decide_for_onlooker(situation, settings.rules, now)
         if decision.cause is None:
             self._said.clear()
             self._handoff_reason = None
@@ -96,9 +92,14 @@ class SessionWatch:
             return
         line = f"{decision.reason}{wording.reset_note(decision.until, now)}."
         if not self._is_supervised():
-            self._notify(decision)
-            if decision.cause != "near_limit":
-                self._write_handoff(decision.reason)
+            alert_once(
+                settings.ledger,
+                self._model,
+                decision,
+                partial(notify, self._workspace),
+                write_handoff=partial(self._write_handoff, decision.reason),
+            )
+            if decision.needs_handoff:
                 line = f"{line} {PICKUP_ADVICE}"
         self._said.add(news)
         yield line
@@ -106,15 +107,6 @@ class SessionWatch:
     def _is_supervised(self) -> bool:
         sessions = (run.reported_session() for run in live_runs(self._workspace.layout))
         return any(session and session.id == self._session.id for session in sessions)
-
-    def _notify(self, decision: Decision) -> None:
-        """What hooks and other watchers have sent already is not sent again."""
-        ledger, account = self._workspace.ledger, self._model.account
-        if decision.cause != "refusal":
-            if ledger.mark(account, decision.windows, WARNED):
-                notify(self._workspace, Notice.about("threshold_warning", decision, self._model.name))
-        elif ledger.mark_refusals(account):
-            notify(self._workspace, Notice.about("error", decision, self._model.name))
 
     def _write_handoff(self, reason: str) -> None:
         with self._rewrite.turn():

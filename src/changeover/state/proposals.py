@@ -1,6 +1,6 @@
 """How a hook or a command asks the supervisor for a switch.
 
-The asker leaves a request and waits for a verdict. Each request gets exactly one: whoever writes it first,
+The asker leaves a proposal and waits for a verdict. Each proposal gets exactly one: whoever writes it first,
 the supervisor or an asker that has given up, binds both. So a prompt is either held and carried, or let
 through, and never both or neither.
 """
@@ -25,7 +25,7 @@ PATIENCE_SECONDS = 20
 _UNANSWERED = Decision(action="stay", reason="the run did not answer")
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class Proposal(Struct, frozen=True, kw_only=True):
     moment: Moment = "prompt"
     id: str = ""
     prompt: str | None = None
@@ -38,59 +38,59 @@ class Request(Struct, frozen=True, kw_only=True):
     """The agent's own tool call is asking, and should get to finish."""
 
 
-def ask(run: Run, request: Request) -> Decision | None:
-    """None if the supervisor died meanwhile. The request then stays, for `pickup` to deliver its prompt."""
-    request = replace(request, id=os.urandom(4).hex())
+def propose(run: Run, proposal: Proposal) -> Decision | None:
+    """None if the supervisor died meanwhile. The proposal then stays, for `pickup` to deliver its prompt."""
+    proposal = replace(proposal, id=os.urandom(4).hex())
     try:
-        # One at a time: a second request would overwrite the first.
+        # One at a time: a second proposal would overwrite the first.
         with Lock(run.files.request_file, PATIENCE_SECONDS):
-            save_document(run.files.request_file, request, durable=request.prompt is not None)
+            save_document(run.files.request_file, proposal, durable=proposal.prompt is not None)
             deadline = time.monotonic() + PATIENCE_SECONDS
             while os.path.exists(run.files.request_file) and run.is_alive and time.monotonic() < deadline:
                 time.sleep(0.01)
-            return collect(run, request)
+            return collect(run, proposal)
     except LockBusyError:
         return _UNANSWERED
 
 
-def collect(run: Run, request: Request) -> Decision | None:
+def collect(run: Run, proposal: Proposal) -> Decision | None:
     """The asker's last step, once it will wait no longer."""
-    if not run.is_alive and _verdict(run, request) is None:
+    if not run.is_alive and _verdict(run, proposal) is None:
         return None
     try:
-        return settle(run, request, _UNANSWERED)
+        return settle(run, proposal, _UNANSWERED)
     except LockBusyError:
         # The supervisor hangs in the middle of its verdict. Without one, the prompt stays with its agent.
-        return _verdict(run, request) or _UNANSWERED
+        return _verdict(run, proposal) or _UNANSWERED
     finally:
         remove(run.files.request_file)  # a supervisor that was killed after its verdict has left it
 
 
-def pending_request(run: Run) -> Request | None:
-    return load_value(run.files.request_file, Request)
+def pending_proposal(run: Run) -> Proposal | None:
+    return load_value(run.files.request_file, Proposal)
 
 
-def await_receipt(run: Run, request: Request, sleep: Callable[[float], None]) -> None:
+def await_receipt(run: Run, proposal: Proposal, sleep: Callable[[float], None]) -> None:
     """Give the asker a moment to read its verdict and pass it on."""
     for _ in range(100):
-        if _verdict(run, request) is None:
+        if _verdict(run, proposal) is None:
             break
         sleep(0.01)
-    sleep(0.5 if request.from_agent else 0.05)
+    sleep(0.5 if proposal.from_agent else 0.05)
 
 
-def settle(run: Run, request: Request, decision: Decision) -> Decision:
+def settle(run: Run, proposal: Proposal, decision: Decision) -> Decision:
     """Give `decision` as the verdict unless there is one already, and return the one that stands."""
     with Lock(run.files.verdict_file("any")):
-        if standing := _verdict(run, request):
-            remove(run.files.verdict_file(request.id))  # both sides have now seen it
+        if standing := _verdict(run, proposal):
+            remove(run.files.verdict_file(proposal.id))  # both sides have now seen it
             return standing
         try:
-            save_document(run.files.verdict_file(request.id), decision)
+            save_document(run.files.verdict_file(proposal.id), decision)
         finally:
             remove(run.files.request_file)  # on a full disk too, or it would be served after its time
         return decision
 
 
-def _verdict(run: Run, request: Request) -> Decision | None:
-    return load_value(run.files.verdict_file(request.id), Decision)
+def _verdict(run: Run, proposal: Proposal) -> Decision | None:
+    return load_value(run.files.verdict_file(proposal.id), Decision)
