@@ -7,7 +7,7 @@ import pytest
 from changeover.cli.starting import choose_chain, names_still_valid, split_names
 from changeover.core.errors import UserError, WrongCallError
 from changeover.project.workspace import Workspace
-from changeover.supervisor.switching import ask_to_switch
+from changeover.supervisor.manual_switch import ask_to_switch
 from tests.support.hooks import ClaudeSession
 
 WORK = {"name": "claude-work", "cli": "claude", "env": {"CLAUDE_CONFIG_DIR": "~/.claude-work"}}

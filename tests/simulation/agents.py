@@ -48,7 +48,7 @@ class Transcript:
 
 
 class Agent:
-    """A `Child`, together with its prompt hook."""
+    """A `RunningAgent`, together with its prompt hook."""
 
     has_hooks, error = True, None
 
@@ -124,10 +124,10 @@ class Agent:
             self.end(1)
 
     def collect_verdict(self):
-        request, self.asking = self.asking, None
-        verdict = proposals.collect(self.run, request)
+        proposal, self.asking = self.asking, None
+        verdict = proposals.collect(self.run, proposal)
         if verdict and verdict.action != "switch":
-            self._accept(request.prompt)
+            self._accept(proposal.prompt)
         elif verdict:
             self.world.counts["prompts held"] += 1
 

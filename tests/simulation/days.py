@@ -16,8 +16,8 @@ from changeover.core.windows import DAY
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task
 from changeover.supervisor import recovery, start
-from changeover.supervisor.real_stage import Options
-from changeover.supervisor.remains import killed_runs
+from changeover.supervisor.local_machine import Options
+from changeover.supervisor.recovery import killed_runs
 from tests.simulation.world import Killed, World
 
 
@@ -37,7 +37,7 @@ def simulate(days, seed):
 
 def _finish_task(world, settings):
     opening = world.begin_task()
-    status = _run(world, settings, request=opening)
+    status = _run(world, settings, held_prompt=opening)
     while status != 0:
         world.counts["pickups"] += 1
         world.pass_time(world.random.uniform(5, 3600))
@@ -49,13 +49,13 @@ def _finish_task(world, settings):
 def _work_to_pick_up(world, settings, opening):
     """What `pickup` chooses. Of a run that never began there is nothing, so the user types it again."""
     for killed in [*killed_runs(settings.layout), *recovery.unreadable_runs(settings, "")]:
-        task, request = recovery.salvage(killed)
+        task, held_prompt = recovery.salvage(killed)
         task = task if task and task.sessions else None
-        if request or task:
-            return {"task": task, "request": request, "successor_to": killed}
+        if held_prompt or task:
+            return {"task": task, "held_prompt": held_prompt, "successor_to": killed}
         recovery.discard(killed)
     task = world.task_id and load_task(settings.layout, world.task_id)
-    return {"task": task, "request": task.unanswered} if task else {"request": opening}
+    return {"task": task, "held_prompt": task.unanswered} if task else {"held_prompt": opening}
 
 
 def _run(world, settings, **work):
@@ -99,10 +99,10 @@ def _standing_in(world):
         **{f"os.{name}": as_step(getattr(os, name)) for name in ("replace", "remove", "rename")},
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
-        "changeover.supervisor.shift.log_fault": own_fault,
-        "changeover.supervisor.remains.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
-        "changeover.supervisor.recovery.end_orphans": lambda folder: None,
-        "changeover.supervisor.start.RealStage": lambda workspace, chain, options: world,
+        "changeover.supervisor.leg.log_fault": own_fault,
+        "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
+        "changeover.supervisor.ending.end_orphans": lambda folder: None,
+        "changeover.supervisor.start.LocalMachine": lambda workspace, chain, options: world,
         "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
         "changeover.supervisor.start.time": SimpleNamespace(time=world.now),
         "changeover.supervisor.start.update_index": lambda workspace, sessions: None,

@@ -1,4 +1,4 @@
-"""A `Stage` with a clock of its own, which injects the faults and asserts the invariants as it goes."""
+"""A `Machine` with a clock of its own, which injects the faults and asserts the invariants as it goes."""
 
 import os
 from collections import Counter
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY, HOUR
-from changeover.supervisor.shift import POLL_SECONDS
+from changeover.supervisor.leg import POLL_SECONDS
 from changeover.system.keys import Typing
 from changeover.system.locks import is_held
 from tests.simulation.agents import Account, Agent, Transcript
@@ -84,7 +84,7 @@ class World:
     def check_quota(self, model, patience_seconds):
         self.step()
 
-    def obstacle(self, model, task, request, patience_seconds):
+    def obstacle(self, model, task, held_prompt, patience_seconds):
         return None
 
     def can_resume(self, session):
@@ -93,7 +93,7 @@ class World:
     def last_reading(self, session):
         return self.transcripts[session.id].reading
 
-    def write_handoff(self, task, reason, target, request, *, again=False):
+    def write_handoff(self, task, reason, target, held_prompt, *, again=False):
         if target and not again and not self._steps_to_kill and self.random.random() < 0.1:
             self._steps_to_kill = self.random.randint(1, 45)
         self.step()
@@ -101,24 +101,24 @@ class World:
         text = " ".join(["handoff", *typed, *(leg.request for leg in task.legs if leg.request)])
         return SimpleNamespace(for_delivery=lambda resuming: text)
 
-    def start(self, run, task, briefing):
+    def start(self, run, task, plan):
         self.step()
         assert self.agent is None or self.agent.status is not None, "two agents run at once"
-        carried = (briefing.request or "").split()
+        carried = (plan.held_prompt or "").split()
         assert len(set(carried)) == len(carried), f"{carried} repeats itself"
         assert set(carried) <= self.unanswered, f"{carried} is delivered again"
-        self._check_calm(run, briefing.model)
+        self._check_calm(run, plan.model)
         self.counts["launches"] += 1
         self.task_id, self._launched_at = run.task_id, self.time
         if self.happens("launches that failed", 0.02):
-            self.fail_launch(briefing.model)
+            self.fail_launch(plan.model)
             raise UserError("It is not on PATH.")
-        session = briefing.resume or Session(agent="simulated", id=f"s{self.counts['launches']}", path="")
-        transcript = self.transcripts.setdefault(session.id, Transcript(briefing.model))
-        assert transcript.model == briefing.model, "another model's session is resumed"
-        if briefing.handoff is None:
+        session = plan.resume or Session(agent="simulated", id=f"s{self.counts['launches']}", path="")
+        transcript = self.transcripts.setdefault(session.id, Transcript(plan.model))
+        assert transcript.model == plan.model, "another model's session is resumed"
+        if plan.handoff is None:
             transcript.typed.update(carried)
-        self.agent = Agent(self, run, briefing.model, session, {*carried, *(briefing.handoff or "").split()})
+        self.agent = Agent(self, run, plan.model, session, {*carried, *(plan.handoff or "").split()})
         return self.agent
 
     def step(self):

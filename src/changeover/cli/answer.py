@@ -10,7 +10,7 @@ from changeover.core.policy import WAIVED
 from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace
-from changeover.supervisor.switching import ask_to_switch, run_to_ask
+from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
 
 
 @click.command(epilog="Example: changeover answer continue")

@@ -87,12 +87,12 @@ def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
 
 
 def _release_sessions(workspace: Workspace, plan: Plan) -> None:
-    from changeover.supervisor.hosted_sessions import Tender
+    from changeover.supervisor.hosted_sessions import HostedSessions
 
     for agent, host in hosts():
         for home in (home for owner, home in workspace.homes() if owner == agent):
             try:
-                Tender(workspace, agent, host, home).release()
+                HostedSessions(workspace, agent, host, home).release()
             except UserError as error:
                 plan.failures.append(f"A session of {agent.title} is still on its fallback model. {error}")
 

@@ -22,7 +22,7 @@ from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import MEMORY_FILE
 from changeover.project.workspace import Workspace
 from changeover.state.faults import describe, log_fault
-from changeover.supervisor.switching import ask_to_switch, run_to_ask
+from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
 from changeover.system.processes import environment_of
 from changeover.views.report import status_report
 

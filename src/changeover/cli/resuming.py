@@ -29,15 +29,15 @@ from changeover.handoff.bundle import Bundle
 from changeover.project.usage import refresh_limits
 from changeover.project.workspace import Workspace
 from changeover.state.run import Run
-from changeover.supervisor.opening import opening_move, situation_now
-from changeover.supervisor.real_stage import Options
+from changeover.supervisor.local_machine import Options
+from changeover.supervisor.opening import opening_decision, situation_now
 from changeover.supervisor.start import run_task
 from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock
 
 
 class Work(Struct, frozen=True, kw_only=True):
     task: Task | None
-    request: str | None = None
+    held_prompt: str | None = None
     """A prompt that no model has replied to."""
     bundle: Bundle | None = None
     """The task's stored handoff, if it is up to date."""
@@ -76,20 +76,20 @@ def continue_here(
             workspace, chain, {}, can_ask=has_terminal() and not options.get("headless")
         )
         if first or away:
-            move = _requested_move(workspace, chain, first, last, force=force)
+            decision = _requested_move(workspace, chain, first, last, force=force)
         else:
-            move = opening_move(workspace, chain)
+            decision = opening_decision(workspace, chain)
         # Going on in the same model means a new session, except where a crash cut the old one short.
-        move = replace(move, fresh=fresh or (move.target == last and not work.killed))
+        decision = replace(decision, fresh=fresh or (decision.target == last and not work.killed))
         options["headless"] = options.get("headless") or not has_terminal()
-        if task and task.sessions and move.action == "switch":
+        if task and task.sessions and decision.action == "switch":
             task = close_rival(task, _confirm, say)
         return run_task(
             workspace,
             chain,
-            move,
+            decision,
             Options(**options),
-            request=work.request,
+            held_prompt=work.held_prompt,
             task=task,
             handoff=None if task and task.legs[-1].ended_jobs else work.bundle,
             successor_to=work.killed,
@@ -118,10 +118,10 @@ def _requested_move(
         refresh_limits(workspace, model)
     situation = replace(situation_now(workspace, chain), moment="request", force=force)
     situation = replace(situation, wanted=wanted.name) if wanted else replace(situation, current=last)
-    move = decide(situation, workspace.rules, time.time())
-    if move.action == "switch":
-        return move
-    problem = f"Not switched: {move.reason}{wording.reset_note(move.until, time.time())}."
-    if wanted and move.until:
+    decision = decide(situation, workspace.rules, time.time())
+    if decision.action == "switch":
+        return decision
+    problem = f"Not switched: {decision.reason}{wording.reset_note(decision.until, time.time())}."
+    if wanted and decision.until:
         raise OutOfQuotaError(f"{problem} `changeover switch {wanted.name} --force` tries it anyway.")
     raise UserError(f"{problem} Name the model to switch to.")

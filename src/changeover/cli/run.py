@@ -23,7 +23,7 @@ from changeover.core.errors import WrongCallError
 from changeover.core.models import Model
 from changeover.core.policy import Decision, next_model
 from changeover.project.workspace import Workspace
-from changeover.supervisor.opening import opening_move, situation_now
+from changeover.supervisor.opening import opening_decision, situation_now
 
 _AGENT_ARGS = "changeover.agent_args"
 MAX_PROMPT_BYTES = 4 << 20
@@ -64,7 +64,7 @@ def run(prompt: str | None, chain: str | None, **options: Any) -> int:
     args = _typed_for((named or models)[0])
     models = [workspace.catalog.given_arguments(model, args.get(model.name, ())) for model in models]
     models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
-    return _start(workspace, models, opening_move(workspace, models), prompt, args, options)
+    return _start(workspace, models, opening_decision(workspace, models), prompt, args, options)
 
 
 def agent_command(name: str) -> click.Command:
@@ -84,7 +84,7 @@ def agent_command(name: str) -> click.Command:
         models[0] = workspace.catalog.given_arguments(models[0], args[models[0].name])
         models = ask_about_guardrails(workspace, models, args, can_ask=not options["headless"])
         asked = None if options["headless"] else _ask_if_near_limit(workspace, models)
-        return _start(workspace, models, asked or opening_move(workspace, models), prompt, args, options)
+        return _start(workspace, models, asked or opening_decision(workspace, models), prompt, args, options)
 
     return command
 
@@ -97,21 +97,21 @@ def _typed_for(model: Model) -> dict[str, Sequence[str]]:
 def _start(
     workspace: Workspace,
     chain: Sequence[Model],
-    move: Decision,
+    decision: Decision,
     prompt: str | None,
     args: dict[str, Sequence[str]],
     options: dict[str, Any],
 ) -> int:
-    from changeover.supervisor.real_stage import Options
-    from changeover.supervisor.remains import killed_runs
+    from changeover.supervisor.local_machine import Options
+    from changeover.supervisor.recovery import killed_runs
     from changeover.supervisor.start import run_task
 
     if killed_runs(workspace.layout):
         say("an earlier run here was killed. `changeover pickup` carries on with its work.")
     for name, typed in args.items():
-        if typed and move.action == "switch" and move.target != name:
-            say(f"your arguments are for {name}, so {move.target} starts without them.")
-    return run_task(workspace, chain, move, Options(args=args, **options), request=prompt)
+        if typed and decision.action == "switch" and decision.target != name:
+            say(f"your arguments are for {name}, so {decision.target} starts without them.")
+    return run_task(workspace, chain, decision, Options(args=args, **options), held_prompt=prompt)
 
 
 def _prompt(given: str | None, options: dict[str, Any]) -> str | None:

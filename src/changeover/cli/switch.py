@@ -15,9 +15,15 @@ from changeover.handoff.sessions import choose_session, latest_session
 from changeover.memory.denied_files import DeniedFiles
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task, task_of
-from changeover.supervisor.recovery import discard, salvage, unreadable_runs
-from changeover.supervisor.remains import is_unfinished, killed_runs, reply_since
-from changeover.supervisor.switching import ask_to_switch, run_to_ask
+from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
+from changeover.supervisor.recovery import (
+    discard,
+    is_unfinished,
+    killed_runs,
+    reply_since,
+    salvage,
+    unreadable_runs,
+)
 
 
 @click.command(epilog="Example: changeover switch codex")
@@ -72,9 +78,9 @@ def _killed_work(workspace: Workspace) -> Work | None:
     runs, bundle = killed_runs(workspace.layout), latest_bundle(workspace.layout)
     unreadable = unreadable_runs(workspace.settings(workspace.models), bundle.task_id if bundle else "")
     for killed in reversed([*unreadable, *runs]):
-        task, request = salvage(killed)
-        if request:
-            return Work(task=task if task and task.sessions else None, request=request, killed=killed)
+        task, held_prompt = salvage(killed)
+        if held_prompt:
+            return Work(task=task if task and task.sessions else None, held_prompt=held_prompt, killed=killed)
         if killed in runs and is_unfinished(task, latest_session(workspace)):
             return Work(task=task, killed=killed)
         discard(killed)  # it holds nothing, and the user has moved on
@@ -87,7 +93,7 @@ def _latest_work(workspace: Workspace) -> Work:
     changed_at = session and agent_named(session.agent).transcripts.modified_at(session)
     task = load_task(workspace.layout, bundle.task_id) if bundle else None
     if bundle and task and task.unanswered and not reply_since(session, bundle.built_at):
-        return Work(task=task, request=task.unanswered)
+        return Work(task=task, held_prompt=task.unanswered)
     if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
         return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
     # A stored handoff may hold a file that the user has denied since.

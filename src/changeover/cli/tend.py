@@ -13,8 +13,8 @@ _HOSTS = {agent.name: (agent, host) for agent, host in hosts()}
 @click.argument("name", metavar="AGENT", type=click.Choice(list(_HOSTS)))
 def tend(name: str) -> None:
     """Called by an agent's automation: move its sessions to a fallback near a limit, and back."""
-    from changeover.supervisor.hosted_sessions import Tender
+    from changeover.supervisor.hosted_sessions import HostedSessions
 
     agent, host = _HOSTS[name]
-    for line in Tender(Workspace(), agent, host, agent.home()).tend():
+    for line in HostedSessions(Workspace(), agent, host, agent.home()).move_as_needed():
         click.echo(one_line(line, 500))

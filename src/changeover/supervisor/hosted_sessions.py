@@ -53,16 +53,16 @@ class _Pins(Struct, frozen=True, kw_only=True):
     pins: Mapping[str, Pin]
 
 
-class Tender:
+class HostedSessions:
     def __init__(self, workspace: Workspace, agent: Agent, host: Host, home: str) -> None:
         self._workspace, self._agent, self._host, self._home = workspace, agent, host, home
         self._account = agent.account({agent.home_variable or "": home})
         self._file = workspace.layout.pins_file(self._account)
         self._told: set[Notice] = set()
 
-    def tend(self) -> Iterator[str]:
+    def move_as_needed(self) -> Iterator[str]:
         """Look at each session once. Yields a line for each one that moves."""
-        # If a lock is busy, another tender is at work, or the next round tries again.
+        # If a lock is busy, another process is at work, or the next round tries again.
         with suppress(LockBusyError), Lock(self._file):
             survey, now = self._host.survey(self._home), time.time()
             for provider, reading in survey.readings.items():
@@ -70,7 +70,7 @@ class Tender:
             # The latest goes last, so that its handoff is the one that `pickup` finds.
             for session in sorted(survey.sessions, key=lambda session: session.active_at):
                 if session.models and (now - session.active_at < DAY or session.key in self._pins()):
-                    yield from self._tend(session, survey, now)
+                    yield from self._consider(session, survey, now)
 
     def release(self) -> None:
         """Clear every pin of ours, now that nothing will come back to do it."""
@@ -84,7 +84,7 @@ class Tender:
             for key in pins:
                 self._remember(key, None)
 
-    def _tend(self, session: HostedSession, survey: Survey, now: float) -> Iterator[str]:
+    def _consider(self, session: HostedSession, survey: Survey, now: float) -> Iterator[str]:
         workspace = Workspace(session.folder)
         chain = {name: self._model(name, survey) for name in session.models}
         pin = self._pins().get(session.key)
@@ -101,20 +101,21 @@ class Tender:
         situation = replace(situation, current=current.name)
         if pin:
             situation = replace(situation, left=pin.left, switched_at=pin.at, heartbeats=pin.heartbeats)
-        move = decide(situation, workspace.rules, now)
-        if move.action == "switch" and move.target:
-            left = left_after(situation, move, workspace.rules, now)
-            self._move(workspace, session, move, Pin(model=move.target, left=left, at=now))
+        decision = decide(situation, workspace.rules, now)
+        if decision.action == "switch" and decision.target:
+            left = left_after(situation, decision, workspace.rules, now)
+            self._move(workspace, session, decision, Pin(model=decision.target, left=left, at=now))
             self._notify(
-                workspace, Notice.about("return" if move.cause == "return" else "switch", move, current.name)
+                workspace,
+                Notice.about("return" if decision.cause == "return" else "switch", decision, current.name),
             )
-            yield f"{session.key}: {move.reason}. Over to {move.target}."
-        elif pin and move.delayed:
+            yield f"{session.key}: {decision.reason}. Over to {decision.target}."
+        elif pin and decision.delayed:
             self._remember(session.key, replace(pin, heartbeats=pin.heartbeats + 1))
             if pin.heartbeats + 1 == workspace.rules.max_heartbeats:
-                self._notify(workspace, Notice.about("error", move, current.name))
-        elif move.windows:
-            self._warn(workspace, session, move, current)
+                self._notify(workspace, Notice.about("error", decision, current.name))
+        elif decision.windows:
+            self._warn(workspace, session, decision, current)
 
     def _situation(
         self, workspace: Workspace, session: HostedSession, chain: Sequence[Model], now: float
@@ -128,29 +129,29 @@ class Tender:
             task_in_progress=task_in_progress(workspace.layout, task.id),
         )
 
-    def _move(self, workspace: Workspace, session: HostedSession, move: Decision, pin: Pin) -> None:
+    def _move(self, workspace: Workspace, session: HostedSession, decision: Decision, pin: Pin) -> None:
         if pin.model == session.models[0]:
             self._host.pin(self._home, session.key, None)
             self._remember(session.key, None)
             return
-        self._write_handoff(workspace, session, move)
+        self._write_handoff(workspace, session, decision)
         if session.pinned is None:
             self._remember(session.key, pin)  # first, so that a crash leaves no pin that we do not know
         self._host.pin(self._home, session.key, pin.model)
         self._remember(session.key, replace(pin, is_set=True))
 
-    def _warn(self, workspace: Workspace, session: HostedSession, move: Decision, current: Model) -> None:
+    def _warn(self, workspace: Workspace, session: HostedSession, decision: Decision, current: Model) -> None:
         def write_handoff() -> None:
-            if workspace.ledger.mark(current.account, move.windows, _HANDED_OFF):
-                self._write_handoff(workspace, session, move)
+            if workspace.ledger.mark(current.account, decision.windows, _HANDED_OFF):
+                self._write_handoff(workspace, session, decision)
 
-        send, mark = partial(self._notify, workspace), _STUCK if move.cause == "threshold" else WARNED
-        alert_once(workspace.ledger, current, move, send, write_handoff=write_handoff, mark=mark)
+        send, mark = partial(self._notify, workspace), _STUCK if decision.cause == "threshold" else WARNED
+        alert_once(workspace.ledger, current, decision, send, write_handoff=write_handoff, mark=mark)
 
-    def _write_handoff(self, workspace: Workspace, hosted: HostedSession, move: Decision) -> None:
+    def _write_handoff(self, workspace: Workspace, hosted: HostedSession, decision: Decision) -> None:
         try:
             if session := self._agent.transcripts.session_by_id(self._home, hosted.id):
-                hand_off(workspace, session, move.reason, target=move.target)
+                hand_off(workspace, session, decision.reason, target=decision.target)
         except (UserError, OSError) as error:  # the session keeps its history, so it can move all the same
             log_fault(f"tend {self._agent.name}", error)
 

@@ -9,10 +9,10 @@ from changeover.notify.notice import Notice
 from changeover.state import proposals
 from changeover.state.faults import describe
 from changeover.state.situation import situation_under_run
-from changeover.supervisor.journal import Journal
-from changeover.supervisor.shift import HOW_TO_GO_ON, FailedLaunch, Shift, with_reset
-from changeover.supervisor.stage import Briefing, Handoff, Stage
-from changeover.supervisor.watch import Watch
+from changeover.supervisor.leg import HOW_TO_GO_ON, FailedLaunch, LegSupervisor, with_reset
+from changeover.supervisor.machine import Handoff, LaunchPlan, Machine
+from changeover.supervisor.monitor import Monitor
+from changeover.supervisor.run_store import RunStore
 
 # Short naps by the wall clock, so that a laptop that sleeps through a reset goes on when it wakes.
 _NAP_SECONDS = 0.5
@@ -22,8 +22,8 @@ _RELAUNCH_SECONDS = 15 * 60
 class Supervisor:
     def __init__(
         self,
-        stage: Stage,
-        journal: Journal,
+        machine: Machine,
+        store: RunStore,
         *,
         wait: bool,
         handoff: Handoff | None = None,
@@ -31,126 +31,132 @@ class Supervisor:
     ) -> None:
         """`has_permissions`: `--permissions` was given, which outranks the mode that the task was left in."""
         self._has_permissions = has_permissions
-        self._stage, self._journal, self._wait, self._handoff = stage, journal, wait, handoff
-        self._origin = journal.run
+        self._machine, self._store, self._wait, self._handoff = machine, store, wait, handoff
+        self._origin = store.run
         """The run as it was when the work last left a model. A failed launch starts again from there."""
         self._failed: list[str] = []
         """The models that have failed to launch since then."""
 
-    def supervise(self, move: Decision) -> int:
-        """Carry out `move` and all that follows. Returns the exit status."""
+    def supervise(self, decision: Decision) -> int:
+        """Carry out `decision` and all that follows. Returns the exit status."""
         while True:
-            if move.action == "wait":
-                move = self._await_reset(move)
-            if received := self._stage.signal_received():
+            if decision.action == "wait":
+                decision = self._await_reset(decision)
+            if received := self._machine.signal_received():
                 if self._handoff:
-                    self._stage.tell(f"the run was stopped. {HOW_TO_GO_ON}")
+                    self._machine.tell(f"the run was stopped. {HOW_TO_GO_ON}")
                 return 128 + received
             try:
-                watch = self._launch(move)
+                monitor = self._launch(decision)
             except (UserError, OSError) as error:
-                move = self._instead_of(move, describe(error))
+                decision = self._instead_of(decision, describe(error))
                 continue
-            shift = Shift(self._stage, self._journal, watch, self._handoff, wait=self._wait)
+            leg = LegSupervisor(self._machine, self._store, monitor, self._handoff, wait=self._wait)
             try:
-                outcome = shift.follow()
+                outcome = leg.follow()
             except BaseException:
-                watch.child.stop()
+                monitor.agent.stop()
                 raise
             if isinstance(outcome, int):
                 return outcome
             if isinstance(outcome, FailedLaunch):
-                move = self._instead_of(move, outcome.problem)
+                decision = self._instead_of(decision, outcome.problem)
             else:
-                move, self._handoff = outcome, shift.handoff
-                self._origin, self._failed = self._journal.run, []
+                decision, self._handoff = outcome, leg.handoff
+                self._origin, self._failed = self._store.run, []
 
-    def _launch(self, move: Decision) -> Watch:
-        stage, journal, now = self._stage, self._journal, self._stage.now()
-        assert move.target
-        stay = None if move.fresh else journal.last_stay(move.target)
+    def _launch(self, decision: Decision) -> Monitor:
+        machine, store, now = self._machine, self._store, self._machine.now()
+        assert decision.target
+        stay = None if decision.fresh else store.last_stay(decision.target)
         resume = stay.session if stay and may_resume(stay.band) else None
         is_overruled = self._has_permissions and self._origin.current is None
-        briefing = Briefing(
-            model=move.target,
-            request=journal.request,
-            resume=resume if resume and stage.can_resume(resume) else None,
-            read_only=bool(journal.task.legs) and journal.leg.read_only and not is_overruled,
-            folder=stage.folder_for(journal.task),
+        plan = LaunchPlan(
+            model=decision.target,
+            held_prompt=store.held_prompt,
+            resume=resume if resume and machine.can_resume(resume) else None,
+            read_only=bool(store.task.legs) and store.leg.read_only and not is_overruled,
+            folder=machine.folder_for(store.task),
         )
         if self._handoff:
-            briefing = replace(briefing, handoff=self._handoff.for_delivery(briefing.resume))
+            plan = replace(plan, handoff=self._handoff.for_delivery(plan.resume))
         left = left_after(
-            situation_under_run(self._origin, "start", now), move, journal.run.settings.rules, now
+            situation_under_run(self._origin, "start", now), decision, store.run.settings.rules, now
         )
         switched_at = now if self._origin.current else None
-        earlier = stage.last_reading(briefing.resume) if briefing.resume else Reading(source="transcript")
-        journal.publish(
-            current=move.target,
+        earlier = machine.last_reading(plan.resume) if plan.resume else Reading(source="transcript")
+        store.publish(
+            current=decision.target,
             left=left,
             switched_at=switched_at,
             waiting_until=None,
             is_prompt_sent=True,
             earlier_reply_at=earlier.replied_at,
         )
-        journal.begin_leg(briefing, now)
-        if move.cause == "user" and (model := journal.run.model):
+        store.begin_leg(plan, now)
+        if decision.cause == "user" and (model := store.run.model):
             # The user's choice stands: a threshold that it is already past does not send the work away.
-            standing = journal.run.settings.standing(model, now)
-            full = standing.at_or_over(journal.run.settings.rules.switch_percent, now)
-            journal.run.settings.ledger.mark(model.account, [window.name for window in full], WAIVED)
-        if move.reason:
-            stage.tell(f"{with_reset(move, now)}. {'Back' if briefing.resume else 'Over'} to {move.target}.")
-        watch = Watch(stage, journal, stage.start(journal.run, journal.task, briefing), earlier)
-        if self._origin.current:
-            stage.notify(
-                Notice.about("return" if move.cause == "return" else "switch", move, self._origin.current)
+            standing = store.run.settings.standing(model, now)
+            full = standing.at_or_over(store.run.settings.rules.switch_percent, now)
+            store.run.settings.ledger.mark(model.account, [window.name for window in full], WAIVED)
+        if decision.reason:
+            machine.tell(
+                f"{with_reset(decision, now)}. {'Back' if plan.resume else 'Over'} to {decision.target}."
             )
-        return watch
+        monitor = Monitor(machine, store, machine.start(store.run, store.task, plan), earlier)
+        if self._origin.current:
+            machine.notify(
+                Notice.about(
+                    "return" if decision.cause == "return" else "switch", decision, self._origin.current
+                )
+            )
+        return monitor
 
-    def _instead_of(self, move: Decision, problem: str) -> Decision:
+    def _instead_of(self, decision: Decision, problem: str) -> Decision:
         """After a failed launch: the next model, and last the session that was left."""
-        journal, now, rules = self._journal, self._stage.now(), self._journal.run.settings.rules
-        reason = f"{move.target} did not start: {problem.rstrip('.')}"
-        if journal.task.legs and journal.leg.ended_at is None:
-            journal.end_leg(now, "failure", reason, session=None)
+        store, now, rules = self._store, self._machine.now(), self._store.run.settings.rules
+        reason = f"{decision.target} did not start: {problem.rstrip('.')}"
+        if store.task.legs and store.leg.ended_at is None:
+            store.end_leg(now, "failure", reason, session=None)
         # All of them anew: launches that are slow to fail would otherwise go round for ever.
-        self._failed.append(move.target or "")
+        self._failed.append(decision.target or "")
         resting = dict.fromkeys(self._failed, now + _RELAUNCH_SECONDS)
-        journal.run = replace(journal.run, failing={**journal.run.failing, **resting})
-        self._stage.notify(
-            Notice(kind="error", reason=reason, source=self._origin.current, target=move.target)
+        store.run = replace(store.run, failing={**store.run.failing, **resting})
+        self._machine.notify(
+            Notice(kind="error", reason=reason, source=self._origin.current, target=decision.target)
         )
-        situation = situation_under_run(replace(journal.run, current=self._origin.current), "start", now)
+        situation = situation_under_run(replace(store.run, current=self._origin.current), "start", now)
         following = next_model(situation, rules, now)
         origin = next((m for m in situation.chain if m.name == self._origin.current and m.available), None)
         is_spent = origin is not None and origin.exhausted_until(now) is not None
         if following and following.at_or_over(rules.switch_percent, now) and origin and not is_spent:
             following = None  # it is no better off than the model that was left
-        if following is None and is_spent and (self._wait or journal.run.headless):
-            self._stage.tell(f"{reason}.")
+        if following is None and is_spent and (self._wait or store.run.headless):
+            self._machine.tell(f"{reason}.")
             return decide(situation, rules, now)
         if target := following or origin:
-            return replace(move, target=target.name, reason=reason, until=None, fresh=False)
+            return replace(decision, target=target.name, reason=reason, until=None, fresh=False)
         raise UserError(f"{reason}.{' `changeover pickup` carries on.' if self._handoff else ''}")
 
-    def _await_reset(self, move: Decision) -> Decision:
-        stage, journal = self._stage, self._journal
-        if move.until is None:
-            raise UserError(f"{move.reason.capitalize()}. `changeover doctor` says why.")
-        stage.notify(Notice.about("error", move, self._origin.current))
+    def _await_reset(self, decision: Decision) -> Decision:
+        machine, store = self._machine, self._store
+        if decision.until is None:
+            raise UserError(f"{decision.reason.capitalize()}. `changeover doctor` says why.")
+        machine.notify(Notice.about("error", decision, self._origin.current))
         if not self._wait:
-            raise OutOfQuotaError(f"{with_reset(move, stage.now())}. With --wait, the run sleeps until then.")
-        stage.tell(f"{with_reset(move, stage.now())}. Waiting; Ctrl-C gives up.")
-        self._failed = []
-        journal.publish(waiting_until=move.until)
-        while move.action == "wait" and not stage.signal_received():
-            stage.sleep(_NAP_SECONDS)
-            if request := proposals.pending_proposal(journal.run):
-                proposals.settle(journal.run, request, replace(move, action="stay"))
-            move = decide(
-                situation_under_run(journal.run, "start", stage.now()),
-                journal.run.settings.rules,
-                stage.now(),
+            raise OutOfQuotaError(
+                f"{with_reset(decision, machine.now())}. With --wait, the run sleeps until then."
             )
-        return replace(move, reason=f"{move.target}'s limit has reset")
+        machine.tell(f"{with_reset(decision, machine.now())}. Waiting; Ctrl-C gives up.")
+        self._failed = []
+        store.publish(waiting_until=decision.until)
+        while decision.action == "wait" and not machine.signal_received():
+            machine.sleep(_NAP_SECONDS)
+            if proposal := proposals.pending_proposal(store.run):
+                proposals.settle(store.run, proposal, replace(decision, action="stay"))
+            decision = decide(
+                situation_under_run(store.run, "start", machine.now()),
+                store.run.settings.rules,
+                machine.now(),
+            )
+        return replace(decision, reason=f"{decision.target}'s limit has reset")

@@ -14,12 +14,12 @@ def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
     return situation_without_run(workspace.settings(chain), "start", time.time())
 
 
-def opening_move(workspace: Workspace, chain: Sequence[Model]) -> Decision:
+def opening_decision(workspace: Workspace, chain: Sequence[Model]) -> Decision:
     """Where a run starts. Asking a CLI is slow, so that is done only if no model seems to have room."""
-    move = Decision(action="wait", reason="")
+    decision = Decision(action="wait", reason="")
     for update in (read_tails, refresh_limits):
-        if move.action == "wait":
+        if decision.action == "wait":
             for model in chain:
                 update(workspace, model)
-            move = decide(situation_now(workspace, chain), workspace.rules, time.time())
-    return move
+            decision = decide(situation_now(workspace, chain), workspace.rules, time.time())
+    return decision

@@ -8,7 +8,7 @@ import changeover
 from changeover.state.faults import log_fault
 
 # What a supervisor never calls, and the modules that are programs or belong to another system.
-_NEVER_NEEDED = {"__main__", "cli", "install", "mcp_server", "rehearsal", "views", "posix", "windows"}
+_NEVER_NEEDED = {"__main__", "cli", "demo", "install", "views", "posix", "windows"}
 _NEVER_NEEDED |= {"pseudo_terminal", "reaper", "session_leader", "semantic"}
 
 

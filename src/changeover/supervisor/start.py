@@ -15,10 +15,10 @@ from changeover.state.faults import log_fault
 from changeover.state.run import Run
 from changeover.state.tasks import new_task
 from changeover.supervisor import recovery
-from changeover.supervisor.journal import Journal
+from changeover.supervisor.local_machine import LocalMachine, Options
 from changeover.supervisor.loop import Supervisor
-from changeover.supervisor.real_stage import Options, RealStage
-from changeover.supervisor.stage import Handoff
+from changeover.supervisor.machine import Handoff
+from changeover.supervisor.run_store import RunStore
 from changeover.system import files
 from changeover.system.locks import Lock
 
@@ -31,57 +31,57 @@ else:
 def run_task(
     workspace: Workspace,
     chain: Sequence[Model],
-    move: Decision,
+    decision: Decision,
     options: Options,
     *,
-    request: str | None = None,
+    held_prompt: str | None = None,
     task: Task | None = None,
     handoff: Handoff | None = None,
     successor_to: Run | None = None,
     on_published: Callable[[], None] = lambda: None,
 ) -> int:
-    """Supervise a new task, or go on with `task`, starting with `move`. Returns the exit status.
+    """Supervise a new task, or go on with `task`, starting with `decision`. Returns the exit status.
 
     `on_published` is called once other commands can see that this run has the task.
     """
     task = task or new_task(time.time())
     folder = os.path.join(workspace.layout.runs_folder, new_task(time.time()).id)
     run = Run(folder=folder, settings=workspace.settings(chain), task_id=task.id, headless=options.headless)
-    journal, stage = Journal(run, task, request), RealStage(workspace, chain, options)
+    store, machine = RunStore(run, task, held_prompt), LocalMachine(workspace, chain, options)
     with contextlib.ExitStack() as stack:
         if successor_to:
             os.rename(successor_to.folder, folder)  # in one step, so that its prompt is never in two runs
-        stack.callback(_clear_away, journal, is_successor=successor_to is not None)
+        stack.callback(_clear_away, store, is_successor=successor_to is not None)
         stack.enter_context(Lock(run.files.run_file))
         stack.enter_context(no_orphans(folder))
-        journal.hold(request)
-        journal.publish()
+        store.hold(held_prompt)
+        store.publish()
         files.remove(run.files.request_file)
         if task.legs:
-            leg = journal.leg
+            leg = store.leg
             if leg.ended_at is None:
-                journal.end_leg(time.time(), leg.cause or move.cause, leg.reason or move.reason)
-            handoff = handoff or stage.write_handoff(
-                journal.task, journal.leg.reason or "", move.target, request
+                store.end_leg(time.time(), leg.cause or decision.cause, leg.reason or decision.reason)
+            handoff = handoff or machine.write_handoff(
+                store.task, store.leg.reason or "", decision.target, held_prompt
             )
         on_published()
         has_permissions = options.permissions is not None
         supervisor = Supervisor(
-            stage, journal, wait=options.wait, handoff=handoff, has_permissions=has_permissions
+            machine, store, wait=options.wait, handoff=handoff, has_permissions=has_permissions
         )
         try:
-            status = supervisor.supervise(move)
+            status = supervisor.supervise(decision)
         finally:
-            stage.drop_input()
-    _keep_for_recall(workspace, journal.task)
+            machine.drop_input()
+    _keep_for_recall(workspace, store.task)
     return status
 
 
-def _clear_away(journal: Journal, *, is_successor: bool) -> None:
+def _clear_away(store: RunStore, *, is_successor: bool) -> None:
     """The folder stays, as if the run had been killed, while a prompt in it may be nowhere else."""
-    is_saved = journal.close()
-    if journal.request is None or (is_saved and not is_successor):
-        recovery.discard(journal.run)
+    is_saved = store.close()
+    if store.held_prompt is None or (is_saved and not is_successor):
+        recovery.discard(store.run)
 
 
 def _keep_for_recall(workspace: Workspace, task: Task) -> None:

@@ -18,7 +18,7 @@ from changeover.state.layout import PROMPT_FILE
 from changeover.state.memo import Memo, load_memo
 from changeover.state.run import Run, live_runs
 from changeover.state.situation import situation_under_run, situation_without_run
-from changeover.supervisor.remains import is_unfinished, killed_runs, remains_of
+from changeover.supervisor.recovery import is_unfinished, killed_runs, work_left_by
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
 from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run
@@ -136,7 +136,7 @@ def _memo(workspace: Workspace, session: Session | None) -> Memo:
 
 def _killed_run(workspace: Workspace, latest: Session | None) -> KilledRun | None:
     for run in reversed(killed_runs(workspace.layout)):
-        task, prompt = remains_of(run)
+        task, prompt = work_left_by(run)
         if prompt or is_unfinished(task, latest):
             return KilledRun(os.path.basename(run.folder), run.current, holds_prompt=bool(prompt))
     return None

@@ -21,7 +21,7 @@ def notices(monkeypatch):
 
 
 def tend():
-    return list(tending.Tender(Workspace(), AGENT, host, AGENT.home()).tend())
+    return list(tending.HostedSessions(Workspace(), AGENT, host, AGENT.home()).move_as_needed())
 
 
 def handoff_file():

@@ -12,12 +12,12 @@ from changeover.state.run import Run
 from changeover.system.keys import Typing
 
 
-class Briefing(Struct, frozen=True, kw_only=True):
+class LaunchPlan(Struct, frozen=True, kw_only=True):
     """What one launch starts from."""
 
     model: str
     handoff: str | None = None
-    request: str | None = None
+    held_prompt: str | None = None
     resume: Session | None = None
     read_only: bool = False
     folder: str | None = None
@@ -27,7 +27,7 @@ class Handoff(Protocol):
     def for_delivery(self, resuming: Session | None) -> str: ...
 
 
-class Child(Protocol):
+class RunningAgent(Protocol):
     """A running agent."""
 
     has_hooks: bool
@@ -51,7 +51,7 @@ class Child(Protocol):
         """It ended by itself: pass on its answer."""
 
 
-class Stage(Protocol):
+class Machine(Protocol):
     def now(self) -> float: ...
 
     def sleep(self, seconds: float) -> None: ...
@@ -74,7 +74,9 @@ class Stage(Protocol):
     def check_quota(self, model: str, patience_seconds: float) -> None:
         """Bring the model's limits up to date if they are stale, waiting no longer than this."""
 
-    def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
+    def obstacle(
+        self, model: str, task: Task, held_prompt: str | None, patience_seconds: float
+    ) -> str | None:
         """Why the model could not take `task` now, with the fix, where that shows without a launch."""
 
     def folder_for(self, task: Task) -> str:
@@ -86,8 +88,8 @@ class Stage(Protocol):
         """How the session's transcript ends."""
 
     def write_handoff(
-        self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
+        self, task: Task, reason: str, target: str | None, held_prompt: str | None, *, again: bool = False
     ) -> Handoff: ...
 
-    def start(self, run: Run, task: Task, briefing: Briefing) -> Child:
+    def start(self, run: Run, task: Task, plan: LaunchPlan) -> RunningAgent:
         """Raises `UserError` or `OSError` if the agent cannot be started."""

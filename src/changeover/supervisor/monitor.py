@@ -15,8 +15,8 @@ from changeover.notify.notice import Notice
 from changeover.state.memo import Memo, load_memo
 from changeover.state.proposals import PATIENCE_SECONDS, Proposal
 from changeover.state.situation import situation_under_run
-from changeover.supervisor.journal import Journal
-from changeover.supervisor.stage import Child, Stage
+from changeover.supervisor.machine import Machine, RunningAgent
+from changeover.supervisor.run_store import RunStore
 from changeover.system.keys import Sent
 
 if TYPE_CHECKING:
@@ -40,17 +40,17 @@ _LOAD_PATIENCE_SECONDS, _REQUEST_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS
 _RECHECK_SECONDS = 60
 
 
-class Watch:
-    def __init__(self, stage: Stage, journal: Journal, child: Child, earlier: Reading) -> None:
+class Monitor:
+    def __init__(self, machine: Machine, store: RunStore, agent: RunningAgent, earlier: Reading) -> None:
         """`earlier` is how the session ended before this launch."""
-        self._stage, self._journal, self.child = stage, journal, child
+        self._machine, self._store, self.agent = machine, store, agent
         self.latest = Observation()
         self.has_replied = False
         self.has_begun = False
         """It has reached its model, whether for a reply or a refusal, so its launch did not fail."""
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
-        self._started_at = self._heard_at = journal.leg.started_at
+        self._started_at = self._heard_at = store.leg.started_at
         self._old_times = _times(earlier)
         self.refused_at = 0.0
         self._is_session_unread = True
@@ -59,27 +59,27 @@ class Watch:
 
     @property
     def band(self) -> str | None:
-        band = self.latest.gauge.band(self._journal.run.settings.bands)
+        band = self.latest.gauge.band(self._store.run.settings.bands)
         return band.name if band else None
 
     @property
     def memo(self) -> Memo:
-        session = self.child.session
-        return load_memo(self._journal.run.settings.layout, session.agent, session.id) if session else Memo()
+        session = self.agent.session
+        return load_memo(self._store.run.settings.layout, session.agent, session.id) if session else Memo()
 
     @property
     def lingers(self) -> bool:
         """Whether it has had time to exit since its refusal, as a headless agent should."""
-        is_late = self._stage.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
+        is_late = self._machine.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
         return self.is_refused and (is_late or self.latest.stalled)
 
     def observe(self) -> None:
-        observations, now = self.child.observe(), self._stage.now()
+        observations, now = self.agent.observe(), self._machine.now()
         self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)  # clocks jump
-        if self.child.session and self.child.session != self._journal.leg.session:
-            if self._journal.leg.session:
+        if self.agent.session and self.agent.session != self._store.leg.session:
+            if self._store.leg.session:
                 self._started_at, self._is_session_unread = now - _NOTICING_SECONDS, True
-            self._journal.bind(self.child.session, now)
+            self._store.bind(self.agent.session, now)
         if observations:
             self._heard_at, self._told_of_silence = now, False
             # These are given only once, so all are taken in before a write that may fail.
@@ -87,54 +87,54 @@ class Watch:
             self._record(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
             if self.has_begun:
-                self._stage.repeat_lasting_lines()
-            if self.latest.reading.hidden_at and (current := self._journal.run.current):
-                self._stage.check_quota(current, 0)  # its transcript no longer shows the limits that count
+                self._machine.repeat_lasting_lines()
+            if self.latest.reading.hidden_at and (current := self._store.run.current):
+                self._machine.check_quota(current, 0)  # its transcript no longer shows the limits that count
         elif not self._told_of_silence and now - self._heard_at > _SILENCE_SECONDS:
             self._report_silence(now)
 
-    def decide(self, moment: Moment, request: Proposal | None = None) -> Decision:
+    def decide(self, moment: Moment, proposal: Proposal | None = None) -> Decision:
         """The policy's word, with whichever model it chooses checked first."""
-        checked = {self._journal.run.current}
+        checked = {self._store.run.current}
         if moment == "request":  # the user may just have put things right
-            failing = self._journal.run.failing
-            self._journal.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
+            failing = self._store.run.failing
+            self._store.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
         while True:
-            now = self._stage.now()
-            decision = decide(self.situation(moment, now, request), self._journal.run.settings.rules, now)
+            now = self._machine.now()
+            decision = decide(self.situation(moment, now, proposal), self._store.run.settings.rules, now)
             if decision.action != "switch" or decision.target is None or decision.target in checked:
                 return decision
             checked.add(decision.target)
             patience = _QUOTA_PATIENCE_SECONDS.get(moment, _USUAL_QUOTA_PATIENCE_SECONDS)
-            self._stage.check_quota(decision.target, patience)
-            obstacle = self._obstacle(decision.target, request)
-            if obstacle and request and (request.model or request.back):
+            self._machine.check_quota(decision.target, patience)
+            obstacle = self._obstacle(decision.target, proposal)
+            if obstacle and proposal and (proposal.model or proposal.back):
                 return Decision(action="stay", cause="user", reason=obstacle.rstrip("."))
 
-    def situation(self, moment: Moment, now: float, request: Proposal | None = None) -> Situation:
-        run = self._journal.run
+    def situation(self, moment: Moment, now: float, proposal: Proposal | None = None) -> Situation:
+        run = self._store.run
         situation = situation_under_run(
             run, moment, now, memo=self.memo, band=self.band, can_hold=moment == "prompt"
         )
-        if request is None:
+        if proposal is None:
             return situation
-        wanted = request.model.name if request.model else None
-        if request.back:
-            wanted = self._journal.task.model_before(run.current) or run.settings.chain[0].name
-        return replace(situation, wanted=wanted, fresh=request.fresh, force=request.force)
+        wanted = proposal.model.name if proposal.model else None
+        if proposal.back:
+            wanted = self._store.task.model_before(run.current) or run.settings.chain[0].name
+        return replace(situation, wanted=wanted, fresh=proposal.fresh, force=proposal.force)
 
     def is_between_turns(self) -> bool:
         """For an agent whose hooks cannot hold a prompt, the next best moment to move."""
         # Words can be written a moment before the tool call that comes with them.
-        is_idle = self.latest.idle is True and self._stage.now() - self._heard_at >= _SETTLE_SECONDS
-        if self.child.has_hooks or self._journal.run.headless or not is_idle:
+        is_idle = self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
+        if self.agent.has_hooks or self._store.run.headless or not is_idle:
             return False
-        is_quiet = self._stage.now() - self._stage.typing().last_key_at > _QUIET_SECONDS
+        is_quiet = self._machine.now() - self._machine.typing().last_key_at > _QUIET_SECONDS
         return is_quiet and not self.is_user_typing()
 
     def is_user_typing(self) -> bool:
         """Whether a prompt is half typed, or was sent after the refusal and may yet reach our hook."""
-        typing, now = self._stage.typing(), self._stage.now()
+        typing, now = self._machine.typing(), self._machine.now()
         if typing.has_draft:
             return 0 <= now - typing.last_key_at < DRAFT_PATIENCE_SECONDS
         sent = self.sent_since_refusal()
@@ -142,18 +142,18 @@ class Watch:
 
     def sent_since_refusal(self) -> Sent | None:
         """What the user has sent with no answer of any kind, since the agent was last refused."""
-        sent = self._stage.typing().sent
+        sent = self._machine.typing().sent
         return sent if sent and self.is_refused and sent.at > self.refused_at else None
 
-    def _obstacle(self, model: str, request: Proposal | None) -> str | None:
+    def _obstacle(self, model: str, proposal: Proposal | None) -> str | None:
         """A model that has one is set aside for a while, and the user is told once."""
-        journal = self._journal
-        prompt = (request and request.prompt) or journal.request
-        patience = _REQUEST_LOAD_PATIENCE_SECONDS if request else _LOAD_PATIENCE_SECONDS
-        if obstacle := self._stage.obstacle(model, journal.task, prompt, patience):
-            journal.publish(failing={**journal.run.failing, model: self._stage.now() + _RECHECK_SECONDS})
+        store = self._store
+        prompt = (proposal and proposal.prompt) or store.held_prompt
+        patience = _REQUEST_LOAD_PATIENCE_SECONDS if proposal else _LOAD_PATIENCE_SECONDS
+        if obstacle := self._machine.obstacle(model, store.task, prompt, patience):
+            store.publish(failing={**store.run.failing, model: self._machine.now() + _RECHECK_SECONDS})
             if self._obstacles.get(model) != obstacle:
-                self._stage.tell(f"Passing over {model}. {obstacle}")
+                self._machine.tell(f"Passing over {model}. {obstacle}")
             self._obstacles[model] = obstacle
         return obstacle
 
@@ -169,7 +169,7 @@ class Watch:
                 self._old_times |= {time for time in _times(reading) if time < self._started_at}
         if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
             self.has_begun = self.has_replied = True
-            self._journal.release()
+            self._store.release()
         if reading.refusal is None and self._is_new_reply(reading.replied_at):
             self.is_refused = False  # it has found a way round, such as another of its models
         if reading.refusal is None or reading.refusal.at in self._old_times:
@@ -183,7 +183,7 @@ class Watch:
         return moment is not None and moment > self.refused_at and moment not in self._old_times
 
     def _record(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
-        journal, run, model = self._journal, self._journal.run, self._journal.run.model
+        store, run, model = self._store, self._store.run, self._store.run.model
         assert model
         try:
             for seen in observations:
@@ -191,29 +191,29 @@ class Watch:
         finally:
             if refusal and not run.standing(model, now).exhausted_until(now):
                 until = max(refusal.until, now + _LEAST_REST_SECONDS)
-                journal.publish(spent={**run.spent, model.name: until})
+                store.publish(spent={**run.spent, model.name: until})
         if model.name in run.spent and self.has_replied and self.latest.reading.refusal is None:
-            journal.publish(spent={name: until for name, until in run.spent.items() if name != model.name})
+            store.publish(spent={name: until for name, until in run.spent.items() if name != model.name})
 
     def _look_ahead(self, now: float) -> None:
         """Near a limit, warn once, and check the next model's quota before the switch has to wait for it."""
-        run = self._journal.run
+        run = self._store.run
         situation = situation_under_run(run, "turn_end", now)
         decision = decide(situation, run.settings.rules, now)
         if self.is_refused or run.model is None or decision.cause not in ("near_limit", "threshold"):
             return
         if following := next_model(situation, run.settings.rules, now):
-            self._stage.check_quota(following.name, 0)
-        if not self.child.has_hooks:  # Otherwise its hooks do this.
-            alert_once(run.settings.ledger, run.model, decision, self._stage.notify)
+            self._machine.check_quota(following.name, 0)
+        if not self.agent.has_hooks:  # Otherwise its hooks do this.
+            alert_once(run.settings.ledger, run.model, decision, self._machine.notify)
 
     def _report_silence(self, now: float) -> None:
         self._told_of_silence = True
-        run = self._journal.run
+        run = self._store.run
         if run.headless or self.latest.idle is False:
             reason = f"{run.current} has written nothing for {wording.duration(now - self._heard_at)}"
-            self._stage.tell(f"{reason}. If it hangs, `changeover switch --force` moves the work on.")
-            self._stage.notify(Notice(kind="error", reason=reason, source=run.current))
+            self._machine.tell(f"{reason}. If it hangs, `changeover switch --force` moves the work on.")
+            self._machine.notify(Notice(kind="error", reason=reason, source=run.current))
 
 
 def _times(reading: Reading) -> set[float]:

@@ -13,14 +13,14 @@ from changeover.redaction.secrets import redact
 from changeover.state.proposals import Proposal, settle
 from changeover.state.run import Run
 from changeover.state.tasks import new_task, save_task, task_of
-from changeover.supervisor.stage import Briefing
+from changeover.supervisor.machine import LaunchPlan
 from changeover.system import files
 
 
-class Journal:
-    def __init__(self, run: Run, task: Task, request: str | None) -> None:
+class RunStore:
+    def __init__(self, run: Run, task: Task, held_prompt: str | None) -> None:
         self.run, self.task = run, task
-        self.request = request
+        self.held_prompt = held_prompt
         """The user's prompt, verbatim, for as long as no model has replied to it."""
         self._layout = run.settings.layout
 
@@ -32,48 +32,48 @@ class Journal:
         self.run = replace(self.run, **changes)
         self.run.save()
 
-    def hold(self, request: str | None) -> None:
-        """Keep `request` for the next launch."""
-        if self.run.is_prompt_sent and request is not None:
+    def hold(self, held_prompt: str | None) -> None:
+        """Keep `held_prompt` for the next launch."""
+        if self.run.is_prompt_sent and held_prompt is not None:
             self.publish(is_prompt_sent=False)
-        self._write_prompt(request)
-        self.request = request
+        self._write_prompt(held_prompt)
+        self.held_prompt = held_prompt
 
-    def answer(self, request: Proposal, move: Decision) -> bool:
-        """Give `move` as the verdict. Returns whether the switch is on, and the prompt therefore held."""
-        earlier, was_sent, is_on = self.request, self.run.is_prompt_sent, False
+    def answer(self, proposal: Proposal, decision: Decision) -> bool:
+        """Give `decision` as the verdict. Returns whether the switch is on, and the prompt therefore held."""
+        earlier, was_sent, is_on = self.held_prompt, self.run.is_prompt_sent, False
         try:
-            if move.action == "switch" and request.prompt:
-                self.hold(request.prompt)
-            is_on = settle(self.run, request, move).action == "switch"
+            if decision.action == "switch" and proposal.prompt:
+                self.hold(proposal.prompt)
+            is_on = settle(self.run, proposal, decision).action == "switch"
         finally:
-            if not is_on and (self.request, self.run.is_prompt_sent) != (earlier, was_sent):
-                self.request, self.run = earlier, replace(self.run, is_prompt_sent=was_sent)
+            if not is_on and (self.held_prompt, self.run.is_prompt_sent) != (earlier, was_sent):
+                self.held_prompt, self.run = earlier, replace(self.run, is_prompt_sent=was_sent)
                 self._write_prompt(earlier)
                 self.run.save()
         return is_on
 
     def hold_too(self, prompt: str) -> None:
         """Add `prompt` to the one that is held. Memory is updated first, so a failed write cannot lose it."""
-        self.request = "\n\n".join(filter(None, (self.request, prompt)))
-        self.hold(self.request)
+        self.held_prompt = "\n\n".join(filter(None, (self.held_prompt, prompt)))
+        self.hold(self.held_prompt)
 
     def release(self) -> None:
         """The agent has replied, so nothing that its launch carried is kept."""
-        self.request = None
+        self.held_prompt = None
         with contextlib.suppress(OSError):  # after a crash, `pickup` would see the reply for itself
             self._write_prompt(None)
         shutil.rmtree(self.run.files.delivery_folder, ignore_errors=True)
 
-    def begin_leg(self, briefing: Briefing, now: float) -> None:
+    def begin_leg(self, plan: LaunchPlan, now: float) -> None:
         files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
-        request = redact(self.request) if briefing.handoff and self.request else None
-        leg = Leg(model=briefing.model, started_at=now, session=briefing.resume, request=request)
-        legs = [*self.task.legs, replace(leg, read_only=briefing.read_only, folder=briefing.folder)]
+        request = redact(self.held_prompt) if plan.handoff and self.held_prompt else None
+        leg = Leg(model=plan.model, started_at=now, session=plan.resume, request=request)
+        legs = [*self.task.legs, replace(leg, read_only=plan.read_only, folder=plan.folder)]
         self._save(replace(self.task, legs=legs, unanswered=None))
 
     def end_leg(self, now: float, cause: str | None, reason: str, **details: Any) -> None:
-        if self.request is not None and self.run.is_prompt_sent:
+        if self.held_prompt is not None and self.run.is_prompt_sent:
             details["request"] = None  # nobody answered it here, so it opens the next leg
         self._save(self.task.with_last_leg(ended_at=now, cause=cause, reason=redact(reason), **details))
 
@@ -106,7 +106,7 @@ class Journal:
 
     def close(self) -> bool:
         """Leave a prompt that is still unanswered with the task. Returns False if that was not written."""
-        task = replace(self.task, unanswered=self.request and redact(self.request))
+        task = replace(self.task, unanswered=self.held_prompt and redact(self.held_prompt))
         return not task.legs or self._save(task)
 
     def last_stay(self, model: str) -> Leg | None:

@@ -31,9 +31,9 @@ from changeover.project.usage import is_stale, refresh_limits
 from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.run import RUN_VARIABLE, Run
-from changeover.supervisor.child import AgentProcess
+from changeover.supervisor.agent_process import AgentProcess
+from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import load_all_code
-from changeover.supervisor.stage import Briefing
 from changeover.system import files
 from changeover.system.keys import Typing
 from changeover.system.terminal import Terminal
@@ -54,13 +54,13 @@ class Options(Struct, frozen=True, kw_only=True):
     """Arguments from the command line, by the name of the one model that they are for."""
 
 
-class RealStage:
+class LocalMachine:
     def __init__(self, workspace: Workspace, chain: Sequence[Model], options: Options) -> None:
         self._models = {model.name: model for model in chain}
         self._workspace, self._options = workspace, options
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
-        self._child: AgentProcess | None = None
+        self._process: AgentProcess | None = None
         self._cleared: tuple[str, float] | None = None
         self._hooked_sessions: set[str] = set()
         self._checks: dict[str, threading.Thread] = {}
@@ -108,15 +108,17 @@ class RealStage:
             check.start()
         check.join(patience_seconds)
 
-    def obstacle(self, model: str, task: Task, request: str | None, patience_seconds: float) -> str | None:
+    def obstacle(
+        self, model: str, task: Task, held_prompt: str | None, patience_seconds: float
+    ) -> str | None:
         target = self._model(model)
         if problem := self._why_barred(target, task, self.folder_for(task)):
             return problem
         if not target.is_local:
             return None
-        handoff = build_handoff(self._workspace, task, reason="", target=model, request=request)
+        handoff = build_handoff(self._workspace, task, reason="", target=model, request=held_prompt)
         try:
-            _local_model(target, handoff.for_delivery(None), request, patience_seconds)
+            _local_model(target, handoff.for_delivery(None), held_prompt, patience_seconds)
         except UserError as error:
             return str(error)
         return None
@@ -136,18 +138,18 @@ class RealStage:
         return agent_named(session.agent).live.observe(session).reading
 
     def write_handoff(
-        self, task: Task, reason: str, target: str | None, request: str | None, *, again: bool = False
+        self, task: Task, reason: str, target: str | None, held_prompt: str | None, *, again: bool = False
     ) -> Handoff:
-        handoff = build_handoff(self._workspace, task, reason=reason, target=target, request=request)
+        handoff = build_handoff(self._workspace, task, reason=reason, target=target, request=held_prompt)
         write_bundle(self._workspace.layout, handoff, replace_latest=again)
         return handoff
 
-    def start(self, run: Run, task: Task, briefing: Briefing) -> AgentProcess:
-        model = self._model(briefing.model)
+    def start(self, run: Run, task: Task, plan: LaunchPlan) -> AgentProcess:
+        model = self._model(plan.model)
         agent, executable = agent_named(model.agent), find_executable(model)
         if executable is None:
             raise UserError(f"{agent.title} is not on PATH. Install it with: {agent.install_hint}")
-        folder, args = briefing.folder or self._workspace.folder, self._args(model)
+        folder, args = plan.folder or self._workspace.folder, self._args(model)
         if problem := self._why_barred(model, task, folder):
             raise UserError(problem)
         self._cleared = None
@@ -161,19 +163,19 @@ class RealStage:
             env={**environment(model), **_shell_folder(folder), RUN_VARIABLE: run.folder},
             files=run.files,
             headless=self._options.headless,
-            permissions="read-only" if briefing.read_only else self._options.permissions,
+            permissions="read-only" if plan.read_only else self._options.permissions,
             args=args,
             guardrails=guardrails,
-            resume=briefing.resume,
-            handoff=with_rules_told(briefing.handoff, model, guardrails),
-            request=briefing.request,
-            open_request=open_request_in(briefing.handoff or ""),
+            resume=plan.resume,
+            handoff=with_rules_told(plan.handoff, model, guardrails),
+            request=plan.held_prompt,
+            open_request=open_request_in(plan.handoff or ""),
             memory=lambda: _memory(run, task, agent),
         )
         if model.is_local:
             from changeover.agents.ollama import proxy_exemption
 
-            local = _local_model(model, briefing.handoff, briefing.request)
+            local = _local_model(model, plan.handoff, plan.held_prompt)
             launch = replace(launch, local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
         invocation = agent.launcher.invocation(launch)
         if invocation.advice:
@@ -184,14 +186,14 @@ class RealStage:
             files.write_atomically(run.files.installed_hooks_flag, "")
         else:
             files.remove(run.files.installed_hooks_flag)
-        is_first = self._child is None
-        if is_first and briefing.handoff:
+        is_first = self._process is None
+        if is_first and plan.handoff:
             self.drop_input()
         self._note_hooks()
-        self._child = AgentProcess(run, launch, invocation, self._terminal)
+        self._process = AgentProcess(run, launch, invocation, self._terminal)
         if is_first:
             load_all_code()  # while the agent starts, so that it costs the user no time
-        return self._child
+        return self._process
 
     def _model(self, name: str) -> Model:
         """One that `switch` names may have been added to the config since the run began."""
@@ -216,8 +218,8 @@ class RealStage:
         return problem
 
     def _note_hooks(self) -> None:
-        if self._child and self._child.session and self._child.has_hooks:
-            self._hooked_sessions.add(self._child.session.id)
+        if self._process and self._process.session and self._process.has_hooks:
+            self._hooked_sessions.add(self._process.session.id)
 
     def _refresh(self, model: Model) -> None:
         try:
@@ -243,8 +245,10 @@ def _memory(run: Run, task: Task, agent: Agent) -> str | None:
     return briefing(settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens, task)
 
 
-def _local_model(model: Model, handoff: str | None, request: str | None, seconds: float = 120) -> LocalModel:
+def _local_model(
+    model: Model, handoff: str | None, held_prompt: str | None, seconds: float = 120
+) -> LocalModel:
     from changeover.agents.ollama import ready_model  # few runs need an HTTP client
 
-    size = len(f"{handoff or ''}{request or ''}".encode("utf-8", "replace"))
+    size = len(f"{handoff or ''}{held_prompt or ''}".encode("utf-8", "replace"))
     return ready_model(model, size // BYTES_PER_TOKEN, seconds)

@@ -1,0 +1,254 @@
+"""One agent's time at work: following it until it ends, or until the work has been taken from it.
+
+The order of a switch is: write the handoff, record the intent, stop the agent, refresh the handoff.
+A crash between any two steps leaves what `pickup` needs.
+"""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.agents.engine.hook_protocol import is_whole_as_text
+from changeover.core import wording
+from changeover.core.errors import OutOfQuotaError, UserError
+from changeover.core.policy import Decision
+from changeover.notify.notice import Notice
+from changeover.redaction.secrets import redact
+from changeover.state import proposals
+from changeover.state.faults import describe, log_fault
+from changeover.supervisor.machine import Handoff, Machine
+from changeover.supervisor.monitor import DRAFT_PATIENCE_SECONDS, Monitor
+from changeover.supervisor.run_store import RunStore
+from changeover.system.keys import Sent
+
+# Each poll costs about half a millisecond, and an idle run may use 0.5% of a core.
+POLL_SECONDS = 0.15
+HOW_TO_GO_ON = "The handoff is written; `changeover pickup` carries on."
+_CTRL_C_ON_WINDOWS = 0xC000013A
+_ENDED_BY_USER = (0, 128 + signal.SIGINT, -signal.SIGINT, _CTRL_C_ON_WINDOWS)
+
+
+class FailedLaunch(Struct, frozen=True, kw_only=True):
+    """The agent was switched to, and ended before it reached its model."""
+
+    problem: str
+
+
+class LegSupervisor:
+    def __init__(
+        self, machine: Machine, store: RunStore, monitor: Monitor, handoff: Handoff | None, *, wait: bool
+    ) -> None:
+        self._machine, self._store, self._monitor, self._wait = machine, store, monitor, wait
+        self.handoff = handoff
+        """The one that it began with, until another is written."""
+        self._told: set[str] = set()
+        self._waiting_since: float | None = None
+        """The time of the refusal whose switch waits for the user to finish typing."""
+
+    def follow(self) -> Decision | FailedLaunch | int:
+        """Poll until the agent is gone. Returns the next move, or the run's exit status."""
+        while True:
+            status = self._monitor.agent.exit_status()
+            with self._surviving("supervisor"):
+                self._monitor.observe()
+            with self._surviving("supervisor"):
+                if status is None and (decision := self._poll()):
+                    return decision
+            # The signal first: Ctrl-C and a closed terminal reach the agent too, which may be gone already.
+            if received := self._machine.signal_received():
+                self._stop()
+                self._close("the run was stopped", resumable=True)
+                return 128 + received
+            if status is not None:
+                return self._ended(status)
+            self._machine.sleep(POLL_SECONDS)
+
+    def _poll(self) -> Decision | None:
+        if proposal := proposals.pending_proposal(self._store.run):
+            return self._serve(proposal)
+        if self._monitor.is_refused and not self._store.run.headless:  # a headless agent is about to exit
+            if self._waits_for_user():
+                return None
+            try:
+                return self._after_refusal()
+            except UserError as error:
+                self._machine.tell(describe(error))
+            finally:
+                self._monitor.is_refused = False
+        elif self._monitor.lingers:
+            self._monitor.agent.stop()
+        elif (
+            self._monitor.is_between_turns()
+            and (decision := self._monitor.decide("prompt")).action == "switch"
+        ):
+            self._prepare(decision)
+            return self._leave(decision)
+        return None
+
+    def _waits_for_user(self) -> bool:
+        """A refusal does not cut a sentence in two. Once sent, the prompt moves like any that is held."""
+        if not self._monitor.is_user_typing():
+            return False
+        if self._waiting_since != self._monitor.refused_at:
+            decision = self._monitor.decide("refusal")
+            if not self._is_leaving(decision):
+                return False
+            self._waiting_since = self._monitor.refused_at
+            if self._machine.typing().has_draft and decision.action == "switch":
+                self._machine.tell(f"{decision.reason}. Finish your prompt: it goes to {decision.target}.")
+        return True
+
+    def _is_leaving(self, decision: Decision) -> bool:
+        return decision.action == "switch" or (decision.action == "wait" and self._wait)
+
+    def _serve(self, proposal: proposals.Proposal) -> Decision | None:
+        store, chain = self._store, self._store.run.settings.chain
+        try:
+            if proposal.model and all(model.name != proposal.model.name for model in chain):
+                store.publish(settings=replace(store.run.settings, chain=[*chain, proposal.model]))
+            decision = self._monitor.decide(proposal.moment, proposal)
+            if decision.action == "switch":
+                self._prepare(decision, proposal.prompt)
+        except Exception as error:
+            self._report("switch", error)
+            decision = Decision(action="stay", reason=describe(error))
+        if not store.answer(proposal, decision):
+            return None
+        # A hook that is killed before it has answered lets its prompt through.
+        proposals.await_receipt(store.run, proposal, self._machine.sleep)
+        return self._leave(decision)
+
+    def _after_refusal(self) -> Decision | None:
+        try:
+            decision = self._monitor.decide("refusal")
+            self._prepare(decision)
+        except Exception as error:
+            log_fault("switch", error)
+            name = self._store.run.current
+            reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
+            self._machine.notify(Notice(kind="error", reason=reason, source=name))
+            raise UserError(reason) from error
+        if self._is_leaving(decision):
+            return self._leave(decision, self._monitor.sent_since_refusal())
+        hint = (
+            ""
+            if decision.action == "wait"
+            else " The handoff is written; `changeover switch` moves the work on."
+        )
+        self._machine.tell(f"{with_reset(decision, self._machine.now())}.{hint}")
+        self._machine.notify(Notice.about("error", decision, self._store.run.current))
+        return None
+
+    def _prepare(self, decision: Decision, prompt: str | None = None) -> None:
+        """Everything that can fail comes first, while the agent is still there to fall back on."""
+        task = self._store.task.with_last_leg(**self._standing())
+        target = decision.target if decision.action == "switch" else None
+        self.handoff = self._machine.write_handoff(
+            task, decision.reason, target, prompt or self._store.held_prompt
+        )
+
+    def _leave(self, decision: Decision, unheard: Sent | None = None) -> Decision:
+        """`unheard` is what the user sent after a refusal, if no hook has brought it to us."""
+        store = self._store
+        details = self._standing()
+        store.end_leg(self._machine.now(), decision.cause, decision.reason, **details)
+        held = store.held_prompt
+        self._stop()
+        self._settle_typing(decision, unheard if store.held_prompt == held else None)
+        if self._monitor.agent.session is None:
+            self._machine.tell(
+                f"No session of {store.run.current} was found, so the handoff has nothing from it."
+            )
+        with self._surviving("switch"):  # the first handoff will do
+            target = decision.target if decision.action == "switch" else None
+            self.handoff = self._machine.write_handoff(
+                store.task, decision.reason, target, store.held_prompt, again=True
+            )
+        return decision
+
+    def _settle_typing(self, decision: Decision, unheard: Sent | None) -> None:
+        """Carry what the user typed, or say that it was lost. A draft in progress moves to the next agent."""
+        is_abandoned = self._machine.now() - self._machine.typing().last_key_at >= DRAFT_PATIENCE_SECONDS
+        lost = [self._machine.take_draft()] if is_abandoned or decision.action == "wait" else []
+        if unheard and is_whole_as_text(unheard.text):  # such as one typed into the agent's limit dialog
+            if unheard.is_exact:
+                with self._surviving("switch"):
+                    self._store.hold_too(unheard.text)
+            else:
+                lost.append(unheard.text)
+        for text in filter(None, lost):
+            self._machine.tell(f"your unsent draft was lost. It read: {redact(text)}", lasting=True)
+
+    def _stop(self) -> None:
+        """End the agent, name the jobs that ended too, and keep a prompt that its hook was asking about."""
+        if jobs := self._monitor.agent.stop():
+            self._store.note_ended_jobs(jobs)
+            commands = ", ".join(f"`{command}`" for command in jobs)
+            self._machine.tell(f"ended with {self._store.run.current}: {commands}.", lasting=True)
+        with self._surviving("switch"):
+            if late := proposals.pending_proposal(self._store.run):
+                if late.prompt:
+                    self._store.hold_too(late.prompt)
+                proposals.settle(self._store.run, late, Decision(action="stay", reason="the agent has ended"))
+
+    def _ended(self, status: int) -> Decision | FailedLaunch | int:
+        store, name = self._store, self._store.run.current
+        by_user = status in _ENDED_BY_USER
+        if self._monitor.is_refused and (store.run.headless or not by_user):
+            self._stop()
+            if decision := self._after_refusal():
+                return decision
+            store.end_leg(self._machine.now(), "refusal", f"{name} hit its usage limit", **self._standing())
+            return OutOfQuotaError.exit_status
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        if not by_user and not self._monitor.has_begun and store.run.switched_at is not None:
+            self._stop()
+            return FailedLaunch(problem=self._monitor.agent.error or f"it {how}")
+        self._monitor.agent.finish()
+        if not by_user:
+            self._stop()
+        self._close(f"{name} {how}" if status else "the session ended", resumable=not by_user)
+        return 128 - status if status < 0 else status
+
+    def _close(self, reason: str, *, resumable: bool) -> None:
+        store = self._store
+        store.end_leg(self._machine.now(), "failure" if resumable else "exit", reason, **self._standing())
+        has_work = self._monitor.has_begun or self.handoff is not None
+        if has_work and (resumable or store.held_prompt):
+            self._machine.write_handoff(store.task, reason, None, store.held_prompt)
+            self._machine.tell(f"{reason}. {HOW_TO_GO_ON}")
+            self._machine.notify(Notice(kind="error", reason=reason, source=store.run.current))
+
+    def _standing(self) -> dict[str, object]:
+        run, now = self._store.run, self._machine.now()
+        windows = run.settings.standing(run.model, now).windows if run.model else ()
+        read_only = self._monitor.memo.read_only
+        return {
+            "band": self._monitor.band,
+            "used_percent": max((window.used_percent for window in windows), default=None),
+            "read_only": self._monitor.agent.is_read_only() if read_only is None else read_only,
+        }
+
+    @contextlib.contextmanager
+    def _surviving(self, where: str) -> Iterator[None]:
+        """The work must outlive any fault of ours."""
+        try:
+            yield
+        except Exception as error:
+            self._report(where, error)
+
+    def _report(self, where: str, error: Exception) -> None:
+        line = describe(error)
+        # The same fault comes again at every poll, each time with another draft's name in it.
+        fault = f"{where} {getattr(error, 'strerror', None) or line}"
+        if fault not in self._told:
+            self._told.add(fault)
+            log_fault(where, error)
+            self._machine.tell(line)
+
+
+def with_reset(decision: Decision, now: float) -> str:
+    return decision.reason + wording.reset_note(decision.until, now, decision.waits_for)
