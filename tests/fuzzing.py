@@ -14,8 +14,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["changeover"]):
+    from changeover.agents.engine.installation import SettingsFile
     from changeover.agents.engine.resets import reset_time
-    from changeover.agents.engine.setup import SettingsFile
     from changeover.agents.registry import all_agents
     from changeover.config.edit import set_values
     from changeover.config.load import load_config

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 import changeover
 from changeover.agents import protocols
+from changeover.agents.engine.installation import Hooks
 from changeover.agents.engine.launching import Launch
-from changeover.agents.engine.setup import Hooks
 from changeover.agents.engine.signals import Answer
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
 from changeover.core.errors import UserError
@@ -270,7 +270,7 @@ def test_handoff_is_delivered_but_never_in_the_arguments(agent, tmp_path, isolat
     handoff, request = "What was tried.", "Go on."
 
     started = invocation_of(
-        agent, tmp_path, headless=headless, resume=resume, handoff=handoff, request=request
+        agent, tmp_path, headless=headless, resume=resume, handoff=handoff, held_prompt=request
     )
 
     files = (path for top in (tmp_path, isolated_home) for path in top.rglob("*") if path.is_file())

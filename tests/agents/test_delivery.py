@@ -71,7 +71,7 @@ def test_the_launch_alone_has_the_handoff_or_else_its_path_and_the_request(
 @each_launch
 @pytest.mark.parametrize("handoff", [HANDOFF, HANDOFF + "\nA line." * 12_000], ids=["short", "long"])
 def test_a_held_prompt_is_an_argument_only_where_there_is_no_other_way(launch_of, name, headless, handoff):
-    started = start(launch_of(name, headless, handoff=handoff, request=HELD, open_request=HELD))
+    started = start(launch_of(name, headless, handoff=handoff, held_prompt=HELD, open_request=HELD))
 
     has_no_other_way = not headless and name in ("cursor", "other")
     assert any(SECRET in word for word in (*started.argv, *started.env.values())) == has_no_other_way
@@ -82,7 +82,7 @@ def test_a_held_prompt_is_an_argument_only_where_there_is_no_other_way(launch_of
 def test_erasing_leaves_a_held_prompt_in_no_file_that_outlasts_the_first_reply(
     launch_of, tmp_path, isolated_home, name, headless, held
 ):
-    launch = launch_of(name, headless, handoff=HANDOFF, request=held)
+    launch = launch_of(name, headless, handoff=HANDOFF, held_prompt=held)
     started = start(launch)
     assert SECRET in prompt_of(started) or files_with(SECRET, tmp_path, isolated_home)
 
@@ -104,13 +104,13 @@ def test_a_held_prompt_is_not_left_to_a_hook_that_codexs_policy_turns_out_to_for
 
     monkeypatch.setattr(app_server, "ask", fetch_policy)
 
-    assert start(launch_of("codex", handoff=HANDOFF, request=HELD)).argv[-1].endswith(HELD)
+    assert start(launch_of("codex", handoff=HANDOFF, held_prompt=HELD)).argv[-1].endswith(HELD)
 
 
 @pytest.mark.parametrize("flag", ["--bg", "--background"])
 def test_no_prompt_is_sent_to_claudes_daemon(launch_of, flag):
     with pytest.raises(UserError, match="daemon"):
-        start(launch_of("claude", request="Add VAT.", args=[flag]))
+        start(launch_of("claude", held_prompt="Add VAT.", args=[flag]))
 
 
 def test_claude_is_kept_from_attaching_the_files_that_a_handoff_mentions(launch_of):
@@ -118,7 +118,7 @@ def test_claude_is_kept_from_attaching_the_files_that_a_handoff_mentions(launch_
     Path("my notes").touch()
     handoff = 'See @.env, @.env#L1 and @"my notes".\n@@ -1 +1 @@\n    @property\nann@.env'
 
-    piped = start(launch_of("claude", True, handoff=handoff, request="Read @.env")).stdin
+    piped = start(launch_of("claude", True, handoff=handoff, held_prompt="Read @.env")).stdin
 
     assert 'See \\@.env, \\@.env#L1 and \\@"my notes".\n@@ -1 +1 @@\n    @property\nann@.env' in piped
     assert piped.endswith("\nRead @.env")

@@ -21,7 +21,7 @@ def reap(run):
 @pytest.mark.parametrize("clear_up", [recovery.salvage, recovery.discard, reap])
 def test_geminis_attachment_does_not_outlive_a_killed_run(tmp_path, isolated_home, clear_up):
     run = Run(folder=str(tmp_path / "run"), settings=Workspace().settings([]), task_id="1")
-    invocation_of(agent_named("gemini"), run.folder, headless=True, handoff="So far.", request="Secret.")
+    invocation_of(agent_named("gemini"), run.folder, headless=True, handoff="So far.", held_prompt="Secret.")
     (attached,) = isolated_home.glob(".gemini/tmp/*/handoff*")
 
     clear_up(run)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
-from changeover.agents.engine import dialogue
+from changeover.agents.engine import cli_queries
 from changeover.cli.usage import usage
 from changeover.core.limits import Refusal
 from changeover.demo.dialects import responses
@@ -96,7 +96,7 @@ def test_usage_check_none_never_starts_the_cli(desk):
 
 @pytest.mark.parametrize("source", ["raise SystemExit(1)", "print('429')", "import time; time.sleep(600)"])
 def test_cli_that_fails_or_hangs_keeps_the_last_reading_marked_stale(desk, monkeypatch, source):
-    monkeypatch.setattr(dialogue, "TIMEOUT_SECONDS", 2)
+    monkeypatch.setattr(cli_queries, "TIMEOUT_SECONDS", 2)
     desk.install("claude", source)
     desk.record("claude", 40, age=2000)
     result = CliRunner().invoke(usage, ["--refresh"])

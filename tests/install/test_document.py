@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from changeover.agents.engine.setup import SettingsFile
+from changeover.agents.engine.installation import SettingsFile
 from changeover.core.errors import UserError
 from changeover.install.document import Document
 

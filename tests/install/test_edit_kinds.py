@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from changeover.agents.engine.commands import hook_command, wrapped_status_line
-from changeover.agents.engine.setup import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
+from changeover.agents.engine.installation import Hooks, Job, OwnFile, SettingsFile, StatusLine, Value
 from changeover.core.errors import UserError
 from changeover.install import scopes
 from changeover.install.plan import apply, plan_init, plan_uninstall
@@ -20,7 +20,7 @@ def agent(monkeypatch, tmp_path):
     place = Scope("claude", str(tmp_path))
 
     def install(*edits):
-        monkeypatch.setattr(place.agent.setup, "edits", lambda home, project: list(edits))
+        monkeypatch.setattr(place.agent.installation, "edits", lambda home, project: list(edits))
         apply(plan_init([place], str(tmp_path), for_project=False))
 
     return SimpleNamespace(install=install, uninstall=lambda: apply(plan_uninstall([place])))

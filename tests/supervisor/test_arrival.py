@@ -32,7 +32,7 @@ class Scene:
             files=self.files,
             headless=False,
             handoff=HANDOFF,
-            request=HELD,
+            held_prompt=HELD,
         )
         self._started = deliver(launch, has_hooks).added_to(Invocation(argv=[], hooks="launched"))
         self._session = Session(agent="codex", id="1", path=str(folder / "rollout.jsonl"))

@@ -1,21 +1,22 @@
-"""What an adapter is: four plain modules, and four optional ones. Each satisfies one of these."""
+"""The optional parts of an `Agent`. A plain module can satisfy a protocol. See also `engine.launcher`."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
+from msgspec import Struct
+
+from changeover.agents.engine.signals import Answer, HookEvent, Observation, StatusEvent
+
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Iterator, Sequence
 
     from changeover.agents.engine.enforcing import Lapse, Seat
     from changeover.agents.engine.hosting import Survey
-    from changeover.agents.engine.launching import Invocation, Launch, Output
+    from changeover.agents.engine.installation import Edit
     from changeover.agents.engine.sessions import Wanted
-    from changeover.agents.engine.setup import Edit
-    from changeover.agents.engine.signals import Answer, HookEvent, Observation, StatusEvent
     from changeover.core.events import Event
-    from changeover.core.limits import Reading
-    from changeover.core.models import Model
     from changeover.core.tasks import Session
     from changeover.guardrails.rules import Action, Guardrails
     from changeover.system.processes import OpenSession
@@ -23,23 +24,20 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 
-class Live(Protocol):
-    """`live.py`: the running agent. On the hook path, so it imports next to nothing."""
+class Live(Struct, frozen=True, kw_only=True):
+    """What a running agent tells us. By default that is nothing."""
 
-    def parse_hook(self, payload: Json) -> HookEvent | None:
-        """None for an event that we have no use for, or that another agent sent."""
-
-    def render_answer(self, event: HookEvent, answer: Answer) -> Json: ...
-
-    def parse_status(self, payload: Json, now: float) -> StatusEvent | None:
-        """None if the agent has no status line, or another agent sent this one."""
-
-    def observe(self, session: Session) -> Observation:
-        """Read the two ends of the session, at a cost that does not grow with it."""
+    parse_hook: Callable[[Json], HookEvent | None] = lambda payload: None
+    """Returns None for an event that we have no use for, or that another agent sent."""
+    render_answer: Callable[[HookEvent, Answer], Json] = lambda event, answer: {}
+    parse_status: Callable[[Json, float], StatusEvent | None] = lambda payload, now: None
+    """Reads a status line's payload. Returns None if another agent sent it."""
+    observe: Callable[[Session], Observation] = lambda session: Observation()
+    """Reads the two ends of the session, at a cost that does not grow with it."""
 
 
 class Transcripts(Protocol):
-    """`transcript.py`: sessions at rest."""
+    """Finds and reads sessions. `SessionFiles` does it for an agent that keeps each in a file."""
 
     def find_sessions(
         self, home: str, root: str | None, is_wanted: Wanted | None = None
@@ -60,27 +58,13 @@ class Transcripts(Protocol):
     def working_folder(self, session: Session) -> str | None:
         """Where the session now works, if that is known. The cost does not grow with the session."""
 
-    def read_events(self, session: Session) -> Iterator[Event]:
+    @property
+    def read_events(self) -> Callable[[Session], Iterator[Event]]:
         """Everything that happened, in order, in one pass and in bounded memory."""
 
 
-class Launcher(Protocol):
-    """`launch.py`: starting the agent."""
-
-    def invocation(self, launch: Launch) -> Invocation:
-        """Raises `UserError` if the model cannot take the work."""
-
-    def parse_output(self, line: str, now: float) -> Output | None: ...
-
-    def was_read_only(self, session: Session) -> bool:
-        """Whether the session was last in plan or read-only mode."""
-
-    def ask_usage(self, model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-        """Ask the agent's own CLI, with no model call. None if it does not know."""
-
-
-class Setup(Protocol):
-    """`settings.py`: what `init` installs, `uninstall` removes and `doctor` checks."""
+class Installation(Protocol):
+    """What `init` installs, `uninstall` removes and `doctor` checks."""
 
     def edits(self, home: str, project: str | None) -> list[Edit]:
         """For the account in `home`: everywhere, or in the worktree `project` alone. May be empty."""
@@ -89,12 +73,8 @@ class Setup(Protocol):
         """What the agent would send to this hook, or for None to the status line, working in `folder`."""
 
 
-Adapter = tuple[Live, Transcripts, Launcher, Setup]
-"""The registry loads modules by name, so each `__init__.py` assigns its own to this for mypy to check."""
-
-
 class Guard(Protocol):
-    """`guardrails.py`, optional: the agent's own rules, and its enforcement of other agents' rules."""
+    """The agent's own rules, and its enforcement of other agents' rules."""
 
     def read(self, home: str, args: Sequence[str], folder: str) -> Guardrails:
         """The rules that the account in `home` honours when it is started in `folder` with `args`."""
@@ -110,21 +90,21 @@ class Guard(Protocol):
 
 
 class Sample(Protocol):
-    """`sample.py`, optional: gives `gauge --self-test` a session to read."""
+    """Gives `gauge --self-test` a session to read."""
 
     def records(self, fills: Sequence[int]) -> Iterator[Json]:
         """The lines of a session with one reply at each of these fills."""
 
 
 class Autoresume(Protocol):
-    """`autoresume.py`, optional: for an agent that goes on by itself once its limit has reset."""
+    """For an agent that goes on by itself once its limit has reset."""
 
     def open_session(self, session: Session) -> OpenSession | None:
         """The running agent that has `session` open."""
 
 
 class Host(Protocol):
-    """`host.py`, optional: for an agent that runs its sessions itself, and moves them between models.
+    """For an agent that runs its sessions itself, and moves them between models.
 
     Both functions raise `UserError` if it does not answer.
     """

@@ -1,30 +1,23 @@
-"""The agents we know. Their modules are imported on demand, so that a hook pays for one only."""
+"""The agents that we know, and what an `Agent` is."""
 
 from __future__ import annotations
 
 import os
-import sys
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from changeover.agents.protocols import Live
 from changeover.state.layout import absolute, unique_name
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
-    from typing import Any, Literal
+    from changeover.agents.engine.accounts import AccountPart
+    from changeover.agents.engine.launcher import Launcher
+    from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts
 
-    from changeover.agents.protocols import (
-        Autoresume,
-        Guard,
-        Host,
-        Launcher,
-        Live,
-        Sample,
-        Setup,
-        Transcripts,
-    )
-
+# To register an agent, add its name. `agents/NAME.py`, or `agents/NAME/__init__.py`, defines its `AGENT`.
 AGENT_NAMES = (
     "claude",
     "codex",
@@ -38,8 +31,28 @@ AGENT_NAMES = (
 ADAPTER_NAMES = (*AGENT_NAMES, "other")
 
 
+class _OnDemand:
+    def __init__(self, reference: str) -> None:
+        self._module, _, self._name = reference.partition(":")
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):  # Copying or inspecting an agent should import nothing.
+            raise AttributeError(attribute)
+        module = import_module(f"changeover.agents.{self._module}")
+        return getattr(getattr(module, self._name) if self._name else module, attribute)
+
+
+def on_demand(reference: str) -> Any:
+    """Stand for a part of an agent that is imported when it is first used.
+
+    `reference` is a module below `changeover.agents`, such as `codex.guardrails`, or a value in one, such as
+    `codex.launch:LAUNCHER`. The contract tests check that it is the part that it is given as.
+    """
+    return _OnDemand(reference)
+
+
 class Agent(Struct, frozen=True, kw_only=True):
-    """The facts about one agent. Each adapter's `__init__.py` holds one, as `AGENT`."""
+    """One agent: facts about it, and the parts that it has. Only the launcher is required."""
 
     name: str
     title: str
@@ -47,6 +60,24 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Its name on PATH, then any that other programs take too. Those count only if they lead to the first."""
     install_hint: str
     tested_version: str | None
+    """None if we have never run the real program."""
+
+    launcher: Launcher
+    """Starts it, and reads what it prints."""
+    sessions: Transcripts | None = None
+    """Finds and reads its transcripts. Without this part, we keep a transcript of each launch ourselves."""
+    live: Live = Live()
+    """Its hooks, its status line and its gauge."""
+    installation: Installation | None = None
+    """What `init` puts into its settings."""
+    guard: Guard | None = None
+    """Reads its guardrails, and enforces those of other agents."""
+    billing: AccountPart | None = None
+    """Tells who pays, if `address_variable` and `key_variables` are not enough."""
+    sample: Sample | None = None
+    autoresume: Autoresume | None = None
+    host: Host | None = None
+
     implied_by: Sequence[str] = ()
     """Beginnings of well-known model names that mean this agent."""
     model_aliases: Sequence[str] = ()
@@ -62,8 +93,6 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Those that choose who pays in place of the login."""
     credentials_file: str | None = None
     """In its folder, if nothing else shows a new login. We look at its date, and never open it."""
-    has_account_part: bool = False
-    """Whether its adapter has an `account.py`, because more than those variables chooses who pays."""
 
     default_home: str
     home_variable: str | None = None
@@ -74,8 +103,6 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Holds the session's id in the commands that the agent runs."""
     resumes: Literal["always", "headless or with hooks"] | None = "always"
     """When a launch can go back to an earlier session."""
-    only_on_request: bool = False
-    """Its sessions are slow to find and belong to no project, so only a command that names it looks."""
 
     instruction_files: Sequence[Sequence[str]] = ()
     """The project's files that it loads by itself: those of the first group in which any exists."""
@@ -84,10 +111,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     follows_imports: bool = False
     """Whether `@path` in one of those files loads a further file."""
 
-    has_guardrails: bool = False
-    """Whether its adapter has a `guardrails.py`, which reads its rules and enforces those of others."""
     server_files: Sequence[str] = ()
-    """Without that module: globs, below `{home}` or `{project}`, of the files that name its MCP servers."""
+    """Without a `guard`: globs, below `{home}` or `{project}`, of the files that name its MCP servers."""
 
     local_rank: int | None = None
     """Its place among the agents that can be pointed at a local model. The lowest is preferred."""
@@ -104,33 +129,38 @@ class Agent(Struct, frozen=True, kw_only=True):
         return unique_name(os.path.realpath(self.home(env)) + credentials, self.name)
 
     @property
-    def live(self) -> Live:
-        module: Live = _load(f"{self.name}.live")
-        return module
-
-    @property
     def transcripts(self) -> Transcripts:
-        module: Transcripts = _load(f"{self.name}.transcript")
-        return module
+        """Its own transcripts, or else those that we keep for it."""
+        if self.sessions:
+            return self.sessions
+        from changeover.agents.engine.own_transcripts import OwnTranscripts
+
+        return OwnTranscripts(self.name)
 
     @property
-    def launcher(self) -> Launcher:
-        module: Launcher = _load(f"{self.name}.launch")
-        return module
+    def has_guardrails(self) -> bool:
+        return self.guard is not None
 
     @property
-    def setup(self) -> Setup:
-        module: Setup = _load(f"{self.name}.settings")
-        return module
-
-    @property
-    def guard(self) -> Guard | None:
-        return _load(f"{self.name}.guardrails") if self.has_guardrails else None
+    def only_on_request(self) -> bool:
+        """A host's sessions are slow to find and belong to no project, so we look only when it is named."""
+        return self.host is not None
 
 
 def agent_named(name: str) -> Agent:
-    """State that a later release wrote can name an agent that this one lacks."""
-    agent: Agent = _load(name if name in ADAPTER_NAMES else "unknown").AGENT
+    """Stored state may name an agent that only a later release has. Its sessions count as missing."""
+    if name not in ADAPTER_NAMES:
+        return Agent(
+            name="unknown",
+            title="an agent that only a later Changeover knows",
+            executables=(),
+            install_hint="a later release of Changeover",
+            tested_version=None,
+            launcher=agent_named("other").launcher,
+            default_home="~",
+            resumes=None,
+        )
+    agent: Agent = import_module(f"changeover.agents.{name}").AGENT
     return agent
 
 
@@ -144,26 +174,12 @@ def local_agents() -> list[Agent]:
 
 
 def hosts() -> Iterator[tuple[Agent, Host]]:
-    return _agents_with("host")
+    return ((agent, agent.host) for agent in all_agents() if agent.host)
 
 
 def autoresumers() -> Iterator[tuple[Agent, Autoresume]]:
-    return _agents_with("autoresume")
+    return ((agent, agent.autoresume) for agent in all_agents() if agent.autoresume)
 
 
 def samplers() -> Iterator[tuple[Agent, Sample]]:
-    return _agents_with("sample")
-
-
-def _agents_with(module: str) -> Iterator[tuple[Agent, Any]]:
-    from importlib.util import find_spec
-
-    for agent in all_agents():
-        if find_spec(f"changeover.agents.{agent.name}.{module}"):
-            yield agent, _load(f"{agent.name}.{module}")
-
-
-def _load(module: str) -> Any:
-    path = f"changeover.agents.{module}"
-    __import__(path)  # `importlib` is not loaded at start-up
-    return sys.modules[path]
+    return ((agent, agent.sample) for agent in all_agents() if agent.sample)

@@ -20,7 +20,7 @@ from changeover.agents.engine.commands import (
     through_shell,
     wrapped_status_line,
 )
-from changeover.agents.engine.setup import Hooks, Job, StatusLine, Trust
+from changeover.agents.engine.installation import Hooks, Job, StatusLine, Trust
 from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
@@ -273,11 +273,12 @@ _TIMEOUT_SECONDS = 20
 
 def failure_of(command: str, scope: Scope, event: str | None, folder: str) -> str | None:
     """Why the hook for `event`, or for None the status line, does not work. None if it does."""
+    assert scope.agent.installation
     with tempfile.TemporaryDirectory(prefix="changeover-doctor-", ignore_cleanup_errors=True) as scratch:
         try:
             result = subprocess.run(
                 through_shell(command),
-                input=json.dumps(scope.agent.setup.sample_payload(event, scratch)),
+                input=json.dumps(scope.agent.installation.sample_payload(event, scratch)),
                 cwd=folder,
                 env=_environment(scope, scratch),
                 capture_output=True,

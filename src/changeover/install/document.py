@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from changeover.agents.engine.setup import Json, Keys, SettingsFile
+from changeover.agents.engine.installation import Json, Keys, SettingsFile
 from changeover.core.errors import UserError
 from changeover.install import json_splice, toml_splice
 

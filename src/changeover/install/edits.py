@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from changeover.agents.engine.commands import is_own_command, status_line_command, wrapped_status_line
-from changeover.agents.engine.setup import (
+from changeover.agents.engine.installation import (
     Edit,
     Hooks,
     Json,

@@ -8,7 +8,7 @@ import json
 import re
 from typing import Any, NamedTuple, NoReturn
 
-from changeover.agents.engine.setup import Keys
+from changeover.agents.engine.installation import Keys
 
 # An unclosed string or comment runs to the end, so that no input is scanned twice.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'

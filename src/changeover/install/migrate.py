@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from ruamel.yaml import YAML
 
-from changeover.agents.engine.setup import SettingsFile
+from changeover.agents.engine.installation import SettingsFile
 from changeover.agents.registry import AGENT_NAMES
 from changeover.config.parse import parse_tree
 from changeover.config.schema import Config, keys_in_order

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from changeover.agents.engine.setup import Job
+from changeover.agents.engine.installation import Job
 from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
 from changeover.install.document import MAX_SETTINGS_BYTES, read_settings

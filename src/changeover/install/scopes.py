@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from changeover.agents.engine.setup import Edit, Hooks, Job, OwnFile
+from changeover.agents.engine.installation import Edit, Hooks, Job, OwnFile
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.core.errors import UserError
 from changeover.project.chain import find_agent, find_executable
@@ -33,7 +33,7 @@ class Scope(NamedTuple):
         return self.agent.title + account + (f" in {self.project}" if self.project else "")
 
     def edits(self) -> list[Edit]:
-        return self.agent.setup.edits(self.home, self.project)
+        return self.agent.installation.edits(self.home, self.project) if self.agent.installation else []
 
     def hooks(self) -> list[Hooks]:
         return [edit for edit in self.edits() if isinstance(edit, Hooks)]

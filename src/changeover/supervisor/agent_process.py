@@ -185,12 +185,13 @@ class AgentProcess:
         return seen
 
     def _read(self, stdout: IO[bytes]) -> None:
+        parse = self._agent.launcher.parse_output
         with stdout:
             for line in stdout:
                 text = line.decode("utf-8", "replace")
                 if self._plain:
                     self._plain.lines.append(text)
-                elif output := self._agent.launcher.parse_output(text, time.time()):
+                elif parse and (output := parse(text, time.time())):
                     self._outputs.put(output)
                     self._note_jobs(urgent=output.error is not None)
 
@@ -207,9 +208,9 @@ class AgentProcess:
                 self._last_errors = (self._last_errors + line)[-_STDERR_BYTES_KEPT:]
                 with contextlib.suppress(OSError):
                     os.write(2, line)
-        output = self._agent.launcher.parse_output(self._last_errors.decode("utf-8", "replace"), time.time())
-        if output and self._process.wait():
-            self._outputs.put(output)
+        if (parse := self._agent.launcher.parse_errors) and self._process.wait():
+            failure = parse(self._last_errors.decode("utf-8", "replace"), time.time())
+            self._outputs.put(Output(reading=Reading(source="hook", refusal=failure.refusal)))
 
     def _find_session(self) -> None:
         """Our hooks say which it is. Without them: by its id, or else the first that was not there before."""
@@ -242,7 +243,8 @@ def _start(launch: Launch, invocation: Invocation, terminal: Terminal) -> subpro
         process = terminal.device.start(argv, folder, env, piped=piped, files_folder=files_folder)
         terminal.is_lent = True
         return process
-    errors = subprocess.PIPE if invocation.refuses_on_stderr or invocation.kept else None
+    reads_errors = invocation.kept or agent_named(launch.model.agent).launcher.parse_errors
+    errors = subprocess.PIPE if reads_errors else None
     return subprocess.Popen(
         argv, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
     )

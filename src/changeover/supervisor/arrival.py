@@ -56,7 +56,7 @@ class Arrival:
 
         Where the model has to read the prompt from a file, its first reply is only that call.
         """
-        has_arrived, request = self._invocation.has_arrived, self._launch.headed_request
+        has_arrived, request = self._invocation.has_arrived, self._launch.headed_prompt
         if request and any(
             request in text for text in (*self._invocation.argv, self._invocation.stdin or "")
         ):

@@ -168,7 +168,7 @@ class LocalMachine:
             guardrails=guardrails,
             resume=plan.resume,
             handoff=with_rules_told(plan.handoff, model, guardrails),
-            request=plan.held_prompt,
+            held_prompt=plan.held_prompt,
             open_request=open_request_in(plan.handoff or ""),
             memory=lambda: _memory(run, task, agent),
         )

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from changeover.agents.engine import kept
+from changeover.agents.engine import own_transcripts
 from changeover.agents.engine.failures import classify, with_own_wordings
 from changeover.agents.engine.signals import Observation
 from changeover.core.events import Reply, TurnEnd
@@ -56,5 +56,5 @@ class PlainOutput:
         if not self.lines:
             return None
         reply = Reply("".join(self.lines[-_KEPT_LINES:]).strip(), time.time())
-        kept.add(self._session, [reply, TurnEnd("failed" if status else "answered")])
+        own_transcripts.add(self._session, [reply, TurnEnd("failed" if status else "answered")])
         return "".join(self.lines).removesuffix("\n")

@@ -27,7 +27,7 @@ def invoke(tmp_path, model_id=None, **env):
         files=RunLayout(folder=str(tmp_path / "run")),
         headless=False,
     )
-    return launch.invocation(given)
+    return launch.start(given)
 
 
 def record(name, **fields):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from changeover.agents.grok import live
-from changeover.agents.grok.settings import sample_payload
+from changeover.agents.grok.installation import sample_payload
 from changeover.agents.registry import all_agents
 from tests.support.hooks import call
 

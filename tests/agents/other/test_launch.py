@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.engine.kept import keep
+from changeover.agents.engine.own_transcripts import keep
 from changeover.demo.script import Say
 from changeover.supervisor import plain_output
 from tests.support.programs import changeover, write_config

@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="claude",
@@ -14,19 +14,17 @@ AGENT = Agent(
     implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
     model_aliases=("opus", "sonnet", "haiku", "fable"),
     provider="anthropic",
-    has_account_part=True,
     instruction_files=(("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"), ("AGENTS.md",)),
     reads_parent_folders=True,
     follows_imports=True,
-    has_guardrails=True,
     local_rank=2,
     overhead_tokens=13_000,
+    launcher=on_demand("claude.launch:LAUNCHER"),
+    sessions=on_demand("claude.transcript"),
+    live=on_demand("claude.live:LIVE"),
+    installation=on_demand("claude.installation"),
+    guard=on_demand("claude.guardrails"),
+    billing=on_demand("claude.account"),
+    sample=on_demand("claude.sample"),
+    autoresume=on_demand("claude.autoresume"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.claude import guardrails, launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter, Guard
-
-    _: Adapter = live, transcript, launch, settings
-    _guard: Guard = guardrails

@@ -28,8 +28,8 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
         raise UserError("A session in Claude Code's daemon cannot be followed. Leave out --bg.")
     if launch.handoff is None:
         if launch.headless:
-            return Delivery(stdin=launch.request)
-        return Delivery(prompt=as_argument(launch, launch.request))
+            return Delivery(stdin=launch.held_prompt)
+        return Delivery(prompt=as_argument(launch, launch.held_prompt))
     if not launch.headless and os.name == "nt":
         return _attached(launch, launch.handoff)
     # The held prompt is left as it was typed, so the files that the user mentions in it are attached.
@@ -48,7 +48,7 @@ def is_bare(launch: Launch) -> bool:
 
 def _attached(launch: Launch, handoff: str) -> Delivery:
     """The delivery as attached files, for a Windows terminal, which has no /dev/tty to read after a pipe."""
-    texts = filter(None, (handoff, launch.headed_request))
+    texts = filter(None, (handoff, launch.headed_prompt))
     parts = (part for text in texts for part in in_parts(text, _ATTACHMENT_BYTES))
     paths = (launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1))
     mentions = " ".join(f'@"{path}"' for path in paths)

@@ -16,11 +16,12 @@ from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.engine.arguments import option_value, without_options
+from changeover.agents.engine.cli_queries import first_answer
 from changeover.agents.engine.commands import hook_command, status_line_command
-from changeover.agents.engine.dialogue import first_answer
 from changeover.agents.engine.fields import object_at, text
-from changeover.agents.engine.following import SessionFollower
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
+from changeover.agents.engine.open_sessions import SessionFollower
 from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -36,7 +37,7 @@ _SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--work
 _STREAM = ("-p", "--output-format", "stream-json", "--verbose")
 
 
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     args = _arguments(launch)
     given = _given_settings(option_value(args, "--settings"), launch.folder)
     layers = layers_of(AGENT.home(launch.env), without_options(args, valued=["--settings"]), launch.folder)
@@ -144,3 +145,6 @@ def _given_settings(value: str | None, folder: str) -> Json:
     if layer is None:
         raise WrongCallError("Claude Code's --settings is neither JSON nor a JSON file. Check that argument.")
     return with_absolute_rules(layer)
+
+
+LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)

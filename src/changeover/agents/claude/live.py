@@ -11,14 +11,13 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.engine.hook_protocol import render_answer
 from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.system.fastjson import Json
 from changeover.system.jsonl import first_records, last_records
-
-__all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
 # Tools that edit files or run commands: the only ones that a guard holds back.
 ACTING_TOOLS = ("Bash", "PowerShell", "Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -197,3 +196,6 @@ def _stated_window(context: Json, fill: int | None, model_id: str | None) -> int
 def _compacts_at(window: int | None) -> int | None:
     window = window_override() or window
     return window and max(window - _COMPACTION_BUFFER, window // 2)
+
+
+LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)

@@ -1,6 +1,6 @@
 """Codex CLI."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="codex",
@@ -14,17 +14,14 @@ AGENT = Agent(
     implied_by=("codex", "gpt", "openai"),
     provider="openai",
     credentials_file="auth.json",
-    has_account_part=True,
     instruction_files=(("AGENTS.override.md",), ("AGENTS.md",)),
-    has_guardrails=True,
     local_rank=1,
     overhead_tokens=10_000,
+    launcher=on_demand("codex.launch:LAUNCHER"),
+    sessions=on_demand("codex.transcript"),
+    live=on_demand("codex.live:LIVE"),
+    installation=on_demand("codex.installation"),
+    guard=on_demand("codex.guardrails"),
+    billing=on_demand("codex.account"),
+    sample=on_demand("codex.sample"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.codex import guardrails, launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter, Guard
-
-    _: Adapter = live, transcript, launch, settings
-    _guard: Guard = guardrails

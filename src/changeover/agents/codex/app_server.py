@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from changeover.agents.engine.dialogue import first_answer
+from changeover.agents.engine.cli_queries import first_answer
 from changeover.agents.engine.fields import object_at
 
 

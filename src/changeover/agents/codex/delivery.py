@@ -21,7 +21,7 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     if launch.headless:
         return Delivery(stdin=whole_prompt(launch))
     # The backup prompt has the open request but not a held one, so for that we make sure of the hook.
-    if has_hooks and launch.handoff and not (launch.request and _policy_forbids_hooks(launch)):
+    if has_hooks and launch.handoff and not (launch.held_prompt and _policy_forbids_hooks(launch)):
         prompt = backup_prompt(launch)
         return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=arrival_test(launch.handoff))
     return Delivery(prompt=as_argument(launch, pointer_prompt(launch)))

@@ -19,8 +19,9 @@ from changeover.agents.engine.arguments import with_model, without_options
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, text
-from changeover.agents.engine.following import SessionFollower
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
+from changeover.agents.engine.open_sessions import SessionFollower
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
@@ -28,7 +29,7 @@ from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
 
 
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     layers = layers_of(AGENT.home(launch.env), launch.args, launch.folder)
     has_hooks = why_hooks_are_off(layers) is None
     delivery = deliver(launch, has_hooks)
@@ -109,3 +110,6 @@ def _hook_options(launch: Launch) -> list[str]:
     if rules := for_the_hook(launch.guardrails):
         table["PreToolUse"].append({"hooks": [{"type": "command", "command": guard_command(launch, rules)}]})
     return trusted_options(table)
+
+
+LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)

@@ -10,14 +10,13 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, text
 from changeover.agents.engine.hook_protocol import render_answer
 from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.system.fastjson import Json
 from changeover.system.jsonl import first_records, last_records
-
-__all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
 MAIN_BUCKET = "codex"
 
@@ -156,3 +155,6 @@ def _fill(info: Json) -> int | None:
 
 def _written_at(record: Json, path: str) -> float:
     return epoch_seconds(record.get("timestamp")) or os.path.getmtime(path)
+
+
+LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)

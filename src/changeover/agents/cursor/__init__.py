@@ -1,6 +1,6 @@
 """Cursor's CLI. Written from its documentation and published transcripts; never run on the real program."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="cursor",
@@ -12,11 +12,8 @@ AGENT = Agent(
     implied_by=("composer",),
     server_files=("{home}/mcp.json", "{project}/.cursor/mcp.json"),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
+    launcher=on_demand("cursor.launch:LAUNCHER"),
+    sessions=on_demand("cursor.transcript"),
+    live=on_demand("cursor.live:LIVE"),
+    installation=on_demand("cursor.installation"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.cursor import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
-
-    _: Adapter = live, transcript, launch, settings

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, number, object_at, objects_in, text
 from changeover.agents.engine.signals import Answer, HookEvent, HookKind, Observation, StatusEvent
+from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
@@ -102,3 +103,6 @@ def _has_just_begun(session: Session) -> bool:
 def _folder(roots: object) -> str | None:
     root = text(roots[0]) if isinstance(roots, list) and roots else None
     return root[1:] if root and root[0] == "/" and root[2:3] == ":" else root  # `/c:/…` on Windows
+
+
+LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)

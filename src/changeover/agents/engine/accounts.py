@@ -5,7 +5,6 @@ is never kept.
 """
 
 import contextlib
-import importlib
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -40,7 +39,7 @@ class Payer(Struct, frozen=True, kw_only=True):
 
 
 class AccountPart(Protocol):
-    """An adapter's optional `account.py`, for an agent whose payer is chosen by more than variables."""
+    """The `billing` part of an agent whose payer is chosen by more than variables."""
 
     def payer(self, home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -> Payer: ...
 
@@ -56,9 +55,8 @@ def account_of(agent: Agent, args: Sequence[str], own_env: Mapping[str, str], fo
     if agent.provider is None:
         keys = sorted(f"{k}={v}" for k, v in own_env.items() if k.endswith(_CREDENTIAL_ENDINGS))
         return Account(agent.account(env, "".join(keys)), Payer(provider=None, credentials=keys))
-    if agent.has_account_part:
-        part: AccountPart = importlib.import_module(f"changeover.agents.{agent.name}.account")
-        payer = part.payer(agent.home(env), args, env, folder)
+    if agent.billing:
+        payer = agent.billing.payer(agent.home(env), args, env, folder)
     else:
         payer = Payer(
             provider=server_name(env.get(agent.address_variable or "")) or agent.provider,
@@ -80,7 +78,7 @@ def adopt_folder_limits(layout: Layout, agent: Agent, env: Mapping[str, str], fo
     if not os.path.exists(old):
         return
     account = usual_account(agent, env, folder)
-    if agent.has_account_part and account.payer.credentials:
+    if agent.billing and account.payer.credentials:
         return  # A key is paying for now, and the limits are not its own.
     if not os.path.exists(new := layout.limits_file(account.name)):
         with contextlib.suppress(OSError):  # Another process was first, or a sandbox forbids it.

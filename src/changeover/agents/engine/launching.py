@@ -48,7 +48,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     resume: Session | None = None
     handoff: str | None = None
     """Must be in the model's first request, and not in the arguments."""
-    request: str | None = None
+    held_prompt: str | None = None
     """The user's prompt, to arrive verbatim. With a handoff it stays out of the arguments too."""
     memory: Callable[[], str | None] | None = None
     """Reads the shared memory, for an agent whose hooks cannot bring it into the first request."""
@@ -60,13 +60,13 @@ class Launch(Struct, frozen=True, kw_only=True):
     """The rules of the task's earlier agents, for this one to enforce during this launch."""
 
     @property
-    def headed_request(self) -> str | None:
-        return self.request and f"{REQUEST_HEADING}\n{self.request}"
+    def headed_prompt(self) -> str | None:
+        return self.held_prompt and f"{REQUEST_HEADING}\n{self.held_prompt}"
 
     @property
     def delivery(self) -> str | None:
         """The handoff followed by the held prompt: all that the first request must hold."""
-        return self.handoff and "\n\n".join(filter(None, (self.handoff, self.headed_request)))
+        return self.handoff and "\n\n".join(filter(None, (self.handoff, self.headed_prompt)))
 
     @property
     def is_batch_file(self) -> bool:
@@ -125,8 +125,6 @@ class Invocation(Struct, frozen=True, kw_only=True):
     """Whether the arguments make it read-only for as long as it runs, which its session does not show."""
     poll: Callable[[float, bool], Iterable[Output]] | None = None
     """Reads what the agent tells neither its session nor a hook. Takes the time, and whether it has ended."""
-    refuses_on_stderr: bool = False
-    """Headless only: if it fails, the end of its stderr goes to `parse_output` as one more line."""
 
 
 class Delivery(Struct, frozen=True, kw_only=True):

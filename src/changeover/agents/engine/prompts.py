@@ -28,14 +28,14 @@ _RESTATED_BYTES = 16_000
 
 def whole_prompt(launch: Launch) -> str | None:
     """The handoff and the held prompt in full, for an agent that takes a prompt of any size from a pipe."""
-    return f"{LAUNCH_LINE}\n\n{launch.delivery}" if launch.delivery else launch.request
+    return f"{LAUNCH_LINE}\n\n{launch.delivery}" if launch.delivery else launch.held_prompt
 
 
 def pointer_prompt(launch: Launch, escape: Escape = str) -> str | None:
     """The handoff's path, then the held prompt or else the open request, if that is short."""
     if launch.delivery is None:
-        return launch.request
-    request = _restated(launch.headed_request or escape(_open_request(launch)))
+        return launch.held_prompt
+    request = _restated(launch.headed_prompt or escape(_open_request(launch)))
     path = escape(launch.support_file(HANDOFF_FILE, launch.delivery))
     return f"{LAUNCH_LINE} It is in {path} and names the open request. Read all of it first.{request}"
 
@@ -48,7 +48,7 @@ def backup_prompt(launch: Launch, mentions: str = "", escape: Escape = str, path
     """
     path = path or launch.support_file(HANDOFF_FILE, launch.delivery or "")
     pointer = f"If it did not come with this message, read all of {escape(path)} first."
-    request = "" if launch.request or launch.is_batch_file else escape(_open_request(launch))
+    request = "" if launch.held_prompt or launch.is_batch_file else escape(_open_request(launch))
     return " ".join(filter(None, (LAUNCH_LINE, mentions, pointer))) + _restated(request)
 
 
@@ -82,7 +82,7 @@ def arrival_test(sent: str) -> Callable[[Session], bool]:
 def erase_prompt(launch: Launch) -> None:
     """Take the user's prompt out of the files that a launch prompt names. The redacted handoff stays."""
     remove(os.path.join(launch.files.launch_folder, PROMPT_FILE))
-    if held := launch.headed_request:
+    if held := launch.headed_prompt:
         _replace_ending(os.path.join(launch.files.launch_folder, HANDOFF_FILE), held, "")
         # An agent that restarts itself attaches this file again, and must still find its task there.
         if outside := read_text(launch.files.outside_note_file):

@@ -102,6 +102,9 @@ class SessionFiles(Struct, frozen=True):
         header = self.read_header(os.path.abspath(path)) if os.path.isfile(path) else None
         return self._session(path, header) if header else None
 
+    def modified_at(self, session: Session) -> float | None:
+        return modified_at(session)
+
     def working_folder(self, session: Session) -> str | None:
         """Return the folder in which the session was started."""
         header = self.read_header(session.path) if os.path.isfile(session.path) else None

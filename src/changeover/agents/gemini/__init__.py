@@ -1,6 +1,6 @@
 """Gemini CLI."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="gemini",
@@ -33,11 +33,9 @@ AGENT = Agent(
     instruction_files=(("GEMINI.md",),),
     follows_imports=True,
     resumes="headless or with hooks",
+    launcher=on_demand("gemini.launch:LAUNCHER"),
+    sessions=on_demand("gemini.transcript"),
+    live=on_demand("gemini.live:LIVE"),
+    installation=on_demand("gemini.installation"),
+    sample=on_demand("gemini.sample"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.gemini import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
-
-    _: Adapter = live, transcript, launch, settings

@@ -27,10 +27,10 @@ _SVG_LIMIT_BYTES = 1 << 20
 def deliver(launch: Launch, memory: str | None) -> Delivery:
     """Choose the carrier for the handoff and the prompt, with `memory` before them."""
     if launch.handoff is None and launch.headless:
-        return Delivery(stdin=launch.request)
-    if launch.handoff is None and fits_an_argument(launch, launch.request or ""):
-        return Delivery(args=_opening(launch.request))
-    text = "\n\n".join(filter(None, (memory, launch.handoff, launch.headed_request)))
+        return Delivery(stdin=launch.held_prompt)
+    if launch.handoff is None and fits_an_argument(launch, launch.held_prompt or ""):
+        return Delivery(args=_opening(launch.held_prompt))
+    text = "\n\n".join(filter(None, (memory, launch.handoff, launch.headed_prompt)))
     folder = _own_folder(launch)
     # Inside the project, as when that is the home folder, an ignore file can stop an attachment.
     may_be_ignored = Path(folder).resolve().is_relative_to(Path(launch.folder).resolve())

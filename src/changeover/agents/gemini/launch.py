@@ -5,12 +5,12 @@ root owns it and every folder above it.
 """
 
 import os
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, with_model, without_options
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.gemini import attachment, configuration, log, telemetry
 from changeover.agents.gemini.failures import parse_failure
@@ -18,7 +18,6 @@ from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
-from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
@@ -30,7 +29,7 @@ _DENY_RULE = '[[rule]]\ntoolName = "{}"\nmodes = ["plan"]\ndecision = "deny"\npr
 _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 
 
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
     if began_in and os.path.isdir(began_in):
         launch = replace(launch, folder=began_in)  # it finds the session from no other (0.72.0)
@@ -81,11 +80,6 @@ def was_read_only(session: Session) -> bool:
     return False
 
 
-def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-    """Gemini CLI shows its quota only on its own screen."""
-    return None
-
-
 def _telemetry_obstacle(launch: Launch) -> str | None:
     """Why we cannot follow its telemetry, if we cannot."""
     if telemetry.is_in_use(launch):
@@ -118,3 +112,6 @@ def _read_only_policy(launch: Launch) -> list[str]:
     if split := next((path for path in paths if "," in path), None):
         raise UserError(f"Gemini CLI cannot be held to read-only work, because of the comma in {split}.")
     return [f"--policy={path}" for path in paths]
+
+
+LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only)

@@ -11,6 +11,7 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation, StatusEvent
 from changeover.agents.gemini import log
+from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
@@ -156,3 +157,6 @@ def _as_filed(session: Session) -> Session:
         names = (name for name in list_folder(folder) if name.endswith(f"-{session.id[:8]}.jsonl"))
         session = replace(session, path=next((os.path.join(folder, name) for name in names), session.path))
     return replace(session, id=log.header(session.path).get("sessionId", session.id))
+
+
+LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)

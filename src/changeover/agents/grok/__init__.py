@@ -1,6 +1,6 @@
 """Grok Build."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="grok",
@@ -16,11 +16,9 @@ AGENT = Agent(
     address_variable="GROK_XAI_API_BASE_URL",
     key_variables=("XAI_API_KEY",),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
+    launcher=on_demand("grok.launch:LAUNCHER"),
+    sessions=on_demand("grok.transcript"),
+    live=on_demand("grok.live:LIVE"),
+    installation=on_demand("grok.installation"),
+    sample=on_demand("grok.sample"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.grok import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
-
-    _: Adapter = live, transcript, launch, settings

@@ -35,12 +35,12 @@ def deliver(launch: Launch) -> Delivery:
 def _headless_prompt(launch: Launch) -> tuple[str, bool]:
     """The prompt, and whether it attaches the handoff. A held prompt is in it, free of line numbers."""
     if launch.handoff is None:
-        return launch.request or "", False
+        return launch.held_prompt or "", False
     if attached := _mentions(launch, launch.handoff):
         opening = backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions)
     else:
         opening = f"{LAUNCH_LINE}\n\n{_without_mentions(launch.handoff)}"
-    return "\n\n".join(filter(None, (opening, launch.headed_request))), bool(attached)
+    return "\n\n".join(filter(None, (opening, launch.headed_prompt))), bool(attached)
 
 
 def _interface_prompt(launch: Launch) -> tuple[str, bool]:
@@ -48,8 +48,8 @@ def _interface_prompt(launch: Launch) -> tuple[str, bool]:
     if launch.delivery and (attached := _mentions(launch, launch.delivery)):
         return backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions), True
     # The handoff is too long to attach, but a held prompt can still stay out of the arguments.
-    if launch.handoff and launch.headed_request and (attached := _mentions(launch, launch.headed_request)):
-        pointer = pointer_prompt(replace(launch, request=None, open_request=None), _without_mentions)
+    if launch.handoff and launch.headed_prompt and (attached := _mentions(launch, launch.headed_prompt)):
+        pointer = pointer_prompt(replace(launch, held_prompt=None, open_request=None), _without_mentions)
         return f"{pointer} The user's new request is attached: {attached}", False
     return pointer_prompt(launch, _without_mentions) or "", False
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from changeover.agents.engine.arguments import option_value, with_model, without_options, without_value
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import text
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.attaching import deliver
@@ -33,7 +34,7 @@ _HEADLESS = ("--output-format", "streaming-messages-json", "--verbatim")
 _UNAPPROVED = "It stopped at a step that needs approval, which nobody can give headless. See --permissions."
 
 
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     args = _arguments(launch)
     session_id, memory = launch.resume.id if launch.resume else None, None
     if session_id:
@@ -100,3 +101,6 @@ def _arguments(launch: Launch) -> list[str]:
             args = without_value(args, "--sandbox", "read-only")
         args += _PERMISSIONS[launch.permissions]
     return args
+
+
+LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)

@@ -13,13 +13,12 @@ from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
 from changeover.agents.grok import files
 from changeover.agents.grok.files import Update
 from changeover.agents.grok.gauge import compaction_point, measure
+from changeover.agents.protocols import Live
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY, WEEK, Window
 from changeover.system.fastjson import Json
 from changeover.system.jsonl import last_records
-
-__all__ = ["observe", "parse_hook", "parse_status", "render_answer"]
 
 ACTING_TOOLS = ("run_terminal_command", "search_replace", "write")
 # Holds the id of a session whose launch put the shared memory into its system prompt.
@@ -130,3 +129,6 @@ def _error_text(update: Update) -> str | None:
 def _has_background_task(path: str) -> bool:
     tasks = objects_in(files.latest(path, "background_tasks")[0].get("tasks"))
     return any(task.get("status") == "running" for task in tasks)
+
+
+LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)

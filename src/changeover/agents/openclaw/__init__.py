@@ -1,6 +1,6 @@
 """OpenClaw."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="openclaw",
@@ -11,13 +11,9 @@ AGENT = Agent(
     default_home="~/.openclaw",
     home_variable="OPENCLAW_STATE_DIR",
     resumes=None,
-    only_on_request=True,
+    launcher=on_demand("openclaw.launch:LAUNCHER"),
+    sessions=on_demand("openclaw.transcript"),
+    installation=on_demand("openclaw.installation"),
+    host=on_demand("openclaw.host"),
+    live=on_demand("openclaw.transcript:LIVE"),
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.openclaw import host, launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter, Host
-
-    _: Adapter = live, transcript, launch, settings
-    _host: Host = host

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from changeover.agents.engine.hookless import parse_output, was_read_only
-from changeover.agents.engine.kept import keep_launch
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch
 from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.openclaw import AGENT
@@ -13,10 +12,8 @@ from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 
-__all__ = ["ask_usage", "invocation", "parse_output", "was_read_only"]
 
-
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     if not launch.headless:
         # Its interface is a client of the gateway, which would work on after we had stopped it.
         raise UserError("OpenClaw takes work only with --headless. For its own sessions: `changeover init`.")
@@ -28,7 +25,6 @@ def invocation(launch: Launch) -> Invocation:
     return Invocation(
         argv=[launch.executable, "agent", "exec", *options, "--message-file", "-"],
         stdin=whole_prompt(launch),
-        kept=keep_launch(launch),
     )
 
 
@@ -40,3 +36,6 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     except UserError:
         return None
     return known.get(provider)
+
+
+LAUNCHER = Launcher(start=start, ask_usage=ask_usage)

@@ -5,12 +5,19 @@ from collections.abc import Iterable, Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
-from changeover.agents.engine.kept import keep, modified_at, read_events, session_in, working_folder
+from changeover.agents.engine.own_transcripts import (
+    keep,
+    modified_at,
+    observe,
+    read_events,
+    session_in,
+    working_folder,
+)
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.tools import Tool
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
-from changeover.agents.protocols import Json
+from changeover.agents.protocols import Json, Live
 from changeover.core.events import Call, Event, TurnEnd
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.tasks import Session
@@ -133,3 +140,6 @@ def _gauge(row: Json, messages: list[Json]) -> Gauge:
         floor=next(filter(None, fills), None),
         compacts_at=window and max(window - _RESERVE_TOKENS, window // 2),
     )
+
+
+LIVE = Live(observe=observe)

@@ -1,6 +1,6 @@
 """OpenCode."""
 
-from changeover.agents.registry import Agent
+from changeover.agents.registry import Agent, on_demand
 
 AGENT = Agent(
     name="opencode",
@@ -19,11 +19,8 @@ AGENT = Agent(
     instruction_files=(("AGENTS.md",), ("CLAUDE.md",), ("CONTEXT.md",)),
     local_rank=3,
     overhead_tokens=8_000,
+    launcher=on_demand("opencode.launch:LAUNCHER"),
+    sessions=on_demand("opencode.transcript"),
+    live=on_demand("opencode.observing:LIVE"),
+    # It has no `installation`: a plugin makes each start wait for npm, for 70 s when offline (1.19.5).
 )
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from changeover.agents.opencode import launch, live, settings, transcript
-    from changeover.agents.protocols import Adapter
-
-    _: Adapter = live, transcript, launch, settings

@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, with_model, without_options
 from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.prompts import as_argument, whole_prompt
 from changeover.agents.opencode import AGENT, permissions
@@ -17,7 +17,6 @@ from changeover.agents.opencode.transcript import find_sessions
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
-from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
 from changeover.system.worktrees import project_root
@@ -25,7 +24,7 @@ from changeover.system.worktrees import project_root
 _CONTINUE_FLAGS = ("-c", "--continue")
 
 
-def invocation(launch: Launch) -> Invocation:
+def start(launch: Launch) -> Invocation:
     args = _arguments(launch)
     session_id = _session_id(launch, args)
     stdin, folder = whole_prompt(launch), _folder(launch)
@@ -66,11 +65,6 @@ def parse_output(line: str, now: float) -> Output | None:
 def was_read_only(session: Session) -> bool:
     prompts = (h for h in store_of(session).headers(session, newest_first=True) if h.get("role") == "user")
     return next(prompts, {}).get("agent") == "plan"
-
-
-def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-    """OpenCode knows no provider's quota."""
-    return None
 
 
 def _arguments(launch: Launch) -> list[str]:
@@ -141,3 +135,6 @@ def _merged(theirs: Json, ours: Json) -> Json:
         else:
             merged[key] = before + value if isinstance(before, list) and isinstance(value, list) else value
     return merged
+
+
+LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only)

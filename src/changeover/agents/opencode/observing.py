@@ -10,7 +10,7 @@ from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import is_database, store_of
-from changeover.agents.protocols import Json
+from changeover.agents.protocols import Json, Live
 from changeover.core.gauge import Gauge
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
@@ -61,3 +61,6 @@ def _fill(header: Json) -> int | None:
 def _time(header: Json) -> float | None:
     times = object_at(header, "time")
     return epoch_seconds(times.get("completed") or times.get("created"))
+
+
+LIVE = Live(observe=observe)

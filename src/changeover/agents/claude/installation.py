@@ -4,7 +4,7 @@ import os
 
 from changeover.agents.claude.hooks import hook_table
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, StatusLine, Value
+from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine, Value
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -5,7 +5,7 @@ import os
 
 from changeover.agents.engine.commands import own_argv, shell_line
 from changeover.agents.engine.fields import object_at, objects_in
-from changeover.agents.engine.setup import Edit, Job, Json, OwnFile
+from changeover.agents.engine.installation import Edit, Job, Json, OwnFile
 from changeover.agents.openclaw import AGENT
 from changeover.system.fastjson import parse_object
 

@@ -5,7 +5,7 @@ import sys
 
 from changeover.agents.cursor.live import EVENTS
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, StatusLine
+from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

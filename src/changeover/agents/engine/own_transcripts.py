@@ -11,7 +11,9 @@ from msgspec.structs import asdict
 
 from changeover.agents.engine import sessions
 from changeover.agents.engine.conversation import Conversation
+from changeover.agents.engine.fields import count, object_at
 from changeover.agents.engine.launching import LAUNCH_LINE, Launch
+from changeover.agents.engine.signals import Observation
 from changeover.config.load import load_config
 from changeover.core import events
 from changeover.core.gauge import Gauge
@@ -77,7 +79,7 @@ def keep(
 
 def keep_launch(launch: Launch) -> Session:
     """Begin the transcript of a launch with what the agent's own would show of its prompt."""
-    prompt = LAUNCH_LINE if launch.handoff else launch.request
+    prompt = LAUNCH_LINE if launch.handoff else launch.held_prompt
     opening = [events.Prompt(prompt, time.time())] if prompt else []
     return keep(launch.model.agent, os.urandom(16).hex(), project_root(launch.folder), opening)
 
@@ -87,11 +89,32 @@ def add(session: Session, happened: Iterable[events.Event]) -> None:
         append_line(session.path, _line(event))
 
 
-def sessions_of(agent: str, root: str | None) -> Iterator[Session]:
-    """Yield the sessions that we keep for an agent, the latest first."""
-    prefix = unique_name(root, agent) if root else agent
-    files = (file.path for file in sessions.entries(_folder()) if file.name.startswith(prefix))
-    return filter(None, (session_in(agent, path) for path in sessions.newest_first(files)))
+class OwnTranscripts(msgspec.Struct, frozen=True):
+    """The `Transcripts` of an agent that has none that we can read: each launch's prompt, and its answer."""
+
+    agent: str
+
+    def find_sessions(
+        self, home: str, root: str | None, is_wanted: sessions.Wanted | None = None
+    ) -> Iterator[Session]:
+        prefix = unique_name(root, self.agent) if root else self.agent
+        files = (file.path for file in sessions.entries(_folder()) if file.name.startswith(prefix))
+        return filter(None, map(self.session_at, sessions.newest_first(files)))
+
+    def session_by_id(self, home: str, session_id: str) -> Session | None:
+        return next((session for session in self.find_sessions(home, None) if session.id == session_id), None)
+
+    def session_at(self, path: str) -> Session | None:
+        return session_in(self.agent, path)
+
+    def modified_at(self, session: Session) -> float | None:
+        return modified_at(session) if session.agent == self.agent else None
+
+    def working_folder(self, session: Session) -> str | None:
+        return working_folder(session)
+
+    def read_events(self, session: Session) -> Iterator[events.Event]:
+        return read_events(session)
 
 
 def session_in(agent: str, path: str) -> Session | None:
@@ -103,6 +126,12 @@ def session_in(agent: str, path: str) -> Session | None:
 def modified_at(session: Session) -> float | None:
     held = (_unwritten or {}).get(session.path)
     return held[0] if held else sessions.modified_at(session)
+
+
+def observe(session: Session) -> Observation:
+    """Return the gauge that was stored with the transcript."""
+    stored = object_at(next(first_records(session.path), {}), "gauge")
+    return Observation(gauge=Gauge(**{field: count(stored.get(field)) for field in asdict(Gauge())}))
 
 
 def working_folder(session: Session) -> str | None:

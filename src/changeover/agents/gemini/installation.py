@@ -3,7 +3,7 @@
 import os
 
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, Value
+from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, Value
 from changeover.agents.gemini.live import EVENTS
 
 

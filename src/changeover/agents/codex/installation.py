@@ -5,7 +5,7 @@ from functools import partial
 
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.setup import Edit, Hooks, Json, SettingsFile, Trust, Value
+from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, Trust, Value
 from changeover.system.files import read_text
 
 

@@ -1,0 +1,138 @@
+"""An agent's command line as data, and the invocation that follows from it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from changeover.agents.engine.arguments import option_value, without_options
+from changeover.agents.engine.launching import Delivery, Invocation, Launch, Permissions
+from changeover.agents.engine.prompts import as_argument, pointer_prompt, whole_prompt
+from changeover.core.errors import UserError
+
+Words = str
+"""Arguments, or the spellings of options, with spaces between them."""
+
+
+class CommandLine(Struct, frozen=True, kw_only=True):
+    """What a CLI's `--help` says. Where a field lists an option's spellings, we write the first."""
+
+    valued: Words = ""
+    """Every option that takes one value. An option that is in none of these three lists is a flag."""
+    optionally_valued: Words = ""
+    """Those that take the next word as their value unless it is an option."""
+    list_valued: Words = ""
+    """Those that take every word up to the next option."""
+    subcommands: Words = ""
+    """Those that start no session, such as `login`."""
+
+    model: Words = ""
+    resume: Words = ""
+    """Takes the id of the session to go on with."""
+    new_session: Words = ""
+    """Takes the id that a new session is to have."""
+    continue_latest: Words = ""
+    first_launch_only: Words = ""
+    """Other options that say how the work begins, such as in a new worktree. Later launches drop them."""
+
+    permission_options: Words = ""
+    """The user's options that `--permissions` replaces."""
+    permissions: Mapping[Permissions, Words] = {}
+    """The arguments for each level. A launch at a level that is missing is refused."""
+    read_only_when: Sequence[Words] = ()
+    """Each a flag, or an option and its value, that keeps the agent read-only for as long as it runs."""
+
+    print_mode: Words = ""
+    """The options with which a user asks for a headless run."""
+    output_format: Words = ""
+    headless_command: Words = ""
+    """The subcommand that starts a headless run, if that takes one."""
+    headless_arguments: Words = ""
+    """What we pass to a headless run, in place of the user's `print_mode` and `output_format`."""
+    terminal_only: Words = ""
+    """Options that a headless run rejects."""
+
+    prompt_option: Words = ""
+    """Takes the opening prompt in a terminal. Without one, the prompt is the last argument, after `--`."""
+    headless_prompt: Literal["stdin", "argument"] = "stdin"
+    """How a headless run takes its prompt. An argument is the value of `print_mode`, if that takes one."""
+
+    def takes_value(self, option: str) -> bool:
+        return option in f"{self.valued} {self.optionally_valued} {self.list_valued}".split()
+
+    def without(self, args: Sequence[str], *options: Words) -> list[str]:
+        """Drop these options from `args`, each with its value if it takes one."""
+        names = " ".join(options).split()
+        return without_options(args, names, [name for name in names if self.takes_value(name)])
+
+    def arguments(self, launch: Launch) -> list[str]:
+        """The user's arguments, edited for this launch's model, session, permissions and mode."""
+        args = self._with_session(self._with_model(launch), launch)
+        if launch.headless:
+            ours = (word for word in self.headless_arguments.split() if word.startswith("--"))
+            args = self.without(args, self.print_mode, self.output_format, self.terminal_only, *ours)
+        if launch.permissions is None:
+            return args
+        if launch.permissions not in self.permissions:
+            name, level = launch.model.name, launch.permissions
+            raise UserError(f"{name} cannot be held to `{level}` permissions. Use another model.")
+        return self.without(args, self.permission_options) + self.permissions[launch.permissions].split()
+
+    def invocation(self, launch: Launch, args: Sequence[str], delivery: Delivery | None = None) -> Invocation:
+        """Put together the command that starts the agent with `args`, which come from `arguments`."""
+        delivery = delivery or self._usual_delivery(launch)
+        words = [*args, *delivery.args]
+        if launch.headless:
+            words = [*self.headless_command.split(), *words, *self.headless_arguments.split()]
+        if delivery.prompt:
+            words += ["--", delivery.prompt]
+        return Invocation(
+            argv=[launch.executable, *words],
+            env=delivery.env,
+            stdin=delivery.stdin,
+            hook_context=delivery.hook_context,
+            has_arrived=delivery.has_arrived,
+            session_id=launch.resume.id if launch.resume else _value(args, self.new_session),
+            stays_read_only=any(_has_setting(args, setting) for setting in self.read_only_when),
+        )
+
+    def _with_model(self, launch: Launch) -> list[str]:
+        """A model that the user's arguments name outranks the config's."""
+        model_id = launch.local.name if launch.local else launch.model.model_id
+        if not (self.model and model_id) or _value(launch.args, self.model):
+            return list(launch.args)
+        return [*launch.args, self.model.split()[0], model_id]
+
+    def _with_session(self, args: list[str], launch: Launch) -> list[str]:
+        rest = self.without(args, self.resume, self.new_session, self.continue_latest, self.first_launch_only)
+        if launch.resume:
+            return [*rest, self.resume.split()[0], launch.resume.id] if self.resume else rest
+        if rest != args and not launch.handoff:
+            return args  # The user has said how the session opens.
+        if not self.new_session:
+            return rest
+        import uuid  # It is slow to import, and every command loads the agents that are one file.
+
+        return [*rest, self.new_session.split()[0], str(uuid.uuid4())]
+
+    def _usual_delivery(self, launch: Launch) -> Delivery:
+        """Pipe everything to an agent that reads a pipe. Give any other the handoff's path in its prompt."""
+        if launch.headless and self.headless_prompt == "stdin":
+            return Delivery(stdin=whole_prompt(launch))
+        prompt = as_argument(launch, pointer_prompt(launch))
+        if not prompt:
+            return Delivery()
+        options = (self.print_mode if launch.headless else self.prompt_option).split()
+        if options and self.takes_value(options[0]):
+            return Delivery(args=[f"{options[0]}={prompt}"])
+        # Some CLIs run a prompt such as `update` as a subcommand even after `--`. A space prevents that.
+        return Delivery(prompt=prompt if " " in prompt else f"{prompt} ")
+
+
+def _value(args: Sequence[str], spellings: Words) -> str | None:
+    return next(filter(None, (option_value(args, option) for option in spellings.split())), None)
+
+
+def _has_setting(args: Sequence[str], setting: Words) -> bool:
+    option, _, value = setting.partition(" ")
+    return option_value(args, option) == value if value else option in args

@@ -1,0 +1,41 @@
+"""The one part that every agent has: how it is started, and what its output means."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from changeover.agents.engine.command_line import CommandLine
+from changeover.agents.engine.launching import Invocation, Launch, Output
+from changeover.agents.engine.signals import Failure
+from changeover.core.limits import Reading
+from changeover.core.models import Model
+from changeover.core.tasks import Session
+
+
+class Launcher(Struct, frozen=True, kw_only=True):
+    command_line: CommandLine = CommandLine()
+    start: Callable[[Launch], Invocation] | None = None
+    """For an agent that needs more than its command line says. It calls that line's two methods itself."""
+    parse_output: Callable[[str, float], Output | None] | None = None
+    """Reads one line of a headless run's output, given the time.
+
+    Without it, all that the agent prints is its answer, and we keep the transcript. If such an agent fails,
+    the end of its output is matched against the providers' wordings of a limit.
+    """
+    parse_errors: Callable[[str, float], Failure] | None = None
+    """Reads the end of a failed headless run's stderr, for an agent that reports a limit only there."""
+    was_read_only: Callable[[Session], bool] = lambda session: False
+    """Whether the session shows that it was last in plan or read-only mode."""
+    ask_usage: Callable[[Model, str, Mapping[str, str]], Reading | None] = lambda model, executable, env: None
+    """Asks the agent's own CLI how much of its limits is used, with no model call."""
+
+    def invocation(self, launch: Launch) -> Invocation:
+        """Return how to start the agent. Raises `UserError` if the model cannot take the work."""
+        line = self.command_line
+        started = self.start(launch) if self.start else line.invocation(launch, line.arguments(launch))
+        if self.parse_output:
+            return started
+        from changeover.agents.engine.own_transcripts import keep_launch
+
+        return replace(started, kept=keep_launch(launch))

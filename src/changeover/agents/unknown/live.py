@@ -1,5 +1,0 @@
-"""Nothing can be observed of an unknown agent."""
-
-from changeover.agents.engine.hookless import observe
-
-__all__ = ["observe"]
