@@ -40,10 +40,11 @@ class Transcripts(Protocol):
     """Finds and reads sessions. `SessionFiles` does it for an agent that keeps each in a file."""
 
     def find_sessions(
-        self, home: str, root: str | None, is_wanted: Wanted | None = None
+        self, home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
     ) -> Iterator[Session]:
         """The user's own sessions in the worktree `root`, or with None in any, the latest first.
 
+        Those in `other_roots` are found too, in the same pass over the files.
         `is_wanted` only saves work: an agent that need not open a file for each session may ignore it.
         """
 

@@ -1,6 +1,9 @@
-"""A whole JSON Lines file as typed records, in one pass and in bounded memory."""
+"""Reads a whole JSON Lines file, plain or compressed, as typed records in bounded memory."""
 
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from io import BufferedIOBase
 from itertools import chain
 from typing import TypeVar
 
@@ -14,6 +17,7 @@ T = TypeVar("T")
 
 # Well above a prompt full of screenshots. Nesting is bounded by Python's stack: 1,000 levels or more.
 LINE_LIMIT_BYTES = 64 << 20
+COMPRESSED_SUFFIX = ".zst"
 _FIRST_BLOCK_BYTES = 16 << 10
 _BLOCK_BYTES = 64 << 10  # small enough for the allocator to reuse, where a larger block is mapped afresh
 _WRONG_FIELDS_LIMIT = 8
@@ -37,9 +41,26 @@ def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
         return _salvage(data if isinstance(data, str) else str(data, "utf-8-sig", "replace"), decoder)
 
 
+@contextmanager
+def open_unpacked(path: str) -> Iterator[BufferedIOBase]:
+    """Open a file to read its bytes, and unpack it on the way if it is compressed with Zstandard."""
+    if not path.endswith(COMPRESSED_SUFFIX):
+        with open(path, "rb") as file:
+            yield file
+        return
+    # Imported here because few sessions are compressed, and every handoff loads this module.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    # Damage ends the reading and is no error, just as in a plain file that was cut short.
+    with suppress(zstd.ZstdError, EOFError), zstd.open(path) as unpacked:
+        yield unpacked
+
+
 def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
     try:
-        with open(path, "rb") as file:
+        with open_unpacked(path) as file:
             size = _FIRST_BLOCK_BYTES
             while block := file.read(size):
                 size = _BLOCK_BYTES

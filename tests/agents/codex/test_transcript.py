@@ -1,5 +1,8 @@
 import json
 import shutil
+import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -252,13 +255,21 @@ def test_subagents_rollout_is_refused_and_never_found(tmp_path):
         transcript.session_at(str(path))
 
 
-def test_compressed_rollout_says_how_to_unpack_it(tmp_path):
-    path = path_in(tmp_path, "codex").with_suffix(".jsonl.zst")
+@pytest.mark.parametrize("folder", ["sessions/2027/01/02", "archived_sessions"])
+@pytest.mark.parametrize("suffix", ["", ".zst"])
+def test_an_archived_or_compressed_rollout_reads_like_any_other(tmp_path, folder, suffix):
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    fixture = Path(__file__).parents[2] / "fixtures/codex/0.177.4-interactive.jsonl"
+    plain = transcript.session_at(str(fixture))
+    path = tmp_path / folder / f"rollout-2027-01-02T16-54-27-{plain.id}.jsonl{suffix}"
     path.parent.mkdir(parents=True)
-    path.write_bytes(b"\x28\xb5\x2f\xfd")
+    path.write_bytes(zstd.compress(fixture.read_bytes()) if suffix else fixture.read_bytes())
+    (path.parent / "rollout-damaged.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd")
 
-    with pytest.raises(UserError, match=r"compressed.*zstd -d"):
-        transcript.session_by_id(str(tmp_path), session_id(0))
+    (found,) = transcript.find_sessions(str(tmp_path), transcript.working_folder(plain))
+
+    assert found == transcript.session_by_id(str(tmp_path), plain.id)
+    assert list(map(type, transcript.read_events(found))) == list(map(type, transcript.read_events(plain)))
 
 
 def test_recording_gives_a_subagents_job_and_report():

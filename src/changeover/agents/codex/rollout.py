@@ -11,7 +11,6 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from changeover.agents.codex.places import base_file
-from changeover.core.errors import UserError
 from changeover.system.stream import decode, read_records
 
 _OPENING_RECORDS = 20
@@ -148,8 +147,6 @@ def decoded_text(value: Raw) -> str:
 
 def read_meta(path: str) -> Meta | None:
     """Return the header: None if the file is no rollout, and an empty one if the rollout has lost its own."""
-    if path.endswith(".zst"):
-        raise UserError(f"{path} is compressed. Unpack it with `zstd -d`, or resume it once in Codex.")
     for line in filter(None, islice(read_records(path, META), _OPENING_RECORDS)):
         if line.payload and line.type == "session_meta":
             return line.payload

@@ -46,13 +46,13 @@ def _stated_folder(path: str) -> str:
 # A session that is resumed stays in the folder of its first day, so every day is searched.
 _FILES = SessionFiles(
     AGENT.name,
-    ("sessions/*/*/*/*{id}*.jsonl", "sessions/*{id}*.jsonl"),
+    (
+        "sessions/*/*/*/*{id}*.jsonl",
+        "sessions/*{id}*.jsonl",
+        "archived_sessions/*{id}*.jsonl",
+        "archived_sessions/*/*/*/*{id}*.jsonl",
+    ),
     _read_header,
     read_events,
-    archive_patterns=(
-        "sessions/*/*/*/*{id}*.jsonl.zst",
-        "archived_sessions/*{id}*.jsonl*",
-        "archived_sessions/*/*/*/*{id}*.jsonl*",
-    ),
 )
 find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

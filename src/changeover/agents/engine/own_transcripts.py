@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -95,11 +95,15 @@ class OwnTranscripts(msgspec.Struct, frozen=True):
     agent: str
 
     def find_sessions(
-        self, home: str, root: str | None, is_wanted: sessions.Wanted | None = None
+        self,
+        home: str,
+        root: str | None,
+        is_wanted: sessions.Wanted | None = None,
+        other_roots: Sequence[str] = (),
     ) -> Iterator[Session]:
-        prefix = unique_name(root, self.agent) if root else self.agent
+        prefix = tuple(unique_name(each, self.agent) for each in (root, *other_roots)) if root else self.agent
         files = (file.path for file in sessions.entries(_folder()) if file.name.startswith(prefix))
-        return filter(None, map(self.session_at, sessions.newest_first(files)))
+        return filter(None, map(self.session_at, sessions.newest_first(files, is_wanted)))
 
     def session_by_id(self, home: str, session_id: str) -> Session | None:
         return next((session for session in self.find_sessions(home, None) if session.id == session_id), None)

@@ -1,8 +1,9 @@
 """Finds an agent's sessions, from a description of where it keeps their files."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import translate
 from functools import cache
 from stat import S_ISREG
 
@@ -13,6 +14,7 @@ from changeover.core.events import Event, Prompt, Reply
 from changeover.core.tasks import Session
 from changeover.state.layout import comparable
 from changeover.system.fastjson import parse_object
+from changeover.system.stream import COMPRESSED_SUFFIX, open_unpacked
 from changeover.system.worktrees import project_root
 
 Wanted = Callable[[str, float], bool]
@@ -34,17 +36,23 @@ class Header(Struct, frozen=True):
 
 
 class Worktree:
-    """The worktree whose sessions are wanted."""
+    """The worktree whose sessions are wanted, with any others that are searched in the same pass."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, other_roots: Sequence[str] = ()) -> None:
         self.root = root
-        self._comparable_root = comparable(os.path.realpath(root))
+        self.others = [Worktree(other) for other in other_roots]
+        self._roots = {comparable(os.path.realpath(each)) for each in (root, *other_roots)}
+        self._removed = tuple(os.path.join(each, "") for each in self._roots if not os.path.exists(each))
         self.holds = cache(self._holds)
-        """Whether a folder is in this worktree, and not in another that is nested in it."""
+        """Whether a folder is in one of these worktrees, and not in another that is nested in it."""
 
     def _holds(self, folder: str) -> bool:
-        is_usable = os.path.isabs(folder) and "\0" not in folder
-        return is_usable and comparable(project_root(folder)) == self._comparable_root
+        if not os.path.isabs(folder) or "\0" in folder:
+            return False
+        if comparable(project_root(folder)) in self._roots:
+            return True
+        # A removed worktree has no `.git` for `project_root` to find.
+        return comparable(os.path.join(os.path.realpath(folder), "")).startswith(self._removed)
 
 
 class SessionFiles(Struct, frozen=True):
@@ -52,7 +60,7 @@ class SessionFiles(Struct, frozen=True):
 
     agent: str
     patterns: tuple[str, ...]
-    """Where the files are in the agent's home, such as `sessions/*/{id}.jsonl`."""
+    """Where the files are in the agent's home, such as `sessions/*/{id}.jsonl`. Compressed ones match too."""
     read_header: Callable[[str], Header | None]
     """Returns None for a file that is not this agent's."""
     read_events: Callable[[Session], Iterator[Event]]
@@ -61,13 +69,11 @@ class SessionFiles(Struct, frozen=True):
 
     It returns None where only the sessions in the folder can tell.
     """
-    archive_patterns: tuple[str, ...] = ()
-    """Where else to look for a session that is asked for by its id."""
 
     def find_sessions(
-        self, home: str, root: str | None, is_wanted: Wanted | None = None
+        self, home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
     ) -> Iterator[Session]:
-        worktree = None if root is None else Worktree(root)
+        worktree = None if root is None else Worktree(root, other_roots)
         verdicts = dict(self._candidates(home, worktree))
         found: set[str] = set()
         for path in newest_first(verdicts, is_wanted):
@@ -88,7 +94,7 @@ class SessionFiles(Struct, frozen=True):
     def session_by_id(self, home: str, session_id: str) -> Session | None:
         if not is_plain_id(session_id):
             return None
-        patterns = (pattern.format(id=session_id) for pattern in self.patterns + self.archive_patterns)
+        patterns = (pattern.format(id=session_id) for pattern in self.patterns)
         for path in newest_first(path for pattern in patterns for path in _matches(home, pattern)):
             header = self.read_header(path)
             if header and header.id == session_id:
@@ -123,7 +129,9 @@ class SessionFiles(Struct, frozen=True):
                 continue
             above, _, below = pattern.partition("/*/")
             for project in _matches(home, f"{above}/*"):
-                if (verdict := self.is_for_worktree(project, worktree)) is not False:
+                verdicts = {self.is_for_worktree(project, each) for each in (worktree, *worktree.others)}
+                if verdicts != {False}:
+                    verdict = True if True in verdicts else None
                     yield from ((path, verdict) for path in _matches(project, below))
 
     def _has_conversation(self, session: Session) -> bool:
@@ -174,7 +182,9 @@ def _matches(folder: str, pattern: str) -> list[str]:
     paths = [folder]
     for part in pattern.split("/"):
         if "*" in part:
-            paths = [entry.path for path in paths for entry in entries(path) if fnmatchcase(entry.name, part)]
+            fits = re.compile(translate(part)).match
+            found = (entry for path in paths for entry in entries(path))
+            paths = [entry.path for entry in found if fits(entry.name.removesuffix(COMPRESSED_SUFFIX))]
         elif part == "..":
             paths = [os.path.dirname(os.path.abspath(path)) for path in paths]
         else:
@@ -184,8 +194,9 @@ def _matches(folder: str, pattern: str) -> list[str]:
 
 def _is_plainly_elsewhere(path: str, worktree: Worktree) -> bool:
     """Rule a session out by the `cwd` in its first bytes, at a tenth of the cost of reading its header."""
+    head = b""
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open_unpacked(path) as file:
             head = file.read(_GLANCE_BYTES)
     except OSError:
         return True

@@ -1,7 +1,7 @@
 """OpenClaw's sessions. Finding one asks the gateway and keeps a copy; all else reads only the copy."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
@@ -44,7 +44,9 @@ _TOOLS = {
 }
 
 
-def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
+def find_sessions(
+    home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
+) -> Iterator[Session]:
     """Its sessions belong to no worktree, so any of them will do for `root`."""
     gateway = Gateway(home)
     return (_copy(gateway, home, row) for row in gateway.sessions())

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from changeover.agents.engine import sessions
@@ -21,8 +21,10 @@ _OPENING_BYTES = 4 << 10
 _SETTLING_SECONDS = 2
 
 
-def find_sessions(home: str, root: str | None, is_wanted: Wanted | None = None) -> Iterator[Session]:
-    return _sessions_in(database.path_in(home), root)
+def find_sessions(
+    home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
+) -> Iterator[Session]:
+    return _sessions_in(database.path_in(home), root, other_roots)
 
 
 def session_by_id(home: str, session_id: str) -> Session | None:
@@ -65,8 +67,8 @@ def _times(path: str, session_id: str, _version: object) -> tuple[float | None, 
     return written[0] if written else None, wait.certain_at if wait else None
 
 
-def _sessions_in(path: str, root: str | None) -> Iterator[Session]:
-    worktree = None if root is None else Worktree(root)
+def _sessions_in(path: str, root: str | None, other_roots: Sequence[str] = ()) -> Iterator[Session]:
+    worktree = None if root is None else Worktree(root, other_roots)
     found = (
         session_id for session_id, folder in database.sessions(path) if not worktree or worktree.holds(folder)
     )
