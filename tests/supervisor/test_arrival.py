@@ -3,10 +3,12 @@ import os
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from changeover.agents.codex import app_server
 from changeover.agents.codex.delivery import deliver
-from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.codex.launch import COMMAND_LINE
+from changeover.agents.engine.launching import Launch
 from changeover.agents.engine.signals import Observation
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -34,7 +36,9 @@ class Scene:
             handoff=HANDOFF,
             held_prompt=HELD,
         )
-        self._started = deliver(launch, has_hooks).added_to(Invocation(argv=[], hooks="launched"))
+        self._started = replace(
+            COMMAND_LINE.invocation(launch, [], deliver(launch, has_hooks)), hooks="launched"
+        )
         self._session = Session(agent="codex", id="1", path=str(folder / "rollout.jsonl"))
         self.arrival = Arrival(launch, self._started, STARTED_AT)
 

@@ -42,6 +42,6 @@ AGENT = Agent(
     install_hint="the installer of the model's `command`",
     tested_version=None,
     default_home="~",
-    resumes=None,
+    resumes=False,
     launcher=Launcher(start=_start),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -101,8 +101,8 @@ class Agent(Struct, frozen=True, kw_only=True):
 
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
-    resumes: Literal["always", "headless or with hooks"] | None = "always"
-    """When a launch can go back to an earlier session."""
+    resumes: bool = True
+    """Whether it can go back to an earlier session at all."""
 
     instruction_files: Sequence[Sequence[str]] = ()
     """The project's files that it loads by itself: those of the first group in which any exists."""
@@ -158,7 +158,7 @@ def agent_named(name: str) -> Agent:
             tested_version=None,
             launcher=agent_named("other").launcher,
             default_home="~",
-            resumes=None,
+            resumes=False,
         )
     agent: Agent = import_module(f"changeover.agents.{name}").AGENT
     return agent

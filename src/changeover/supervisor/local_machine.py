@@ -129,10 +129,9 @@ class LocalMachine:
     def can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
         self._note_hooks()
-        needs_hooks = agent.resumes == "headless or with hooks" and not self._options.headless
-        if needs_hooks and session.id not in self._hooked_sessions:
+        if not agent.launcher.can_resume(self._options.headless, session.id in self._hooked_sessions):
             return False
-        return bool(agent.resumes) and agent.transcripts.modified_at(session) is not None
+        return agent.resumes and agent.transcripts.modified_at(session) is not None
 
     def last_reading(self, session: Session) -> Reading:
         return agent_named(session.agent).live.observe(session).reading

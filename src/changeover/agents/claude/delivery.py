@@ -9,9 +9,8 @@ import re
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import in_parts
 from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt
+from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt, in_parts
 from changeover.core.errors import UserError
 
 _BACKGROUND_FLAGS = frozenset({"--bg", "--background"})
@@ -21,8 +20,8 @@ _ATTACHMENT_BYTES = 48_000
 _MENTION = re.compile(r'(?<![^\s\u3001\u3002\uff01\uff1f])@(?="([^"]{1,4096})"|(\S{0,4096}[A-Za-z0-9_]))')
 
 
-def deliver(launch: Launch, has_hooks: bool) -> Delivery:
-    """Choose the carriers for one launch. No hook is among them, so `has_hooks` changes nothing."""
+def deliver(launch: Launch) -> Delivery:
+    """Choose the carriers for one launch."""
     if not _BACKGROUND_FLAGS.isdisjoint(launch.args):
         # The daemon would start the session after the run had ended and deleted its files (2.1.358).
         raise UserError("A session in Claude Code's daemon cannot be followed. Leave out --bg.")

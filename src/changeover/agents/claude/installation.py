@@ -1,10 +1,28 @@
-"""What `init` puts into Claude Code's settings."""
+"""The hooks that we ask Claude Code for, and what `init` puts into its settings."""
 
 import os
+from typing import Any
 
-from changeover.agents.claude.hooks import hook_table
+from changeover.agents.claude.live import ACTING_TOOLS
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine, Value
+
+_EVENTS = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "StopFailure",
+)
+
+
+def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
+    group = {"hooks": [{"type": "command", "command": command}]}
+    table: dict[str, list[dict[str, Any]]] = {event: [dict(group)] for event in _EVENTS}
+    table["PreToolUse"][0]["matcher"] = "|".join(ACTING_TOOLS)
+    return table
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -1,22 +1,25 @@
 """Starting Claude Code, and asking it for its usage."""
 
 import json
+import os
 import time
-import uuid
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
+
+import psutil
+from msgspec.structs import replace
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.delivery import deliver
 from changeover.agents.claude.failures import parse_failure
-from changeover.agents.claude.following import session_of
 from changeover.agents.claude.guardrails import with_guardrails
-from changeover.agents.claude.hooks import hook_table
+from changeover.agents.claude.installation import hook_table
 from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_hooks
 from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.rules import with_absolute_rules
-from changeover.agents.engine.arguments import option_value, without_options
+from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.cli_queries import first_answer
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command, status_line_command
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
@@ -27,20 +30,52 @@ from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
+from changeover.system.files import read_bytes
 from changeover.system.jsonl import last_records
 
 Json = dict[str, Any]
 
-_MODES = {"read-only": "plan", "edit": "acceptEdits", "full": "bypassPermissions"}
-_SESSION_FLAGS = ("-c", "--continue", "--fork-session")
-_SESSION_OPTIONS = ("-r", "--resume", "--session-id", "--from-pr", "-w", "--worktree")
-_STREAM = ("-p", "--output-format", "stream-json", "--verbose")
+COMMAND_LINE = CommandLine(
+    valued=(
+        "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file "
+        "--effort --environment --fallback-model --input-format --json-schema --max-budget-usd --max-turns "
+        "--model -n --name --output-format --permission-mode --permission-prompt-tool --permission-prompts "
+        "--plugin-dir --plugin-url --remote-control-session-name-prefix --session-id --setting-sources "
+        "--settings --system-prompt --system-prompt-file --system-prompt-snapshot"
+    ),
+    optionally_valued=(
+        "--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport -w "
+        "--worktree"
+    ),
+    list_valued=(
+        "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file "
+        "--mcp-config --tools"
+    ),
+    subcommands=(
+        "accept-program agents attach auth auto-mode doctor gateway import install kill logs mcp plugin "
+        "plugins purge respawn rm setup-token stop ultrareview update upgrade"
+    ),
+    model="--model",
+    resume="--resume -r",
+    new_session="--session-id",
+    continue_latest="-c --continue",
+    first_launch_only="--fork-session --from-pr -w --worktree",
+    permission_options="--permission-mode --dangerously-skip-permissions",
+    permissions={
+        "read-only": "--permission-mode plan",
+        "edit": "--permission-mode acceptEdits",
+        "full": "--permission-mode bypassPermissions",
+    },
+    print_mode="-p --print",
+    output_format="--output-format",
+    headless_arguments="-p --output-format stream-json --verbose",
+)
 
 
 def start(launch: Launch) -> Invocation:
-    args = _arguments(launch)
+    args = COMMAND_LINE.arguments(launch)
     given = _given_settings(option_value(args, "--settings"), launch.folder)
-    layers = layers_of(AGENT.home(launch.env), without_options(args, valued=["--settings"]), launch.folder)
+    layers = layers_of(AGENT.home(launch.env), COMMAND_LINE.without(args, "--settings"), launch.folder)
     users = {key: value for layer in layers if not layer.is_managed for key, value in layer.settings.items()}
     users |= given
     has_hooks = runs_hooks([*layers, Layer(given, launch.folder)], args, launch.env)
@@ -54,20 +89,10 @@ def start(launch: Launch) -> Invocation:
     given |= {"disableAgentView": True}
     # Only the last --settings counts, so the user's are merged into ours.
     settings = launch.support_file("claude-settings.json", json.dumps(_with_ours(given, users)))
-    argv = [launch.executable, *without_options(args, valued=["--settings"]), "--settings", settings]
-
-    session_id = launch.resume.id if launch.resume else None
-    if session_id:
-        argv += ["--resume", session_id]
-    elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
-        session_id = str(uuid.uuid4())
-        argv += ["--session-id", session_id]
-
-    delivery = deliver(launch, has_hooks)
-    argv += [*delivery.args, *(_STREAM if launch.headless else ())]
-    hooks: Literal["launched"] | None = "launched" if has_hooks else None
-    poll = SessionFollower(launch, session_of).poll
-    return delivery.added_to(Invocation(argv=argv, env=env, hooks=hooks, session_id=session_id, poll=poll))
+    args = [*COMMAND_LINE.without(args, "--settings"), "--settings", settings]
+    started = COMMAND_LINE.invocation(launch, args, deliver(launch))
+    poll = SessionFollower(launch, _open_session).poll
+    return replace(started, env=env, hooks="launched" if has_hooks else None, poll=poll)
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -94,7 +119,7 @@ def was_read_only(session: Session) -> bool:
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
     quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", '{"disableAllHooks":true}']
-    argv = [executable, *_STREAM, "--input-format", "stream-json", *quiet]
+    argv = [executable, *COMMAND_LINE.headless_arguments.split(), "--input-format", "stream-json", *quiet]
     question = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_usage"}}
     answer = first_answer(argv, env, [question], lambda reply: reply.get("type") == "control_response")
     limits = object_at(answer, "response", "response", "rate_limits")
@@ -102,18 +127,13 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     return Reading(source="cli", windows=windows) if windows else None
 
 
-def _arguments(launch: Launch) -> list[str]:
-    model_id = launch.local.name if launch.local else launch.model.model_id
-    is_named = option_value(launch.args, "--model")
-    args = [*(["--model", model_id] if model_id and not is_named else []), *launch.args]
-    if launch.handoff:
-        args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
-    if launch.headless:
-        args = without_options(args, ["-p", "--print"], ["--output-format"])
-    if launch.permissions:
-        args = without_options(args, ["--dangerously-skip-permissions"], ["--permission-mode"])
-        args += ["--permission-mode", _MODES[launch.permissions]]
-    return args
+def _open_session(launch: Launch, process: psutil.Process) -> str | None:
+    """Read the process's entry in the registry of live sessions, which follows `/clear` (2.1.358)."""
+    path = os.path.join(AGENT.home(launch.env), "sessions", f"{process.pid}.json")
+    # An entry outlives a kill, so one that is older than the process was another program's.
+    if not os.path.isfile(path) or os.path.getmtime(path) < process.create_time() - 1:
+        return None
+    return text((parse_object(read_bytes(path) or b"") or {}).get("sessionId"))
 
 
 def _pointed_at(local: LocalModel) -> dict[str, str]:
@@ -147,4 +167,10 @@ def _given_settings(value: str | None, folder: str) -> Json:
     return with_absolute_rules(layer)
 
 
-LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)
+LAUNCHER = Launcher(
+    command_line=COMMAND_LINE,
+    start=start,
+    parse_output=parse_output,
+    was_read_only=was_read_only,
+    ask_usage=ask_usage,
+)

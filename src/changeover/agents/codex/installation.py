@@ -5,12 +5,12 @@ from functools import partial
 
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.folders import is_linked_worktree
 from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, Trust, Value
-from changeover.system.files import read_text
 
 
 def edits(home: str, project: str | None) -> list[Edit]:
-    if project and _is_linked_worktree(project):
+    if project and is_linked_worktree(project):
         return []  # there Codex reads the hooks of the main checkout (0.177.4)
     config = SettingsFile(os.path.join(home, "config.toml"))
     folder = os.path.join(project, ".codex") if project else home
@@ -31,11 +31,6 @@ def sample_payload(event: str | None, folder: str) -> Json:
     transcript = {"transcript_path": os.path.join(folder, "rollout-doctor.jsonl")}
     tool = {"tool_name": "Bash", "tool_input": {"command": "true"}}
     return session | transcript | tool | {"source": "startup", "prompt": "Hello."}
-
-
-def _is_linked_worktree(root: str) -> bool:
-    marker = os.path.join(root, ".git")
-    return os.path.isfile(marker) and "/worktrees/" in (read_text(marker) or "")
 
 
 def _trust_key(source_file: str, event: str, group_index: int, handler_index: int) -> str:

@@ -1,32 +1,64 @@
 """Starting Codex, and asking it for its usage."""
 
+import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from fnmatch import fnmatch
 
+import psutil
 from msgspec.structs import replace
 
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.app_server import ask
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.failures import parse_failure
-from changeover.agents.codex.following import session_of
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
-from changeover.agents.engine.arguments import with_model, without_options
+from changeover.agents.codex.transcript import session_at
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.open_sessions import SessionFollower
+from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
+
+COMMAND_LINE = CommandLine(
+    valued=(
+        "-a --ask-for-approval --add-dir -c --config -C --cd --color --cyber-access-program --disable "
+        "--enable --env --local-provider -m --model -o --output-last-message --output-schema -p --profile "
+        "--remote --remote-auth-token-env -s --sandbox --thread-source"
+    ),
+    # `resume` and `fork` are subcommands, but each takes a session's id as an option would.
+    optionally_valued="resume fork",
+    list_valued="-i --image",
+    subcommands=(
+        "a agents app-server apply archive cloud completion debug delete doctor exec-server features help "
+        "login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control review sandbox "
+        "unarchive update"
+    ),
+    model="--model -m",
+    resume="resume",
+    continue_latest="--last",
+    # A later launch starts in the folder where the work is, so -C has been applied already.
+    first_launch_only="fork --worktree -i --image -C --cd",
+    # The arguments for each level depend on the user's profile, so `with_sandbox` chooses them.
+    permission_options="-s --sandbox --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo",
+    output_format="--json",
+    headless_command="exec",
+    headless_arguments="--json --skip-git-repo-check",
+    terminal_only="--no-alt-screen --search -a --ask-for-approval",
+)
 
 
 def start(launch: Launch) -> Invocation:
@@ -34,19 +66,17 @@ def start(launch: Launch) -> Invocation:
     has_hooks = why_hooks_are_off(layers) is None
     delivery = deliver(launch, has_hooks)
     args = with_tools_denied(with_sandbox(_arguments(launch), launch, layers), launch.guardrails, layers)
-    options = [*(_hook_options(launch) if has_hooks else []), *args, *delivery.args]
-    session_id = launch.resume.id if launch.resume else None
-    resume = ["resume", session_id] if session_id else []
-    if launch.headless:
-        # Options go before `resume`, which rejects -s after it.
-        argv = [launch.executable, "exec", "--json", "--skip-git-repo-check", *options, *resume, "-"]
-    else:
-        # With the daemon, ending the interface would leave the agent at work.
-        argv = [launch.executable, *resume, "--no-daemon", *options]
-    started = Invocation(
-        argv=argv, advice=advice_on(args), hooks="launched" if has_hooks else None, session_id=session_id
+    options = [*(_hook_options(launch) if has_hooks else []), *args]
+    resume = ["resume", launch.resume.id] if launch.resume else []
+    # `exec resume` rejects -s, so options go before it. With the daemon, ending the interface would leave
+    # the agent at work.
+    words = [*options, *resume, "-"] if launch.headless else [*resume, "--no-daemon", *options]
+    return replace(
+        COMMAND_LINE.invocation(launch, words, delivery),
+        advice=advice_on(args),
+        hooks="launched" if has_hooks else None,
+        poll=SessionFollower(launch, _open_session).poll,
     )
-    return delivery.added_to(replace(started, poll=SessionFollower(launch, session_of).poll))
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -79,19 +109,22 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = without_options(launch.args, ["--no-daemon", "--json", "--skip-git-repo-check"])
+    """The edited arguments, but for the session and the permissions, which `start` adds."""
+    args = COMMAND_LINE.without(launch.args, "--no-daemon", COMMAND_LINE.headless_arguments)
     if launch.local:
-        args = [*_pointed_at(launch.local), *without_options(args, ["--oss"], ["-m", "--model"])]
-    else:
-        args = with_model(args, launch.model.model_id)
-    if launch.handoff:
-        # A later launch starts in the folder where the work is, so -C has been applied already.
-        args = without_options(
-            args, ["--last", "--worktree"], ["resume", "fork", "-i", "--image", "-C", "--cd"]
-        )
-    if launch.headless:  # `exec` rejects these
-        args = without_options(args, ["--no-alt-screen", "--search"], ["-a", "--ask-for-approval"])
-    return args
+        args = [*_pointed_at(launch.local), *COMMAND_LINE.without(args, "--oss", COMMAND_LINE.model)]
+    return COMMAND_LINE.arguments(replace(launch, args=args, resume=None, permissions=None))
+
+
+def _open_session(launch: Launch, process: psutil.Process) -> str | None:
+    """Find the latest of the rollouts that the process holds open, as it does with no daemon (0.177.4)."""
+    paths = (file.path for file in process.open_files())
+    rollouts = [path for path in paths if fnmatch(os.path.basename(path), "rollout-*.jsonl")]
+    for path in sorted(rollouts, key=os.path.getmtime, reverse=True):
+        with suppress(UserError):  # It is a subagent's.
+            if session := session_at(path):
+                return session.id
+    return None
 
 
 def _pointed_at(local: LocalModel) -> list[str]:
@@ -112,4 +145,10 @@ def _hook_options(launch: Launch) -> list[str]:
     return trusted_options(table)
 
 
-LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)
+LAUNCHER = Launcher(
+    command_line=COMMAND_LINE,
+    start=start,
+    parse_output=parse_output,
+    was_read_only=was_read_only,
+    ask_usage=ask_usage,
+)

@@ -1,11 +1,11 @@
 """An agent's command line as data, and the invocation that follows from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.arguments import option_value, without_options
+from changeover.agents.engine.arguments import option_value, split_option
 from changeover.agents.engine.launching import Delivery, Invocation, Launch, Permissions
 from changeover.agents.engine.prompts import as_argument, pointer_prompt, whole_prompt
 from changeover.core.errors import UserError
@@ -60,17 +60,36 @@ class CommandLine(Struct, frozen=True, kw_only=True):
     def takes_value(self, option: str) -> bool:
         return option in f"{self.valued} {self.optionally_valued} {self.list_valued}".split()
 
+    def parse(self, args: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+        """Yield each option's name with the words that spell it and its values. Other words come singly."""
+        start = 0
+        while start < len(args):
+            word, end = args[start], start + 1
+            name = split_option(word)[0]
+            if word in self.valued.split():
+                end += 1
+            elif self.takes_value(word):
+                last = len(args) if word in self.list_valued.split() else min(end + 1, len(args))
+                end = next((index for index in range(end, last) if args[index].startswith("-")), last)
+            elif not self.takes_value(name):
+                name = word.partition("=")[0]
+            yield name, args[start:end]
+            start = end
+
     def without(self, args: Sequence[str], *options: Words) -> list[str]:
-        """Drop these options from `args`, each with its value if it takes one."""
+        """Drop these options from `args`, each with its values."""
         names = " ".join(options).split()
-        return without_options(args, names, [name for name in names if self.takes_value(name)])
+        return [word for name, words in self.parse(args) if name not in names for word in words]
 
     def arguments(self, launch: Launch) -> list[str]:
         """The user's arguments, edited for this launch's model, session, permissions and mode."""
         args = self._with_session(self._with_model(launch), launch)
         if launch.headless:
             ours = (word for word in self.headless_arguments.split() if word.startswith("--"))
-            args = self.without(args, self.print_mode, self.output_format, self.terminal_only, *ours)
+            args = self.without(args, self.output_format, self.terminal_only, *ours)
+            # An option that holds a prompt of the user's can stay beside one that we pipe.
+            if self.headless_prompt != "stdin" or not any(map(self.takes_value, self.print_mode.split())):
+                args = self.without(args, self.print_mode)
         if launch.permissions is None:
             return args
         if launch.permissions not in self.permissions:
@@ -83,7 +102,7 @@ class CommandLine(Struct, frozen=True, kw_only=True):
         delivery = delivery or self._usual_delivery(launch)
         words = [*args, *delivery.args]
         if launch.headless:
-            words = [*self.headless_command.split(), *words, *self.headless_arguments.split()]
+            words = [*self.headless_command.split(), *self.headless_arguments.split(), *words]
         if delivery.prompt:
             words += ["--", delivery.prompt]
         return Invocation(

@@ -33,10 +33,10 @@ def folder_after_cd(first: str | None, latest: str | None) -> str | None:
     if new_root == old_root or not os.path.exists(os.path.join(new_root, ".git")):
         return first
     is_nested = new_root.startswith(old_root + os.sep)
-    return first if is_nested and not _is_linked_worktree(new_root) else new_root
+    return first if is_nested and not is_linked_worktree(new_root) else new_root
 
 
-def _is_linked_worktree(root: str) -> bool:
+def is_linked_worktree(root: str) -> bool:
     """Whether `git worktree add` made it. A submodule or a vendored clone is no such thing."""
     marker = os.path.join(root, ".git")
     if not os.path.isfile(marker):

@@ -25,6 +25,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
     """
     parse_errors: Callable[[str, float], Failure] | None = None
     """Reads the end of a failed headless run's stderr, for an agent that reports a limit only there."""
+    can_resume: Callable[[bool, bool], bool] = lambda headless, has_hooks: True
+    """Whether this launch can go back to a session, given its mode and whether our hooks ran in that one."""
     was_read_only: Callable[[Session], bool] = lambda session: False
     """Whether the session shows that it was last in plan or read-only mode."""
     ask_usage: Callable[[Model, str, Mapping[str, str]], Reading | None] = lambda model, executable, env: None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core.limits import Reading
@@ -138,17 +137,6 @@ class Delivery(Struct, frozen=True, kw_only=True):
     env: Mapping[str, str] = {}
     hook_context: str | None = None
     has_arrived: Callable[[Session], bool] | None = None
-
-    def added_to(self, invocation: Invocation) -> Invocation:
-        """Complete an invocation whose arguments already hold `args`."""
-        return replace(
-            invocation,
-            argv=[*invocation.argv, "--", self.prompt] if self.prompt else invocation.argv,
-            env={**invocation.env, **self.env},
-            stdin=self.stdin,
-            hook_context=self.hook_context,
-            has_arrived=self.has_arrived,
-        )
 
 
 class Output(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ attachment can, so `backup_prompt` goes with them. `pointer_prompt` is for an ag
 """
 
 import os
+import re
 from collections.abc import Callable
 
 from changeover.agents.engine.launching import LAUNCH_LINE, Launch
@@ -24,6 +25,7 @@ PROMPT_FILE = "prompt.md"
 _MAX_ARGUMENT_BYTES = 24_000
 # Leaves room in that argument for the path.
 _RESTATED_BYTES = 16_000
+_LINE_NUMBER_BYTES = 8
 
 
 def whole_prompt(launch: Launch) -> str | None:
@@ -61,6 +63,18 @@ def as_argument(launch: Launch, prompt: str | None) -> str | None:
     if not prompt or fits_an_argument(launch, prompt):
         return prompt
     return f"{OUR_MARK} Your task is in {launch.support_file(PROMPT_FILE, prompt)}. Read all of it first."
+
+
+def in_parts(text: str, part_bytes: int) -> list[str]:
+    """`text` in pieces that fit an agent's cap on one attached file, with a number put on each line."""
+    parts, start, size = [], 0, 0
+    for piece in re.finditer(r"[^\n]{1,4000}\n?|\n", text):
+        cost = len(piece[0].encode("utf-8", "replace")) + _LINE_NUMBER_BYTES
+        if size + cost > part_bytes:
+            parts.append(text[start : piece.start()])
+            start, size = piece.start(), 0
+        size += cost
+    return [*parts, text[start:]]
 
 
 def arrival_test(sent: str) -> Callable[[Session], bool]:

@@ -32,7 +32,6 @@ AGENT = Agent(
     ),
     instruction_files=(("GEMINI.md",),),
     follows_imports=True,
-    resumes="headless or with hooks",
     launcher=on_demand("gemini.launch:LAUNCHER"),
     sessions=on_demand("gemini.transcript"),
     live=on_demand("gemini.live:LIVE"),

@@ -8,11 +8,13 @@ import os
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import option_value, with_model, without_options
+from changeover.agents.engine.arguments import option_value
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
-from changeover.agents.gemini import attachment, configuration, log, telemetry
+from changeover.agents.gemini import configuration, log, telemetry
+from changeover.agents.gemini.delivery import deliver
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.tools import PLAN_APPROVED
@@ -22,9 +24,31 @@ from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
 
-_MODES = {"read-only": "plan", "edit": "auto_edit", "full": "yolo"}
-_OPENINGS = ("-r", "--resume", "--session-id", "--session-file", "-w", "--worktree")
-_PROMPTS = ("-i", "--prompt-interactive", "-p", "--prompt")
+COMMAND_LINE = CommandLine(
+    valued=(
+        "--approval-mode --approvalMode --delete-session -m --model -o --output-format --session-file "
+        "--session-id"
+    ),
+    optionally_valued="-i --prompt-interactive -p --prompt -r --resume -w --worktree",
+    list_valued=(
+        "--admin-policy --allowed-mcp-server-names --allowed-tools -e --extensions --include-directories "
+        "--policy"
+    ),
+    subcommands="extension extensions gemma hook hooks mcp models skill skills",
+    model="--model -m",
+    resume="--resume -r",
+    first_launch_only="--session-id --session-file -w --worktree -i --prompt-interactive -p --prompt",
+    permission_options="--approval-mode --approvalMode -y --yolo",
+    permissions={
+        "read-only": "--approval-mode plan",
+        "edit": "--approval-mode auto_edit",
+        "full": "--approval-mode yolo",
+    },
+    print_mode="--prompt -p",
+    output_format="--output-format -o",
+    headless_arguments="--output-format stream-json",
+    prompt_option="--prompt-interactive -i",
+)
 _DENY_RULE = '[[rule]]\ntoolName = "{}"\nmodes = ["plan"]\ndecision = "deny"\npriority = 999\n'
 _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 
@@ -33,25 +57,23 @@ def start(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
     if began_in and os.path.isdir(began_in):
         launch = replace(launch, folder=began_in)  # it finds the session from no other (0.72.0)
-    args = _arguments(launch)
+    args = COMMAND_LINE.arguments(launch)
+    if launch.permissions == "read-only":
+        args += _read_only_policy(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
     memory = launch.memory() if launch.memory and launch.handoff and not launch.resume else None
-    delivery = attachment.deliver(launch, memory)
-    args += [*delivery.args, *(["--output-format", "stream-json"] if launch.headless else [])]
     resume = launch.resume
     env = {BRIEFED_VARIABLE: "1"} if memory else {}
     if resume:
         env[RESUMING_VARIABLE] = f"{os.path.getsize(resume.path)} {resume.path}"
-    started = Invocation(
-        argv=[launch.executable, *args],
+    started = replace(
+        COMMAND_LINE.invocation(launch, args, deliver(launch, memory)),
         env=env,
         folder=launch.folder,
         hooks="installed",
-        session_id=resume.id if resume else None,
         stays_read_only=(option_value(args, "--approval-mode") or usual_mode) == "plan",
     )
-    started = delivery.added_to(started)
     if obstacle := _telemetry_obstacle(launch):
         return replace(started, advice=None if launch.headless else f"{obstacle} {_UNWATCHED}")
     follower = telemetry.Telemetry(launch)
@@ -80,6 +102,11 @@ def was_read_only(session: Session) -> bool:
     return False
 
 
+def _can_resume(headless: bool, has_hooks: bool) -> bool:
+    """Its interface sends the opening prompt before the session has loaded, unless our hook makes it wait."""
+    return headless or has_hooks
+
+
 def _telemetry_obstacle(launch: Launch) -> str | None:
     """Why we cannot follow its telemetry, if we cannot."""
     if telemetry.is_in_use(launch):
@@ -87,20 +114,6 @@ def _telemetry_obstacle(launch: Launch) -> str | None:
     if configuration.starts_macos_sandbox(launch):
         return "Gemini CLI's sandbox keeps it from writing its telemetry for us."
     return None
-
-
-def _arguments(launch: Launch) -> list[str]:
-    args = with_model(launch.args, launch.model.model_id)
-    if launch.handoff or launch.resume:
-        args = without_options(args, valued=_OPENINGS + _PROMPTS)
-    if launch.resume:
-        args += ["--resume", launch.resume.id]
-    if launch.headless:
-        args = without_options(args, valued=["-o", "--output-format"])
-    if launch.permissions:
-        args = without_options(args, ["-y", "--yolo"], ["--approval-mode", "--approvalMode"])
-        args += ["--approval-mode", _MODES[launch.permissions]]
-    return args + _read_only_policy(launch) if launch.permissions == "read-only" else args
 
 
 def _read_only_policy(launch: Launch) -> list[str]:
@@ -114,4 +127,10 @@ def _read_only_policy(launch: Launch) -> list[str]:
     return [f"--policy={path}" for path in paths]
 
 
-LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only)
+LAUNCHER = Launcher(
+    can_resume=_can_resume,
+    command_line=COMMAND_LINE,
+    start=start,
+    parse_output=parse_output,
+    was_read_only=was_read_only,
+)

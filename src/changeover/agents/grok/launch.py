@@ -1,65 +1,76 @@
 """Starting Grok Build. It takes no hooks for one launch, so those that `init` installed serve, if any."""
 
 import os
-import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import option_value, with_model, without_options, without_value
+from changeover.agents.engine.arguments import option_value, without_value
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
-from changeover.agents.grok.attaching import deliver
-from changeover.agents.grok.interface import Interface
+from changeover.agents.grok.delivery import deliver
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
+from changeover.agents.grok.records import OPEN_SESSIONS
+from changeover.agents.grok.transcript import session_by_id
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
+from changeover.system.files import read_text
+from changeover.system.processes import is_our_descendant
+from changeover.system.stream import decode
 
-# By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless. `plan` also runs
-# any command that Grok Build's or Claude Code's settings allow (1.0.41).
-_PERMISSIONS = {
-    "read-only": ("--permission-mode", "plan", "--deny", "Edit", "--deny", "Write", "--deny", "Bash"),
-    "edit": ("--permission-mode", "acceptEdits", "--allow", "Edit", "--allow", "Write"),
-    "full": ("--permission-mode", "bypassPermissions"),
-}
-_APPROVING_FLAGS = ("--always-approve", "--yolo", "--dangerously-skip-permissions")
-_SESSION_FLAGS = ("-c", "--continue", "--fork-session", "--restore-code")
-_SESSION_OPTIONS = ("-r", "--resume", "-s", "--session-id", "-w", "--worktree", "--worktree-ref")
-_HEADLESS = ("--output-format", "streaming-messages-json", "--verbatim")
+COMMAND_LINE = CommandLine(
+    valued=(
+        "--agent --agents --allow --cwd --debug-file --deny --disallowed-tools --json-schema "
+        "--leader-socket -m --model --max-turns --output-format -p --single --permission-mode --prompt-file "
+        "--prompt-json --reasoning-effort --rules -s --session-id --sandbox --system-prompt-override "
+        "--tools --worktree-ref"
+    ),
+    optionally_valued="-r --resume -w --worktree",
+    subcommands=(
+        "agent clone completions cursor-worker dashboard disk-usage doctor du export help inspect leader "
+        "login logout mcp memory models plugin sessions setup trace update usage v version worktree wrap"
+    ),
+    model="--model -m",
+    resume="--resume -r",
+    new_session="--session-id -s",
+    continue_latest="-c --continue",
+    first_launch_only="--fork-session --restore-code -w --worktree --worktree-ref",
+    permission_options="--permission-mode --always-approve --yolo --dangerously-skip-permissions",
+    # By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless. `plan` also
+    # runs any command that Grok Build's or Claude Code's settings allow (1.0.41).
+    permissions={
+        "read-only": "--permission-mode plan --deny Edit --deny Write --deny Bash",
+        "edit": "--permission-mode acceptEdits --allow Edit --allow Write",
+        "full": "--permission-mode bypassPermissions",
+    },
+    read_only_when=("--permission-mode plan", "--sandbox read-only"),
+    print_mode="--single -p",
+    output_format="--output-format",
+    headless_arguments="--output-format streaming-messages-json --verbatim",
+    headless_prompt="argument",
+)
+_LOOK_EVERY_SECONDS = 1.0
 _UNAPPROVED = "It stopped at a step that needs approval, which nobody can give headless. See --permissions."
 
 
 def start(launch: Launch) -> Invocation:
-    args = _arguments(launch)
-    session_id, memory = launch.resume.id if launch.resume else None, None
-    if session_id:
-        args += ["--resume", session_id]
-    elif without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS) == args:
-        session_id = str(uuid.uuid4())
-        args += ["--session-id", session_id]
-        # A resumed session keeps the rules that it began with.
-        memory = launch.memory() if launch.memory and not launch.is_batch_file else None
-    if memory:  # it takes rules from no file of one launch, short of replacing its whole agent (1.0.41)
+    args, env = _arguments(launch), {}
+    # A resumed session keeps the rules that it began with, so only one that we begin can take the memory.
+    new_id = option_value(args, "--session-id")
+    is_ours = new_id != option_value(launch.args, "--session-id")
+    if new_id and is_ours and not launch.is_batch_file and (memory := launch.memory and launch.memory()):
+        # The memory is an argument because no file of rules can be given for one launch (1.0.41).
         rules = "\n\n".join(filter(None, (option_value(args, "--rules"), memory)))
-        args = [*without_options(args, valued=["--rules"]), f"--rules={rules}"]
-
-    delivery = deliver(launch)
-    args += [*delivery.args, *(_HEADLESS if launch.headless else ())]
-    started = Invocation(
-        argv=[launch.executable, *args],
-        env={BRIEFED_VARIABLE: session_id} if memory and session_id else {},
-        hooks="installed",
-        session_id=session_id,
-        poll=None if launch.headless else Interface(AGENT.home(launch.env), session_id).poll,
-        stays_read_only=option_value(args, "--permission-mode") == "plan"
-        or option_value(args, "--sandbox") == "read-only",
-    )
-    return delivery.added_to(started)
+        args, env = [*COMMAND_LINE.without(args, "--rules"), f"--rules={rules}"], {BRIEFED_VARIABLE: new_id}
+    started = COMMAND_LINE.invocation(launch, args, deliver(launch))
+    poll = None if launch.headless else _OpenSession(AGENT.home(launch.env), started.session_id).poll
+    return replace(started, env=env, hooks="installed", poll=poll)
 
 
 def parse_output(line: str, now: float) -> Output | None:
@@ -88,19 +99,41 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = with_model(launch.args, launch.model.model_id)
-    if launch.handoff or launch.resume:
-        args = without_options(args, _SESSION_FLAGS, _SESSION_OPTIONS)
-    if launch.headless:
-        args = without_options(args, ["--verbatim"], ["-p", "--single", "--output-format"])
-    if launch.permissions:
-        args = without_options(args, _APPROVING_FLAGS, ["--permission-mode"])
-        if launch.permissions == "read-only":
-            args = without_options(args, ["--no-plan"])
-        else:
-            args = without_value(args, "--sandbox", "read-only")
-        args += _PERMISSIONS[launch.permissions]
-    return args
+    """The edited arguments, without those that would work against the level of permissions."""
+    args = COMMAND_LINE.arguments(launch)
+    if launch.permissions == "read-only":
+        return COMMAND_LINE.without(args, "--no-plan")
+    return without_value(args, "--sandbox", "read-only") if launch.permissions else args
 
 
-LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only, ask_usage=ask_usage)
+class _OpenSession:
+    """Follows the interface to another session, as after `/new` or `/resume`, with no hook."""
+
+    def __init__(self, home: str, first_id: str | None) -> None:
+        self._home, self._first_id, self._looked_at = home, first_id, 0.0
+        self._told_id: str | None = None
+
+    def poll(self, now: float, has_ended: bool) -> Iterator[Output]:
+        """Report each newly opened session. The first is reported even if the user has already left it."""
+        if abs(now - self._looked_at) < _LOOK_EVERY_SECONDS:
+            return
+        self._looked_at = now
+        for session_id in (self._first_id, self._last_opened()):
+            if session_id and session_id != self._told_id and session_by_id(self._home, session_id):
+                self._first_id, self._told_id = None, session_id
+                yield Output(session_id=session_id)
+                return
+
+    def _last_opened(self) -> str | None:
+        listed = decode(read_text(os.path.join(self._home, "active_sessions.json")) or "[]", OPEN_SESSIONS)
+        ours = [each for each in listed or () if is_our_descendant(each.pid)]
+        return max(ours, key=lambda each: each.opened_at).session_id if ours else None
+
+
+LAUNCHER = Launcher(
+    command_line=COMMAND_LINE,
+    start=start,
+    parse_output=parse_output,
+    was_read_only=was_read_only,
+    ask_usage=ask_usage,
+)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch
-from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
 from changeover.agents.openclaw.host import main_provider, provider_of, readings
@@ -12,20 +12,21 @@ from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 
+COMMAND_LINE = CommandLine(
+    valued="--cwd --message-file --model --timeout",
+    model="--model",
+    permissions={"full": ""},
+    headless_command="agent exec",
+)
+
 
 def start(launch: Launch) -> Invocation:
     if not launch.headless:
         # Its interface is a client of the gateway, which would work on after we had stopped it.
         raise UserError("OpenClaw takes work only with --headless. For its own sessions: `changeover init`.")
-    if launch.permissions in ("read-only", "edit"):
-        raise UserError(f"OpenClaw cannot be held to `{launch.permissions}` permissions. Use another model.")
-    model = ["--model", launch.model.model_id] if launch.model.model_id else []
     # Without `--timeout 0` it gives up after ten minutes (2026.9.6).
-    options = ["--cwd", launch.folder, "--timeout", "0", *model, *launch.args]
-    return Invocation(
-        argv=[launch.executable, "agent", "exec", *options, "--message-file", "-"],
-        stdin=whole_prompt(launch),
-    )
+    args = ["--cwd", launch.folder, "--timeout", "0", *COMMAND_LINE.arguments(launch), "--message-file", "-"]
+    return COMMAND_LINE.invocation(launch, args)
 
 
 def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
@@ -38,4 +39,4 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     return known.get(provider)
 
 
-LAUNCHER = Launcher(start=start, ask_usage=ask_usage)
+LAUNCHER = Launcher(command_line=COMMAND_LINE, start=start, ask_usage=ask_usage)

@@ -5,11 +5,12 @@ import os
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import option_value, with_model, without_options
+from changeover.agents.engine.arguments import option_value, without_value
+from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
-from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
-from changeover.agents.engine.prompts import as_argument, whole_prompt
+from changeover.agents.engine.launching import Delivery, Invocation, Launch, LocalModel, Output
+from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.opencode import AGENT, permissions
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import store_of
@@ -21,30 +22,43 @@ from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
 from changeover.system.worktrees import project_root
 
-_CONTINUE_FLAGS = ("-c", "--continue")
+COMMAND_LINE = CommandLine(
+    valued=(
+        "--agent --attach --command --dir --format --hostname --log-level -m --model --mdns-domain -p "
+        "--password --port --prompt --replay-limit -s --session --title -u --username --variant"
+    ),
+    list_valued="--cors -f --file",
+    subcommands=(
+        "acp agent attach auth completion db debug export github import mcp models plug plugin pr providers "
+        "serve session stats uninstall upgrade web"
+    ),
+    model="--model -m",
+    resume="--session -s",
+    continue_latest="-c --continue",
+    first_launch_only="--fork --prompt",
+    permission_options="--auto --yolo --dangerously-skip-permissions",
+    permissions={"read-only": "--agent plan", "edit": "", "full": "--auto"},
+    output_format="--format",
+    headless_command="run",
+    headless_arguments="--format json",
+    terminal_only="--mini",
+    prompt_option="--prompt",
+)
 
 
 def start(launch: Launch) -> Invocation:
-    args = _arguments(launch)
-    session_id = _session_id(launch, args)
-    stdin, folder = whole_prompt(launch), _folder(launch)
-    if launch.headless:
-        args = ["run", "--format", "json", *without_options(args, ["--mini"], ["--format"])]
-    elif launch.handoff or (stdin and (session_id or "--fork" in args)):
+    args, delivery = _arguments(launch), None
+    session_id, folder = _session_id(launch, args), _folder(launch)
+    goes_on = session_id or "--fork" in args
+    if not launch.headless and (launch.handoff or (launch.held_prompt and goes_on)):
         # Only the minimal interface takes a prompt from a pipe and then still reads the keyboard.
         # The full one also drops the prompt of a resumed session (1.19.5).
-        args = [*without_options(args, ["--mini"], ["--port", "--hostname"]), "--mini"]
-    elif stdin:
-        args, stdin = [*args, f"--prompt={as_argument(launch, stdin)}"], None
-    return Invocation(
-        argv=[launch.executable, *args],
-        env={
-            "PWD": folder,
-            **_settings(replace(launch, folder=folder)),
-        },  # `run` believes PWD over its real folder
-        folder=folder,
-        stdin=stdin,
-        session_id=session_id,
+        args = [*COMMAND_LINE.without(args, "--mini --port --hostname"), "--mini"]
+        delivery = Delivery(stdin=whole_prompt(launch))
+    # `opencode run` believes PWD over its real folder.
+    env = {"PWD": folder, **_settings(replace(launch, folder=folder))}
+    return replace(
+        COMMAND_LINE.invocation(launch, args, delivery), env=env, folder=folder, session_id=session_id
     )
 
 
@@ -68,16 +82,15 @@ def was_read_only(session: Session) -> bool:
 
 
 def _arguments(launch: Launch) -> list[str]:
-    args = list(launch.args)
+    """The edited arguments. OpenCode's read-only mode is an agent of its own, called `plan`."""
+    args = launch.args
     if launch.local:
-        args = [*without_options(args, valued=["-m", "--model"]), "--model", f"ollama/{launch.local.name}"]
-    else:
-        args = with_model(args, launch.model.model_id)
-    if launch.handoff or launch.resume:
-        args = without_options(args, [*_CONTINUE_FLAGS, "--fork"], ["-s", "--session", "--prompt"])
-    if launch.resume:
-        args += ["--session", launch.resume.id]
-    return permissions.arguments(args, launch.permissions)
+        args = [*COMMAND_LINE.without(args, COMMAND_LINE.model), "--model", f"ollama/{launch.local.name}"]
+    if launch.permissions == "read-only":
+        args = COMMAND_LINE.without(args, "--agent")
+    elif launch.permissions:
+        args = without_value(args, "--agent", "plan")
+    return COMMAND_LINE.arguments(replace(launch, args=args))
 
 
 def _folder(launch: Launch) -> str:
@@ -90,7 +103,7 @@ def _session_id(launch: Launch, args: list[str]) -> str | None:
     """The session that these arguments go on with."""
     if "--fork" in args:
         return None
-    if any(flag in args for flag in _CONTINUE_FLAGS):
+    if any(flag in args for flag in COMMAND_LINE.continue_latest.split()):
         return next((s.id for s in find_sessions(AGENT.home(launch.env), project_root(launch.folder))), None)
     return option_value(args, "-s") or option_value(args, "--session")
 
@@ -137,4 +150,6 @@ def _merged(theirs: Json, ours: Json) -> Json:
     return merged
 
 
-LAUNCHER = Launcher(start=start, parse_output=parse_output, was_read_only=was_read_only)
+LAUNCHER = Launcher(
+    command_line=COMMAND_LINE, start=start, parse_output=parse_output, was_read_only=was_read_only
+)

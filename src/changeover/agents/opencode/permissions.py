@@ -7,30 +7,18 @@ replaces the one under the same key, so ours must never use a key that may hold 
 import subprocess
 from fnmatch import fnmatchcase
 
-from changeover.agents.engine.arguments import option_value, without_options, without_value
+from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.fields import object_at, text
-from changeover.agents.engine.launching import Launch, Permissions
+from changeover.agents.engine.launching import Launch
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.system.fastjson import parse_object
 from changeover.system.programs import startable
 
-_AUTO_FLAGS = ("--auto", "--yolo", "--dangerously-skip-permissions")
 # A tool's name is a pattern. These match `edit`, `bash` and `task` under keys that nobody else uses, so
 # they come after all of the user's rules.
 _EDIT, _BASH, _TASK = "edi?", "bas?", "tas?"
 _PATIENCE_SECONDS = 30
-
-
-def arguments(args: list[str], level: Permissions | None) -> list[str]:
-    """`args` with those that select `level`, and without those that conflict with it."""
-    if level is None:
-        return args
-    args = without_options(args, _AUTO_FLAGS)
-    if level == "read-only":
-        return [*without_options(args, valued=["--agent"]), "--agent", "plan"]
-    args = without_value(args, "--agent", "plan")
-    return [*args, "--auto"] if level == "full" else args
 
 
 def for_reading(launch: Launch) -> Json:

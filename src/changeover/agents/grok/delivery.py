@@ -8,9 +8,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import in_parts
 from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.engine.prompts import as_argument, backup_prompt, pointer_prompt
+from changeover.agents.engine.prompts import as_argument, backup_prompt, in_parts, pointer_prompt
 from changeover.core.tasks import Session
 from changeover.system.jsonl import last_records
 
