@@ -3,7 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from changeover.core.policy import WAIVED, Rules, Situation, Standing, decide, left_after, may_resume
+from changeover.core import policy
+from changeover.core.policy import WAIVED, Decision, Rules, Situation, Standing, decide, left_after
+from changeover.core.tasks import Leg, Session, Task
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 
 NOW = 1_000_000
@@ -138,8 +140,23 @@ def test_only_models_left_for_a_limit_are_returned_to(case, left):
     assert left_after(case, decide(case, RULES, NOW), RULES, NOW) == left
 
 
-def test_a_session_left_red_or_worse_is_not_resumed():
-    assert [may_resume(band) for band in (None, "ORANGE", "RED", "BLACK")] == [True, True, False, False]
+@pytest.mark.parametrize(
+    ("band", "fresh", "is_resumed"),
+    [
+        (None, False, True),
+        ("ORANGE", False, True),
+        ("RED", False, False),
+        ("BLACK", False, False),
+        (None, True, False),
+    ],
+)
+def test_a_session_is_resumed_unless_it_was_left_red_or_a_fresh_one_is_wanted(band, fresh, is_resumed):
+    session = Session(agent="claude", id="1", path="")
+    task = Task(
+        id="t", legs=[Leg(model="a", started_at=0, session=session, band=band), Leg(model="b", started_at=1)]
+    )
+    back = Decision(action="switch", target="a", reason="", fresh=fresh)
+    assert policy.session_to_resume(task, back) == (session if is_resumed else None)
 
 
 windows = st.builds(

@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from changeover.agents.engine.signals import Observation
 from changeover.core.errors import UserError
 from changeover.core.models import Model
-from changeover.core.policy import Situation, decide
+from changeover.core.policy import decide
 from changeover.core.windows import DAY
 from changeover.project.workspace import Workspace
+from changeover.state.situation import situation_without_run
 from changeover.state.tasks import load_task
-from changeover.supervisor import recovery, start
+from changeover.supervisor import recovery
 from changeover.supervisor.local_machine import Options
 from changeover.supervisor.recovery import killed_runs
+from changeover.supervisor.start import Work, run_on
 from tests.simulation.world import Killed, World
 
 
@@ -37,35 +39,34 @@ def simulate(days, seed):
 
 def _finish_task(world, settings):
     opening = world.begin_task()
-    status = _run(world, settings, held_prompt=opening)
+    status = _run(world, settings, Work(held_prompt=opening))
     while status != 0:
         world.counts["pickups"] += 1
         world.pass_time(world.random.uniform(5, 3600))
         if world.is_task_done():
             return
-        status = _run(world, settings, **_work_to_pick_up(world, settings, opening))
+        status = _run(world, settings, _work_to_pick_up(world, settings, opening))
 
 
 def _work_to_pick_up(world, settings, opening):
     """What `pickup` chooses. Of a run that never began there is nothing, so the user types it again."""
     for killed in [*killed_runs(settings.layout), *recovery.unreadable_runs(settings, "")]:
-        task, held_prompt = recovery.salvage(killed)
+        task, held_prompt = recovery.work_left_by(killed)
         task = task if task and task.sessions else None
         if held_prompt or task:
-            return {"task": task, "held_prompt": held_prompt, "successor_to": killed}
+            return Work(task=task, held_prompt=held_prompt, killed=killed)
         recovery.discard(killed)
     task = world.task_id and load_task(settings.layout, world.task_id)
-    return {"task": task, "held_prompt": task.unanswered} if task else {"held_prompt": opening}
+    return Work(task=task, held_prompt=task.unanswered) if task else Work(held_prompt=opening)
 
 
-def _run(world, settings, **work):
+def _run(world, settings, work):
     now = world.now()
-    situation = Situation(moment="start", chain=[settings.standing(model, now) for model in settings.chain])
-    move, options = decide(situation, settings.rules, now), Options(wait=world.random.random() < 0.5)
-    workspace = SimpleNamespace(layout=settings.layout, settings=lambda chain: settings)
+    situation = situation_without_run(settings, "start", now)
+    decision, options = decide(situation, settings.rules, now), Options(wait=world.random.random() < 0.5)
     world.begin_run()
     try:
-        return start.run_task(workspace, settings.chain, move, options, **work)
+        return run_on(world, settings, decision, options, work)[0]
     except UserError as error:
         return error.exit_status
     except Killed:
@@ -84,6 +85,8 @@ def _run(world, settings, **work):
 
 @contextlib.contextmanager
 def _standing_in(world):
+    """Make each change to the disk a step at which a kill can come, and let recovery read our sessions."""
+
     def as_step(change):
         def stepped(*args, **options):
             world.step()
@@ -91,21 +94,12 @@ def _standing_in(world):
 
         return stepped
 
-    def own_fault(where, error):
-        raise AssertionError(f"the supervisor failed in {where}") from error
-
     live = SimpleNamespace(observe=lambda session: Observation(reading=world.last_reading(session)))
     replacements = {
         **{f"os.{name}": as_step(getattr(os, name)) for name in ("replace", "remove", "rename")},
         "shutil.rmtree": as_step(shutil.rmtree),
         "os.fsync": lambda descriptor: None,
-        "changeover.supervisor.leg.log_fault": own_fault,
         "changeover.supervisor.recovery.agent_named": lambda name: SimpleNamespace(live=live, resumes=True),
-        "changeover.supervisor.ending.end_orphans": lambda folder: None,
-        "changeover.supervisor.start.LocalMachine": lambda workspace, chain, options: world,
-        "changeover.supervisor.start.no_orphans": contextlib.nullcontext,
-        "changeover.supervisor.start.time": SimpleNamespace(time=world.now),
-        "changeover.supervisor.start.update_index": lambda workspace, sessions: None,
     }
     with contextlib.ExitStack() as patches:
         for target, replacement in replacements.items():

@@ -1,5 +1,6 @@
 """A `Machine` with a clock of its own, which injects the faults and asserts the invariants as it goes."""
 
+import contextlib
 import os
 from collections import Counter
 from random import Random
@@ -74,6 +75,12 @@ class World:
 
     def drop_input(self):
         """Nobody types."""
+
+    def log_fault(self, where, error):
+        raise AssertionError(f"the supervisor failed in {where}") from error
+
+    def no_orphans(self, run_folder):
+        return contextlib.nullcontext()
 
     def folder_for(self, task):
         return "/"

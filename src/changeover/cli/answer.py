@@ -6,7 +6,7 @@ import click
 
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core.models import Model
-from changeover.core.policy import WAIVED
+from changeover.core.policy import WAIVED, windows_to_waive
 from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace
@@ -33,6 +33,6 @@ def answer(choice: str) -> None:
 
 def _go_on(workspace: Workspace, model: Model) -> str:
     now = time.time()
-    full = workspace.settings([]).standing(model, now).at_or_over(workspace.rules.switch_percent, now)
-    workspace.ledger.mark(model.account, [window.name for window in full], WAIVED)
+    standing = workspace.settings([]).standing(model, now)
+    workspace.ledger.mark(model.account, windows_to_waive(standing, workspace.rules, now), WAIVED)
     return f"Going on with {model.name}. You will not be asked again until this limit has reset."

@@ -87,9 +87,10 @@ def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> None:
     keep_task(workspace.layout, built.task)
     folder = write_bundle(workspace.layout, built)
     if launch:
-        from changeover.cli.resuming import Work, continue_here
+        from changeover.cli.resuming import continue_here
+        from changeover.supervisor.start import Work
 
-        work = Work(task=built.task, bundle=latest_bundle(workspace.layout))
+        work = Work(task=built.task, handoff=latest_bundle(workspace.layout))
         click.get_current_context().exit(continue_here(workspace, lambda: work))
     else:
         click.echo(folder)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
-from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.cli.completion import model_names
@@ -21,7 +20,7 @@ from changeover.cli.starting import (
 from changeover.core import wording
 from changeover.core.errors import WrongCallError
 from changeover.core.models import Model
-from changeover.core.policy import Decision, next_model
+from changeover.core.policy import Decision, question_at_start
 from changeover.project.workspace import Workspace
 from changeover.supervisor.opening import opening_decision, situation_now
 
@@ -104,14 +103,14 @@ def _start(
 ) -> int:
     from changeover.supervisor.local_machine import Options
     from changeover.supervisor.recovery import killed_runs
-    from changeover.supervisor.start import run_task
+    from changeover.supervisor.start import Work, run_task
 
     if killed_runs(workspace.layout):
         say("an earlier run here was killed. `changeover pickup` carries on with its work.")
     for name, typed in args.items():
         if typed and decision.action == "switch" and decision.target != name:
             say(f"your arguments are for {name}, so {decision.target} starts without them.")
-    return run_task(workspace, chain, decision, Options(args=args, **options), held_prompt=prompt)
+    return run_task(workspace, chain, decision, Options(args=args, **options), Work(held_prompt=prompt))
 
 
 def _prompt(given: str | None, options: dict[str, Any]) -> str | None:
@@ -136,23 +135,16 @@ def _ask_if_near_limit(workspace: Workspace, chain: Sequence[Model]) -> Decision
     from changeover.project.usage import refresh_limits
 
     refresh_limits(workspace, chain[0])
-    situation, now = replace(situation_now(workspace, chain), current=chain[0].name), time.time()
-    first, following = situation.chain[0], next_model(situation, workspace.rules, now)
-    near = first.at_or_over(workspace.rules.warn_percent, now)
-    if not (near or first.refused_until):
+    now = time.time()
+    question = question_at_start(situation_now(workspace, chain), workspace.rules, now)
+    if question is None:
         return None
-    state = (
-        f"has used {wording.percent(near[0].used_percent)} of its {near[0].label} limit"
-        if near
-        else "is spent"
-    )
-    say(f"{first.name} {state}{wording.reset_note(first.refused_until or near[0].resets_at, now)}.")
-    choices = ["go on", following.name] if following else ["go on", "quit"]
-    if click.confirm(f"Go on with {first.name}? (no: {choices[1]})", default=not following, err=True):
-        return Decision(action="switch", cause="user", target=first.name, reason="")
-    if following is None:
+    say(f"{question.reason}{wording.reset_note(question.until, now)}.")
+    other = question.if_declined
+    if click.confirm(
+        f"Go on with {chain[0].name}? (no: {other.target if other else 'quit'})", default=not other, err=True
+    ):
+        return question.if_accepted
+    if other is None:
         raise click.Abort
-    is_limited = first.refused_until or first.at_or_over(workspace.rules.switch_percent, now)
-    return Decision(
-        action="switch", cause="start" if is_limited else "user", target=following.name, reason=""
-    )
+    return other

@@ -5,25 +5,16 @@ from typing import Any
 
 import click
 
-from changeover.agents.registry import agent_named
 from changeover.cli.completion import model_names
-from changeover.cli.resuming import Work, continue_here
+from changeover.cli.resuming import continue_here
 from changeover.cli.starting import launch_options, say, split_names
-from changeover.core.errors import UserError, WrongCallError
-from changeover.handoff.bundle import latest_bundle
-from changeover.handoff.sessions import choose_session, latest_session
-from changeover.memory.denied_files import DeniedFiles
+from changeover.core.errors import WrongCallError
+from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace
-from changeover.state.tasks import load_task, task_of
+from changeover.state.tasks import task_of
 from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
-from changeover.supervisor.recovery import (
-    discard,
-    is_unfinished,
-    killed_runs,
-    reply_since,
-    salvage,
-    unreadable_runs,
-)
+from changeover.supervisor.pickup import model_to_switch_to, work_to_pick_up
+from changeover.supervisor.start import Work
 
 
 @click.command(epilog="Example: changeover switch codex")
@@ -49,11 +40,7 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
     def find_work() -> Work:
         return Work(task=task_of(workspace.layout, session, time.time()))
 
-    task = task_of(workspace.layout, session, time.time())
-    current = task.legs[-1].model
-    if back and not (name := task.model_before(current)):
-        raise UserError(f"This work has been with {current} all along. Name the model to switch to.")
-    name = name or (current if fresh else None)
+    name = model_to_switch_to(task_of(workspace.layout, session, time.time()), name, back=back, fresh=fresh)
     return continue_here(workspace, find_work, name, away=True, fresh=fresh, force=force)
 
 
@@ -69,33 +56,4 @@ def pickup(name: str | None, chain: str | None, **options: Any) -> int:
     workspace = Workspace()
     name = None if name is None else workspace.model_named(name).name
     names = split_names(chain)
-    return continue_here(
-        workspace, lambda: _killed_work(workspace) or _latest_work(workspace), name, names=names, **options
-    )
-
-
-def _killed_work(workspace: Workspace) -> Work | None:
-    runs, bundle = killed_runs(workspace.layout), latest_bundle(workspace.layout)
-    unreadable = unreadable_runs(workspace.settings(workspace.models), bundle.task_id if bundle else "")
-    for killed in reversed([*unreadable, *runs]):
-        task, held_prompt = salvage(killed)
-        if held_prompt:
-            return Work(task=task if task and task.sessions else None, held_prompt=held_prompt, killed=killed)
-        if killed in runs and is_unfinished(task, latest_session(workspace)):
-            return Work(task=task, killed=killed)
-        discard(killed)  # it holds nothing, and the user has moved on
-    return None
-
-
-def _latest_work(workspace: Workspace) -> Work:
-    """The latest handoff, unless a session has been worked in since."""
-    bundle, session = latest_bundle(workspace.layout), latest_session(workspace)
-    changed_at = session and agent_named(session.agent).transcripts.modified_at(session)
-    task = load_task(workspace.layout, bundle.task_id) if bundle else None
-    if bundle and task and task.unanswered and not reply_since(session, bundle.built_at):
-        return Work(task=task, held_prompt=task.unanswered)
-    if bundle is None or task is None or (changed_at or 0) > bundle.built_at:
-        return Work(task=task_of(workspace.layout, session or choose_session(workspace), time.time()))
-    # A stored handoff may hold a file that the user has denied since.
-    is_outdated = bundle.has_moved_on or bool(DeniedFiles(workspace, task))
-    return Work(task=task, bundle=None if is_outdated else bundle)
+    return continue_here(workspace, lambda: work_to_pick_up(workspace), name, names=names, **options)

@@ -1,4 +1,7 @@
-"""When to switch. Every rule is here, in one pure function: no I/O and no clock.
+"""Every switching rule, as pure functions with no I/O and no clock.
+
+`decide` says when the work moves and where to. The functions after it say how the next agent starts, what
+follows a failed launch, and how long a switch waits for the user's typing.
 
 Invariants, each of which is a property test:
 
@@ -21,14 +24,25 @@ from msgspec.structs import replace
 
 from changeover.core import wording
 from changeover.core.gauge import reaches
+from changeover.core.tasks import Session, Task
 from changeover.core.windows import Window
 
+# "request" is the user's own `changeover switch`. The word is stored in files that older runs read.
 Moment = Literal["start", "refusal", "tool", "turn_end", "prompt", "request"]
 Action = Literal["stay", "warn", "ask", "switch", "wait"]
 Cause = Literal["start", "refusal", "threshold", "near_limit", "return", "context", "user"]
 
 # Marks on a window: the user chose to go on past the threshold; the user has been warned.
 WAIVED, WARNED = "waived", "warned"
+
+# How long a model is passed over after it has failed to launch.
+RELAUNCH_SECONDS = 15 * 60
+# A draft with no new key for this long counts as abandoned.
+DRAFT_PATIENCE_SECONDS = 60
+# How long a prompt that was sent after a refusal may take to reach our hook.
+_HOOK_PATIENCE_SECONDS = 3
+# An agent without hooks is left between turns only after the keyboard has been quiet for this long.
+_QUIET_SECONDS = 20
 
 
 class Rules(Struct, frozen=True, kw_only=True):
@@ -78,7 +92,7 @@ class Situation(Struct, frozen=True, kw_only=True):
     heartbeats: int = 0
     band: str | None = None
     wanted: str | None = None
-    """At a request: the model that the user named. None means the next one."""
+    """At the user's own switch: the model that the user named. None means the next one."""
     fresh: bool = False
     force: bool = False
 
@@ -108,7 +122,18 @@ class Decision(Struct, frozen=True, kw_only=True):
         return self.target if self.action == "wait" else None
 
 
+class StartQuestion(Struct, frozen=True, kw_only=True):
+    """What to ask a user who wants to start at a model that is near its limit, or spent."""
+
+    reason: str
+    until: float | None
+    if_accepted: Decision
+    if_declined: Decision | None
+    """None if no other model has quota."""
+
+
 def decide(situation: Situation, rules: Rules, now: float) -> Decision:
+    """Say whether the work stays or moves at this moment, and why."""
     current = next((model for model in situation.chain if model.name == situation.current), None)
     if situation.moment == "request":
         return _requested(situation, current, rules, now)
@@ -152,14 +177,88 @@ def left_after(
             break
         if model.available:
             left.setdefault(model.name, [w.name for w in model.at_or_over(rules.switch_percent, now)])
-    # Those left after the target only stood in for it.
+    # Models that were left after the target were only its substitutes, so the work does not return to them.
     names = [*left, decision.target]
     return {name: left[name] for name in list(left)[: names.index(decision.target)]}
 
 
-def may_resume(band: str | None) -> bool:
-    """Whether a session that was left in this band is worth going back to."""
-    return not reaches(band, "RED")
+def leaves_agent(decision: Decision, *, may_wait: bool) -> bool:
+    """Whether the agent is stopped. With nowhere to go it keeps running, unless the run may sleep."""
+    return decision.action == "switch" or (decision.action == "wait" and may_wait)
+
+
+def windows_to_waive(model: Standing, rules: Rules, now: float) -> list[str]:
+    """The thresholds that stop counting when the user chooses a model that is already past them."""
+    return [window.name for window in model.at_or_over(rules.switch_percent, now)]
+
+
+def question_at_start(situation: Situation, rules: Rules, now: float) -> StartQuestion | None:
+    """The user named the chain's first model. Return what to ask before it starts, if anything."""
+    first = situation.chain[0]
+    near = first.at_or_over(rules.warn_percent, now)
+    if not (near or first.refused_until):
+        return None
+    following = next_model(replace(situation, current=first.name), rules, now)
+    # The work returns to the first model only if a limit kept it away, and not the user's caution.
+    cause: Cause = "start" if first.refused_until or first.at_or_over(rules.switch_percent, now) else "user"
+    return StartQuestion(
+        reason=_fullness(first, near[0]) if near else f"{first.name} is spent",
+        until=first.refused_until or near[0].resets_at,
+        if_accepted=Decision(action="switch", cause="user", target=first.name, reason=""),
+        if_declined=Decision(action="switch", cause=cause, target=following.name, reason="")
+        if following
+        else None,
+    )
+
+
+def session_to_resume(task: Task, decision: Decision) -> Session | None:
+    """The target's last session in this task, unless a fresh one is wanted or it was left RED or worse."""
+    leg = next((leg for leg in reversed(task.legs) if leg.model == decision.target and leg.session), None)
+    return None if decision.fresh or leg is None or reaches(leg.band, "RED") else leg.session
+
+
+def picks_up_fresh(decision: Decision, last_model: str | None, *, was_killed: bool) -> bool:
+    """Picking work up in the same model opens a new session, unless a crash cut the old one short."""
+    return decision.target == last_model and not was_killed
+
+
+def stays_read_only(task: Task, *, has_permissions: bool, is_first_launch: bool) -> bool:
+    """Read-only work stays so in the next agent. Only picking it up with `--permissions` ends that."""
+    return bool(task.legs) and task.legs[-1].read_only and not (has_permissions and is_first_launch)
+
+
+def after_failed_launch(
+    situation: Situation, failed: Decision, rules: Rules, now: float, *, may_wait: bool
+) -> Decision | None:
+    """Try the next model, and last the one that was left. None means that nothing can start.
+
+    In `situation`, the current model is the one that was left, and those that failed are not available.
+    """
+    following = next_model(situation, rules, now)
+    origin = next((m for m in situation.chain if m.name == situation.current and m.available), None)
+    is_origin_spent = origin is not None and origin.exhausted_until(now) is not None
+    if following and following.at_or_over(rules.switch_percent, now) and origin and not is_origin_spent:
+        following = None  # It is no better off than the model that was left.
+    if following is None and is_origin_spent and may_wait:
+        return _opening(situation, rules, now)
+    target = following or origin
+    return replace(failed, target=target.name, until=None, fresh=False) if target else None
+
+
+def waits_for_typing(now: float, *, draft_key_at: float | None, sent_at: float | None) -> bool:
+    """Whether a switch waits for a half-typed prompt, or for one just sent that may yet reach our hook."""
+    if draft_key_at is not None:
+        return 0 <= now - draft_key_at < DRAFT_PATIENCE_SECONDS
+    return sent_at is not None and 0 <= now - sent_at < _HOOK_PATIENCE_SECONDS
+
+
+def carries_draft(decision: Decision, last_key_at: float, now: float) -> bool:
+    """Whether a draft is pasted into the next agent. It is not if it was abandoned, or no agent follows."""
+    return decision.action != "wait" and now - last_key_at < DRAFT_PATIENCE_SECONDS
+
+
+def is_keyboard_quiet(last_key_at: float, now: float) -> bool:
+    return now - last_key_at > _QUIET_SECONDS
 
 
 def _opening(situation: Situation, rules: Rules, now: float) -> Decision:

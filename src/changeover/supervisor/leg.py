@@ -1,4 +1,4 @@
-"""One agent's time at work: following it until it ends, or until the work has been taken from it.
+"""Supervises one leg: follows its agent until it ends, or until the work is taken from it.
 
 The order of a switch is: write the handoff, record the intent, stop the agent, refresh the handoff.
 A crash between any two steps leaves what `pickup` needs.
@@ -12,15 +12,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.engine.hook_protocol import is_whole_as_text
-from changeover.core import wording
+from changeover.core import policy, wording
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.policy import Decision
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
 from changeover.state import proposals
-from changeover.state.faults import describe, log_fault
+from changeover.state.faults import describe
 from changeover.supervisor.machine import Handoff, Machine
-from changeover.supervisor.monitor import DRAFT_PATIENCE_SECONDS, Monitor
+from changeover.supervisor.monitor import Monitor
 from changeover.supervisor.run_store import RunStore
 from changeover.system.keys import Sent
 
@@ -43,13 +43,13 @@ class LegSupervisor:
     ) -> None:
         self._machine, self._store, self._monitor, self._wait = machine, store, monitor, wait
         self.handoff = handoff
-        """The one that it began with, until another is written."""
+        """The handoff that this leg began with, until a newer one is written."""
         self._told: set[str] = set()
         self._waiting_since: float | None = None
         """The time of the refusal whose switch waits for the user to finish typing."""
 
     def follow(self) -> Decision | FailedLaunch | int:
-        """Poll until the agent is gone. Returns the next move, or the run's exit status."""
+        """Poll until the agent is gone. Returns the next decision, or the run's exit status."""
         while True:
             status = self._monitor.agent.exit_status()
             with self._surviving("supervisor"):
@@ -57,7 +57,7 @@ class LegSupervisor:
             with self._surviving("supervisor"):
                 if status is None and (decision := self._poll()):
                     return decision
-            # The signal first: Ctrl-C and a closed terminal reach the agent too, which may be gone already.
+            # Check for a signal first. Ctrl-C also ends the agent, and that must not look like a crash.
             if received := self._machine.signal_received():
                 self._stop()
                 self._close("the run was stopped", resumable=True)
@@ -78,31 +78,28 @@ class LegSupervisor:
                 self._machine.tell(describe(error))
             finally:
                 self._monitor.is_refused = False
-        elif self._monitor.lingers:
+        elif self._monitor.is_overdue_to_exit:
             self._monitor.agent.stop()
         elif (
             self._monitor.is_between_turns()
             and (decision := self._monitor.decide("prompt")).action == "switch"
         ):
-            self._prepare(decision)
+            self._write_first_handoff(decision)
             return self._leave(decision)
         return None
 
     def _waits_for_user(self) -> bool:
-        """A refusal does not cut a sentence in two. Once sent, the prompt moves like any that is held."""
+        """Whether the switch after a refusal waits for the user's typing. If so, they are told once."""
         if not self._monitor.is_user_typing():
             return False
         if self._waiting_since != self._monitor.refused_at:
             decision = self._monitor.decide("refusal")
-            if not self._is_leaving(decision):
+            if not policy.leaves_agent(decision, may_wait=self._wait):
                 return False
             self._waiting_since = self._monitor.refused_at
             if self._machine.typing().has_draft and decision.action == "switch":
                 self._machine.tell(f"{decision.reason}. Finish your prompt: it goes to {decision.target}.")
         return True
-
-    def _is_leaving(self, decision: Decision) -> bool:
-        return decision.action == "switch" or (decision.action == "wait" and self._wait)
 
     def _serve(self, proposal: proposals.Proposal) -> Decision | None:
         store, chain = self._store, self._store.run.settings.chain
@@ -111,27 +108,27 @@ class LegSupervisor:
                 store.publish(settings=replace(store.run.settings, chain=[*chain, proposal.model]))
             decision = self._monitor.decide(proposal.moment, proposal)
             if decision.action == "switch":
-                self._prepare(decision, proposal.prompt)
+                self._write_first_handoff(decision, proposal.prompt)
         except Exception as error:
             self._report("switch", error)
             decision = Decision(action="stay", reason=describe(error))
         if not store.answer(proposal, decision):
             return None
-        # A hook that is killed before it has answered lets its prompt through.
+        # Let the hook block the prompt first. If it were killed before that, the prompt would go through.
         proposals.await_receipt(store.run, proposal, self._machine.sleep)
         return self._leave(decision)
 
     def _after_refusal(self) -> Decision | None:
         try:
             decision = self._monitor.decide("refusal")
-            self._prepare(decision)
+            self._write_first_handoff(decision)
         except Exception as error:
-            log_fault("switch", error)
+            self._machine.log_fault("switch", error)
             name = self._store.run.current
             reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
             self._machine.notify(Notice(kind="error", reason=reason, source=name))
             raise UserError(reason) from error
-        if self._is_leaving(decision):
+        if policy.leaves_agent(decision, may_wait=self._wait):
             return self._leave(decision, self._monitor.sent_since_refusal())
         hint = (
             ""
@@ -142,43 +139,45 @@ class LegSupervisor:
         self._machine.notify(Notice.about("error", decision, self._store.run.current))
         return None
 
-    def _prepare(self, decision: Decision, prompt: str | None = None) -> None:
-        """Everything that can fail comes first, while the agent is still there to fall back on."""
-        task = self._store.task.with_last_leg(**self._standing())
+    def _write_first_handoff(self, decision: Decision, prompt: str | None = None) -> None:
+        """Write the handoff before the agent is stopped, so that a failure leaves the agent running."""
+        task = self._store.task.with_last_leg(**self._leg_details())
         target = decision.target if decision.action == "switch" else None
         self.handoff = self._machine.write_handoff(
             task, decision.reason, target, prompt or self._store.held_prompt
         )
 
-    def _leave(self, decision: Decision, unheard: Sent | None = None) -> Decision:
-        """`unheard` is what the user sent after a refusal, if no hook has brought it to us."""
+    def _leave(self, decision: Decision, undelivered: Sent | None = None) -> Decision:
+        """Stop the agent and refresh the handoff. `undelivered` is a prompt that never reached our hook."""
         store = self._store
-        details = self._standing()
+        details = self._leg_details()
         store.end_leg(self._machine.now(), decision.cause, decision.reason, **details)
         held = store.held_prompt
         self._stop()
-        self._settle_typing(decision, unheard if store.held_prompt == held else None)
+        self._settle_typing(decision, undelivered if store.held_prompt == held else None)
         if self._monitor.agent.session is None:
             self._machine.tell(
                 f"No session of {store.run.current} was found, so the handoff has nothing from it."
             )
-        with self._surviving("switch"):  # the first handoff will do
+        with self._surviving("switch"):  # If this fails, the first handoff is used.
             target = decision.target if decision.action == "switch" else None
             self.handoff = self._machine.write_handoff(
                 store.task, decision.reason, target, store.held_prompt, again=True
             )
         return decision
 
-    def _settle_typing(self, decision: Decision, unheard: Sent | None) -> None:
+    def _settle_typing(self, decision: Decision, undelivered: Sent | None) -> None:
         """Carry what the user typed, or say that it was lost. A draft in progress moves to the next agent."""
-        is_abandoned = self._machine.now() - self._machine.typing().last_key_at >= DRAFT_PATIENCE_SECONDS
-        lost = [self._machine.take_draft()] if is_abandoned or decision.action == "wait" else []
-        if unheard and is_whole_as_text(unheard.text):  # such as one typed into the agent's limit dialog
-            if unheard.is_exact:
+        is_carried = policy.carries_draft(decision, self._machine.typing().last_key_at, self._machine.now())
+        lost = [] if is_carried else [self._machine.take_draft()]
+        if undelivered and is_whole_as_text(
+            undelivered.text
+        ):  # such as one typed into the agent's limit dialog
+            if undelivered.is_exact:
                 with self._surviving("switch"):
-                    self._store.hold_too(unheard.text)
+                    self._store.hold_too(undelivered.text)
             else:
-                lost.append(unheard.text)
+                lost.append(undelivered.text)
         for text in filter(None, lost):
             self._machine.tell(f"your unsent draft was lost. It read: {redact(text)}", lasting=True)
 
@@ -201,7 +200,9 @@ class LegSupervisor:
             self._stop()
             if decision := self._after_refusal():
                 return decision
-            store.end_leg(self._machine.now(), "refusal", f"{name} hit its usage limit", **self._standing())
+            store.end_leg(
+                self._machine.now(), "refusal", f"{name} hit its usage limit", **self._leg_details()
+            )
             return OutOfQuotaError.exit_status
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         if not by_user and not self._monitor.has_begun and store.run.switched_at is not None:
@@ -215,14 +216,14 @@ class LegSupervisor:
 
     def _close(self, reason: str, *, resumable: bool) -> None:
         store = self._store
-        store.end_leg(self._machine.now(), "failure" if resumable else "exit", reason, **self._standing())
+        store.end_leg(self._machine.now(), "failure" if resumable else "exit", reason, **self._leg_details())
         has_work = self._monitor.has_begun or self.handoff is not None
         if has_work and (resumable or store.held_prompt):
             self._machine.write_handoff(store.task, reason, None, store.held_prompt)
             self._machine.tell(f"{reason}. {HOW_TO_GO_ON}")
             self._machine.notify(Notice(kind="error", reason=reason, source=store.run.current))
 
-    def _standing(self) -> dict[str, object]:
+    def _leg_details(self) -> dict[str, object]:
         run, now = self._store.run, self._machine.now()
         windows = run.settings.standing(run.model, now).windows if run.model else ()
         read_only = self._monitor.memo.read_only
@@ -234,7 +235,7 @@ class LegSupervisor:
 
     @contextlib.contextmanager
     def _surviving(self, where: str) -> Iterator[None]:
-        """The work must outlive any fault of ours."""
+        """Report an error and go on, so that a fault of ours never ends the user's work."""
         try:
             yield
         except Exception as error:
@@ -242,11 +243,11 @@ class LegSupervisor:
 
     def _report(self, where: str, error: Exception) -> None:
         line = describe(error)
-        # The same fault comes again at every poll, each time with another draft's name in it.
+        # A fault recurs at every poll with another temporary file's name, so the name is not compared.
         fault = f"{where} {getattr(error, 'strerror', None) or line}"
         if fault not in self._told:
             self._told.add(fault)
-            log_fault(where, error)
+            self._machine.log_fault(where, error)
             self._machine.tell(line)
 
 

@@ -1,4 +1,4 @@
-"""The stage as it really is: this machine, its clock, its terminal and its agents."""
+"""The real `Machine`: this computer, with its clock, its terminal and its agents."""
 
 import contextlib
 import os
@@ -39,9 +39,9 @@ from changeover.system.keys import Typing
 from changeover.system.terminal import Terminal
 
 if sys.platform == "win32":
-    from changeover.system.windows import KEYBOARD_SIGNALS, STOP_SIGNALS
+    from changeover.system.windows import KEYBOARD_SIGNALS, STOP_SIGNALS, no_orphans
 else:
-    from changeover.system.posix import KEYBOARD_SIGNALS, STOP_SIGNALS
+    from changeover.system.posix import KEYBOARD_SIGNALS, STOP_SIGNALS, no_orphans
 
 _CLEARED_SECONDS = 10
 
@@ -94,6 +94,12 @@ class LocalMachine:
         """Keys that were meant for an agent must not reach the shell, or answer another agent's question."""
         if self._terminal.device:
             self._terminal.device.drop_input()
+
+    def log_fault(self, where: str, error: Exception) -> None:
+        log_fault(where, error)
+
+    def no_orphans(self, run_folder: str) -> contextlib.AbstractContextManager[object]:
+        return no_orphans(run_folder)
 
     def notify(self, notice: Notice) -> None:
         notify(self._workspace, notice)
@@ -195,7 +201,7 @@ class LocalMachine:
         return self._process
 
     def _model(self, name: str) -> Model:
-        """One that `switch` names may have been added to the config since the run began."""
+        """Look a model up. One that `switch` names may have joined the config since the run began."""
         if name not in self._models:
             self._models[name] = Workspace(self._workspace.folder).model_named(name)
         return self._models[name]
@@ -227,7 +233,7 @@ class LocalMachine:
             log_fault(f"usage of {model.name}", error)
 
     def _on_signal(self, number: int, _frame: object) -> None:
-        # While an agent has the terminal, Ctrl-C is its business.
+        # While an agent has the terminal, Ctrl-C is meant for the agent and not for us.
         if not (number in KEYBOARD_SIGNALS and self._terminal.is_lent):
             self._signal = number
 

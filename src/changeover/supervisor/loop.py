@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
+from changeover.core import policy
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.limits import Reading
-from changeover.core.policy import WAIVED, Decision, decide, left_after, may_resume, next_model
+from changeover.core.policy import WAIVED, Decision
 from changeover.notify.notice import Notice
 from changeover.state import proposals
 from changeover.state.faults import describe
@@ -16,7 +17,6 @@ from changeover.supervisor.run_store import RunStore
 
 # Short naps by the wall clock, so that a laptop that sleeps through a reset goes on when it wakes.
 _NAP_SECONDS = 0.5
-_RELAUNCH_SECONDS = 15 * 60
 
 
 class Supervisor:
@@ -29,7 +29,7 @@ class Supervisor:
         handoff: Handoff | None = None,
         has_permissions: bool = False,
     ) -> None:
-        """`has_permissions`: `--permissions` was given, which outranks the mode that the task was left in."""
+        """`wait` and `has_permissions` say whether `--wait` and `--permissions` were given."""
         self._has_permissions = has_permissions
         self._machine, self._store, self._wait, self._handoff = machine, store, wait, handoff
         self._origin = store.run
@@ -68,19 +68,19 @@ class Supervisor:
     def _launch(self, decision: Decision) -> Monitor:
         machine, store, now = self._machine, self._store, self._machine.now()
         assert decision.target
-        stay = None if decision.fresh else store.last_stay(decision.target)
-        resume = stay.session if stay and may_resume(stay.band) else None
-        is_overruled = self._has_permissions and self._origin.current is None
+        resume, is_first = policy.session_to_resume(store.task, decision), self._origin.current is None
         plan = LaunchPlan(
             model=decision.target,
             held_prompt=store.held_prompt,
             resume=resume if resume and machine.can_resume(resume) else None,
-            read_only=bool(store.task.legs) and store.leg.read_only and not is_overruled,
+            read_only=policy.stays_read_only(
+                store.task, has_permissions=self._has_permissions, is_first_launch=is_first
+            ),
             folder=machine.folder_for(store.task),
         )
         if self._handoff:
             plan = replace(plan, handoff=self._handoff.for_delivery(plan.resume))
-        left = left_after(
+        left = policy.left_after(
             situation_under_run(self._origin, "start", now), decision, store.run.settings.rules, now
         )
         switched_at = now if self._origin.current else None
@@ -95,10 +95,9 @@ class Supervisor:
         )
         store.begin_leg(plan, now)
         if decision.cause == "user" and (model := store.run.model):
-            # The user's choice stands: a threshold that it is already past does not send the work away.
-            standing = store.run.settings.standing(model, now)
-            full = standing.at_or_over(store.run.settings.rules.switch_percent, now)
-            store.run.settings.ledger.mark(model.account, [window.name for window in full], WAIVED)
+            settings = store.run.settings
+            waived = policy.windows_to_waive(settings.standing(model, now), settings.rules, now)
+            settings.ledger.mark(model.account, waived, WAIVED)
         if decision.reason:
             machine.tell(
                 f"{with_reset(decision, now)}. {'Back' if plan.resume else 'Over'} to {decision.target}."
@@ -113,32 +112,31 @@ class Supervisor:
         return monitor
 
     def _instead_of(self, decision: Decision, problem: str) -> Decision:
-        """After a failed launch: the next model, and last the session that was left."""
+        """Record and report a failed launch, and return what to try next."""
         store, now, rules = self._store, self._machine.now(), self._store.run.settings.rules
         reason = f"{decision.target} did not start: {problem.rstrip('.')}"
         if store.task.legs and store.leg.ended_at is None:
             store.end_leg(now, "failure", reason, session=None)
-        # All of them anew: launches that are slow to fail would otherwise go round for ever.
+        # Every failed model starts its rest again. Otherwise slow failures could take turns for ever.
         self._failed.append(decision.target or "")
-        resting = dict.fromkeys(self._failed, now + _RELAUNCH_SECONDS)
+        resting = dict.fromkeys(self._failed, now + policy.RELAUNCH_SECONDS)
         store.run = replace(store.run, failing={**store.run.failing, **resting})
         self._machine.notify(
             Notice(kind="error", reason=reason, source=self._origin.current, target=decision.target)
         )
         situation = situation_under_run(replace(store.run, current=self._origin.current), "start", now)
-        following = next_model(situation, rules, now)
-        origin = next((m for m in situation.chain if m.name == self._origin.current and m.available), None)
-        is_spent = origin is not None and origin.exhausted_until(now) is not None
-        if following and following.at_or_over(rules.switch_percent, now) and origin and not is_spent:
-            following = None  # it is no better off than the model that was left
-        if following is None and is_spent and (self._wait or store.run.headless):
+        may_wait = self._wait or store.run.headless
+        instead = policy.after_failed_launch(
+            situation, replace(decision, reason=reason), rules, now, may_wait=may_wait
+        )
+        if instead is None:
+            raise UserError(f"{reason}.{' `changeover pickup` carries on.' if self._handoff else ''}")
+        if instead.reason != reason:  # Otherwise the next launch says it.
             self._machine.tell(f"{reason}.")
-            return decide(situation, rules, now)
-        if target := following or origin:
-            return replace(decision, target=target.name, reason=reason, until=None, fresh=False)
-        raise UserError(f"{reason}.{' `changeover pickup` carries on.' if self._handoff else ''}")
+        return instead
 
     def _await_reset(self, decision: Decision) -> Decision:
+        """Sleep until a model has quota again. Without `--wait`, end the run instead."""
         machine, store = self._machine, self._store
         if decision.until is None:
             raise UserError(f"{decision.reason.capitalize()}. `changeover doctor` says why.")
@@ -154,7 +152,7 @@ class Supervisor:
             machine.sleep(_NAP_SECONDS)
             if proposal := proposals.pending_proposal(store.run):
                 proposals.settle(store.run, proposal, replace(decision, action="stay"))
-            decision = decide(
+            decision = policy.decide(
                 situation_under_run(store.run, "start", machine.now()),
                 store.run.settings.rules,
                 machine.now(),

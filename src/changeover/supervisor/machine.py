@@ -1,5 +1,6 @@
 """Everything that the supervisor does to the world, so that a simulation can stand in for it."""
 
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from msgspec import Struct
@@ -30,11 +31,16 @@ class Handoff(Protocol):
 class RunningAgent(Protocol):
     """A running agent."""
 
-    has_hooks: bool
-    session: Session | None
-    """The session it has open, once that is known."""
-    error: str | None
-    """Why a headless agent failed, in its own words."""
+    @property
+    def has_hooks(self) -> bool: ...
+
+    @property
+    def session(self) -> Session | None:
+        """The session it has open, once that is known."""
+
+    @property
+    def error(self) -> str | None:
+        """Why a headless agent failed, in its own words."""
 
     def observe(self) -> list[Observation]:
         """What it has written since the last call."""
@@ -48,10 +54,12 @@ class RunningAgent(Protocol):
         """End it, and take the terminal back. Returns the commands of the jobs that ended with it."""
 
     def finish(self) -> None:
-        """It ended by itself: pass on its answer."""
+        """Print the answer of an agent that has ended by itself."""
 
 
 class Machine(Protocol):
+    """The clock, the terminal, the agents and their transcripts."""
+
     def now(self) -> float: ...
 
     def sleep(self, seconds: float) -> None: ...
@@ -68,6 +76,14 @@ class Machine(Protocol):
         """A `lasting` line is shown again if the next agent's screen covers it."""
 
     def repeat_lasting_lines(self) -> None: ...
+
+    def drop_input(self) -> None:
+        """Discard keys that were meant for an agent, so that they do not reach the shell."""
+
+    def log_fault(self, where: str, error: Exception) -> None: ...
+
+    def no_orphans(self, run_folder: str) -> AbstractContextManager[object]:
+        """Inside this context, the run's agent is ended if the supervisor is killed."""
 
     def notify(self, notice: Notice) -> None: ...
 

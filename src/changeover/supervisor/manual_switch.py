@@ -1,4 +1,4 @@
-"""The user's request for a switch, whether it comes from the command line or from an MCP tool."""
+"""Sends the user's own switch to a live run, from the command line or from an MCP tool."""
 
 import os
 import time

@@ -1,15 +1,13 @@
-"""Watching one agent until it ends, or until the work should leave it. Observe and decide; no launching."""
+"""Takes in what one running agent writes, records its limits, and asks the policy what to do."""
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from changeover.agents.engine.signals import Observation
-from changeover.core import wording
+from changeover.core import policy, wording
 from changeover.core.limits import Reading, Refusal
-from changeover.core.policy import Decision, Situation, decide, next_model
+from changeover.core.policy import Decision, Moment, Situation
 from changeover.notify.alerts import alert_once
 from changeover.notify.notice import Notice
 from changeover.state.memo import Memo, load_memo
@@ -19,24 +17,17 @@ from changeover.supervisor.machine import Machine, RunningAgent
 from changeover.supervisor.run_store import RunStore
 from changeover.system.keys import Sent
 
-if TYPE_CHECKING:
-    from changeover.core.policy import Moment
-
 # After a refusal the agent is no use anyway, so a slow check of the target's quota is not waited for.
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
 _SETTLE_SECONDS = 0.5
-_QUIET_SECONDS = 20
-# A draft with no new key for this long has been walked away from.
-DRAFT_PATIENCE_SECONDS = 60
-_HOOK_PATIENCE_SECONDS = 3
 # Without hooks, a change of session is noticed up to this late.
 _NOTICING_SECONDS = 3
 _SILENCE_SECONDS = 30 * 60
 _EXIT_AFTER_REFUSAL_SECONDS = 5
 _LEAST_REST_SECONDS = 30
-# A local model may have to be loaded to be checked. Whoever made a request waits only so long.
-_LOAD_PATIENCE_SECONDS, _REQUEST_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS * 0.6
+# A local model may have to be loaded to be checked. A hook that awaits a verdict cannot wait as long.
+_LOAD_PATIENCE_SECONDS, _PROPOSAL_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS * 0.6
 _RECHECK_SECONDS = 60
 
 
@@ -47,7 +38,7 @@ class Monitor:
         self.latest = Observation()
         self.has_replied = False
         self.has_begun = False
-        """It has reached its model, whether for a reply or a refusal, so its launch did not fail."""
+        """The agent has reached its model, whether for a reply or a refusal, so its launch did not fail."""
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = store.leg.started_at
@@ -68,7 +59,7 @@ class Monitor:
         return load_memo(self._store.run.settings.layout, session.agent, session.id) if session else Memo()
 
     @property
-    def lingers(self) -> bool:
+    def is_overdue_to_exit(self) -> bool:
         """Whether it has had time to exit since its refusal, as a headless agent should."""
         is_late = self._machine.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
         return self.is_refused and (is_late or self.latest.stalled)
@@ -82,9 +73,9 @@ class Monitor:
             self._store.bind(self.agent.session, now)
         if observations:
             self._heard_at, self._told_of_silence = now, False
-            # These are given only once, so all are taken in before a write that may fail.
+            # An observation comes only once, so all are taken into memory before a write that may fail.
             refusals = [refusal for seen in observations if (refusal := self._take_in(seen))]
-            self._record(observations, refusals[-1] if refusals else None, now)
+            self._record_limits(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
             if self.has_begun:
                 self._machine.repeat_lasting_lines()
@@ -94,14 +85,16 @@ class Monitor:
             self._report_silence(now)
 
     def decide(self, moment: Moment, proposal: Proposal | None = None) -> Decision:
-        """The policy's word, with whichever model it chooses checked first."""
+        """Ask the policy. Its target is checked for quota and obstacles, and then it is asked again."""
         checked = {self._store.run.current}
-        if moment == "request":  # the user may just have put things right
+        if moment == "request":  # The user may just have removed an obstacle.
             failing = self._store.run.failing
             self._store.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
         while True:
             now = self._machine.now()
-            decision = decide(self.situation(moment, now, proposal), self._store.run.settings.rules, now)
+            decision = policy.decide(
+                self.situation(moment, now, proposal), self._store.run.settings.rules, now
+            )
             if decision.action != "switch" or decision.target is None or decision.target in checked:
                 return decision
             checked.add(decision.target)
@@ -124,21 +117,21 @@ class Monitor:
         return replace(situation, wanted=wanted, fresh=proposal.fresh, force=proposal.force)
 
     def is_between_turns(self) -> bool:
-        """For an agent whose hooks cannot hold a prompt, the next best moment to move."""
+        """Whether an agent with no hook to hold a prompt is idle, so that a switch would cut nothing."""
         # Words can be written a moment before the tool call that comes with them.
         is_idle = self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
         if self.agent.has_hooks or self._store.run.headless or not is_idle:
             return False
-        is_quiet = self._machine.now() - self._machine.typing().last_key_at > _QUIET_SECONDS
+        is_quiet = policy.is_keyboard_quiet(self._machine.typing().last_key_at, self._machine.now())
         return is_quiet and not self.is_user_typing()
 
     def is_user_typing(self) -> bool:
-        """Whether a prompt is half typed, or was sent after the refusal and may yet reach our hook."""
-        typing, now = self._machine.typing(), self._machine.now()
-        if typing.has_draft:
-            return 0 <= now - typing.last_key_at < DRAFT_PATIENCE_SECONDS
-        sent = self.sent_since_refusal()
-        return sent is not None and 0 <= now - sent.at < _HOOK_PATIENCE_SECONDS
+        typing, sent = self._machine.typing(), self.sent_since_refusal()
+        return policy.waits_for_typing(
+            self._machine.now(),
+            draft_key_at=typing.last_key_at if typing.has_draft else None,
+            sent_at=sent.at if sent else None,
+        )
 
     def sent_since_refusal(self) -> Sent | None:
         """What the user has sent with no answer of any kind, since the agent was last refused."""
@@ -146,10 +139,10 @@ class Monitor:
         return sent if sent and self.is_refused and sent.at > self.refused_at else None
 
     def _obstacle(self, model: str, proposal: Proposal | None) -> str | None:
-        """A model that has one is set aside for a while, and the user is told once."""
+        """Return why `model` cannot take the work, if so. It is then set aside, and the user told once."""
         store = self._store
         prompt = (proposal and proposal.prompt) or store.held_prompt
-        patience = _REQUEST_LOAD_PATIENCE_SECONDS if proposal else _LOAD_PATIENCE_SECONDS
+        patience = _PROPOSAL_LOAD_PATIENCE_SECONDS if proposal else _LOAD_PATIENCE_SECONDS
         if obstacle := self._machine.obstacle(model, store.task, prompt, patience):
             store.publish(failing={**store.run.failing, model: self._machine.now() + _RECHECK_SECONDS})
             if self._obstacles.get(model) != obstacle:
@@ -158,7 +151,7 @@ class Monitor:
         return obstacle
 
     def _take_in(self, seen: Observation) -> Refusal | None:
-        """Returns its refusal, if that is a new one."""
+        """Update what is known of the agent from `seen`. Returns its refusal, if that is a new one."""
         reading = seen.reading
         if reading.source == "transcript":
             self.latest = seen
@@ -171,7 +164,7 @@ class Monitor:
             self.has_begun = self.has_replied = True
             self._store.release()
         if reading.refusal is None and self._is_new_reply(reading.replied_at):
-            self.is_refused = False  # it has found a way round, such as another of its models
+            self.is_refused = False  # The agent has gone on, for example with another of its models.
         if reading.refusal is None or reading.refusal.at in self._old_times:
             return None
         self.has_begun = self.is_refused = True
@@ -182,7 +175,7 @@ class Monitor:
     def _is_new_reply(self, moment: float | None) -> bool:
         return moment is not None and moment > self.refused_at and moment not in self._old_times
 
-    def _record(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
+    def _record_limits(self, observations: list[Observation], refusal: Refusal | None, now: float) -> None:
         store, run, model = self._store, self._store.run, self._store.run.model
         assert model
         try:
@@ -199,10 +192,10 @@ class Monitor:
         """Near a limit, warn once, and check the next model's quota before the switch has to wait for it."""
         run = self._store.run
         situation = situation_under_run(run, "turn_end", now)
-        decision = decide(situation, run.settings.rules, now)
+        decision = policy.decide(situation, run.settings.rules, now)
         if self.is_refused or run.model is None or decision.cause not in ("near_limit", "threshold"):
             return
-        if following := next_model(situation, run.settings.rules, now):
+        if following := policy.next_model(situation, run.settings.rules, now):
             self._machine.check_quota(following.name, 0)
         if not self.agent.has_hooks:  # Otherwise its hooks do this.
             alert_once(run.settings.ledger, run.model, decision, self._machine.notify)

@@ -18,6 +18,8 @@ from changeover.system import files
 
 
 class RunStore:
+    """The supervisor changes its run, its task and the held prompt only through this."""
+
     def __init__(self, run: Run, task: Task, held_prompt: str | None) -> None:
         self.run, self.task = run, task
         self.held_prompt = held_prompt
@@ -29,6 +31,7 @@ class RunStore:
         return self.task.legs[-1]
 
     def publish(self, **changes: Any) -> None:
+        """Change the run, and save it where hooks and commands read it."""
         self.run = replace(self.run, **changes)
         self.run.save()
 
@@ -59,14 +62,14 @@ class RunStore:
         self.hold(self.held_prompt)
 
     def release(self) -> None:
-        """The agent has replied, so nothing that its launch carried is kept."""
+        """Forget the held prompt and delete the delivered files, now that the model has replied."""
         self.held_prompt = None
-        with contextlib.suppress(OSError):  # after a crash, `pickup` would see the reply for itself
+        with contextlib.suppress(OSError):  # `pickup` checks for a reply before it uses the file.
             self._write_prompt(None)
         shutil.rmtree(self.run.files.delivery_folder, ignore_errors=True)
 
     def begin_leg(self, plan: LaunchPlan, now: float) -> None:
-        files.remove(self.run.files.session_file)  # after a crash it would pass for the new leg's
+        files.remove(self.run.files.session_file)  # After a crash it would be taken for the new leg's.
         request = redact(self.held_prompt) if plan.handoff and self.held_prompt else None
         leg = Leg(model=plan.model, started_at=now, session=plan.resume, request=request)
         legs = [*self.task.legs, replace(leg, read_only=plan.read_only, folder=plan.folder)]
@@ -74,21 +77,21 @@ class RunStore:
 
     def end_leg(self, now: float, cause: str | None, reason: str, **details: Any) -> None:
         if self.held_prompt is not None and self.run.is_prompt_sent:
-            details["request"] = None  # nobody answered it here, so it opens the next leg
+            details["request"] = None  # No model answered it here, so it opens the next leg instead.
         self._save(self.task.with_last_leg(ended_at=now, cause=cause, reason=redact(reason), **details))
 
     def note_ended_jobs(self, commands: list[str]) -> None:
         self._save(self.task.with_last_leg(ended_jobs=commands))
 
     def bind(self, session: Session, now: float) -> None:
-        """The agent has `session` open. After `/clear` or `/resume` that means another task."""
+        """Record the session that the agent has open. After `/clear` or `/resume`, change to its task."""
         leg = self.leg
         if model := self.run.model:
             with contextlib.suppress(OSError):
                 self.run.settings.ledger.note_payer(session.agent, session.id, model.account)
         is_same = leg.session is None or leg.session.id == session.id
         earlier = self.task
-        with contextlib.suppress(OSError, UserError):  # a task that cannot be read cannot be gone on with
+        with contextlib.suppress(OSError, UserError):  # An unreadable task is replaced by a new one.
             earlier = task_of(self._layout, session, now)
         is_known = earlier.legs[-1].started_at != now and earlier.id != self.task.id
         if is_same and (len(self.task.legs) > 1 or not is_known):
@@ -109,9 +112,6 @@ class RunStore:
         task = replace(self.task, unanswered=self.held_prompt and redact(self.held_prompt))
         return not task.legs or self._save(task)
 
-    def last_stay(self, model: str) -> Leg | None:
-        return next((leg for leg in reversed(self.task.legs) if leg.model == model and leg.session), None)
-
     def _write_prompt(self, prompt: str | None) -> None:
         if prompt is None:
             files.remove(self.run.files.held_prompt_file)
@@ -120,7 +120,7 @@ class RunStore:
 
     def _save(self, task: Task) -> bool:
         self.task = task
-        # With a full disk the run goes on from memory. The handoff, which must be written, reports it.
+        # With a full disk the run goes on from memory. The user is told when the next handoff fails.
         with contextlib.suppress(OSError):
             save_task(self._layout, task)
             return True

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-import sys
-import time
 from collections.abc import Callable, Sequence
+
+from msgspec import Struct
 
 from changeover.core.models import Model
 from changeover.core.policy import Decision
@@ -13,19 +13,27 @@ from changeover.memory.index import update_index
 from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.run import Run
+from changeover.state.settings import Settings
 from changeover.state.tasks import new_task
 from changeover.supervisor import recovery
 from changeover.supervisor.local_machine import LocalMachine, Options
 from changeover.supervisor.loop import Supervisor
-from changeover.supervisor.machine import Handoff
+from changeover.supervisor.machine import Handoff, Machine
 from changeover.supervisor.run_store import RunStore
 from changeover.system import files
 from changeover.system.locks import Lock
 
-if sys.platform == "win32":
-    from changeover.system.windows import no_orphans
-else:
-    from changeover.system.posix import no_orphans
+
+class Work(Struct, frozen=True, kw_only=True):
+    """What a run starts from. With no task, it begins a new one."""
+
+    task: Task | None = None
+    held_prompt: str | None = None
+    """A prompt that no model has replied to."""
+    handoff: Handoff | None = None
+    """The task's stored handoff, if it is up to date."""
+    killed: Run | None = None
+    """The killed run that was doing this work, and whose folder the new run takes over."""
 
 
 def run_task(
@@ -33,52 +41,60 @@ def run_task(
     chain: Sequence[Model],
     decision: Decision,
     options: Options,
-    *,
-    held_prompt: str | None = None,
-    task: Task | None = None,
-    handoff: Handoff | None = None,
-    successor_to: Run | None = None,
+    work: Work,
     on_published: Callable[[], None] = lambda: None,
 ) -> int:
-    """Supervise a new task, or go on with `task`, starting with `decision`. Returns the exit status.
+    """Supervise `work` on this computer, starting with `decision`. Returns the exit status.
 
     `on_published` is called once other commands can see that this run has the task.
     """
-    task = task or new_task(time.time())
-    folder = os.path.join(workspace.layout.runs_folder, new_task(time.time()).id)
-    run = Run(folder=folder, settings=workspace.settings(chain), task_id=task.id, headless=options.headless)
-    store, machine = RunStore(run, task, held_prompt), LocalMachine(workspace, chain, options)
+    machine = LocalMachine(workspace, chain, options)
+    status, task = run_on(machine, workspace.settings(chain), decision, options, work, on_published)
+    _keep_for_recall(workspace, task)
+    return status
+
+
+def run_on(
+    machine: Machine,
+    settings: Settings,
+    decision: Decision,
+    options: Options,
+    work: Work,
+    on_published: Callable[[], None] = lambda: None,
+) -> tuple[int, Task]:
+    """Do the same on any machine. Returns the exit status, and the task as the run left it."""
+    task, handoff = work.task or new_task(machine.now()), work.handoff
+    folder = os.path.join(settings.layout.runs_folder, new_task(machine.now()).id)
+    run = Run(folder=folder, settings=settings, task_id=task.id, headless=options.headless)
+    store = RunStore(run, task, work.held_prompt)
     with contextlib.ExitStack() as stack:
-        if successor_to:
-            os.rename(successor_to.folder, folder)  # in one step, so that its prompt is never in two runs
-        stack.callback(_clear_away, store, is_successor=successor_to is not None)
+        if work.killed:
+            os.rename(work.killed.folder, folder)  # One step, so that its prompt is never in two runs.
+        stack.callback(_clear_away, store, is_successor=work.killed is not None)
         stack.enter_context(Lock(run.files.run_file))
-        stack.enter_context(no_orphans(folder))
-        store.hold(held_prompt)
+        stack.enter_context(machine.no_orphans(folder))
+        store.hold(work.held_prompt)
         store.publish()
         files.remove(run.files.request_file)
         if task.legs:
             leg = store.leg
             if leg.ended_at is None:
-                store.end_leg(time.time(), leg.cause or decision.cause, leg.reason or decision.reason)
-            handoff = handoff or machine.write_handoff(
-                store.task, store.leg.reason or "", decision.target, held_prompt
-            )
+                store.end_leg(machine.now(), leg.cause or decision.cause, leg.reason or decision.reason)
+            reason = store.leg.reason or ""
+            handoff = handoff or machine.write_handoff(store.task, reason, decision.target, work.held_prompt)
         on_published()
         has_permissions = options.permissions is not None
         supervisor = Supervisor(
             machine, store, wait=options.wait, handoff=handoff, has_permissions=has_permissions
         )
         try:
-            status = supervisor.supervise(decision)
+            return supervisor.supervise(decision), store.task
         finally:
             machine.drop_input()
-    _keep_for_recall(workspace, store.task)
-    return status
 
 
 def _clear_away(store: RunStore, *, is_successor: bool) -> None:
-    """The folder stays, as if the run had been killed, while a prompt in it may be nowhere else."""
+    """Delete the run's folder, unless it holds the only exact copy of a prompt, which `pickup` needs."""
     is_saved = store.close()
     if store.held_prompt is None or (is_saved and not is_successor):
         recovery.discard(store.run)
