@@ -131,7 +131,6 @@ def test_bands(working, band):
     [
         ("opus", "Claude-Opus-5-6", True),
         ("flash", "gemini-3-flash-preview", True),
-        ("flash", "gemini-3-flash-lite", False),
         ("flash-lite", "gemini-3-flash-lite", True),
         ("anthropic/", "anthropic/claude-opus-5-6", True),
         ("anthropic/", "openrouter/anthropic/claude-opus-5-6", False),

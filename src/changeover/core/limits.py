@@ -30,6 +30,8 @@ class Refusal(Struct, frozen=True, kw_only=True):
     resets_at: float | None = None
     scope: str | None = None
     """If only some models were refused: their family, such as `opus`, or their `provider/`."""
+    spared: str | None = None
+    """A family that has a limit of its own, though its name contains `scope`."""
     streak: int = 0
     """How many refusals came before this one with no reply in between."""
     is_told: bool = False
@@ -52,7 +54,7 @@ class Refusal(Struct, frozen=True, kw_only=True):
             return True
         if self.scope.endswith("/"):
             return model_id.lower().startswith(self.scope)
-        return self.scope in model_id.lower().replace(f"{self.scope}-lite", "")  # a family of its own
+        return self.scope in model_id.lower() and not (self.spared and self.spared in model_id.lower())
 
 
 class Reading(Struct, frozen=True, kw_only=True):

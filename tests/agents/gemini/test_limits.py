@@ -69,6 +69,12 @@ def test_only_a_lasting_limit_is_a_refusal_and_of_one_family(error, expected):
     assert parse_failure(error, 0, "gemini-3-pro-preview").refusal == expected
 
 
+def test_limit_on_flash_leaves_flash_lite_usable():
+    refusal = parse_failure("Usage limit reached for gemini-9-flash.", 0).refusal
+
+    assert refusal.covers("gemini-9-flash") and not refusal.covers("gemini-9-flash-lite")
+
+
 def test_record_that_comes_in_pieces_is_told_once(tmp_path):
     invocation = invoke(tmp_path)
 

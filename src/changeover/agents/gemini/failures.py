@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.resets import stated_wait
 from changeover.agents.engine.signals import Failure
@@ -20,7 +22,7 @@ def parse_failure(error: str, at: float, model: str | None = None) -> Failure:
     delay, named = _DELAY.search(error), _NAMED_MODEL.search(error)
     family = _FAMILY.search((named[1] if named else model or "").lower())
     wait = float(delay[1]) if delay else stated_wait(error)
-    return classify(
+    failure = classify(
         error,
         at,
         retry_after=wait if delay else None,
@@ -29,3 +31,6 @@ def parse_failure(error: str, at: float, model: str | None = None) -> Failure:
         resets_at=at + wait if wait and "QUOTA_EXHAUSTED" in error else None,
         scope=family[0] if family and not UNPAID.search(error) else None,
     )
+    if failure.refusal and failure.refusal.scope == "flash":
+        return replace(failure, refusal=replace(failure.refusal, spared="flash-lite"))
+    return failure

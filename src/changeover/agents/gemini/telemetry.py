@@ -89,7 +89,7 @@ class Telemetry:
         """A name such as `auto` does not say which family serves it."""
         model_id = self._launch.model.model_id
         if refusal and model_id and not refusal.covers(model_id):
-            return replace(refusal, scope=model_id.lower())
+            return replace(refusal, scope=model_id.lower(), spared=f"{model_id.lower()}-lite")
         return refusal
 
     def _new_events(self) -> list[Json]:
