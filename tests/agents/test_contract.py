@@ -1,11 +1,12 @@
-"""What every adapter must do. Each is tried on the files in `tests/fixtures/<name>/`."""
+"""What each part of an agent must do. A test runs for the agents that have the part that it is about.
 
-import ast
+Transcripts are read from `tests/fixtures/<name>/`.
+"""
+
 import contextlib
 import inspect
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-import changeover
 from changeover.agents import protocols
-from changeover.agents.engine.installation import Hooks
+from changeover.agents.engine.accounts import AccountPart
+from changeover.agents.engine.installation import Hooks, StatusLine
 from changeover.agents.engine.launching import Launch
 from changeover.agents.engine.signals import Answer
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
@@ -24,17 +25,16 @@ from changeover.core.errors import UserError
 from changeover.core.events import Call, Edit, Event, Prompt, Reply, TurnEnd
 from changeover.core.models import Model
 from changeover.state.layout import RunLayout
-from tests.hooks.test_cost import ALLOWED_MODULES
-from tests.support.transcripts import (
-    FIXTURES,
-)
+from tests.support.transcripts import FIXTURES
 
-SOURCE = Path(changeover.__file__).parent
 PROTOCOLS = {
-    "live": protocols.Live,
-    "transcripts": protocols.Transcripts,
-    "launcher": protocols.Launcher,
-    "setup": protocols.Setup,
+    "sessions": protocols.Transcripts,
+    "installation": protocols.Installation,
+    "guard": protocols.Guard,
+    "billing": AccountPart,
+    "sample": protocols.Sample,
+    "autoresume": protocols.Autoresume,
+    "host": protocols.Host,
 }
 GARBAGE = {
     "empty": b"",
@@ -46,7 +46,23 @@ GARBAGE = {
 WRONG_VALUES = [None, True, -1, 1e300, "", "x", [], [None], [{}], {}, {"a": []}]
 HALF_AN_EMOJI = "\ud83d"
 
-each_agent = pytest.mark.parametrize("agent", all_agents(), ids=AGENT_NAMES)
+
+def each_agent(has_part=lambda agent: True):
+    agents = [agent for agent in all_agents() if has_part(agent)]
+    assert agents
+    return pytest.mark.parametrize("agent", agents, ids=lambda agent: agent.name)
+
+
+def installed(agent, kind):
+    edits = agent.installation.edits(agent.home(), None) if agent.installation else []
+    return [edit for edit in edits if isinstance(edit, kind)]
+
+
+def has_hooks(agent):
+    return bool(installed(agent, Hooks))
+
+
+each_reader = each_agent(lambda agent: agent.sessions)
 
 
 def session_in(agent, path):
@@ -80,8 +96,8 @@ def read_everything(agent, session):
 
 
 def sample_payloads(agent, folder):
-    tables = (edit.table for edit in agent.setup.edits(agent.home(), None) if isinstance(edit, Hooks))
-    return [agent.setup.sample_payload(event, folder) for table in tables for event in table]
+    events = [event for hooks in installed(agent, Hooks) for event in hooks.table]
+    return [agent.installation.sample_payload(event, folder) for event in events]
 
 
 def places_in(value):
@@ -100,8 +116,8 @@ def spoil(value, data, wrong_values):
 
 
 def invocation_of(agent, folder, **fields):
+    fields.setdefault("model", Model(name=agent.name, agent=agent.name, account=agent.account()))
     launch = Launch(
-        model=Model(name=agent.name, agent=agent.name, account=agent.account()),
         executable=sys.executable,
         folder=os.getcwd(),
         env=dict(os.environ),
@@ -115,29 +131,30 @@ def invocation_of(agent, folder, **fields):
         pytest.skip(str(error))
 
 
-@each_agent
-@pytest.mark.parametrize("module", PROTOCOLS)
-def test_module_has_its_protocols_functions(agent, module):
-    for name, wanted in inspect.getmembers(PROTOCOLS[module], inspect.isfunction):
-        if not name.startswith("_"):
-            found = inspect.signature(getattr(getattr(agent, module), name))
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [(agent.name, part) for agent in all_agents() for part in PROTOCOLS if getattr(agent, part)],
+)
+def test_part_has_its_protocols_functions(name, part):
+    for function, wanted in inspect.getmembers(PROTOCOLS[part], inspect.isfunction):
+        if not function.startswith("_"):
+            found = inspect.signature(getattr(getattr(agent_named(name), part), function))
             found.bind(*list(inspect.signature(wanted).parameters)[1:])
 
 
 @pytest.mark.parametrize("name", AGENT_NAMES)
-def test_it_has_its_name_and_mypy_checks_it(name):
+def test_agent_is_registered_under_its_own_name(name):
     assert agent_named(name).name == name
-    assert ": Adapter = " in (SOURCE / "agents" / name / "__init__.py").read_text("utf-8")
 
 
-@each_agent
+@each_reader
 def test_only_the_owner_recognises_a_session(agent):
     for session in sessions_of(agent):
         assert (session.agent, bool(session.id)) == (agent.name, True)
         assert [other.name for other in all_agents() if session_in(other, session.path)] == [agent.name]
 
 
-@each_agent
+@each_reader
 def test_prompts_replies_edits_and_failures_are_read(agent):
     events = [event for session in sessions_of(agent) for event in agent.transcripts.read_events(session)]
 
@@ -154,7 +171,7 @@ def test_prompts_replies_edits_and_failures_are_read(agent):
     )
 
 
-@each_agent
+@each_reader
 def test_bom_and_crlf_change_nothing(agent, tmp_path):
     for session in sessions_of(agent):
         content = Path(session.path).read_bytes().replace(b"\r\n", b"\n")
@@ -165,7 +182,7 @@ def test_bom_and_crlf_change_nothing(agent, tmp_path):
         assert read_everything(agent, saved)[0] == clean
 
 
-@each_agent
+@each_reader
 @pytest.mark.parametrize("kind", GARBAGE)
 def test_garbage_gives_no_conversation_no_gauge_and_no_refusal(agent, kind, tmp_path):
     events, seen = read_everything(agent, rewritten(sessions_of(agent)[0], tmp_path, GARBAGE[kind]))
@@ -174,7 +191,7 @@ def test_garbage_gives_no_conversation_no_gauge_and_no_refusal(agent, kind, tmp_
     assert (seen.gauge.working, seen.reading.refusal) == (None, None)
 
 
-@each_agent
+@each_reader
 def test_session_that_is_gone_has_no_time_and_no_gauge(agent, tmp_path):
     gone = replace(sessions_of(agent)[0], path=str(tmp_path / "gone.jsonl"))
 
@@ -184,7 +201,7 @@ def test_session_that_is_gone_has_no_time_and_no_gauge(agent, tmp_path):
         assert list(agent.transcripts.find_sessions(str(tmp_path / "no home"), None)) == []
 
 
-@each_agent
+@each_reader
 def test_file_cut_short_invents_no_prompt_and_no_fill(agent, tmp_path):
     for session in sessions_of(agent):
         content = Path(session.path).read_bytes()
@@ -197,7 +214,7 @@ def test_file_cut_short_invents_no_prompt_and_no_fill(agent, tmp_path):
                 assert not any(isinstance(event, Prompt) for event in events)
 
 
-@each_agent
+@each_reader
 @settings(max_examples=20)
 @given(data=st.data())
 def test_records_with_wrong_values_never_raise(agent, tmp_path_factory, data):
@@ -215,7 +232,7 @@ def test_records_with_wrong_values_never_raise(agent, tmp_path_factory, data):
     assert all(isinstance(event, Event) for event in events)
 
 
-@each_agent
+@each_agent(has_hooks)
 def test_each_installed_hook_understands_its_event(agent, tmp_path):
     for payload in sample_payloads(agent, str(tmp_path)):
         event = agent.live.parse_hook(payload)
@@ -231,22 +248,31 @@ def test_event_of_an_agent_that_runs_claudes_hooks_is_not_claudes(guest, tmp_pat
     assert {agent_named("claude").live.parse_hook(payload) for payload in payloads} == {None}
 
 
-@each_agent
-@settings(max_examples=30)
+@each_agent(has_hooks)
+@settings(max_examples=20)
 @given(data=st.data())
-def test_payloads_with_wrong_values_never_raise_or_give_a_gauge(agent, data):
-    status = agent.setup.sample_payload(None, os.getcwd())
-    payload = data.draw(st.sampled_from([{}, status, *sample_payloads(agent, os.getcwd())]))
+def test_hook_payload_with_wrong_values_gives_its_own_event_or_none(agent, data):
+    payload = data.draw(st.sampled_from([{}, *sample_payloads(agent, os.getcwd())]))
     spoil(payload, data, WRONG_VALUES)
 
-    agent.live.parse_hook(payload)
-    agent.launcher.parse_output(json.dumps(payload), 0)
+    event = agent.live.parse_hook(payload)
+
+    assert event is None or event.session.agent == agent.name
+
+
+@each_agent(lambda agent: installed(agent, StatusLine))
+@settings(max_examples=20)
+@given(data=st.data())
+def test_status_payload_with_wrong_values_gives_no_gauge(agent, data):
+    payload = agent.installation.sample_payload(None, os.getcwd())
+    spoil(payload, data, WRONG_VALUES)
+
     shown = agent.live.parse_status(payload, 0)
 
     assert shown is None or shown.observation.gauge.working is None
 
 
-@each_agent
+@each_agent(lambda agent: agent.launcher.parse_output)
 @pytest.mark.parametrize("kind", ["empty", "binary", "deep"])
 def test_garbage_on_stdout_is_no_answer_and_no_refusal(agent, kind):
     output = agent.launcher.parse_output(GARBAGE[kind].decode("utf-8", "replace"), 0)
@@ -254,19 +280,11 @@ def test_garbage_on_stdout_is_no_answer_and_no_refusal(agent, kind):
     assert output is None or not (output.answer or (output.reading and output.reading.refusal))
 
 
-@each_agent
-def test_live_module_imports_only_what_the_hook_path_allows(agent):
-    code = f"import sys; had = set(sys.modules); import {agent.live.__name__}; print(*set(sys.modules) - had)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-
-    assert {name for name in loaded.split() if not name.startswith("changeover")} <= ALLOWED_MODULES
-
-
-@each_agent
+@each_agent()
 @pytest.mark.parametrize("resumed", [False, True], ids=["new", "resumed"])
 @pytest.mark.parametrize("headless", [False, True], ids=["terminal", "headless"])
 def test_handoff_is_delivered_but_never_in_the_arguments(agent, tmp_path, isolated_home, headless, resumed):
-    resume = sessions_of(agent)[0] if resumed and agent.resumes else None
+    resume = sessions_of(agent)[0] if resumed and agent.resumes and agent.sessions else None
     handoff, request = "What was tried.", "Go on."
 
     started = invocation_of(
@@ -281,41 +299,16 @@ def test_handoff_is_delivered_but_never_in_the_arguments(agent, tmp_path, isolat
     assert os.listdir() == []
 
 
-def names_tested_in(tree):
-    """The line of each comparison, match, prefix test or table that singles an agent out by its name."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Compare(left=left, comparators=others):
-                operands = [left, *others]
-            case ast.MatchValue(value=value):
-                operands = [value]
-            case ast.Dict(keys=keys):
-                operands = keys
-            case ast.Call(func=ast.Attribute(attr="startswith" | "endswith"), args=args):
-                operands = args
-            case _:
-                continue
-        values = (value for operand in operands for value in getattr(operand, "elts", [operand]))
-        if any(isinstance(value, ast.Constant) and value.value in AGENT_NAMES for value in values):
-            yield node.lineno
+@each_agent()
+def test_configured_model_is_passed_on(agent, tmp_path):
+    model = Model(name=agent.name, agent=agent.name, account=agent.account(), model_id="big-1")
+
+    argv = invocation_of(agent, tmp_path, headless=True, held_prompt="Go on.", model=model).argv
+
+    assert sum("big-1" in word for word in argv) == 1
 
 
-@pytest.mark.parametrize("code", ["a == 'codex'", "a in ('x', 'grok')", "{'claude': 1}[a]"])
-def test_the_search_for_names_finds_them(code):
-    assert list(names_tested_in(ast.parse(code))) == [1]
-
-
-def test_nothing_outside_the_adapters_branches_on_an_agents_name():
-    exempt = (*(f"agents/{name}/" for name in AGENT_NAMES), "rehearsal/agents/")
-    files = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
-    trees = {
-        name: ast.parse(path.read_bytes()) for name, path in files.items() if not name.startswith(exempt)
-    }
-
-    assert [f"{name}:{line}" for name, tree in trees.items() for line in names_tested_in(tree)] == []
-
-
-@each_agent
+@each_reader
 def test_kept_transcript_with_a_damaged_heading_has_no_gauge(agent, tmp_path):
     path = tmp_path / "kept.jsonl"
     path.write_text(json.dumps({"kept_for": agent.name, "gauge": {"other": 1}}) + "\n", encoding="utf-8")

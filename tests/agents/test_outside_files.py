@@ -1,12 +1,14 @@
 """A file that a launch puts outside the run's folder goes, however the run ends."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from changeover.agents.engine.arguments import option_value
 from changeover.agents.registry import agent_named
 from changeover.project.workspace import Workspace
 from changeover.state.run import Run
@@ -21,7 +23,9 @@ def reap(run):
 @pytest.mark.parametrize("clear_up", [recovery.salvage, recovery.discard, reap])
 def test_geminis_attachment_does_not_outlive_a_killed_run(tmp_path, isolated_home, clear_up):
     run = Run(folder=str(tmp_path / "run"), settings=Workspace().settings([]), task_id="1")
-    invocation_of(agent_named("gemini"), run.folder, headless=True, handoff="So far.", held_prompt="Secret.")
+    invocation_of(
+        agent_named("gemini"), run.folder, headless=True, handoff="See @cart.py", held_prompt="Secret."
+    )
     (attached,) = isolated_home.glob(".gemini/tmp/*/handoff*")
 
     clear_up(run)
@@ -35,12 +39,12 @@ def test_groks_link_goes_and_without_one_the_handoff_is_in_the_prompt(tmp_path, 
 
     def opening():
         started = invocation_of(agent_named("grok"), run.folder, headless=True, handoff="See @cart.py")
-        return Path(started.argv[-1]).read_text("utf-8")
+        return Path(option_value(started.argv, "--prompt-file")).read_text("utf-8")
 
     def refuse(*args, **options):
         raise PermissionError
 
-    attached = Path(opening().rpartition("@")[2])
+    attached = Path(re.search(r"@(\S+)", opening())[1])
     assert attached.read_text("utf-8") == "See @cart.py"
 
     monkeypatch.setattr(os, "symlink", refuse)
