@@ -86,6 +86,10 @@ class Guard(Protocol):
     def unenforced(self, needed: Guardrails, seat: Seat) -> Lapse | None:
         """Those of `needed` that would not hold in this launch. `launch.py` enforces all the others."""
 
+
+class HookedGuard(Guard, Protocol):
+    """A guard whose launches call the guard hook before each tool call."""
+
     def actions(self, payload: Json) -> Iterator[Action]:
         """What the tool call in a hook's payload is about to do, for the guard hook to judge."""
 

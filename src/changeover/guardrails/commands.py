@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 
 from changeover.guardrails.programs import (
     SHELLS,
+    SHOWS_NO_CONTENT,
     files_named,
     hosts_named,
     program_of,
@@ -68,7 +69,7 @@ class _Shell:
         words = self._after_assignments(words)
         if not words:
             return
-        yield from (Action("command", spelling) for spelling in self._spellings(words))
+        yield from (Action("command", spelling, " ".join(words)) for spelling in self._spellings(words))
         program = program_of(words)
         if program in ("cd", "pushd", "popd"):
             self._change_folder(words)
@@ -86,7 +87,8 @@ class _Shell:
         else:
             yield from (Action("connection", host) for host in hosts_named(words))
             read, changed = files_named(words)
-            yield from (Action("read", path) for path in self._paths(read))
+            for path in self._paths(read):
+                yield Action("handle" if program in SHOWS_NO_CONTENT else "read", path)
             yield from (Action("edit", path) for path in self._paths(changed))
             if program == "mkdir":
                 self._made.update(map(os.path.normpath, self._paths(changed)))

@@ -37,7 +37,7 @@ _LOADERS = re.compile(
 _GIT_BY_NAME = frozenset({"add", "check-ignore", "ls-files", "status"})
 _URL_HOST = re.compile(r"\w{2,9}://(?:[^/@]*@)?([\w.-]+)")
 # Programs whose operands are files. To any other, as in `kubectl get secrets`, a plain word is not a path.
-_FILE_PROGRAMS = re.compile(
+FILE_PROGRAMS = re.compile(
     r"z?cat|bat|head|tail|less|more|nl|tac|ls|tree|find|du|stat|file|wc|[ef]?grep|rg|ag|sed|awk|[jy]q|cut|sort|uniq"
     r"|paste|column|diff|cmp|strings|xxd|od|hexdump|base64|\w+sum|cp|mv|rm|ln|tar|zip|rsync|scp"
 )
@@ -45,7 +45,7 @@ _GIT_FILE_COMMANDS = frozenset({"diff", "show", "log", "blame", "grep", "cat-fil
 # Programs that go through the working folder if they are given no path.
 _SEARCHERS = frozenset({"rg", "ag", "grep", "ls", "tree", "find"})
 # Programs whose first operand is a pattern or a script, unless an option gives that.
-_PATTERN_FIRST = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
+PATTERN_FIRST = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
 # Options whose value is text, a pattern of names, or a file that an app loads as its settings.
 _TEXT_OPTIONS = frozenset(
     {"--message", "--title", "--body", "--regexp", "--glob", "--exclude", "--exclude-dir", "--env-file"}
@@ -57,10 +57,11 @@ _OWN_TEXT_OPTIONS = {
     "grep": "-e -A -B -C -m",
     "rg": "-e -g -t -A -B -C -m",
 }
-_CHANGES_ALL = frozenset(
+CHANGES_ALL = frozenset(
     {"rm", "rmdir", "unlink", "shred", "mv", "touch", "mkdir", "tee", "truncate", "chmod", "chown"}
 )
-_CHANGES_LAST = frozenset({"cp", "ln", "install", "rsync"})
+CHANGES_LAST = frozenset({"cp", "ln", "install", "rsync"})
+SHOWS_NO_CONTENT = (CHANGES_ALL - {"mv"}) | {"ls", "tree", "find", "du", "stat"}
 _GIT_CHANGES = frozenset({"rm", "mv", "restore", "checkout", "clean"})
 _IN_PLACE = re.compile(r"-[a-zA-Z0-9]{0,3}i.*|--in-place.*")
 
@@ -110,12 +111,12 @@ def files_named(words: Sequence[str]) -> tuple[list[str], list[str]]:
     if program in _TEXT_ONLY or (program == "git" and _GIT_BY_NAME.intersection(operands[:1])):
         return [], []
     has_pattern_option = any(re.match(r"-[ef]$|--regexp|--file", word) for word in words)
-    if program in _PATTERN_FIRST and not has_pattern_option:
+    if program in PATTERN_FIRST and not has_pattern_option:
         operands = operands[1:]
     changed = _changed(program, words, operands)
     if _LOADERS.fullmatch(program):
         return [], changed
-    takes_files = _FILE_PROGRAMS.fullmatch(program) is not None
+    takes_files = FILE_PROGRAMS.fullmatch(program) is not None
     if program == "git":  # `HEAD:.env` names a file too, and the subcommand does not
         takes_files = not _GIT_FILE_COMMANDS.isdisjoint(operands[:1])
         operands = [word if word.startswith(":") else word.rpartition(":")[2] for word in operands[1:]]
@@ -153,12 +154,12 @@ def _operands(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def _changed(program: str, words: Sequence[str], operands: list[str]) -> list[str]:
-    if program in _CHANGES_LAST or program == "mv":
+    if program in CHANGES_LAST or program == "mv":
         # A file that goes into a folder keeps its name there.
         *sources, target = operands or [""]
         arrivals = [os.path.join(target, os.path.basename(source)) for source in sources]
         return [*(operands if program == "mv" or "-t" in words else [target]), *arrivals]
-    if program in _CHANGES_ALL or (program == "find" and "-delete" in words):
+    if program in CHANGES_ALL or (program == "find" and "-delete" in words):
         return operands
     if program in ("sed", "perl", "ruby", "yq") and any(map(_IN_PLACE.fullmatch, words[1:])):
         return operands

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.guardrails.patterns import (
     literal_path,
@@ -40,10 +41,15 @@ _VERBS = {
 class Action(Struct, frozen=True):
     """One thing that a tool call is about to do."""
 
-    kind: Literal["command", "line", "read", "edit", "domain", "connection", "tool"]
-    """A `line` is a whole shell line. A `connection` is to a host that a command names."""
+    kind: Literal["command", "line", "read", "handle", "edit", "domain", "connection", "tool"]
+    """A `line` is a whole shell line. A `connection` is to a host that a command names.
+
+    To `handle` a path is to name it in a command that shows none of its content, such as `ls` or `rm`.
+    """
     target: str
     """The command, the absolute path, the host or the tool's name."""
+    written: str | None = None
+    """The command as it was written, if `target` is another spelling of it."""
 
 
 class Rule(Struct, frozen=True, omit_defaults=True):
@@ -58,6 +64,11 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     """Patterns of the paths or tools that it leaves alone."""
     agent: str | None = None
     """For a tool that only this agent has. The pattern is then in that agent's own words."""
+    partial: bool = False
+    """Its own agent keeps it only in part, as an ignore file binds the file tools and not the shell.
+
+    So it does not stand in for the same rule from another agent, and commands may still handle its paths.
+    """
 
     def __str__(self) -> str:
         spared = f" (except {', '.join(self.exceptions)})" if self.exceptions else ""
@@ -78,13 +89,22 @@ class Rule(Struct, frozen=True, omit_defaults=True):
             applies = self.kind == "command" and re.search(r"[|;&<>]", self.pattern) is not None
         elif action.kind == "connection":
             applies = self.kind == "domain" and self.sandboxed
+        elif action.kind == "handle":
+            applies = self.kind == "read" and not self.partial
         else:
             applies = self.kind == action.kind and self.agent is None
+        names = (action.target, action.written or action.target)
         return (
             applies
             and self._matches(self.pattern, action.target)
-            and not any(self._matches(spared, action.target) for spared in self.exceptions)
+            and not any(self._matches(spared, name) for spared in self.exceptions for name in names)
         )
+
+    def contains(self, other: "Rule") -> bool:
+        """Whether this rule's pattern matches all that the pattern of `other` does."""
+        if (self.kind, self.agent) != (other.kind, other.agent) or self.kind == "unknown":
+            return False
+        return self.pattern == other.pattern or self._matches(self.pattern, other.pattern)
 
     def _matches(self, pattern: str, target: str) -> bool:
         if self.is_about_paths:
@@ -111,7 +131,7 @@ class Guardrails(Struct, frozen=True):
         return iter(self.rules)
 
     def without(self, other: "Guardrails") -> "Guardrails":
-        known = set(other)
+        known = {*other, *(replace(rule, partial=True) for rule in other)}
         return Guardrails.of(rule for rule in self if rule not in known)
 
     def broken_by(self, actions: Iterable[Action]) -> Rule | None:
@@ -127,7 +147,7 @@ class Guardrails(Struct, frozen=True):
 
 def _by_each_name(action: Action) -> list[Action]:
     """A link is covered by its own name and by that of its target."""
-    if action.kind not in ("read", "edit"):
+    if action.kind not in ("read", "handle", "edit"):
         return [action]
     return [Action(action.kind, resolve(action.target)) for resolve in (os.path.normpath, os.path.realpath)]
 

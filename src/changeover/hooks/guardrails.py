@@ -6,11 +6,12 @@ it. Unlike that one it fails closed, needs no live run, and cannot be turned off
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
+from changeover.agents.protocols import HookedGuard
 from changeover.agents.registry import Agent
 from changeover.core.tasks import Session
 from changeover.guardrails.rules import Guardrails
@@ -20,9 +21,9 @@ from changeover.system.fastjson import serialize
 def verdict(agent: Agent, rules_file: str, read_payload: Callable[[], dict[str, Any]]) -> str | None:
     """The answer that refuses the tool call, or None if it may go ahead."""
     try:
-        assert agent.guard
+        guard = cast("HookedGuard", agent.guard)
         guardrails = msgspec.json.decode(Path(rules_file).read_bytes(), type=Guardrails)
-        rule = guardrails.broken_by(agent.guard.actions(read_payload()))
+        rule = guardrails.broken_by(guard.actions(read_payload()))
     except Exception as error:
         return _refusal(agent, f"This call could not be checked against the user's rules: {error}")
     if rule is None:
@@ -36,4 +37,6 @@ def verdict(agent: Agent, rules_file: str, read_payload: Callable[[], dict[str, 
 def _refusal(agent: Agent, reason: str) -> str:
     session = Session(agent=agent.name, id="", path="")
     event = HookEvent(kind="before_tool", name="PreToolUse", session=session, folder=None)
-    return serialize(agent.live.render_answer(event, Answer(block=f"{OUR_MARK} {reason}")))
+    message = f"{OUR_MARK} {reason}"
+    # An agent with no hook protocol of its own calls us from a plugin, which reads `refusal`.
+    return serialize(agent.live.render_answer(event, Answer(block=message)) or {"refusal": message})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from changeover.agents.engine.enforcing import Lapse, Seat, may_have_tool
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent, agent_named
 from changeover.core.models import Model
@@ -154,8 +154,7 @@ def _lapse(agent: Agent, needed: Guardrails, seat: Seat) -> Lapse | None:
         return Lapse(unknown, "Changeover cannot follow how they are written")
     if agent.guard:
         return agent.guard.unenforced(needed, seat)
-    rules = Guardrails.of(rule for rule in needed if may_have_tool(agent, rule, seat))
-    return Lapse(rules, "Changeover cannot set rules in it yet") if rules else None
+    return lapse_without_enforcement(agent, needed, seat)
 
 
 def _launched(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Stay:

@@ -4,8 +4,6 @@ The guard hook stands behind them. It keeps the rules that they cannot state, an
 that we could not see beforehand sets them aside.
 """
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +12,8 @@ from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_ho
 from changeover.agents.claude.rules import read, rule_arguments, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
 from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
-from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.fields import object_at
+from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.guardrails.rules import Action, Guardrails
 
 if TYPE_CHECKING:
@@ -24,9 +23,13 @@ __all__ = ["actions", "read", "rule_arguments", "unenforced"]
 
 Json = dict[str, Any]
 
-_COMMAND_TOOLS = ("Bash", "PowerShell", "Monitor")
-_READING_TOOLS = ("Read", "Grep", "Glob")
-_EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_USES = {
+    **dict.fromkeys(("Bash", "PowerShell", "Monitor"), Use("runs", ["command"])),
+    **dict.fromkeys(("Read", "Grep", "Glob"), Use("reads", ["file_path", "path"])),
+    **dict.fromkeys(("Edit", "MultiEdit", "NotebookEdit"), Use("edits", ["file_path", "notebook_path"])),
+    "Write": Use("creates", ["file_path"]),
+    "WebFetch": Use("fetches", ["url"]),
+}
 
 
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
@@ -62,20 +65,8 @@ def with_guardrails(
 
 
 def actions(payload: Json) -> Iterator[Action]:
-    from changeover.guardrails.commands import actions_of
-
-    tool, given, folder = payload["tool_name"], object_at(payload, "tool_input"), payload["cwd"]
-    yield Action("tool", tool)
-    name = text(given.get("file_path") or given.get("notebook_path") or given.get("path"))
-    if name and tool in (*_READING_TOOLS, *_EDITING_TOOLS):
-        path = os.path.join(folder, os.path.expanduser(name))
-        yield Action("read", path)
-        if tool in _EDITING_TOOLS:
-            yield Action("edit", path)
-    elif tool in _COMMAND_TOOLS:
-        yield from actions_of(text(given.get("command")) or "", folder)
-    elif tool == "WebFetch" and (url := re.match(r"\w+://(?:[^/@]*@)?([^/:?#]+)", given["url"])):
-        yield Action("domain", url[1])
+    given = {"command": ":"} | object_at(payload, "tool_input")  # `Monitor` can watch with no command.
+    return actions_of_call(_USES, payload["tool_name"], given, payload["cwd"])
 
 
 def _merged(base: Any, more: Any) -> Any:

@@ -3,7 +3,6 @@
 A rule goes to the sandbox only if a sandbox held it at home, since there it would stop an app too.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,10 +13,9 @@ from changeover.agents.codex.sandbox import can_hold
 from changeover.agents.engine.arguments import without_options
 from changeover.agents.engine.enforcing import Lapse, Seat
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.guardrails.patterns import matches_name
 from changeover.guardrails.rules import (
-    FILE_CREATION,
-    FILE_EDITING,
     MCP_PREFIX,
     SUBAGENTS,
     WEB_SEARCH,
@@ -29,6 +27,12 @@ from changeover.guardrails.rules import (
 __all__ = ["actions", "read", "rule_arguments", "unenforced"]
 
 Json = dict[str, Any]
+
+_USES = {
+    "Bash": Use("runs", ["command"]),
+    "apply_patch": Use("patches", ["command"]),
+    "view_image": Use("reads", ["path"]),
+}
 
 
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
@@ -65,23 +69,10 @@ def with_tools_denied(args: Sequence[str], guardrails: Guardrails, layers: Layer
 
 
 def actions(payload: Json) -> Iterator[Action]:
-    from changeover.guardrails.commands import actions_of, actions_of_patch
-
     # `cwd` is the call's own `workdir`, if it has one.
-    tool, given, folder = payload["tool_name"], object_at(payload, "tool_input"), payload["cwd"]
-    yield Action("tool", tool)
-    if tool == "Bash":
-        yield from actions_of(given["command"], folder)
-    elif tool == "apply_patch":
-        patch = given["command"]
-        yield from actions_of_patch(patch, folder)
-        if "*** Add File:" in patch:
-            yield Action("tool", FILE_CREATION)
-        if "*** Update File:" in patch or "*** Delete File:" in patch:
-            yield Action("tool", FILE_EDITING)
-    elif tool == "view_image":
-        yield Action("read", os.path.join(folder, given["path"]))
-    elif "mcp_resource" in tool and (server := text(given.get("server"))):
+    tool, given = payload["tool_name"], object_at(payload, "tool_input")
+    yield from actions_of_call(_USES, tool, given, payload["cwd"])
+    if "mcp_resource" in tool and (server := text(given.get("server"))):
         yield Action("tool", f"{MCP_PREFIX}{server}__{tool}")
 
 

@@ -8,7 +8,13 @@ from typing import Any
 import msgspec
 
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import main_checkout, settings_text
+from changeover.agents.engine.enforcing import (
+    folders_down_to,
+    main_checkout,
+    merged,
+    parse_toml,
+    settings_text,
+)
 from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.system.fastjson import parse_object
 from changeover.system.worktrees import project_root
@@ -48,18 +54,15 @@ def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[
     ]
     if about and not any(map(about.search, (*base, *project, *typed, managed, *required))):
         return Layers({}, {}, [])
-    config, overrides = merged(*map(_parsed, base)), merged(*map(_override, typed))
+    config, overrides = merged(*map(parse_toml, base)), merged(*map(_override, typed))
     if any(project) and _is_trusted(merged(config, overrides), folder):
-        config = merged(config, *map(_parsed, project))
-    return Layers(merged(config, overrides, _parsed(managed)), overrides, list(map(_parsed, required)))
+        config = merged(config, *map(parse_toml, project))
+    return Layers(merged(config, overrides, parse_toml(managed)), overrides, list(map(parse_toml, required)))
 
 
 def project_folders(folder: str) -> list[str]:
     """The `.codex` folders from the project's root down to `folder`."""
-    root, folders = project_root(folder), [os.path.realpath(folder)]
-    while len(folders[0]) > len(root):
-        folders.insert(0, os.path.dirname(folders[0]))
-    return [os.path.join(each, ".codex") for each in folders]
+    return [os.path.join(each, ".codex") for each in folders_down_to(folder)]
 
 
 def overrides_in(args: Sequence[str]) -> Iterator[str]:
@@ -112,28 +115,10 @@ def _is_trusted(config: Json, folder: str) -> bool:
 def _override(assignment: str) -> Json:
     """Codex takes a value that is not TOML as a string."""
     key, _, value = assignment.partition("=")
-    tree = _parsed(f"value={value}").get("value", value.strip().strip("\"'"))
+    tree = parse_toml(f"value={value}").get("value", value.strip().strip("\"'"))
     for name in reversed(re.findall(r'"[^"]*"|[^.]+', key.strip())):
         tree = {name.strip('"'): tree}
     return tree if isinstance(tree, dict) else {}
-
-
-def _parsed(document: str) -> Json:
-    import tomllib  # Most handoffs get by without it.
-
-    try:
-        return tomllib.loads(document)
-    except tomllib.TOMLDecodeError:
-        return {}  # Codex reports a broken file by itself.
-
-
-def merged(*layers: Json) -> Json:
-    """Tables merge key by key, and any other value replaces the one before it."""
-    result: Json = {}
-    for key, value in (item for layer in layers for item in layer.items()):
-        are_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if are_tables else value
-    return result
 
 
 def _inline_toml(value: object) -> str:

@@ -8,9 +8,9 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from changeover.agents.codex.layers import Layers, as_options, merged
+from changeover.agents.codex.layers import Layers, as_options
 from changeover.agents.engine.arguments import option_values, without_options
-from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.enforcing import merged, texts_in
 from changeover.agents.engine.fields import object_at, text
 from changeover.guardrails.patterns import as_glob, joined, matches_path, split_at_wildcard, with_slashes
 from changeover.guardrails.rules import Rule

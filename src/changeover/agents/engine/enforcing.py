@@ -3,11 +3,12 @@
 import glob
 import os
 import re
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.registry import Agent
 from changeover.guardrails.rules import Guardrails, Rule
 from changeover.system.files import write_atomically
@@ -15,6 +16,9 @@ from changeover.system.worktrees import project_root
 
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch
+
+NO_SANDBOX = "a sandbox held it, and this agent has none that one launch can set"
+NO_EXCEPTIONS = "its rules cannot have exceptions"
 
 
 class Seat(msgspec.Struct, frozen=True):
@@ -34,15 +38,34 @@ class Lapse(msgspec.Struct, frozen=True):
     cause: str
 
 
-def guard_command(launch: "Launch", guardrails: Guardrails) -> str:
-    """The command of a hook, to run before each tool call, that refuses those which break `guardrails`."""
-    from changeover.agents.engine.commands import own_argv, shell_line
+def lapse_of(needed: Guardrails, obstacle: Callable[[Rule], str | None]) -> Lapse | None:
+    """The rules for which `obstacle` gives a reason why they would not hold, with the first such reason."""
+    causes = {rule: cause for rule in needed if (cause := obstacle(rule))}
+    return Lapse(Guardrails.of(causes), next(iter(causes.values()))) if causes else None
+
+
+def guard_argv(launch: "Launch", guardrails: Guardrails) -> list[str]:
+    """A program that takes a tool call as JSON, and prints a refusal if the call breaks `guardrails`."""
+    from changeover.agents.engine.commands import own_argv
 
     path = launch.files.guardrails_file
     write_atomically(path, msgspec.json.encode(guardrails))
-    line = shell_line([*own_argv(), "hook", launch.model.agent, "--guard", path])
+    return [*own_argv(), "hook", launch.model.agent, "--guard", path]
+
+
+def guard_command(launch: "Launch", guardrails: Guardrails) -> str:
+    """`guard_argv` as the command of a hook that runs before each tool call."""
+    from changeover.agents.engine.commands import shell_line
+
+    line = shell_line(guard_argv(launch, guardrails))
     # Status 2 refuses the call. Any other would let it through if we could not start, as during an upgrade.
     return line if os.name == "nt" else f"{line} || exit 2"
+
+
+def lapse_without_enforcement(agent: Agent, needed: Guardrails, seat: Seat) -> Lapse | None:
+    """For an agent in which no rule can be set. It keeps only those about tools that it lacks."""
+    cause = "Changeover cannot set rules in it for one launch"
+    return lapse_of(needed, lambda rule: cause if may_have_tool(agent, rule, seat) else None)
 
 
 def may_have_tool(agent: Agent, rule: Rule, seat: Seat) -> bool:
@@ -65,6 +88,41 @@ def settings_text(path: str) -> str:
             return file.read()
     except OSError:
         return ""
+
+
+def json_in(path: str) -> dict[str, Any]:
+    """The settings in a JSON file, which may have comments. A missing or broken file has none."""
+    document = settings_text(path)
+    return parse_settings(document) if document else {}
+
+
+def parse_toml(document: str) -> dict[str, Any]:
+    """A broken document has no settings. The agent reports it by itself."""
+    if not document:
+        return {}
+    import tomllib  # Most handoffs get by without it.
+
+    try:
+        return tomllib.loads(document)
+    except tomllib.TOMLDecodeError:
+        return {}
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, and any other value replaces the one before it."""
+    result: dict[str, Any] = {}
+    for key, value in (item for layer in layers for item in layer.items()):
+        are_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if are_tables else value
+    return result
+
+
+def folders_down_to(folder: str) -> list[str]:
+    """The project's root, and each folder from there down to `folder`."""
+    root, folders = project_root(folder), [os.path.realpath(folder)]
+    while len(folders[0]) > len(root):
+        folders.insert(0, os.path.dirname(folders[0]))
+    return folders
 
 
 def main_checkout(root: str) -> str:
