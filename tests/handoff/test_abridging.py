@@ -14,9 +14,7 @@ LOG = "".join(f"10:{n % 60:02} INFO worker-{n} handled batch {n * 7} in {n % 13}
 def test_a_sentence_in_the_middle_of_a_paste_arrives_without_a_cue_word(project, agent, remark):
     with project.session(agent) as session:
         session.prompt(f"Here is the log\n{LOG}{remark}\n{LOG}What do you see?")
-    prompt = project.handoff().prompt
-    assert remark in prompt
-    assert len(prompt) < 3000
+    assert remark in project.handoff(budget_tokens=1000).prompt
 
 
 @pytest.mark.parametrize("budget", [600, 8000])

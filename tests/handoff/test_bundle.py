@@ -19,6 +19,7 @@ def layout(project):
     with project.session() as session:
         session.prompt("Add VAT.")
         session.edit("cart.py")
+        project.write("cart.py", "")
         session.todos([("Test it", "pending")])
         session.command("pytest", "E AssertionError", exit_code=1)
         session.say("Nearly there.")
@@ -45,6 +46,7 @@ def test_the_manifest_has_every_field(project, layout):
             "usage_percent": 97,
         },
         "recent_actions": [{"action": "edited", "file": "cart.py", "summary": "Edited cart.py"}],
+        "open_requests": ["Add VAT."],
         "blockers": ["`pytest` failed: E AssertionError"],
         "next_steps": ["Test it"],
         "notes": {"claude": "Nearly there."},

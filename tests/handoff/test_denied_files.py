@@ -130,3 +130,18 @@ def test_git_and_memory_are_read_where_the_session_works_and_the_rules_hold_ther
         assert expected in text
     assert "+new" not in text
     assert "quillfeather" not in text
+
+
+def test_reads_searches_and_successful_output_show_nothing_of_a_denied_file(shop):
+    shop.legs.clear()
+    with shop.session() as session:
+        session.prompt("Check the totals.")
+        session.read("payroll/quillfeather.csv", PAY)
+        session.command("head payroll/q3.csv", PAY)
+        session.command("grep -rn 91000 .", "./payroll/q3.csv:2:quillfeather,91000")
+        session.command("git log -p", "--- a/payroll/q3.csv\n+++ b/payroll/q3.csv\n+quillfeather,97000")
+        session.result(session.call("Grep", pattern="9", path="payroll/q3.csv"), PAY)
+        session.command("cat cart", "thistlewood")
+    text = bundle(shop)
+    assert "quillfeather" not in text
+    assert "thistlewood" in text

@@ -33,7 +33,8 @@ def first_leg(session):
     session.edit("rates.py", created=True)
     session.command("pip install vat", "ERROR: no such package", exit_code=1)
     session.say("It needs Python 2.")
-    session.command("pytest", "E boom", exit_code=1)
+    session.command("./try", "E boom", exit_code=1)
+    session.command("ls", "rates.py")
     for remark in ("One test fails.", "Looking.", "Still looking."):
         session.say(remark)
     session.refusal()
@@ -48,6 +49,7 @@ def launch(session, handoff, held=None):
 def refused(project):
     with project.session() as session:
         first_leg(session)
+    project.write("rates.py", "")
     return session.session
 
 
@@ -70,7 +72,8 @@ def test_saying_ready_reopens_nothing_and_replaces_no_last_words(project):
         launch(session, "")
         session.reply("Ready.")
     handoff = project.handoff()
-    assert (handoff.facts.open_request, handoff.facts.last_words) == (None, ["Twenty percent."])
+    assert handoff.open_requests == []
+    assert handoff.as_conversation().exchanges[0][1] == "Twenty percent."
 
 
 def test_a_held_request_is_stored_but_left_out_of_the_delivery(project, refused):

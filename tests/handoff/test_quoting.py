@@ -2,11 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from changeover.handoff.earlier import recovered_turns, unpack
-from changeover.handoff.outline import DEAD_ENDS, FIRST_LINE, LAST_LINE, WORDS
+from changeover.handoff.outline import APPROVED, FIRST_LINE, LAST_LINE
 from changeover.handoff.quoting import MARGIN_CHARS, quoted, raw_ends, redacted
 
 PIECES = ["```", "~~~", "````", "user", "\n", " ", "x", FIRST_LINE, LAST_LINE, "## Plan"]
-HEADINGS = [f"\n{line}\n" for line in (f"## {WORDS}", f"## {DEAD_ENDS}", "Request 1 (OPEN):", "Request (")]
+HEADINGS = [
+    f"\n{line}\n" for line in (f"{APPROVED}:", "Added during request 1:", "Request 1 (OPEN):", "Request (")
+]
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))

@@ -106,7 +106,7 @@ class World:
         self.step()
         typed = [prompt for session in task.sessions for prompt in self.transcripts[session.id].typed]
         text = " ".join(["handoff", *typed, *(leg.request for leg in task.legs if leg.request)])
-        return SimpleNamespace(for_delivery=lambda resuming: text)
+        return SimpleNamespace(for_delivery=lambda resuming: text, prompt_to_send=lambda held: held)
 
     def start(self, run, task, plan):
         self.step()

@@ -48,7 +48,7 @@ def handoff(
     if as_prompt or as_json:
         click.get_current_context().with_resource(own_transcripts.in_memory())
     session = choose_session(workspace, agent=agent, session_id=session_id, transcript=transcript)
-    built = _build(workspace, session, reason, budget)
+    built = _build(workspace, session, reason, budget, is_stored=not (as_prompt or as_json))
     if as_prompt:
         click.echo(built.prompt, nl=False)
     elif as_json:
@@ -73,10 +73,12 @@ def summary() -> None:
     click.echo(write_summary(workspace.layout, built), nl=False)
 
 
-def _build(workspace: Workspace, session: Session, reason: str, budget_tokens: int | None) -> Handoff:
+def _build(
+    workspace: Workspace, session: Session, reason: str, budget_tokens: int | None, *, is_stored: bool
+) -> Handoff:
     task = task_of(workspace.layout, session, time.time())
-    built = build_handoff(workspace, task, reason=reason, budget_tokens=budget_tokens)
-    if not built.facts.requests:
+    built = build_handoff(workspace, task, reason=reason, budget_tokens=budget_tokens, is_stored=is_stored)
+    if not built.requests:
         raise UserError(f"{session.path} holds no conversation yet. Choose another session with --session.")
     return built
 

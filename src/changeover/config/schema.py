@@ -98,7 +98,7 @@ class UsageCache(Section, frozen=True):
 
 
 class HandoffExtraction(Section, frozen=True):
-    budget_tokens: Annotated[int, Meta(ge=MIN_BUDGET_TOKENS)] = 8000
+    budget_tokens: Annotated[int, Meta(ge=MIN_BUDGET_TOKENS)] = 16000
     """The most that a handoff may take, counted as UTF-8 bytes / 3."""
     include_git_diff: bool = True
     """Whether the handoff shows the uncommitted diff."""

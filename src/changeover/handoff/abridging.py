@@ -1,81 +1,75 @@
 """Shortens a long, redacted text to its two ends and whatever stands out between them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable
 
-from changeover.handoff.cues import error_rank, is_decision, is_prose, is_rule, sentences, shape
-from changeover.handoff.quoting import CUT, head_of, shortened, size, tail_of
+from changeover.handoff.quoting import CUT, head_of, shortened, size, tail_of, without_middle
 
+RULE = r"(?i)\b(?:never|always|must|do not|don['’]?t|actually|instead)\b"
+"""Words with which a rule is set or taken back. They only help to choose when room is short."""
+_ERROR = r"Error\b|Exception\b|\b(?:error|ERROR|fatal|FATAL|panic|panicked)[:\[ ]|ERR!|FAIL|^E  |[✗✕✖]"
+_ERROR_STEMS = ("rror", "xception", "ERR", "fatal", "FA", "panic", "E  ", "✗", "✕", "✖")
 _JOINT = f"\n{CUT}\n"
-_PIECE_BYTES = 300
-# Enough of each end to show what a log looks like.
-_REPETITIVE_END_BYTES = 400
-_ERRORS = 12
+_LINE_BYTES = 300
 
 
 def abridged_prose(text: str, room: int) -> str:
-    """Keeps rules and decisions, the latest first, and sentences that stand alone in a paste."""
+    """Keep the lines that stand alone in a pasted log or table, and the sentences that read as rules."""
     return _abridged(text, room, _telling_sentences)
 
 
 def abridged_output(text: str, room: int) -> str:
-    """Keeps the lines that tell of an error, and then the lines around them."""
+    """Keep the lines that name an error."""
     return _abridged(text, room, _error_lines)
 
 
-def _abridged(text: str, room: int, choose: Callable[[str], Iterable[str]]) -> str:
+def first_lines(text: str, room: int) -> str:
+    """Keep the first entries of a list, and count the others."""
+    lines = text.split("\n")
+    left = room - len(f"({len(lines)} more)")
+    for count, line in enumerate(lines):
+        if (left := left - size(line) - 1) < 0:
+            return "\n".join([*lines[:count], f"({len(lines) - count} more)"]) if count else ""
+    return text
+
+
+def _abridged(text: str, room: int, choose: Callable[[str], list[str]]) -> str:
     if size(text) <= room:
         return text
-    lines = text.split("\n")
-    is_repetitive = len(set(map(shape, lines))) < len(lines) / 4
-    longest_end = _REPETITIVE_END_BYTES if is_repetitive else room
-    end = min(room // 5, longest_end)
-    start, stop = len(head_of(text, end)), len(text) - len(tail_of(text, end))
+    end = room // 5
     left = room - 2 * end - size(_JOINT)
-    spans = []
-    middle = text[text.rfind("\n", 0, start) + 1 :]
+    # The middle begins and ends with whole lines, which may overlap the two ends.
+    start, stop = len(head_of(text, end)), len(text) - len(tail_of(text, end))
+    middle = text[text.rfind("\n", 0, start) + 1 : stop + len(text[stop:].partition("\n")[0])]
+    chosen = {}
     for piece in choose(middle):
-        at = text.rfind(piece)
-        if at < stop and at + len(piece) > start:
-            piece = shortened(piece, _PIECE_BYTES).removesuffix("…")
-            if left < size(piece + _JOINT):
-                break
-            left -= size(piece + _JOINT)
-            spans.append((at, at + len(piece)))
-    end = min(end + left // 2, longest_end)
-    return _joined(
-        text, [(0, len(head_of(text, end))), *spans, (len(text) - len(tail_of(text, end)), len(text))]
-    )
+        shown = shortened(piece, min(_LINE_BYTES, room // 2))
+        if left < size(shown + _JOINT):
+            break
+        left -= size(shown + _JOINT)
+        chosen[piece] = shown
+    head, tail = head_of(text, end + left // 2), tail_of(text, end + left // 2)
+    inside = [chosen[piece] for piece in sorted(chosen, key=middle.find) if piece not in f"{head}\n{tail}"]
+    return _JOINT.join([head, *inside, tail]) if inside else without_middle(text, room)
 
 
-def _joined(text: str, spans: list[tuple[int, int]]) -> str:
-    parts, position = [], 0
-    for start, end in sorted(spans):
-        if end > position:
-            gap = text[position:start]
-            parts += [_JOINT if size(gap) > size(_JOINT) else gap, text[max(start, position) : end]]
-            position = end
-    return "".join(parts)
+def _telling_sentences(text: str) -> list[str]:
+    sentences = re.split(r"(?<=[^\d][.!?])[ \t]+|\n+", text)
+    shapes = [sentence.encode("utf-8", "replace").translate(None, b"0123456789") for sentence in sentences]
+    counts = Counter(shapes)
+    single = [s for s, shape in zip(sentences, shapes, strict=True) if counts[shape] == 1 and s.strip()]
+    rules = [sentence for sentence in reversed(single) if re.search(RULE, sentence)]
+    return list(dict.fromkeys(rules + single if len(single) < len(sentences) / 4 else rules))
 
 
-def _telling_sentences(text: str) -> Iterator[str]:
-    every = sentences(text)
-    newest_first = [*reversed({shape(sentence): sentence for sentence in every}.values())]
-    short = [sentence for sentence in newest_first if len(sentence) < _PIECE_BYTES]
-    rules = dict.fromkeys(sentence for sentence in short if is_rule(sentence) or is_decision(sentence))
-    prose = [sentence for sentence in short if is_prose(sentence)]
-    is_rare = len(prose) < len(every) / 4
-    yield from (sentence for sentence in prose if sentence in rules)
-    yield from (sentence for sentence in prose if is_rare and sentence not in rules)
-    yield from (sentence for sentence in rules if not is_prose(sentence))
+def _error_lines(text: str) -> list[str]:
+    if not any(stem in text for stem in _ERROR_STEMS):
+        return []
+    lines = [line for line in dict.fromkeys(text.split("\n")) if is_error(line)]
+    # A build's first error causes the rest, and a traceback's last line names it, so take from both ends.
+    return list(dict.fromkeys(line for pair in zip(reversed(lines), lines, strict=True) for line in pair))
 
 
-def _error_lines(text: str) -> Iterator[str]:
-    lines = text.split("\n")
-    last_of_shape = {shape(line): index for index, line in enumerate(lines)}
-    ranks = {index: rank for index in last_of_shape.values() if (rank := error_rank(lines[index]))}
-    # A build's first error causes the rest, and a traceback's last line names it: take from both ends.
-    order = {index: min(place, len(ranks) - 1 - place) for place, index in enumerate(sorted(ranks))}
-    errors = sorted(ranks, key=lambda index: (-ranks[index], order[index], -index))[:_ERRORS]
-    near = dict.fromkeys(index + step for step in (0, 1, -1, -2, 2, -3, 3) for index in errors)
-    return (lines[index] for index in near if 0 <= index < len(lines) and re.search(r"\w", lines[index]))
+def is_error(line: str) -> bool:
+    return "PASS" not in line and re.search(_ERROR, line[:_LINE_BYTES]) is not None

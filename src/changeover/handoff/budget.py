@@ -1,80 +1,88 @@
-"""Sections of quoted text, and how they share what is left of the budget. All text here is redacted."""
+"""Shares a handoff's room among the claims on it. All text here is redacted, and sizes are UTF-8 bytes.
 
-from collections.abc import Callable
+A claim offers pieces, the most valuable first. It is an iterator, so that only what is shown gets redacted.
+Each piece has a place in the handoff, and a longer piece for the same place replaces a shorter one.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from changeover.handoff.quoting import quoted, size, without_middle, wrapped
 
-_SHORTEST_TEXT = 120
+Place = tuple[int, ...]
+Shorten = Callable[[str, int], str]
+
+_SHORTEST_CUT = 60
+# Each claim first gets its share, so that a long one starves none, and then up to this many times as much.
+_SECOND_HELPING = 3
 
 
-class Block(Struct):
+class Piece(Struct):
     """One quote. `label` is ours, and stands outside it."""
 
-    label: str
+    place: Place
     voice: str
-    text: str = ""
-    entries: list[tuple[int, str]] = []
-    """In place of `text`: a list, the best entry first, each with its place in the order shown."""
-    more: int = 0
-    """How many further entries there are."""
-    shorten: Callable[[str, int], str] = without_middle
+    text: str
+    label: str = ""
+    shorten: Shorten | None = without_middle
+    """None if it is shown whole or not at all."""
 
-    def render(self, room: int) -> tuple[str, bool]:
-        """As much as fits, and whether that is all."""
+    def quote(self) -> str:
         label = f"{self.label}:\n" if self.label else ""
-        inner_room = room - size(label + quoted("", self.voice))
-        while inner_room > 0:
-            body, is_whole = self._list(inner_room) if self.entries else self._text(inner_room)
-            if not body:
+        return label + quoted(wrapped(self.text), self.voice) if self.voice else label + self.text
+
+    def cut_to(self, room: int) -> "Piece | None":
+        """As much of it as fits in `room` once it is quoted."""
+        inner = room - (size(self.quote()) - size(self.text))
+        while self.shorten and inner >= _SHORTEST_CUT and (text := self.shorten(self.text, inner)):
+            piece = Piece(self.place, self.voice, text, self.label)
+            if (excess := size(piece.quote()) - room) <= 0:
+                return piece
+            inner -= excess
+        return None
+
+
+class Claim:
+    def __init__(self, title: str, share: float, pieces: Iterable[Piece]) -> None:
+        """`title` names it to the reader if some of it is left out. Leave it empty if that goes unsaid."""
+        self.title, self.share = title, share
+        self.taken = 0
+        self.is_met = False
+        self._pieces: Iterator[Piece] = iter(pieces)
+        self._waiting: Piece | None = None
+
+    def take(self, page: dict[Place, Piece], room: int) -> int:
+        """Put pieces on the page until one does not fit whole. Return how much of `room` they took."""
+        left = room
+        while left > 0 and (piece := self._waiting or next(self._pieces, None)):
+            if not piece.text:
+                continue
+            before = size(page[piece.place].quote()) if piece.place in page else 0
+            growth = size(piece.quote()) - before
+            self._waiting = piece if growth > left else None
+            shown = piece.cut_to(before + left) if self._waiting else piece
+            if shown and (growth := size(shown.quote()) - before) > 0:
+                page[piece.place] = shown
+                left -= growth
+            if self._waiting:
                 break
-            text = label + quoted(wrapped(body), self.voice)
-            if size(text) <= room:
-                return text, is_whole
-            inner_room -= size(text) - room
-        return "", False
-
-    def _text(self, room: int) -> tuple[str, bool]:
-        if size(self.text) <= room:
-            return self.text, True
-        return self.shorten(self.text, room) if room >= _SHORTEST_TEXT else "", False
-
-    def _list(self, room: int) -> tuple[str, bool]:
-        kept = []
-        for entry in self.entries:
-            if (room := room - size(entry[1]) - 1) < -1:
-                break
-            kept.append(entry)
-        missing = len(self.entries) + self.more - len(kept)
-        lines = [text for _, text in sorted(kept)] + [f"({missing} more)"] * bool(kept and missing)
-        return "\n".join(lines), not missing
+        else:
+            self.is_met = self.is_met or left > 0
+        self.taken += room - left
+        return room - left
 
 
-class Section(Struct):
-    title: str
-    share: float
-    """Of the room, before any section gets more."""
-    blocks: list[Block]
+def share_out(words: Claim, others: list[Claim], room: int) -> dict[Place, Piece]:
+    """The user's words take their share of the room, and `others` have shares of what that leaves.
 
-    def render(self, room: int) -> tuple[str, bool]:
-        heading = f"\n## {self.title}\n"
-        text, is_whole = heading, True
-        for block in self.blocks:
-            quote, is_whole = block.render(room - size(text))
-            text += quote
-            if not is_whole:
-                break
-        return "" if text == heading else text, is_whole
-
-
-def share_out(sections: list[Section], room: int) -> dict[str, tuple[str, bool]]:
-    """Each section gets its share, so that a long one starves none. What is left goes in order of claim."""
-    shown = {section.title: section.render(int(room * section.share)) for section in sections}
-    left = room - sum(size(text) for text, _ in shown.values())
-    for section in sections:
-        text, is_whole = shown[section.title]
-        if not is_whole:
-            shown[section.title] = section.render(size(text) + left)
-            left -= size(shown[section.title][0]) - size(text)
-    return shown
+    Whatever remains then goes to each claim in turn, so nothing is cut while there is room.
+    """
+    page: dict[Place, Piece] = {}
+    left = shared = room - words.take(page, int(room * words.share))
+    for helping in (1, _SECOND_HELPING):
+        for claim in others:
+            left -= claim.take(page, min(left, int(shared * claim.share * helping) - claim.taken))
+    for claim in (words, *others):
+        left -= claim.take(page, left)
+    return page

@@ -7,9 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from changeover.agents.registry import agent_named
+from changeover.core.errors import UserError
 from changeover.core.tasks import Session, Task
+from changeover.handoff import outline
 from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
+from changeover.handoff.earlier import open_requests_in
+from changeover.handoff.history import read_history, unanswered_prompts
+from changeover.handoff.quoting import quoted
+from changeover.handoff.records import write_record
 from changeover.project.workspace import Workspace
 from changeover.state.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
 from changeover.state.notes import notes_for
@@ -32,10 +38,24 @@ class Bundle(Struct, frozen=True, kw_only=True):
     built_at: float
     has_moved_on: bool
     """Whether the task has a new note or session, or one that has changed. One that is gone has not."""
+    task: Task | None = None
+
+    def prompt_to_send(self, held: str | None) -> str | None:
+        """The last prompts that no model has responded to, as typed. Only the transcript has them so."""
+        return held or "\n\n".join(self._unanswered()) or None
 
     def for_delivery(self, resuming: Session | None) -> str:
-        """As it was stored, whoever gets it."""
-        return self.prompt
+        """As it was stored, whoever gets it, but without the prompts that are sent after it."""
+        text, count = self.prompt, len(self._unanswered())
+        for request in open_requests_in(text)[::-1][:count]:
+            text = outline.FOLLOWS.join(text.rsplit(quoted(request, "user"), 1))
+        return text
+
+    def _unanswered(self) -> list[str]:
+        try:
+            return unanswered_prompts(read_history(self.task).turns) if self.task else []
+        except UserError:  # The stored handoff will do without a transcript that can no longer be read.
+            return []
 
 
 def hand_off(
@@ -62,7 +82,10 @@ def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = Fal
         CONTEXT_FILE: relevant_context(handoff),
         MANIFEST_FILE: manifest_text(handoff),
     }
+    record = handoff.record
     with Lock(layout.handoffs_folder):
+        if record and handoff.record_file:
+            write_record(handoff.record_file, record)
         names = files.list_folder(layout.handoffs_folder)
         spent = [name for name in names if name.endswith(handoff.task.id)][-1:] if replace_latest else []
         spent += [name for name in names if name not in spent][: 1 - KEPT_BUNDLES]
@@ -116,6 +139,7 @@ def _bundle(layout: Layout, prompt: str, manifest: dict[str, Any]) -> Bundle:
         session=last,
         built_at=built_at,
         has_moved_on=has_moved_on,
+        task=task,
     )
 
 

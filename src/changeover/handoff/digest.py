@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
+from changeover.handoff.abridging import is_error
 from changeover.handoff.build import Handoff
-from changeover.handoff.cues import is_go_on
-from changeover.handoff.lessons import decisions, error_line
 from changeover.handoff.quoting import BYTES_PER_TOKEN, excerpt, line, quoted, shortened, size
-from changeover.handoff.sections import file_name
+from changeover.handoff.requests import is_nudge
+from changeover.handoff.standing import file_name
 from changeover.state import layout
 from changeover.state.notes import current_entries, latest_status
 
@@ -22,9 +22,9 @@ def manifest_text(handoff: Handoff) -> str:
 
 
 def _manifest(handoff: Handoff) -> dict[str, Any]:
-    facts, legs = handoff.facts, handoff.task.legs
+    edits, legs, reply = handoff.state.edits, handoff.task.legs, _last_reply(handoff)
     left = line(legs[-1].model, 100) if legs else None
-    files = len(facts.edits)
+    files = len(edits)
     return {
         "version": 1,
         "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(handoff.built_at)),
@@ -48,11 +48,12 @@ def _manifest(handoff: Handoff) -> dict[str, Any]:
         },
         "recent_actions": [
             {"action": action, "file": file_name(path), "summary": f"{action.capitalize()} {file_name(path)}"}
-            for path, action in list(facts.edits.items())[-_RECENT_ACTIONS:]
+            for path, action in list(edits.items())[-_RECENT_ACTIONS:]
         ],
+        "open_requests": handoff.open_requests,
         "blockers": _blockers(handoff),
         "next_steps": _next_steps(handoff),
-        "notes": {left: excerpt(facts.last_words[-1], 2000)} if left and facts.last_words else {},
+        "notes": {left: excerpt(reply, 2000)} if left and reply else {},
         "built_at": handoff.built_at,
         "sessions": [
             {"agent": session.agent, "id": session.id, "path": session.path, "modified_at": modified_at}
@@ -63,18 +64,17 @@ def _manifest(handoff: Handoff) -> dict[str, Any]:
 
 
 def rolling_summary(handoff: Handoff) -> str:
-    facts = handoff.facts
-    request = facts.open_request
+    edits = handoff.state.edits
     focus = [_description(handoff)]
-    if request and request.text and line(request.text, 300) != shortened(focus[0], 300):
-        focus.insert(0, f"Open request: {line(request.text, 300)}")
-    progress = [f"Changed {', '.join(map(file_name, list(facts.edits)[:-9:-1]))}"] * bool(facts.edits)
-    progress += [line(text, 300) for text in facts.last_words[-1:]]
-    decided = _noted(handoff, "decision")[::-1] + [text[2:] for _, text in decisions(facts).entries]
+    for request in handoff.open_requests[-1:]:
+        if line(request, 300) != shortened(focus[0], 300):
+            focus.insert(0, f"Open request: {line(request, 300)}")
+    progress = [f"Changed {', '.join(map(file_name, list(edits)[:-9:-1]))}"] if edits else []
+    progress.append(line(_last_reply(handoff), 300))
     parts = {
         "Current Focus": focus + [f"Next: {step}" for step in _next_steps(handoff)],
         "Recent Progress": progress,
-        "Key Decisions": decided,
+        "Key Decisions": _noted(handoff, "decision")[::-1],
         "Open Questions": _noted(handoff, "question")[::-1] + _blockers(handoff)[::-1],
     }
     for longest in (300, 200, 140, 110, 85, 70):
@@ -98,24 +98,31 @@ def _noted(handoff: Handoff, kind: str) -> list[str]:
 
 
 def _description(handoff: Handoff) -> str:
-    asked = (line(r.text, 1000) for r in handoff.facts.requests if r.text and not is_go_on(r.text))
+    asked = (line(r.text, 1000) for r in handoff.requests if r.text and not is_nudge(r.text))
     return next(iter(_noted(handoff, "task")), None) or next(asked, "")
 
 
 def _has_work_left(handoff: Handoff) -> bool:
-    return bool(handoff.facts.open_request or _next_steps(handoff))
+    return bool(handoff.open_requests or _next_steps(handoff))
 
 
 def _next_steps(handoff: Handoff) -> list[str]:
-    todos = [line(todo.text, 1000) for todo in handoff.facts.todos if todo.status != "completed"]
+    todos = [line(todo.text, 1000) for todo in handoff.state.todos if todo.status != "completed"]
     return _noted(handoff, "next") + todos
 
 
 def _blockers(handoff: Handoff) -> list[str]:
     blockers = _noted(handoff, "blocker")
-    failing, requests = handoff.facts.failing, handoff.facts.requests
-    if failing and (failing.request is requests[-1] or failing.request.outcome != "answered"):
-        blockers.append(
-            f"`{line(failing.failure.command, 200)}` failed: {error_line(failing.failure.output)}"
-        )
+    check = handoff.state.check
+    is_recent = check and (check.request.is_current or check.request is handoff.requests[-1])
+    if check and is_recent and check.call.outcome == "failed":
+        command, output = handoff.story.redacted_call(check.call)
+        lines = output.split("\n")
+        error = next(filter(is_error, reversed(lines)), lines[-1])
+        blockers.append(f"`{line(command, 200)}` failed: {line(error, 240)}")
     return blockers
+
+
+def _last_reply(handoff: Handoff) -> str:
+    turns = (turn for request in reversed(handoff.requests) for turn in reversed(request.turns))
+    return next((turn.reply.text for turn in turns if turn.reply), "")

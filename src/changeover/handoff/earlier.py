@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
 from changeover.agents.engine.launching import REQUEST_HEADING
 from changeover.core import events
 from changeover.handoff import outline
-from changeover.handoff.turns import Failure, Turn
+from changeover.handoff.turns import Logged, Turn
 
 
 class Quote(Struct):
-    section: str
     label: str
     voice: str
     text: str
@@ -47,9 +47,20 @@ def unpack(text: str) -> Unpacked:
         text = rest
 
 
+def open_requests_in(handoff: str) -> list[str]:
+    """The open requests and what the user added to them, as the handoff quotes them."""
+    texts, is_open = [], False
+    for quote in unpack(handoff).quotes:
+        if quote.label.startswith(outline.REQUEST):
+            is_open = f"({outline.OPEN})" in quote.label
+        if is_open and quote.label.startswith((outline.REQUEST, outline.QUEUED)):
+            texts.append(quote.text)
+    return texts
+
+
 def open_request_in(handoff: str) -> str | None:
-    requests = (quote for quote in unpack(handoff).quotes if quote.label.startswith(outline.REQUEST))
-    return next((quote.text for quote in requests if f"({outline.OPEN})" in quote.label), None)
+    """All that is open, as one text."""
+    return "\n\n".join(open_requests_in(handoff)) or None
 
 
 def _joined(parts: list[str]) -> str:
@@ -60,7 +71,7 @@ def _joined(parts: list[str]) -> str:
 def _read_handoff(text: str) -> tuple[list[Quote], str | None]:
     """The quotes up to the handoff's end, and the text after it: None if this is no handoff after all."""
     quotes: list[Quote] = []
-    section = label = ""
+    label = ""
     after_quote = len(text)
     lines = re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text)
     for match in lines:
@@ -74,79 +85,49 @@ def _read_handoff(text: str) -> tuple[list[Quote], str | None]:
                     after_quote = inner.end()
                     break
                 body.append(inner[1])
-            quotes.append(Quote(section, label, fence[2], "\n".join(body)))
+            quotes.append(Quote(label, fence[2], "\n".join(body)))
             label = ""
-        elif line.startswith("## "):
-            section = line[3:]
         elif line:
-            label = line
-    is_cut_short = any(quote.section == outline.WORDS for quote in quotes)
+            label = line if line.endswith(":") else ""
+    is_cut_short = any(quote.label.startswith(outline.REQUEST) for quote in quotes)
     return quotes, text[after_quote:] if is_cut_short else None
 
 
 def recovered_turns(quotes: list[Quote]) -> list[Turn]:
-    """The turns that a handoff tells of. The last has no prompt, and holds all the work."""
-    turns: list[Turn] = []
-    work = Turn(outcome="unknown")
-    outcomes = {state: outcome for outcome, state in outline.STATES.items()}
+    """The turns that a handoff tells of. The last has no prompt, and holds the todos and the files."""
+    turns = [Turn(outcome="unknown")]
+    state = Turn(outcome="unknown")
+    outcomes = {words: outcome for outcome, words in outline.STATES.items()}
     question = None
     for quote in quotes:
-        if quote.section != outline.WORDS:
-            _recover_work(work, quote)
-        elif quote.voice != "user":
-            question = quote.text
-        elif quote.label.startswith(outline.REQUEST):
-            state = quote.label.partition("(")[2].partition(")")[0]
-            turns.append(Turn(prompt=quote.text, is_carried=True, outcome=outcomes.get(state)))
-        else:
-            turns = turns or [Turn()]
-            is_queued = quote.label.startswith(outline.QUEUED)
-            turns[-1].asides.append(
-                events.Prompt(quote.text, None, "queued" if is_queued else "answer", question)
-            )
-            question = None
-    return [*turns, work]
+        label, text, turn = quote.label, quote.text, turns[-1]
+        if quote.voice == "user" and label.startswith(outline.REQUEST):
+            outcome = outcomes.get(label.partition("(")[2].partition(")")[0])
+            turns.append(Turn(text, is_carried=True, outcome=outcome))
+        elif quote.voice == "user":
+            kind: Literal["queued", "answer"] = "queued" if label.startswith(outline.QUEUED) else "answer"
+            turn.add_landmark(events.Prompt(text, None, kind, question))
+        elif label.startswith((outline.APPROVED, outline.PROPOSED)):
+            turn.add_landmark(events.Plan(text, approved=label.startswith(outline.APPROVED)))
+        elif label.startswith(outline.SUMMARY):
+            turn.add_landmark(events.Summary(text))
+        elif quote.voice == "procedure":
+            turn.add_landmark(events.Procedure("", text))
+        elif quote.voice == "files":
+            entries = (line.partition(" ") for line in reversed(text.split("\n")))
+            state.edits = {path: action for action, _, path in entries if action.isalpha()}
+        elif label and (todos := tuple(_todos(text))):
+            state.todos = (*(state.todos or ()), *todos)
+        elif quote.voice == "agent" and not label:
+            turn.add_reply(events.Reply(text))
+        elif quote.voice == "log" and not label:
+            turn.steps.append(Logged(text))
+        question = text if quote.voice == "question" else None
+    return [turn for turn in turns if turn.prompt or turn.end or turn.landmarks] + [state]
 
 
-def _recover_work(work: Turn, quote: Quote) -> None:
-    lines = quote.text.split("\n")
-    match quote.section:
-        case outline.PLAN:
-            work.plans.append(events.Plan(quote.text, approved=quote.label.startswith(outline.APPROVED)))
-        case outline.TODOS:
-            work.todos = (*(work.todos or ()), *_todos(lines))
-        case outline.FILES if quote.voice == "files":
-            entries = (line.partition(" ") for line in reversed(lines))
-            work.edits |= {path: action for action, _, path in entries if action.isalpha()}
-        case outline.STANDING if quote.label.startswith(outline.FAILING):
-            work.failures.append(Failure(quote.text))
-        case outline.STANDING if quote.voice == "output" and work.failures and not quote.label:
-            work.failures[-1].output = quote.text
-        case outline.DEAD_ENDS:
-            _recover_dead_ends(work, lines)
-        case outline.DECISIONS:
-            work.decisions += [line[2:] for line in lines if line.startswith("- ")]
-        case outline.LAST_WORDS:
-            work.replies.append(quote.text)
-        case outline.SUMMARY:
-            work.summary = quote.text
-
-
-def _todos(lines: list[str]) -> Iterator[events.Todo]:
-    for line in lines:
+def _todos(text: str) -> Iterator[events.Todo]:
+    for line in text.split("\n"):
         for status, mark in outline.TODO_MARKS.items():
             if line.startswith(mark):
                 yield events.Todo(line.removeprefix(mark).strip(), status)
-
-
-def _recover_dead_ends(work: Turn, lines: list[str]) -> None:
-    failures = work.failures
-    for line in lines:
-        if line.startswith("$ "):
-            failures.append(Failure(line[2:]))
-        elif failures and line.startswith(outline.ERROR_PREFIX):
-            failures[-1].output = line.removeprefix(outline.ERROR_PREFIX)
-        elif failures and line.startswith(outline.CONCLUSION_PREFIX):
-            failures[-1].conclusion = line.removeprefix(outline.CONCLUSION_PREFIX)
-        elif failures and line == outline.PASSED_LATER:
-            work.passed[hash(failures[-1].command)] = len(failures)

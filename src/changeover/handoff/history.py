@@ -1,4 +1,4 @@
-"""A task's turns, from all of its legs, in the order in which they happened."""
+"""A task's turns, from all of its legs, in the order in which they happened. Text is not yet redacted."""
 
 from itertools import islice
 
@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
+from changeover.core.events import Prompt
 from changeover.core.tasks import Leg, Session, Task
 from changeover.handoff import outline
 from changeover.handoff.earlier import Unpacked, recovered_turns, unpack
 from changeover.handoff.quoting import line, redacted
-from changeover.handoff.turns import Fold, Turn
+from changeover.handoff.turns import TURNS_WITH_STEPS, Fold, Turn
+from changeover.redaction.secrets import REDACTED
 from changeover.system.jsonl import first_records
 
 # Some agents write whole seconds.
@@ -31,20 +33,47 @@ def read_history(task: Task, request: str | None = None) -> History:
     """`request` is a held prompt, which no transcript has yet."""
     models = (line(leg.model, 40) for leg in task.legs if leg.session is None)
     history = History([], [f"A launch of {model} left no transcript." for model in models])
-    for session in task.sessions:
-        history.turns += _read_session(session, history)
-    has_every_leg = {_key(turn.session) for turn in history.turns} >= {_key(s) for s in task.sessions}
+    sessions = [_read_session(session, history) for session in task.sessions]
+    has_every_leg = all(sessions)
+    for index, own in enumerate(sessions):
+        copies = _take_copies(own)
+        history.turns += own if index and has_every_leg else [*_new_among(copies, history.turns), *own]
     launches = _attach_legs(task, history.turns)
-    _fill_in_times(task, history.turns)
-    turns: list[Turn] = []
-    for turn in sorted(history.turns, key=lambda turn: turn.at or 0):
-        _unpack_ours(turn, turns, is_known=has_every_leg and id(turn) in launches)
-        _append(turns, turn)
+    if len(task.legs) > 1 or any(leg.request for leg in task.legs):
+        _fill_in_times(task, history.turns)
+        history.turns.sort(key=lambda turn: turn.at or 0)
     if request is not None:
-        held = Turn(prompt=request, is_carried=True)
-        _unpack_ours(held, turns, is_known=False)
-        _append(turns, held)
+        history.turns.append(Turn(request, is_carried=True))
+    turns: list[Turn] = []
+    for turn in history.turns:
+        if turn.launch or turn.ours or turn.landmarks or outline.FIRST_LINE in (turn.prompt or ""):
+            _unpack_ours(turn, turns, is_known=has_every_leg and id(turn) in launches)
+        if turn.prompt and turns and (turn.is_carried or turns[-1].is_carried):
+            turn.prompt = _new_part(turn, turn.prompt, turns)
+        turns.append(turn)
     return History(turns, [*dict.fromkeys(history.gaps)], history.unshown)
+
+
+def unanswered_prompts(turns: list[Turn]) -> list[str]:
+    """The user's last messages, to which no model has responded at all. Oldest first."""
+    texts: list[str] = []
+    for turn in turns[: -TURNS_WITH_STEPS - 1 : -1]:
+        # The outcome is unknown for what was read back from a handoff, which is not as it was typed.
+        if turn.outcome in ("answered", "interrupted", "unknown"):
+            break
+        texts += [a.text for at, a in reversed(turn.asides) if a.kind == "queued" and not turn.has_work(at)]
+        if turn.has_work():
+            break
+        if turn.prompt:
+            texts.append(turn.prompt)
+    return list(dict.fromkeys(reversed(texts)))  # A refused prompt is often sent again.
+
+
+def as_typed(turns: list[Turn], held: str | None) -> str | None:
+    """The unanswered prompts as one text. `held` is among them, and may have been stored redacted."""
+    text = "\n\n".join(unanswered_prompts(turns))
+    is_held_better = held and REDACTED not in held and _is_same(text, held)
+    return held if is_held_better or not text else text
 
 
 def turns_since(turns: list[Turn], session: Session) -> int:
@@ -83,6 +112,31 @@ def _is_foreign(session: Session) -> bool:
     return agent_named(session.agent).transcripts.session_at(session.path) is None
 
 
+def _take_copies(turns: list[Turn]) -> list[Turn]:
+    """Remove and return the exchanges with which we began a session that we wrote."""
+    start = next(
+        (i for i, turn in enumerate(turns[:2]) if (turn.launch or "").startswith(outline.COPIED)), None
+    )
+    if start is None:
+        return []
+    count, _, prompt = (turns[start].launch or "").removeprefix(outline.COPIED).partition("\n")
+    turns[start].prompt, turns[start].launch = prompt.strip(), None
+    span = slice(start, start + (int(count) if count.isdecimal() else 1))
+    copies = turns[span]
+    del turns[span]
+    return copies
+
+
+def _new_among(copies: list[Turn], known: list[Turn]) -> list[Turn]:
+    openings = set(map(_opening, known)) if copies else set()
+    return [turn for turn in copies if _opening(turn) not in openings]
+
+
+def _opening(turn: Turn) -> str | None:
+    """Enough of the prompt to know it again in a handoff, which may have cut it."""
+    return line(turn.prompt, 80) if turn.prompt else None
+
+
 def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
     """Put each leg's request in the turn that launched it. Returns the ids of the later legs' launches."""
     unclaimed = [turn for turn in turns if turn.launch]
@@ -100,7 +154,7 @@ def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
             if index:
                 claimed.add(id(launch))
         elif leg.request is not None and not _was_typed(leg, turns, earliest if index else 0):
-            turns.append(Turn(prompt=leg.request, at=leg.started_at, is_carried=True))
+            turns.append(Turn(leg.request, at=leg.started_at, is_carried=True))
     return claimed
 
 
@@ -138,48 +192,58 @@ def _unpack_ours(turn: Turn, earlier_turns: list[Turn], *, is_known: bool) -> No
             _merge(earlier_turns, recovered_turns(found.quotes))
         return found
 
+    held = None
     if turn.launch:
         found = unpacked(turn.launch, recover=not is_known)
-        is_pasted = turn.launch.lstrip().startswith(outline.FIRST_LINE) and not is_known
-        turn.prompt = turn.prompt or (found.users_part if is_pasted else found.held_prompt)
-        turn.is_carried |= found.held_prompt is not None
-    for text in turn.carried:
-        held_prompt = unpacked(text, recover=not is_known).held_prompt
-        if held_prompt and turn.prompt is None:
-            turn.prompt, turn.is_carried = held_prompt, True
+        if turn.launch.lstrip().startswith(outline.FIRST_LINE) and not is_known:  # The user pasted it.
+            turn.prompt = turn.prompt or found.users_part
+        held = found.held_prompt
+    for text in turn.ours:
+        held = unpacked(text, recover=not is_known).held_prompt or held
+    if held:
+        # The leg has the same prompt, but redacted.
+        is_better = turn.prompt is None or _is_same(held, turn.prompt)
+        turn.prompt, turn.is_carried = held if is_better else turn.prompt, True
     if turn.prompt and outline.FIRST_LINE in turn.prompt:
         turn.prompt = unpacked(turn.prompt).users_part
-    for index, aside in enumerate(turn.asides):
-        if outline.FIRST_LINE in aside.text:
-            turn.asides[index] = replace(aside, text=unpacked(aside.text).users_part or "")
+    turn.landmarks = tuple(
+        (at, replace(mark, text=unpacked(mark.text).users_part or ""))
+        if type(mark) is Prompt and outline.FIRST_LINE in mark.text
+        else (at, mark)
+        for at, mark in turn.landmarks
+    )
 
 
 def _merge(turns: list[Turn], recovered: list[Turn]) -> None:
     """Put each recovered turn that is new before the known one that followed it."""
-    openings = [line(turn.prompt, 80) if turn.prompt else None for turn in turns]
+    openings = [*map(_opening, turns)]
     position = len(turns)
     for turn in reversed(recovered):
-        opening = line(turn.prompt, 80) if turn.prompt else None
+        opening = _opening(turn)
         known = [i for i in range(position) if opening and openings[i] == opening]
         if not known:
             turns.insert(position, turn)
             continue
         position = known[-1]
         twin = turns[position]
-        said = {line(aside.text, 80) for other in turns[position:] for aside in other.asides}
-        twin.asides += [aside for aside in turn.asides if line(aside.text, 80) not in said]
+        said = {line(aside.text, 80) for other in turns[position:] for _, aside in other.asides}
+        for _, aside in turn.asides:
+            if line(aside.text, 80) not in said:
+                twin.add_landmark(aside)
         twin.outcome = turn.outcome or twin.outcome
 
 
-def _append(turns: list[Turn], turn: Turn) -> None:
-    """A prompt that we carried on, because it had no answer, is the same request still."""
-    if turn.prompt is not None and turns:
-        start = len(turns) - 1
-        while start and turns[start].prompt is None:
-            start -= 1
-        last = turns[start]
-        if (turn.is_carried or last.is_carried) and last.prompt is not None:
-            is_answered = any(later.outcome == "answered" for later in turns[start:])
-            if not is_answered and _is_same(last.prompt, turn.prompt):
-                turn.prompt = None
-    turns.append(turn)
+def _new_part(turn: Turn, prompt: str, turns: list[Turn]) -> str | None:
+    """What is new in a prompt. One that we carried on for want of an answer is still the same request."""
+    for earlier in reversed(turns):
+        if earlier.outcome == "answered":
+            break
+        if earlier.prompt is not None:
+            if _is_same(earlier.prompt, prompt):
+                return None
+            break
+    # Several unanswered prompts travel as the paragraphs of one.
+    whole = rest = f"\n\n{redacted(prompt).strip()}\n\n"
+    for text in unanswered_prompts(turns) if turn.is_carried else ():
+        rest = rest.replace(f"\n\n{redacted(text).strip()}\n\n", "\n\n", 1)
+    return prompt if rest == whole else rest.strip() or None

@@ -6,21 +6,8 @@ from changeover.agents.engine.signals import OUR_MARK
 
 FIRST_LINE = f"{OUR_MARK} Handoff of a coding task."
 LAST_LINE = f"{OUR_MARK} End of handoff."
-
-WORDS = "What the user said"
-NOTES = "Notes"
-PLAN = "Plan"
-TODOS = "Todos"
-STANDING = "Where the work stands"
-LAST_WORDS = "The agent's last words"
-FILES = "Files changed"
-REPOSITORY = "Repository"
-DEAD_ENDS = "What was tried and failed"
-DECISIONS = "The agent's decisions"
-SUMMARY = "The agent's own summary"
-DIFF = "Uncommitted diff"
-ANSWERS = "Earlier answers"
-MEMORY = "From the project's memory"
+COPIED = f"{OUR_MARK} Exchanges copied from the earlier conversation: "
+"""With their number after it, this is the first line of a session that we write."""
 
 REQUEST = "Request"
 QUEUED = "Added during request"
@@ -29,14 +16,13 @@ OPEN = "OPEN"
 STATES = {"answered": "finished", "interrupted": "interrupted"}
 """By a turn's outcome."""
 UNFINISHED = "cut short"
+FOLLOWS = "Its text follows this handoff, as the user typed it.\n"
 
 APPROVED = "Approved by the user"
-FAILING = "Last failing command"
+PROPOSED = "Proposed, and NOT approved"
+SUMMARY = "The agent's own summary of the work up to here"
 TODO_MARKS: dict[Literal["pending", "in_progress", "completed"], str] = {
     "in_progress": "[in progress]",
     "pending": "[pending]",
     "completed": "[done]",
 }
-ERROR_PREFIX = "  error: "
-CONCLUSION_PREFIX = "  agent: "
-PASSED_LATER = "  (this command succeeded later)"

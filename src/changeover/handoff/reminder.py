@@ -1,12 +1,17 @@
 """The user's own words, to show a model again once it has compacted them away."""
 
+import contextlib
+
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core.tasks import Task
-from changeover.handoff.facts import gather_facts
+from changeover.handoff.budget import share_out
 from changeover.handoff.history import read_history
 from changeover.handoff.quoting import BYTES_PER_TOKEN, size
-from changeover.handoff.words import everything_said, fit_words
+from changeover.handoff.records import RECORD_BYTES, record_file, write_record
+from changeover.handoff.requests import requests_in
+from changeover.handoff.words import Message, messages_in, words_claim
 from changeover.project.workspace import Workspace
+from changeover.redaction.known_secrets import env_files, learn_secrets
 
 _ROOM = 2000 * BYTES_PER_TOKEN
 _OPENING = (
@@ -14,12 +19,24 @@ _OPENING = (
     "Their rules still hold, and where two disagree the later one wins. This is not a new request: "
     "carry on as you were, and do not redo a finished request.\n"
 )
-_LEFT_OUT = "Some were left out or shortened. `changeover recall WORDS` searches them all.\n"
 
 
 def users_words(workspace: Workspace, task: Task) -> str | None:
-    said = everything_said(gather_facts(read_history(task).turns, workspace.root))
-    words = fit_words(said, _ROOM - size(_OPENING + _LEFT_OUT))
-    if not words.text:
-        return None
-    return _OPENING + words.text + (_LEFT_OUT if words.dropped or words.is_abridged else "")
+    history = read_history(task)
+    messages = messages_in(requests_in(history.turns))
+    path = record_file(workspace.layout, f"{task.id}-words")
+    left_out = f"Some were left out or shortened. All are in `{path}`.\n"
+    words, is_whole = _fitted(messages, _ROOM - size(_OPENING + left_out))
+    if is_whole:
+        return _OPENING + words if words else None
+    learn_secrets(history.unshown)
+    learn_secrets([*env_files(workspace.root), *(message.text for message in messages)])
+    with contextlib.suppress(OSError):  # The reminder is worth more than the file.
+        write_record(path, _fitted(messages, RECORD_BYTES)[0])
+    return _OPENING + words + left_out
+
+
+def _fitted(messages: list[Message], room: int) -> tuple[str, bool]:
+    claim = words_claim(messages, room)
+    page = share_out(claim, [], room)
+    return "".join(page[place].quote() for place in sorted(page)), claim.is_met

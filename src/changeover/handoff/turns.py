@@ -1,4 +1,4 @@
-"""One session's events, folded into turns as they stream by. Text here is not yet redacted."""
+"""Folds one session's events into turns as they stream by, in bounded memory. Text is not yet redacted."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -8,34 +8,37 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core import events
+from changeover.core.events import Call, Prompt, Reply
 from changeover.core.tasks import Session
-from changeover.handoff.cues import ALL_STEMS, QUICK_STEMS, is_decision
 from changeover.handoff.quoting import raw_ends
 from changeover.redaction.sources import may_disclose
 
-DETAIL_CHARS = 2000
-"""The most that is shown of a command, its output, or a remark on it."""
-OUTPUT_CHARS = 60_000
-"""How far into each end of a recent failure's output its error is looked for."""
-_LAST_REPLIES = 3
-_RECENT_COMMANDS = 300
-_RECENT = 50
-_REACTION_CHARS = 200
-_TURNS_WITH_REACTIONS = 300
-# Past this much of the agent's words, fewer cues are looked for, since each one costs a scan.
-_CLOSELY_READ_CHARS = 300_000
-# After more commands than this, what the agent says is no longer about the one that failed.
+RESULT_CHARS = 4000
+"""The most that is shown of a command or its output."""
+SEARCHED_CHARS = 60_000
+"""How far into each end of a long text its telling lines are looked for."""
+TURNS_WITH_STEPS = 8
+TURNS_WITH_REPLIES = 300
+_KEPT_STEPS = 500
+# An output that is not yet decoded keeps its block of the file in memory, so only this many stay so.
+_UNDECODED_STEPS = 32
+_KEPT_IMAGES = 20
+_KEPT_COMMANDS = 300
+_KEPT_DEAD_ENDS = 100
+# After more steps than this, what the agent says is no longer about the command that failed.
 _STEPS_TO_CONCLUDE = 3
-# Once the prompts, or the failures that are no longer recent, come to this, further ones are kept in part.
-_KEPT_CHARS = 8 << 20
+# Once the prompts come to this, only the ends of further ones are kept after their turn.
+_KEPT_PROMPT_CHARS = 8 << 20
 
 
-class Failure(Struct, gc=False):
-    command: str
-    exit_code: int | None = None
-    output: str = ""
-    conclusion: str = ""
-    """What the agent said next."""
+class Logged(Struct, gc=False):
+    """Calls as an earlier handoff told them."""
+
+    text: str
+
+
+Step = Call | Reply | Logged
+Landmark = Prompt | events.Plan | events.Summary | events.Procedure | events.Mention
 
 
 class Turn(Struct, gc=False):
@@ -43,140 +46,179 @@ class Turn(Struct, gc=False):
     """None for work that goes on with the request before it."""
     at: float | None = None
     session: Session | None = None
-    is_carried: bool = False
-    """Whether the prompt came through us, so that another record of it may exist."""
-    launch: str | None = None
-    """In place of a prompt: our launch line, or a handoff that the user pasted."""
-    carried: list[str] = []
-    asides: list[events.Prompt] = []
     outcome: str | None = None
     error: str | None = None
-    replies: list[str] = []
-    decisions: list[str] = []
-    edits: dict[str, str] = {}
-    failures: list[Failure] = []
-    passed: dict[int, int] = {}
-    """The hash of each command that succeeded, with how many of `failures` came before it last did."""
-    cut_offs: list[events.Call] = []
+    is_carried: bool = False
+    """Whether the prompt came through us, so that another record of it may exist."""
+    ours: tuple[str, ...] = ()
+    """Text of ours that came with the prompt, as context or an attached file."""
+    launch: str | None = None
+    """In place of a prompt: our launch line, or a handoff that the user pasted."""
+
+    steps: list[Step] = []
+    """The latest remarks and calls. Only a session's last few turns keep any."""
+    first_step: int = 0
+    """The position of `steps[0]` among all the steps of the turn."""
+    reply: Reply | None = None
+    """The last thing that the agent said."""
+    reply_position: int = 0
+    landmarks: tuple[tuple[int, Landmark], ...] = ()
+    """What outlasts the steps, each with the position of the step that came next."""
+    dead_ends: tuple[dict[int, Step], ...] = ()
+    """Commands that failed and never passed, each with the remarks around it, by position."""
+    images: tuple[events.Image, ...] = ()
+    edits: dict[str, str] | None = None
     todos: tuple[events.Todo, ...] | None = None
-    plans: list[events.Plan] = []
-    summary: str | None = None
-    reaction: str = ""
-    """How the first reply began. It often names what a curt prompt takes back."""
-    checklist: str | None = None
-    """The last reply that has boxes to tick."""
+    goal: events.Goal | None = None
+
+    @property
+    def end(self) -> int:
+        """The position after the last step."""
+        return self.first_step + len(self.steps)
+
+    @property
+    def asides(self) -> list[tuple[int, Prompt]]:
+        """What the user said during the turn."""
+        return [(at, mark) for at, mark in self.landmarks if type(mark) is Prompt and mark.text]
+
+    def has_work(self, start: int = 0) -> bool:
+        """Whether a model responded, from that position on. A background job ends without one."""
+        later = self.steps[max(start - self.first_step, 0) :]
+        return start < self.first_step or any(type(s) is not Call or not s.is_background for s in later)
+
+    def add_reply(self, reply: Reply) -> None:
+        self.reply, self.reply_position = reply, self.first_step + len(self.steps)
+        self.steps.append(reply)
+
+    def add_landmark(self, landmark: Landmark) -> None:
+        self.landmarks += ((self.end, landmark),)
 
 
 class Fold:
     def __init__(self, session: Session) -> None:
         self.turns: list[Turn] = []
         self.skipped = 0
-        self.disclosures: deque[str] = deque(maxlen=_RECENT_COMMANDS)
-        self.commands: deque[str] = deque(maxlen=_RECENT_COMMANDS)
-        """Neither is shown, but both may name a secret that stands bare elsewhere."""
+        self.disclosures: deque[str] = deque(maxlen=_KEPT_COMMANDS)
+        self.commands: deque[str] = deque(maxlen=_KEPT_COMMANDS)
+        """These two are not for showing. Both may name a secret that stands bare elsewhere."""
         self._session = session
-        self._unexplained: Failure | None = None
-        self._successes = 0
-        """Since that failure."""
-        self._recent_failures: deque[Failure] = deque()
-        self._prompt_chars = self._failure_chars = self._reply_chars = 0
+        self._failure: tuple[int, Call] | None = None
+        """The latest failed command and its position, until the agent says something."""
+        self._dead_ends: dict[str, tuple[Turn, dict[int, Step]]] = {}
+        self._prompt_chars = 0
 
     def read(self, stream: Iterable[events.Event]) -> None:
-        turns = self.turns
+        turn = opening = Turn(session=self._session)
+        # The kinds of event are tested in order of frequency, since this loop runs for every one.
         for event in stream:
-            if type(event) is events.Call and turns:  # most events are calls, so they take the short way
-                self._add_call(turns[-1], event)
-            elif type(event) is events.Prompt and event.kind == "typed":
-                self._begin(event)
-            elif type(event) is events.Skipped:
-                self.skipped += event.count
+            if type(event) is Call:
+                self._add_call(turn, event)
+            elif type(event) is Reply:
+                if self._failure:
+                    self._add_dead_end(turn, *self._failure, event)
+                turn.outcome = None
+                turn.add_reply(event)
+            elif type(event) is events.TurnEnd:
+                turn.outcome, turn.error = event.outcome, event.error
+            elif type(event) is Prompt and event.kind == "typed":
+                turn = self._begin(event)
+            elif type(event) is events.Edit:
+                turn.edits = record_edit(turn.edits or {}, event.path, event.action)
             elif type(event) is events.Rewind:
-                del turns[max(len(turns) - event.turns, 0) :]
-            elif turns:
-                self._add(turns[-1], event)
-            elif not isinstance(event, events.Folder | events.Goal):  # these alone are no conversation
-                turns.append(Turn(session=self._session))
-                self._add(turns[-1], event)
+                del self.turns[max(len(self.turns) - event.turns, 0) :]
+                turn, self._failure = self.turns[-1] if self.turns else opening, None
+            else:
+                self._add_other(turn, event)
+        for turn, steps in self._dead_ends.values():
+            turn.dead_ends += (steps,)
+        if opening.end or opening.landmarks or opening.edits or opening.todos or opening.ours:
+            self.turns.insert(0, opening)
 
-    def _begin(self, prompt: events.Prompt) -> None:
-        turn = Turn(at=prompt.at, session=self._session)
-        if prompt.text.lstrip().startswith(OUR_MARK):
-            turn.launch = prompt.text
-        else:
-            self._prompt_chars += len(prompt.text)
-            is_too_much = self._prompt_chars > _KEPT_CHARS
-            turn.prompt = raw_ends(prompt.text, DETAIL_CHARS) if is_too_much else prompt.text
-        self.turns.append(turn)
-        self._unexplained = None
-        if len(self.turns) > _RECENT:
-            self.turns[-_RECENT].replies.clear()
+    def _begin(self, prompt: Prompt) -> Turn:
+        turns, turn = self.turns, Turn(prompt.text, prompt.at, self._session)
+        if OUR_MARK in prompt.text and prompt.text.lstrip().startswith(OUR_MARK):
+            turn.prompt, turn.launch = None, prompt.text
+        turns.append(turn)
+        self._failure = None
+        self._prompt_chars += len(prompt.text)
+        if len(turns) > TURNS_WITH_STEPS:
+            old = turns[-TURNS_WITH_STEPS - 1]
+            old.first_step += len(old.steps)
+            old.steps.clear()
+            old.images = ()
+            if self._prompt_chars > _KEPT_PROMPT_CHARS and old.prompt:
+                old.prompt = raw_ends(old.prompt, RESULT_CHARS)
+            if len(turns) > TURNS_WITH_REPLIES:
+                old = turns[-TURNS_WITH_REPLIES - 1]
+                old.reply = None
+                if old.landmarks:
+                    old.landmarks = tuple(m for m in old.landmarks if type(m[1]) is not events.Procedure)
+        return turn
 
-    def _add(self, turn: Turn, event: events.Event) -> None:
-        if type(event) is events.Reply:
-            self._add_reply(turn, event.text)
-        elif type(event) is events.Edit:
-            record_edit(turn.edits, event.path, event.action)
-        elif type(event) is events.TurnEnd:
-            turn.outcome, turn.error = event.outcome, event.error
+    def _add_call(self, turn: Turn, call: Call) -> None:
+        kind, subject, steps = call.kind, call.subject, turn.steps
+        if kind == "command":
+            self.commands.append(subject)
+            if call.outcome == "failed":
+                self._failure = (turn.end, call)
+            elif self._dead_ends and call.outcome == "ok":
+                self._dead_ends.pop(subject, None)
+        if kind in ("command", "read") and may_disclose(subject) and (output := call.output):
+            self.disclosures.append(output[:SEARCHED_CHARS])
+        if kind == "plan":
+            return
+        if turn.outcome == "answered" and not call.is_background and call.outcome == "cut_off":
+            turn.outcome = None
+        steps.append(call)
+        if len(steps) > _UNDECODED_STEPS:
+            if type(old := steps[-_UNDECODED_STEPS - 1]) is Call:
+                steps[-_UNDECODED_STEPS - 1] = _decoded(old)
+            if len(steps) > _KEPT_STEPS:
+                turn.first_step += len(steps) - _KEPT_STEPS
+                del steps[:-_KEPT_STEPS]
+
+    def _add_dead_end(self, turn: Turn, position: int, call: Call, conclusion: Reply) -> None:
+        self._failure = None
+        if turn.end - position > _STEPS_TO_CONCLUDE + 1:
+            return
+        steps: dict[int, Step] = {position: _decoded(call), turn.end: conclusion}
+        if turn.reply and turn.reply_position == position - 1:  # It says what the command was to achieve.
+            steps[position - 1] = turn.reply
+        dead_ends = self._dead_ends
+        dead_ends.pop(call.subject, None)
+        dead_ends[call.subject] = (turn, steps)
+        if len(dead_ends) > _KEPT_DEAD_ENDS:  # The earliest and the latest stay.
+            del dead_ends[list(dead_ends)[_KEPT_DEAD_ENDS // 2]]
+
+    def _add_other(self, turn: Turn, event: events.Event) -> None:
+        if isinstance(event, Landmark):
+            turn.add_landmark(event)
+            if type(event) is Prompt:
+                turn.outcome = None
         elif type(event) is events.Todos:
             turn.todos = event.items
-        elif type(event) is events.Prompt:
-            turn.outcome = None
-            turn.asides.append(event)
-        elif type(event) is events.Plan:
-            turn.plans.append(event)
-        elif type(event) is events.Summary:
-            turn.summary = event.text
-        elif type(event) is events.Call:
-            self._add_call(turn, event)
+            if event.explanation:
+                turn.steps.append(Reply(event.explanation))
+        elif type(event) is events.Image:
+            turn.images = (*turn.images, event)[-_KEPT_IMAGES:]
+        elif type(event) is events.Goal:
+            turn.goal = event
         elif type(event) is events.Carried:
-            turn.carried.append(event.text)
-
-    def _add_call(self, turn: Turn, call: events.Call) -> None:
-        kind, outcome = call.kind, call.outcome
-        if kind == "command" and call.subject:
-            if outcome == "ok":
-                turn.passed[hash(call.subject)] = len(turn.failures)
-                self._successes += 1
-                self.commands.append(call.subject)
-            elif outcome == "failed":
-                self._add_failure(turn, call)
-        if outcome == "cut_off" and kind != "plan" and not (kind == "subagent" and call.is_background):
-            turn.cut_offs.append(replace(call, stored_output=""))
-        if kind in ("command", "read") and may_disclose(call.subject) and (output := call.output):
-            self.disclosures.append(output[:OUTPUT_CHARS])
-
-    def _add_reply(self, turn: Turn, text: str) -> None:
-        turn.outcome = None
-        if not turn.replies and len(self.turns) < _TURNS_WITH_REACTIONS:
-            turn.reaction = text[:_REACTION_CHARS]
-        turn.replies.append(text)
-        del turn.replies[:-_LAST_REPLIES]
-        self._reply_chars += len(text)
-        if "[" in text and (" [ ] " in text or " [x] " in text):
-            turn.checklist = text
-        failure, self._unexplained = self._unexplained, None
-        if failure and self._successes <= _STEPS_TO_CONCLUDE:
-            failure.conclusion = raw_ends(text, DETAIL_CHARS)
-        elif is_decision(text, ALL_STEMS if self._reply_chars < _CLOSELY_READ_CHARS else QUICK_STEMS):
-            turn.decisions.append(text)
-
-    def _add_failure(self, turn: Turn, event: events.Call) -> None:
-        command, output = raw_ends(event.subject, DETAIL_CHARS), raw_ends(event.output, OUTPUT_CHARS)
-        self._unexplained = Failure(command, event.exit_code, output)
-        self._successes = 0
-        turn.failures.append(self._unexplained)
-        self._recent_failures.append(self._unexplained)
-        if len(self._recent_failures) > _RECENT:
-            old = self._recent_failures.popleft()
-            old.output = raw_ends(old.output, DETAIL_CHARS)
-            self._failure_chars += len(old.output) + len(old.conclusion)
-            if self._failure_chars > _KEPT_CHARS:
-                old.output = ""
-                old.conclusion = old.conclusion if is_decision(old.conclusion) else ""
+            turn.ours += (event.text,)
+        elif type(event) is events.Skipped:
+            self.skipped += event.count
 
 
-def record_edit(edits: dict[str, str], path: str, action: str) -> None:
-    """Keeps the latest file last. A new file stays new when it is edited."""
+def _decoded(call: Call) -> Call:
+    """The call with as much of its output as may be shown, and no hold on the file."""
+    if call.outcome == "ok" and call.kind in ("read", "edit"):
+        return replace(call, stored_output="")
+    chars = SEARCHED_CHARS if call.kind == "subagent" else RESULT_CHARS
+    return replace(call, stored_output=raw_ends(call.output, chars))
+
+
+def record_edit(edits: dict[str, str], path: str, action: str) -> dict[str, str]:
+    """Update and return `edits`, with the latest file last. A new file stays new when it is edited."""
     earlier = edits.pop(path, None)
     edits[path] = "created" if earlier == "created" and action == "edited" else action
+    return edits

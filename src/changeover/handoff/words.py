@@ -1,167 +1,152 @@
-"""The user's own words, in order, fitted to a room.
+"""The user's own words, as pieces of a handoff.
 
-When they do not all fit, the middles of long texts and bare nudges go first, then repeats, then whole texts.
-A text is kept only after every later one that looks as if it could take it back.
+When they do not all fit, the open requests, the first request and the latest messages stay, and then the
+shortest. Long ones lose their middles before any message is left out. Repeats and bare nudges go first.
 """
 
-from collections.abc import Iterable
-from itertools import chain, islice
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.handoff import outline
-from changeover.handoff.abridging import abridged_prose
-from changeover.handoff.cues import Subjects, is_go_on, is_preference, is_rule, shape
-from changeover.handoff.facts import Facts, Request
-from changeover.handoff.quoting import CUT, line, quoted, redacted, size
+from changeover.handoff.abridging import RULE, abridged_prose
+from changeover.handoff.budget import Claim, Piece, Place
+from changeover.handoff.quoting import line, redacted, size
+from changeover.handoff.requests import Request, is_nudge
+from changeover.handoff.turns import SEARCHED_CHARS
 
-_SHORTEST_CUT = 600
-_LONGEST_BESIDE_REPEATS = 3000
-_QUESTION_BYTES = 240
-_FENCE_BYTES = 16
-_SCANNED_CHARS = 50_000
+CONVERSATION = 1
+"""A place in the conversation is this, the request's index, the turn's, a step's position and an order."""
+
+# The words take nearly all the room if that makes them whole. A flood of them must not hide the work.
+_SHARE_IF_WHOLE, _SHARE_OF_FLOOD = 0.9, 0.55
+_SHORT_BYTES = 600
+# A message this short is shown whole or not at all, since half of a sentence can say the opposite.
+_FEWEST_BYTES = 240
+_QUESTION_BYTES = 300
+_LABEL_BYTES = 36
 _LATEST = 3
+# A word is a subject, and not a way of speaking, if no more messages than this have it.
+_SUBJECT_MESSAGES = 3
 
 
-class Said(Struct, gc=False):
-    label: str
+class Message(Struct, gc=False):
+    request: Request
     text: str
-    is_open: bool = False
+    place: Place
+    kind: str = "typed"
     question: str | None = None
-    reaction: str = ""
-    """The agent's. Not for showing."""
-
-    def render(self, room: int | None) -> str:
-        question = quoted(line(self.question, _QUESTION_BYTES), "agent") if self.question else ""
-        return f"{self.label}:\n{question}{quoted(_abridged(self.text, room), 'user')}"
 
     @property
-    def overhead(self) -> int:
-        question = min(size(self.question), _QUESTION_BYTES) + _FENCE_BYTES if self.question else 0
-        return len(self.label) + question + _FENCE_BYTES
+    def is_open(self) -> bool:
+        return self.request.is_open and self.kind != "answer"
 
     @property
-    def ends(self) -> str:
-        """Where the user's own sentences stand, around a paste. Not for showing."""
-        text, chars = self.text, _LONGEST_BESIDE_REPEATS
-        return text if len(text) <= 2 * chars else f"{text[:chars]}\n{text[-chars:]}"
+    def label(self) -> str:
+        if self.kind == "typed":
+            return f"{outline.REQUEST} {self.request.number} ({self.request.state})"
+        return f"{outline.ANSWER if self.kind == 'answer' else outline.QUEUED} {self.request.number}"
 
-    @property
-    def is_nudge(self) -> bool:
-        return not self.question and is_go_on(self.text)
+    def piece(self, room: int) -> Piece:
+        text = redacted(self.text, max(room, SEARCHED_CHARS))
+        may_be_cut = self.is_open or len(text) > _FEWEST_BYTES
+        return Piece(self.place, "user", text, self.label, abridged_prose if may_be_cut else None)
 
-
-class Words(Struct):
-    text: str
-    dropped: int = 0
-    is_abridged: bool = False
-
-
-def everything_said(facts: Facts, *, with_open: bool = True) -> list[Said]:
-    said = []
-    for request in facts.requests:
-        is_open = request is facts.open_request
-        if request.text is not None and (with_open or not is_open):
-            label = f"{outline.REQUEST} {request.number} ({_state(request, is_open)})"
-            reaction = request.turns[0].reaction if request.turns else ""
-            said.append(Said(label, request.text, is_open, reaction=reaction))
-        for aside in request.asides:
-            kind = outline.ANSWER if aside.kind == "answer" else outline.QUEUED
-            said.append(Said(f"{kind} {request.number}", aside.text, question=aside.question))
-    return said
+    def question_piece(self) -> Piece:
+        """It stands just before its answer, and is empty for any other message."""
+        text = line(self.question, _QUESTION_BYTES) if self.question else ""
+        return Piece((*self.place[:-1], 0), "question", text)
 
 
-def _state(request: Request, is_open: bool) -> str:
-    return outline.OPEN if is_open else outline.STATES.get(request.outcome or "", outline.UNFINISHED)
+def messages_in(requests: list[Request]) -> list[Message]:
+    messages = []
+    for request in requests:
+        if request.text:
+            messages.append(Message(request, request.text, (CONVERSATION, request.index)))
+        for index, turn in enumerate(request.turns):
+            for order, (at, aside) in enumerate(turn.asides) if turn.landmarks else ():
+                place = (CONVERSATION, request.index, index, at, 1, order, 1)
+                messages.append(Message(request, aside.text, place, aside.kind, aside.question))
+    return messages
 
 
-def whole_words(said: list[Said], room: int) -> Words | None:
-    if sum(len(entry.text) + len(entry.label) for entry in said) > room:
-        return None
-    whole = "".join(entry.render(None) for entry in said)
-    return Words(whole) if size(whole) <= room else None
+def words_claim(messages: list[Message], room: int, following: Collection[str] = ()) -> Claim:
+    """`following` are the texts that are sent after the handoff, which therefore only points at them."""
+    sent = [m for m in messages if m.is_open and m.text in following] if following else []
+    pointers = [Piece(m.place, "", outline.FOLLOWS, m.label, None) for m in sent]
+    quoted = [m for m in messages if not (m.is_open and m.text in following)] if sent else messages
+    if len(quoted) * _LABEL_BYTES < room:
+        needed = sum(
+            size(m.text) + min(len(m.question or ""), _QUESTION_BYTES) + _LABEL_BYTES for m in quoted
+        )
+        if needed < room * _SHARE_IF_WHOLE:
+            return Claim("the user's words", _SHARE_IF_WHOLE, chain(pointers, _whole(quoted, room)))
+    return Claim("the user's words", _SHARE_OF_FLOOD, chain(pointers, _chosen(quoted, room)))
 
 
-def fit_words(said: list[Said], room: int) -> Words:
-    return whole_words(said, room) or _Choice(said, room).best()
+def _whole(messages: list[Message], room: int) -> Iterator[Piece]:
+    """The open ones first, and otherwise the newest."""
+    for message in sorted(messages, key=lambda message: (message.is_open, message.place), reverse=True):
+        yield message.piece(room)
+        yield message.question_piece()
 
 
-class _Choice:
-    def __init__(self, said: list[Said], room: int) -> None:
-        self._said, self._room = said, room
-        self._sizes = [size(entry.text) for entry in said]
-        self._overheads = [entry.overhead for entry in said]
-        self._kept: dict[int, str] = {}
-        self._longest = _SHORTEST_CUT
-
-    def best(self) -> Words:
-        said = self._said
-        self._keep_open_request()
-        everything = range(len(said) - 1, -1, -1)
-        meant = [index for index in everything if not said[index].is_nudge]
-        keys = {(said[i].question, shape(said[i].text)): i for i in reversed(meant)}
-        distinct = sorted(keys.values(), reverse=True)
-        shortest = min(_SHORTEST_CUT, max(self._room // 4, 100))
-        self._longest = self._level(meant)
-        if self._longest < shortest:
-            level = self._level(distinct)
-            self._longest = min(max(level, shortest), _LONGEST_BESIDE_REPEATS)
-            if level < shortest:
-                self._keep_rules(distinct)
-        self._keep_each([index] for index in (*distinct, *meant, *everything))
-        texts = [text for _, text in sorted(self._kept.items())]
-        return Words("".join(texts), len(said) - len(texts), any(CUT in text for text in texts))
-
-    def _keep_open_request(self) -> None:
-        for index, entry in enumerate(self._said):
-            if entry.is_open:
-                others = sum(self._sizes) + sum(self._overheads) - self._sizes[index] - entry.overhead
-                self._longest = max(self._room - others, self._room * 2 // 3) - entry.overhead
-                while self._longest > 20 and not self._keep([index]):
-                    self._longest = self._longest * 3 // 4
-
-    def _level(self, indexes: list[int]) -> int:
-        """The size to which the longer of these texts must be cut for all of them to fit."""
-        waiting = [index for index in indexes if index not in self._kept]
-        room = self._room - sum([self._overheads[index] for index in waiting])
-        for done, current in enumerate(sorted([self._sizes[index] for index in waiting])):
-            if current * (len(waiting) - done) > room:
-                return room // (len(waiting) - done)
-            room -= current
-        return self._room
-
-    def _keep_rules(self, newest_first: list[int]) -> None:
-        """Each kind goes newest first, so that a rule finds its reversal already kept."""
-        texts = {index: self._said[index].ends for index in newest_first}
-        subjects = Subjects({index: text[:_SHORTEST_CUT] for index, text in texts.items()})
-        subjects.add_replies({index: self._said[index].reaction for index in newest_first})
-        found = (index for index in newest_first if self._said[index].question or is_rule(texts[index]))
-        latest_rule = [*islice(found, 1)]
-        rules = chain(latest_rule, found)
-        # The first text is the task. With no rule in sight, the user may write in another language.
-        task = newest_first[-1:] if latest_rule else []
-        plain_task = [index for index in task if not is_preference(texts[index])]
-        particular = sorted(subjects.particular, reverse=True)
-        preferences = (index for index in particular if is_preference(texts[index]))
-        for indexes in (rules, newest_first[:_LATEST], plain_task, preferences, task, particular):
-            if not self._keep_each(map(subjects.with_sequels, indexes)):
-                return
-
-    def _keep_each(self, groups: Iterable[list[int]]) -> bool:
-        """Stops at the first that does not fit."""
-        return all(map(self._keep, groups))
-
-    def _keep(self, newest_first: list[int]) -> bool:
-        for index in newest_first:
-            if index not in self._kept:
-                text = self._said[index].render(self._longest)
-                if size(text) > self._room:
-                    return False
-                self._kept[index] = text
-                self._room -= size(text)
-        return True
+def _chosen(messages: list[Message], room: int) -> Iterator[Piece]:
+    opened = [message for message in reversed(messages) if message.is_open]
+    first = next((message for message in messages if not is_nudge(message.text)), None)
+    offered, shortened = set(), []
+    for message in chain(opened, _by_worth(messages, first, room)):
+        if message.place in offered:
+            continue
+        offered.add(message.place)
+        if message.is_open:
+            longest = room // 3 // len(opened)
+        else:
+            longest = room // 5 if message is first else min(_SHORT_BYTES, room // 8)
+        piece = message.piece(room)
+        if piece.shorten and size(piece.text) > max(longest, _FEWEST_BYTES):
+            shortened.append((not message.is_open, size(piece.text), piece))
+            piece = replace(piece, text=abridged_prose(piece.text, max(longest, _FEWEST_BYTES)))
+        yield piece
+        yield message.question_piece()
+    yield from (piece for *_, piece in sorted(shortened, key=lambda entry: entry[:2]))
+    yield from _whole([message for message in messages if message.place not in offered], room)
 
 
-def _abridged(raw: str, room: int | None) -> str:
-    text = redacted(raw, room and max(room, _SCANNED_CHARS))
-    return text if room is None else abridged_prose(text, room)
+def _by_worth(messages: list[Message], first: Message | None, room: int) -> Iterator[Message]:
+    """All but repeats and nudges. Each comes after the later ones on its subject, which may take it back."""
+    distinct = {(m.question, m.text) if m.question else m.text: m for m in messages}
+    # No more than this many can be shown, so the others need no closer look.
+    most = room // _LABEL_BYTES
+    latest = sorted(distinct.values(), key=lambda message: message.place)[-most:]
+    shortest = sorted(distinct.values(), key=lambda message: len(message.text))[:most]
+    by_place = {m.place: m for m in (*latest, *shortest) if m.question or not is_nudge(m.text)}
+    candidates = sorted(by_place.values(), key=lambda message: message.place, reverse=True)
+    sequels = _sequels(candidates)
+    if first:
+        yield from (first, *sequels[first.place])
+    for message in (*candidates[:_LATEST], *sorted(candidates, key=_cost)):
+        yield from (*sequels[message.place], message)
+
+
+def _cost(message: Message) -> float:
+    length = min(len(message.text), _SHORT_BYTES)
+    return length / 2 if message.question or re.search(RULE, message.text[:_SHORT_BYTES]) else length
+
+
+def _sequels(newest_first: list[Message]) -> dict[Place, list[Message]]:
+    """For each message, the later ones with which it shares a rare word."""
+    holders = defaultdict(list)
+    for message in newest_first:
+        for word in dict.fromkeys(re.findall(r"[^\W\d]{4,}", message.text[:_SHORT_BYTES].lower())):
+            holders[word].append(message)
+    sequels: dict[Place, list[Message]] = defaultdict(list)
+    for messages in holders.values():
+        if len(messages) <= _SUBJECT_MESSAGES:
+            for index, message in enumerate(messages):
+                sequels[message.place] += messages[:index]
+    return sequels

@@ -68,6 +68,8 @@ class Supervisor:
     def _launch(self, decision: Decision) -> Monitor:
         machine, store, now = self._machine, self._store, self._machine.now()
         assert decision.target
+        if self._handoff and (prompt := self._handoff.prompt_to_send(store.held_prompt)) != store.held_prompt:
+            store.hold(prompt)
         resume, is_first = policy.session_to_resume(store.task, decision), self._origin.current is None
         plan = LaunchPlan(
             model=decision.target,

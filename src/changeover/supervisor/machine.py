@@ -25,6 +25,8 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
 
 
 class Handoff(Protocol):
+    def prompt_to_send(self, held: str | None) -> str | None: ...
+
     def for_delivery(self, resuming: Session | None) -> str: ...
 
 

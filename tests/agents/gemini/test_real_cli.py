@@ -187,7 +187,7 @@ def test_a_switch_cuts_the_running_command_off_and_leaves_the_request_open(rehea
     rehearsal.changeover("switch", "--force")
 
     handoff = rehearsal.models["codex"].wait_for_request(1).text
-    assert "run_shell_command: sleep 300" in handoff
+    assert "$ sleep 300  [CUT OFF" in handoff
     assert "(finished)" not in handoff
 
 

@@ -1,0 +1,130 @@
+"""What a handoff tells of the open turn, of earlier ones, and of where the work stands."""
+
+import tracemalloc
+
+from benchmarks.sessions import work
+from changeover.handoff.earlier import unpack
+
+
+def in_order(text, *parts):
+    places = [text.index(part) for part in parts]
+    return places == sorted(places)
+
+
+def state_now(project):
+    return project.handoff().prompt.partition("## The state now")[2]
+
+
+def test_the_open_turn_is_a_log_in_order_of_time(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Which options?")
+        session.reply("A or B. " * 900 + "Choose.")
+        session.prompt("Take B.")
+        session.say("Rounding is per line.")
+        session.command("grep -n round tax.py", "12: halfup(x)")
+        session.queued("Also bump the version.")
+        session.command("./total", "off by one", exit_code=3)
+        session.cut_off("make rates")
+    text = project.handoff().prompt
+    assert text.count("A or B.") > 890
+    told = ("Choose.", "Take B.", "per line", "$ grep -n round tax.py\n  12: halfup(x)", "Also bump")
+    assert in_order(text, *told, "$ ./total  [FAILED, exit 3]\n  off by one", "make rates  [CUT OFF")
+
+
+def test_a_long_turn_keeps_its_end_and_says_that_its_start_is_left_out(project):
+    with project.session() as session:
+        session.prompt("Check all.")
+        for number in range(700):
+            session.command(f"./probe {number};", "fine\n" * 30)
+    text = project.handoff().prompt
+    assert all(f"./probe {number};" in text for number in range(660, 700))
+    assert "the first steps of the work under way" in text
+
+
+def test_memory_does_not_grow_with_one_huge_turn(project):
+    with project.session() as session:
+        session.prompt("Check all.")
+        for _ in range(300):
+            session.command("./dump", "x " * 50_000)
+    tracemalloc.start()
+    project.handoff()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25_000_000  # The file has over 30 MB.
+
+
+def test_a_dead_end_stands_where_it_happened_and_a_failure_that_passed_later_is_gone(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Add VAT.")
+        session.command("pip install vat", "no such package", exit_code=1)
+        session.say("It needs Python 2.")
+        session.command("./lint", "E501", exit_code=1)
+        session.say("A line is long.")
+        session.command("./lint")
+        session.reply("Done.")
+        for _ in range(10):
+            session.prompt("Tidy up.")
+            work(session, 2000)
+            session.reply("Tidied.")
+    text = project.handoff().prompt
+    assert in_order(text, "pip install vat", "no such package", "It needs Python 2.", "Request 2")
+    assert "E501" not in text
+    assert "pip install" not in state_now(project)
+
+
+def test_the_latest_check_is_told_though_it_passed(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Fix it.")
+        session.command("pytest", "1 failed", exit_code=1)
+        session.command("pytest", "1 passed")
+        session.command("grep -r TOTAL .", "", exit_code=1)
+        session.edit("cart.py")
+    state = state_now(project)
+    assert (
+        "without an error, in request 1, and files were edited after it:\n```log\n$ pytest\n  1 passed"
+        in state
+    )
+    assert "failed" not in state
+
+
+def test_state_from_a_finished_request_says_so(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Fix it.")
+        session.todos([("Test it", "pending")])
+        session.command("pytest", "1 failed", exit_code=1)
+        session.reply("I could not.")
+        session.prompt("Write the README.")
+    assert "as last updated in request 1" in state_now(project)
+    assert "failed, in request 1, which is over" in state_now(project)
+
+
+def test_files_are_checked_against_the_disk(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Try it.")
+        for name in ("kept.py", "scratch.py"):
+            session.edit(name, created=True)
+        session.command("rm scratch.py")
+    project.write("kept.py", "")
+    assert "deleted scratch.py\ncreated kept.py" in state_now(project)
+
+
+def test_the_text_of_a_slash_command_is_the_procedure_and_a_cut_off_subagents_job_is_named(project):
+    with project.session() as session:
+        session.user("<command-message>release</command-message><command-name>/release</command-name>")
+        session.user("Stop at a draft.", isMeta=True)
+        session.result(session.call("Agent", description="Count", prompt="Count them."), "There are 95.")
+        session.call("Agent", description="Audit", prompt="Audit every licence.")
+    text = project.handoff().prompt
+    assert [q.text for q in unpack(text).quotes if q.voice == "procedure"] == ["release\nStop at a draft."]
+    assert in_order(text, "procedure to follow", "There are 95.", "was cut off", "Audit every licence.")
+
+
+def test_what_a_file_of_secrets_holds_is_not_shown(project, agent):
+    with project.session(agent) as session:
+        session.prompt("Look around.")
+        session.command("cat .env", "COLOUR=thistle")
+        session.command("grep -r COLOUR .", "./.env:1:COLOUR=thistle")
+        session.command("source .env && ./paint", "painted")
+    text = project.handoff().prompt
+    assert "thistle" not in text
+    assert "painted" in text
