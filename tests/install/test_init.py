@@ -224,3 +224,13 @@ def test_agent_that_has_a_folder_but_is_not_on_the_path_is_covered(machine):
     machine.changeover("init", "--yes")
     assert "hook claude" in machine.claude.read_text("utf-8")
     assert not machine.codex.exists()
+
+
+def test_only_the_chains_agents_are_set_up_but_uninstall_covers_all(machine):
+    machine.write(machine.config, "models: {primary: claude}")
+    assert "Codex is not in your chain" in machine.changeover("init", "--yes")
+    assert machine.claude.exists()
+    assert not machine.codex.parent.exists()
+    machine.write(machine.config, "models: {primary: codex}")
+    machine.changeover("uninstall")
+    assert not machine.claude.exists()

@@ -142,7 +142,7 @@ def test_a_fifo_is_not_opened(project):
     assert brief(project.root, "claude") is None
 
 
-def test_with_nothing_to_send_it_imports_next_to_nothing(project):
+def test_with_nothing_to_send_it_loads_no_config_index_or_redaction(project):
     project.write("AGENTS.md", RULE)
     project.write("memory/__init__.py", "")
     code = f"""
@@ -153,4 +153,4 @@ from changeover.memory.briefing import briefing
 print(briefing(".", {PATTERNS}, agent_named("claude"), 3000), *set(sys.modules) - before)"""
     result, *imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert result == "None"
-    assert not {"re", "glob", "fnmatch", "pathlib", "typing", "sqlite3", "msgspec"} & set(imported)
+    assert not {"sqlite3", "changeover.project.workspace", "changeover.redaction.secrets"} & set(imported)

@@ -8,7 +8,14 @@ import click
 from changeover.agents.registry import all_agents, hosts
 from changeover.core.errors import UserError
 from changeover.install.migrate import plan_import
-from changeover.install.plan import Plan, apply, installed_scopes, plan_init, plan_uninstall
+from changeover.install.plan import (
+    Plan,
+    accounts_to_cover,
+    apply,
+    installed_scopes,
+    plan_init,
+    plan_uninstall,
+)
 from changeover.install.purge import purge as purge_state
 from changeover.install.purge import state_paths
 from changeover.install.scopes import accounts, open_workspace
@@ -28,13 +35,15 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @_yes_option
 @click.option("--project", is_flag=True, help="Install for this project only.")
 def init(dry_run: bool, yes: bool, project: bool) -> None:
-    """Put the hooks and the status line into each agent's settings.
+    """Put the hooks and the status line into the settings of each agent in your chain.
 
     `run` does not need this. It is for agents that you start as usual.
     """
     workspace = Workspace()
     found = [account for account in accounts(workspace) if account.is_in_use(workspace)]
-    plan = plan_init(found, workspace.root, for_project=project)
+    covered, notes = accounts_to_cover(found, workspace)
+    plan = plan_init(covered, workspace.root, for_project=project)
+    plan.notes += notes
     plan_import(plan)
     if found:
         _tell(f"Found {', '.join(account.title for account in found)}.")

@@ -21,7 +21,7 @@ from changeover.project.workspace import Workspace
 )
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Search the project's memory files, and all that was said to or by any agent in it."""
+    """Search the project's memory files, and all that was said in any worktree of its repository."""
     hits = search.recall(Workspace(), " ".join(query), limit, warn=lambda line: click.echo(line, err=True))
     if as_json:
         print_json(hits)
@@ -33,7 +33,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 
 @click.command(epilog="Example: changeover forget --session 3f9c2a1e")
 @click.option("--session", metavar="ID", help="Forget this session for good. The start of its id will do.")
-@click.option("--project", is_flag=True, help="Forget all that has been said in this project so far.")
+@click.option("--project", is_flag=True, help="Forget all that has been said in any worktree so far.")
 def forget(session: str | None, project: bool) -> None:
     """Erase what was said from the index behind `recall`."""
     if project == (session is not None):

@@ -71,7 +71,8 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
         scopes = [scope for scope in account.with_project(root) if has_our_entries(scope)]
         for scope in scopes:
             yield from check_scope(scope, root)
-        if not scopes and account.agent_name in installed and account.edits():
+        is_wanted = account.agent_name in installed and (not workspace or account.is_in_chain(workspace))
+        if not scopes and is_wanted and account.edits():
             yield _check_untouched(account)
     if are_hooks_disabled():
         yield Finding("warn", "CHANGEOVER_DISABLE is set, which silences every hook.", "Unset it.")

@@ -17,6 +17,7 @@ from changeover.core.errors import UserError
 from changeover.install.document import MAX_SETTINGS_BYTES, read_settings
 from changeover.install.edits import PendingEdits, mentions_us
 from changeover.install.scopes import Call, Scope, calls_for, is_home_folder
+from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.layout import backups_folder, is_unique_name, receipts_folder, unique_name
 from changeover.system import files
@@ -88,6 +89,16 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """Jobs that could not be listed. They hold up nothing else."""
+
+
+def accounts_to_cover(found: list[Scope], workspace: Workspace) -> tuple[list[Scope], list[str]]:
+    """Choose the accounts that `init` covers, and return them with a note about each of the others.
+
+    One outside the chain is covered only if it has our hooks already, because stale ones would fail.
+    """
+    covered = [account for account in found if account.is_in_chain(workspace) or has_our_entries(account)]
+    others = (account for account in found if account not in covered)
+    return covered, [f"{account.title} is not in your chain, so it is left alone." for account in others]
 
 
 def plan_init(accounts: list[Scope], root: str, *, for_project: bool) -> Plan:

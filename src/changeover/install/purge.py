@@ -83,6 +83,7 @@ def _signs(state: Layout) -> Iterator[str]:
         state.notes_file,
         state.index_file,
         state.forgotten_file,
+        state.worktree_file,
         state.task_file("*"),
         state.guardrails_file("*"),
         run.run_file,

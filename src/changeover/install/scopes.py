@@ -53,6 +53,10 @@ class Scope(NamedTuple):
         is_shown_by_folder = agent.tested_version and not agent.only_on_request
         return bool(executable_of(agent, workspace) or (is_shown_by_folder and os.path.isdir(self.home)))
 
+    def is_in_chain(self, workspace: Workspace) -> bool:
+        """Whether the configured chain has this agent. With no chain, any agent may get work."""
+        return not workspace.models or any(m.enabled and m.agent == self.agent_name for m in workspace.models)
+
     def is_possible(self) -> bool:
         """A project that has been deleted is not made again."""
         return self.project is None or os.path.isdir(self.project)

@@ -44,10 +44,10 @@ def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict
     from changeover.project.workspace import Workspace
 
     try:
-        walls = DeniedFiles(Workspace(root), task, os.getcwd())
+        denied = DeniedFiles(Workspace(root), task, os.getcwd())
     except UserError:
         return {}  # A broken config hides which accounts there are, and so what they deny.
-    return {path: name for path, name in files.items() if not walls.hides(name)}
+    return {path: name for path, name in files.items() if not denied.hides(name)}
 
 
 def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[str]]:

@@ -6,13 +6,15 @@ import os
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from hashlib import blake2b
+from itertools import groupby
 
 from changeover.core.errors import UserError
 from changeover.memory.files import clean
-from changeover.memory.sources import Entry, Source, split
+from changeover.memory.sources import FILE_KEY, Entry, Source, split
 from changeover.system import files
 
 # Append only. An index's `user_version` is the number of these that it has had.
@@ -39,6 +41,7 @@ MIGRATIONS = (
         passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL
     );
     """,
+    "CREATE TABLE IF NOT EXISTS skipped_files (digest BLOB PRIMARY KEY) WITHOUT ROWID;",
 )
 # The second comes when SQLite quotes a damaged schema in its message.
 ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
@@ -77,6 +80,43 @@ def open_in_memory(copy_of: str | None = None) -> sqlite3.Connection:
         except ERRORS:
             return open_in_memory()
     return _prepared(database, copy_of)
+
+
+def read_index(path: str) -> list[Source] | None:
+    """Read an index's sessions and notes back as sources. None if it is busy, and empty if it is damaged."""
+    try:
+        with closing(open_for_reading(path, patience_seconds=10)) as database:
+            if version(database) > len(MIGRATIONS):
+                return None
+            entries = defaultdict(list)
+            for source_id, role, at, text in _whole_entries(database):
+                entries[source_id].append(Entry(role, text, at))
+            rows = database.execute(
+                "SELECT id, key, place, changed_at, agent, session FROM sources"
+            ).fetchall()
+    except ERRORS as error:
+        return [] if is_damage(error) else None
+    return [
+        Source(
+            key=key,
+            place=place,
+            changed_at=changed_at,
+            read=entries[source_id].copy,
+            agent=agent,
+            session=session,
+            is_redacted=True,
+            may_settle=False,
+        )
+        for source_id, key, place, changed_at, agent, session in rows
+        if not key.startswith(FILE_KEY)
+    ]
+
+
+def _whole_entries(database: sqlite3.Connection) -> Iterator[tuple[int, str, float | None, str]]:
+    """Join the passages of each entry again, since a command is checked against denied files as a whole."""
+    rows = database.execute("SELECT source, role, at, digest, text FROM passages ORDER BY id")
+    for (source_id, role, at, _), parts in groupby(rows, key=lambda row: row[:4]):
+        yield source_id, role, at, unspaced(" ".join(text for *_, text in parts))
 
 
 def version(database: sqlite3.Connection) -> int:

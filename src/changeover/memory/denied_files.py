@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from changeover.core.tasks import Task
@@ -21,13 +22,23 @@ class DeniedFiles:
     Every account counts, and not only those that the task has been in, because any of them may be the reader.
     """
 
-    def __init__(self, workspace: Workspace, task: Task | None = None, folder: str | None = None) -> None:
-        """Without a `task`, that of the run around this process. `folder` is where the work has moved to."""
+    def __init__(
+        self,
+        workspace: Workspace,
+        task: Task | None = None,
+        folder: str | None = None,
+        other_roots: Sequence[str] = (),
+    ) -> None:
+        """Read the rules. With no `task`, those of the run around this process count.
+
+        `folder` is where the work has moved to, and `other_roots` are more worktrees of the repository.
+        """
         if task is None and (run := enclosing_run()):
             task = load_task(workspace.layout, run.task_id) or Task(id=run.task_id)
         self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
         places = [working_in(workspace, folder) for folder in self._folders]
-        self._roots = list(dict.fromkeys(place.root for place in places))
+        places += [working_in(workspace, root) for root in other_roots if os.path.isdir(root)]
+        self._roots = list(dict.fromkeys([*(place.root for place in places), *other_roots]))
         rules = [rule for place in places for rule in guardrails_of(place, None)]
         rules += guardrails_of(places[0], task) if task else ()
         self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
@@ -58,9 +69,16 @@ class DeniedFiles:
 
         actions = (action for folder in self._folders for action in actions_of(command, folder))
         try:
-            return any(self._guardrails.hides(a.target) for a in actions if a.kind in ("read", "edit"))
+            return any(self._hides_target(a.target) for a in actions if a.kind in ("read", "edit"))
         except TooIntricateError:
             return True
+
+    def _hides_target(self, path: str) -> bool:
+        """Whether an absolute path is hidden, or the same file in another worktree is."""
+        prefixes = (os.path.join(root, "") for root in self._roots)
+        return self._guardrails.hides(path) or any(
+            self.hides(path.removeprefix(prefix)) for prefix in prefixes if path.startswith(prefix)
+        )
 
     def _may_hide(self, path: str) -> bool:
         """A quick test that clears most paths. The full one is too slow for every file of a repository."""

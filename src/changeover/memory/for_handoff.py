@@ -8,6 +8,7 @@ from msgspec import Struct
 from changeover.core.tasks import Task
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import find_files
+from changeover.memory.repository import shared_layout
 from changeover.project.workspace import Workspace
 
 _LABEL_BYTES = 20
@@ -19,17 +20,17 @@ class Passage(Struct, frozen=True):
 
 
 def relevant_passages(
-    workspace: Workspace, task: Task, query: str, budget_tokens: int, walls: DeniedFiles | None = None
+    workspace: Workspace, task: Task, query: str, budget_tokens: int, denied: DeniedFiles | None = None
 ) -> list[Passage]:
     """From the memory files, and from other tasks' sessions as far as they are indexed. The best first."""
     has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
-    has_index = os.path.isfile(workspace.layout.index_file)
+    has_index = os.path.isfile(shared_layout(workspace.layout).index_file)
     if not has_files and not has_index:
         return []
     from changeover.memory import search
 
-    walls = DeniedFiles(workspace, task) if walls is None else walls
-    from_files = search.in_memory_files(workspace, walls, query) if has_files else []
+    denied = DeniedFiles(workspace, task) if denied is None else denied
+    from_files = search.in_memory_files(workspace, denied, query) if has_files else []
     from_sessions = search.in_other_tasks(workspace, task, query) if has_index else []
     passages, room = [], 3 * budget_tokens
     for hit in filter(None, chain.from_iterable(zip_longest(from_files, from_sessions))):

@@ -28,7 +28,8 @@ from changeover.memory.database import (
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean
 from changeover.memory.index import with_current_index
-from changeover.memory.sources import command_in, file_sources, oldest_kept
+from changeover.memory.repository import oldest_kept, open_repository, shared_layout
+from changeover.memory.sources import command_in, file_sources
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
 
@@ -176,16 +177,17 @@ def recall(
 ) -> list[Hit]:
     """The best hits first. `warn` hears why the search by meaning was left out, or is incomplete."""
     model = _load_model(warn) if workspace.config.memory.semantic else None
-    walls = DeniedFiles(workspace)
+    repository = open_repository(workspace)
+    denied = DeniedFiles(workspace, other_roots=repository.other_roots)
 
     def answer(database: sqlite3.Connection) -> list[Hit]:
         if model and (waiting := model.catch_up(database)):
             warn(
                 f"{waiting} older passages are matched by keyword only. Each `recall` takes in more of them."
             )
-        return search(database, query, limit, model, walls)
+        return search(database, query, limit, model, denied)
 
-    return with_current_index(workspace, walls, answer)
+    return with_current_index(workspace, repository, denied, answer)
 
 
 def search(
@@ -193,25 +195,25 @@ def search(
     query: str,
     limit: int,
     model: Embedder | None = None,
-    walls: DeniedFiles | None = None,
+    denied: DeniedFiles | None = None,
 ) -> list[Hit]:
     terms, count = terms_of(query), limit + _SPARE_MATCHES
     passages = best_matches(database, terms, count)
     if model and terms:
         passages = _fuse(passages, model.nearest(database, clean(query), count))
     # Sessions are judged now and not when they are indexed, because a rule can be added or lifted later.
-    allowed = (passage for passage in passages if not (walls and _shows_hidden(database, passage, walls)))
+    allowed = (passage for passage in passages if not (denied and _shows_hidden(database, passage, denied)))
     return list(islice(hits_for(database, allowed), limit))
 
 
-def _shows_hidden(database: sqlite3.Connection, passage: int, walls: DeniedFiles) -> bool:
+def _shows_hidden(database: sqlite3.Connection, passage: int, denied: DeniedFiles) -> bool:
     """Whether the passage is any part of a command that names a denied file, or of that command's output."""
     parts = database.execute(
         """SELECT part.text FROM passages AS hit JOIN passages AS part USING (source, digest)
         WHERE hit.id = ? AND hit.role = 'command' ORDER BY part.id""",
         (passage,),
     ).fetchall()
-    return bool(parts) and walls.names_hidden(command_in(unspaced(" ".join(text for (text,) in parts))))
+    return bool(parts) and denied.names_hidden(command_in(unspaced(" ".join(text for (text,) in parts))))
 
 
 def as_text(hits: Sequence[Hit]) -> str:
@@ -245,9 +247,9 @@ _FROM_SESSIONS = 4
 _SESSION_MATCHES = 40
 
 
-def in_memory_files(workspace: Workspace, walls: DeniedFiles, query: str) -> list[Hit]:
+def in_memory_files(workspace: Workspace, denied: DeniedFiles, query: str) -> list[Hit]:
     with closing(open_in_memory()) as database:
-        for source in file_sources(workspace, walls):
+        for source in file_sources(workspace, denied):
             store(database, source, source.read() or (), settled=False)
         return list(hits_for(database, best_matches(database, terms_of(query), _FROM_FILES)))
 
@@ -256,11 +258,13 @@ def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
     """Nothing if the index is busy, damaged or from another version: `recall` deals with those."""
     terms, own = terms_of(query), {None, *(session.id for session in task.sessions)}
     try:
-        with closing(open_for_reading(workspace.layout.index_file, patience_seconds=0.05)) as database:
-            if version(database) != len(MIGRATIONS):
+        with closing(
+            open_for_reading(shared_layout(workspace.layout).index_file, patience_seconds=0.05)
+        ) as database:
+            if version(database) > len(MIGRATIONS):
                 return []
             kept = database.execute(
-                "SELECT id, session FROM sources WHERE changed_at > ?", [oldest_kept(workspace)]
+                "SELECT id, session FROM sources WHERE changed_at > ?", [oldest_kept(workspace.config)]
             )
             others = ", ".join(str(source) for source, session in kept if session not in own)
             said_there = (

@@ -2,8 +2,8 @@
 
 import os
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
@@ -14,13 +14,15 @@ from changeover.agents.registry import ADAPTER_NAMES, agent_named
 from changeover.core import events
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session, Task
-from changeover.core.windows import DAY
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean, find_files, read_memory_file
+from changeover.memory.repository import Repository
 from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
-from changeover.redaction.sources import may_disclose
-from changeover.state.tasks import all_tasks
+from changeover.redaction.sources import labelled, may_disclose
+from changeover.state.layout import Layout
+from changeover.state.tasks import load_task
+from changeover.system.files import list_folder
 from changeover.system.jsonl import last_records
 
 _PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
@@ -50,6 +52,8 @@ class Source(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     session: str | None = None
     is_redacted: bool = False
+    may_settle: bool = True
+    """False for a copy from another index, which its transcript should replace if that still exists."""
 
 
 def command_text(command: str, failure: str | None) -> str:
@@ -96,25 +100,32 @@ FILE_KEY = "file:"
 _DISCLOSURES = 300
 
 
-def all_sources(workspace: Workspace, walls: DeniedFiles, is_wanted: Wanted | None = None) -> list[Source]:
-    learn_secrets(env_files(workspace.root))
-    tasks = all_tasks(workspace.layout)
-    sessions = [session for task in tasks for session in task.sessions]
+def all_sources(
+    workspace: Workspace, repository: Repository, denied: DeniedFiles, is_wanted: Wanted | None = None
+) -> list[Source]:
+    """List the sessions and notes of every worktree, and the memory files of the current one.
+
+    With `is_wanted`, the transcripts that it turns down and the tasks past their retention are not opened.
+    """
+    sessions: list[Session] = []
+    others: list[Source] = []
+    for layout in repository.worktrees:
+        learn_secrets(env_files(layout.root))
+        for task in _tasks_since(layout, repository.oldest_kept if is_wanted else 0):
+            sessions += task.sessions
+            others += _held_prompts(layout, task)
+        others += _notes(layout.notes_file)
     for agent, home in workspace.searched_homes():
-        sessions += agent.transcripts.find_sessions(home, workspace.root, is_wanted)
-    requests = [source for task in tasks for source in _requests(workspace, task)]
-    return [
-        *session_sources(sessions),
-        *requests,
-        *_notes(workspace.layout.notes_file),
-        *file_sources(workspace, walls),
-    ]
+        sessions += agent.transcripts.find_sessions(home, workspace.root, is_wanted, repository.other_roots)
+    return [*session_sources(sessions), *others, *file_sources(workspace, denied)]
 
 
-def oldest_kept(workspace: Workspace) -> float:
-    """A source that has not changed since this time has passed its retention."""
-    days = workspace.config.memory.retention_days
-    return time.time() - days * DAY if days else 0
+def _tasks_since(layout: Layout, moment: float) -> Iterator[Task]:
+    for name in list_folder(layout.tasks_folder):
+        task_id = name.removesuffix(".json")
+        with suppress(FileNotFoundError):
+            if os.path.getmtime(layout.task_file(task_id)) > moment and (task := load_task(layout, task_id)):
+                yield task
 
 
 def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
@@ -130,9 +141,9 @@ def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:
             )
 
 
-def file_sources(workspace: Workspace, walls: DeniedFiles) -> Iterator[Source]:
+def file_sources(workspace: Workspace, denied: DeniedFiles) -> Iterator[Source]:
     for path, name in find_files(workspace.root, workspace.config.paths.workspace_files).items():
-        if walls.hides(name):
+        if denied.hides(name):
             continue
         yield Source(
             key=FILE_KEY + clean(name),
@@ -143,13 +154,13 @@ def file_sources(workspace: Workspace, walls: DeniedFiles) -> Iterator[Source]:
         )
 
 
-def _requests(workspace: Workspace, task: Task) -> Iterator[Source]:
+def _held_prompts(layout: Layout, task: Task) -> Iterator[Source]:
     """A held prompt is in no transcript as the user's own words."""
     for number, leg in enumerate(task.legs):
         if leg.request:
             yield Source(
                 key=f"request:{task.id}:{number}:{leg.session and leg.session.id}",
-                place=leg.session.path if leg.session else workspace.layout.task_file(task.id),
+                place=leg.session.path if leg.session else layout.task_file(task.id),
                 changed_at=leg.started_at,
                 read=[Entry("user", leg.request, leg.started_at)].copy,
                 agent=leg.session.agent if leg.session else None,
@@ -189,7 +200,7 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
     at = None
     for event in transcript:
         if isinstance(event, events.Call) and len(disclosed) < _DISCLOSURES and _may_show_secrets(event):
-            disclosed.append(event.output)
+            disclosed.append(labelled(event.subject, event.output))
         at = getattr(event, "at", None) or at
         if isinstance(event, events.Prompt) and event.kind == "typed":
             turn_starts.append(len(entries))

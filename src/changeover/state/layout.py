@@ -13,6 +13,8 @@ CONTEXT_FILE = "relevant-context.md"
 MANIFEST_FILE = "handoff.json"
 BUNDLE_FILES = (PROMPT_FILE, SUMMARY_FILE, CONTEXT_FILE, MANIFEST_FILE)
 
+WORKTREE_FILE = "worktree.json"
+
 _HASH_PRIME = 2_654_435_761
 
 
@@ -141,6 +143,11 @@ class Layout(Struct, frozen=True, kw_only=True):
     def forgotten_file(self) -> str:
         """Beside the index and not in it, so that a rebuilt index does not remember again."""
         return os.path.join(self.project_folder, "forgotten.json")
+
+    @property
+    def worktree_file(self) -> str:
+        """Names the repository of a linked worktree, so that `recall` finds it after its removal."""
+        return os.path.join(self.project_folder, WORKTREE_FILE)
 
     @property
     def tasks_folder(self) -> str:
