@@ -1,6 +1,7 @@
+from collections import Counter
+from random import Random
+
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from changeover.core import policy
@@ -159,36 +160,37 @@ def test_a_session_is_resumed_unless_it_was_left_red_or_a_fresh_one_is_wanted(ba
     assert policy.session_to_resume(task, back) == (session if is_resumed else None)
 
 
-windows = st.builds(
-    window,
-    st.sampled_from([0, 49, 50, 80, 95, 99, 100]),
-    st.integers(-5, 5),
-    st.sampled_from([FIVE_HOURS, WEEK]),
-)
-facts = st.fixed_dictionaries(
-    {
-        "available": st.sampled_from([True, True, False]),
-        "windows": st.lists(windows, max_size=2),
-        "refused_until": st.none() | st.integers(NOW - 5, NOW + 5),
-    }
-)
-situations = st.builds(
-    situation,
-    st.sampled_from(["start", "refusal", "tool", "turn_end", "prompt", "request"]),
-    facts,
-    facts,
-    facts,
-    left=st.dictionaries(st.sampled_from("bc"), st.just(["five_hour"])),
-    switched_at=st.none() | st.integers(NOW - 600, NOW),
-    background_tasks=st.integers(0, 1),
-    band=st.sampled_from([None, "GREEN", "BLACK"]),
-)
+def random_model(random):
+    """Most models are usable and many are near a threshold, which is where the rules differ."""
+    percents = [0, 49, 50, 80, 95, 96, 99, 100]
+    windows = [
+        window(random.choice(percents), random.choice([0, 1, 3600]), length)
+        for length in (FIVE_HOURS, WEEK)
+        if random.random() < 0.6
+    ]
+    refused_until = random.choice([None] * 6 + [NOW, NOW + 1])
+    return {"available": random.random() < 0.85, "windows": windows, "refused_until": refused_until}
 
 
-@settings(max_examples=600)
-@given(situations, st.sampled_from([None, "red"]))
-def test_every_switch_keeps_the_invariants(case, fresh_at):
-    decision = decide(case, replace(RULES, fresh_at=fresh_at), NOW)
+def random_case(random):
+    moment = random.choice(["start", "refusal", "tool", "turn_end", "request"] + ["prompt"] * 5)
+    case = situation(
+        moment,
+        *(random_model(random) for _ in "abc"),
+        can_hold=moment == "prompt" and random.random() < 0.9,
+        left={name: ["five_hour"] for name in "bc" if random.random() < 0.4},
+        switched_at=random.choice([None, None, NOW - 600, NOW - 300, NOW - 299]),
+        background_tasks=int(random.random() < 0.15),
+        task_in_progress=random.random() < 0.15,
+        band=random.choice([None, "GREEN", "RED", "BLACK"]),
+        wanted=random.choice([None, "a", "b"]),
+    )
+    return case, replace(
+        RULES, fresh_at=random.choice([None, "red", "red"]), ask_first=random.random() < 0.15
+    )
+
+
+def check_invariants(case, decision):
     current, *others = case.chain
     if case.moment == "refusal" and any(m.available and not m.exhausted_until(NOW) for m in others):
         assert decision.action == "switch"
@@ -202,10 +204,60 @@ def test_every_switch_keeps_the_invariants(case, fresh_at):
     if decision.cause == "threshold":
         assert current.at_or_over(95, NOW)
         assert is_spent or not target.at_or_over(95, NOW)
+    if decision.cause == "context":
+        assert case.band in ("RED", "BLACK")
     if decision.cause == "return":
         assert target.name in case.left
+        assert not case.task_in_progress
     if decision.cause in ("threshold", "return", "context"):
         assert case.can_hold or (is_spent and case.moment == "tool")
     if decision.cause not in ("refusal", "start"):
         assert not case.background_tasks
         assert case.switched_at is None or NOW - case.switched_at >= 300
+
+
+OUTCOMES = [
+    *(("switch", cause) for cause in ("start", "refusal", "threshold", "return", "context", "user")),
+    *(("delayed", cause) for cause in ("threshold", "return", "context", "user")),
+    *(("wait", "start"), ("wait", "refusal"), ("ask", "threshold")),
+    *(("warn", "threshold"), ("warn", "near_limit"), ("stay", "user"), ("stay", None)),
+]
+
+
+def test_every_rule_is_reached_often_and_keeps_the_invariants():
+    random, reached = Random(1), Counter()
+    for _ in range(10_000):
+        case, rules = random_case(random)
+        decision = decide(case, rules, NOW)
+        check_invariants(case, decision)
+        reached["delayed" if decision.delayed else decision.action, decision.cause] += 1
+
+    assert {outcome: reached[outcome] for outcome in OUTCOMES if reached[outcome] < 20} == {}
+    assert min(reached["switch", cause] for cause in ("threshold", "return", "context")) >= 300, reached
+
+
+@pytest.mark.parametrize(
+    ("case", "may_wait", "outcome"),
+    [
+        (situation("start", refused(), MISSING), False, ("switch", "c")),
+        (situation("start", refused(), MISSING, used(96)), False, ("switch", "c")),
+        (situation("start", used(96), MISSING, used(96)), False, ("switch", "a")),
+        (situation("start", refused(), MISSING, MISSING), False, ("switch", "a")),
+        (situation("start", refused(), MISSING, MISSING), True, ("wait", "a")),
+        (situation("start", MISSING, MISSING, MISSING), True, None),
+    ],
+)
+def test_a_failed_launch_goes_to_the_next_model_and_last_to_the_one_that_was_left(case, may_wait, outcome):
+    failed = Decision(action="switch", cause="refusal", target="b", reason="b did not start")
+    instead = policy.after_failed_launch(case, failed, RULES, NOW, may_wait=may_wait)
+    assert (instead and (instead.action, instead.target)) == outcome
+
+
+@pytest.mark.parametrize(("first", "cause"), [(used(80), "user"), (used(95), "start"), (refused(), "start")])
+def test_a_model_that_is_declined_at_the_start_is_returned_to_only_if_it_was_over_a_limit(first, cause):
+    declined = policy.question_at_start(situation("start", first, current=None), RULES, NOW).if_declined
+    assert (declined.target, declined.cause) == ("b", cause)
+
+
+def test_nothing_is_asked_at_the_start_of_a_model_with_room():
+    assert policy.question_at_start(situation("start", used(79), current=None), RULES, NOW) is None
