@@ -3,7 +3,7 @@
 `decide` says when the work moves and where to. The functions after it say how the next agent starts, what
 follows a failed launch, and how long a switch waits for the user's typing.
 
-Invariants, each of which is a property test:
+Invariants of `decide`, which the tests check:
 
 - A switch goes only to a model that is available and not exhausted, unless the user forces it.
 - A threshold never moves the work to a model that is over the threshold too.
