@@ -76,6 +76,7 @@ def test_common_words_find_the_old_passage_that_has_them_all():
 @given(st.lists(st.sampled_from(["word", " ", "\n", "x" * 500, "税" * 300])).map("".join))
 def test_splitting_loses_nothing(text):
     assert "".join("".join(split(text)).split()) == "".join(text.split())
+    assert bool(split(text)) == bool(text.strip())
     assert all(0 < len(passage) <= 800 for passage in split(text))
 
 

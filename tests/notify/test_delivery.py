@@ -57,7 +57,9 @@ def test_server_error_is_retried(services):
 @pytest.mark.parametrize("answer", [400, 401, 403, 404, 410, 302, 307, "drop"])
 def test_refusal_redirect_or_lost_answer_is_final_and_quotes_no_url(services, answer):
     services.script = {name: [answer] for name in ALL_SENT}
-    for failure in send(services.workspace()).values():
+    failures = send(services.workspace())
+    assert failures.keys() == ALL_SENT.keys()
+    for failure in failures.values():
         assert ("no answer" if answer == "drop" else f"HTTP {answer}") in failure
         assert "s3cret" not in failure
     assert sorted(services.calls) == sorted(ALL_SENT)

@@ -46,18 +46,18 @@ def test_sending_outlives_a_caller_that_does_not_wait_for_it(services):
     wait_until(lambda: services.posted["slack"])
 
 
-def test_courier_is_no_part_of_the_run_and_shows_no_secret(services, monkeypatch):
+def test_the_sending_process_is_no_part_of_the_run_and_shows_no_secret(services, monkeypatch):
     monkeypatch.setenv("CHANGEOVER_RUN_ID", "1")
     services.script["slack"] = ["hang"]
     others = psutil.Process().children()
     notify(services.workspace("slack"), SWITCH)
     wait_until(lambda: services.calls)
-    (courier,) = [child for child in psutil.Process().children() if child not in others]
-    assert courier.cmdline()[1:] == ["-P", "-m", "changeover.notify.delivery"]
-    assert "CHANGEOVER_RUN_ID" not in courier.environ()
-    assert sys.platform == "win32" or os.getsid(courier.pid) == courier.pid
+    (sender,) = [child for child in psutil.Process().children() if child not in others]
+    assert sender.cmdline()[1:] == ["-P", "-m", "changeover.notify.delivery"]
+    assert "CHANGEOVER_RUN_ID" not in sender.environ()
+    assert sys.platform == "win32" or os.getsid(sender.pid) == sender.pid
     services.released.set()
-    wait_until(lambda: not courier.is_running())
+    wait_until(lambda: not sender.is_running())
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def serve() -> None:
 
 
 def _explaining_failures(tool: Tool) -> Tool:
-    """The SDK hides the message of any error but its own."""
+    """Wrap a tool so that its errors become `ToolError`, the only kind whose message the SDK shows."""
 
     @wraps(tool)
     def call(**arguments: object) -> str:
@@ -126,7 +126,7 @@ def _explaining_failures(tool: Tool) -> Tool:
 
 
 def _settle_environment() -> None:
-    """Use the same folders and run as the agent does. Codex 0.177.4 passes a server almost no variables."""
+    """Copy the agent's variables for its folders and run. Codex 0.177.4 passes a server almost none."""
     homes = {agent.home_variable for agent in all_agents()}
     for name, value in _agents_environment().items():
         if name in homes or name.startswith(("CHANGEOVER_", "XDG_")):
@@ -136,7 +136,7 @@ def _settle_environment() -> None:
 
 
 def _agents_environment() -> dict[str, str]:
-    """Empty unless an agent started this server, by itself or through a Python launcher."""
+    """Return the environment of the agent that started this server, or nothing if none did."""
     agents = {name for agent in all_agents() for name in agent.executables[:1]}
     # On macOS psutil can fail to read an environment with a SystemError (giampaolo/psutil#2854).
     with suppress(psutil.Error, OSError, SystemError):

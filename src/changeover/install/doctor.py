@@ -1,4 +1,4 @@
-"""Runs an installed command as its agent would, against a scratch state so that it records nothing."""
+"""The checks behind `doctor`. A broken config does not stop those that need none."""
 
 import glob
 import json
@@ -26,8 +26,7 @@ from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
 from changeover.core.errors import UserError
 from changeover.core.models import Model
-from changeover.install import edits
-from changeover.install.edits import PendingEdits
+from changeover.install.edits import PendingEdits, holds, status_command
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
 from changeover.install.scopes import Scope, accounts, calls_for, executable_of
@@ -43,8 +42,19 @@ from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
 from changeover.system.programs import startable
 
+_RECENT_SECONDS = 24 * 3600
+_MAX_FAULTS_SHOWN = 5
+_VERSION_TIMEOUT_SECONDS = 20
+
+# A project's settings can arrive with a cloned repository, so nothing that they name is run.
+_NOT_RUN = "it is not this installation's command"
+
+_TIMEOUT_SECONDS = 20
+
 
 class Finding(NamedTuple):
+    """One line of the report."""
+
     level: Literal["ok", "note", "warn", "FAIL"]
     text: str
     fix: str | None = None
@@ -52,13 +62,8 @@ class Finding(NamedTuple):
     details: str | None = None
 
 
-_RECENT_SECONDS = 24 * 3600
-_MAX_FAULTS_SHOWN = 5
-_VERSION_TIMEOUT_SECONDS = 20
-
-
 def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding]:
-    """`workspace` is None if the config cannot be read."""
+    """Run every check. `workspace` is None if the config cannot be read."""
     if workspace:
         yield from _check_models(workspace)
     yield from _check_state(workspace)
@@ -70,7 +75,7 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
     for account in accounts(workspace):
         scopes = [scope for scope in account.with_project(root) if has_our_entries(scope)]
         for scope in scopes:
-            yield from check_scope(scope, root)
+            yield from _check_scope(scope, root)
         is_wanted = account.agent_name in installed and (not workspace or account.is_in_chain(workspace))
         if not scopes and is_wanted and account.edits():
             yield _check_untouched(account)
@@ -162,6 +167,7 @@ def _version_in(text: str) -> tuple[int, ...]:
 
 
 def _check_untouched(account: Scope) -> Finding:
+    """Check that `init` could edit an account that has no hooks yet."""
     try:
         PendingEdits().set(account, wanted=True)
     except UserError as error:
@@ -181,11 +187,8 @@ def _check_faults() -> Iterator[Finding]:
         yield Finding("warn", f"Fault in `{fault.where}`, {moment}: {fault.message}", fix, fault.traceback)
 
 
-# A project's settings can arrive with a cloned repository, so nothing that they name is run.
-_NOT_RUN = "it is not this installation's command"
-
-
-def check_scope(scope: Scope, folder: str) -> Iterator[Finding]:
+def _check_scope(scope: Scope, folder: str) -> Iterator[Finding]:
+    """Check what `init` installed in one scope, by running each hook and the status line."""
     fix = f"Run `changeover init{' --project' if scope.project else ''}`."
     pending = PendingEdits()
     try:
@@ -224,7 +227,7 @@ def _check_hooks(
         if scope.project and command != hook_command(scope.agent_name):
             failure: str | None = _NOT_RUN
         else:
-            failure = _missing_program(command) or failure_of(command, scope, handler.event, folder)
+            failure = _missing_program(command) or _trial_failure(command, scope, handler.event, folder)
         if failure:
             failures.setdefault(failure, []).append(handler.event)
     for failure, events in failures.items():
@@ -236,11 +239,9 @@ def _check_hooks(
 def _check_trust(pending: PendingEdits, trust: Trust, scope: Scope, fix: str) -> Iterator[Finding]:
     document = pending.document(trust.file)
     records = [(h, document.get((*trust.keys, h.key_in(trust)))) for h in pending.own_handlers(trust.hooks)]
-    if events := [
-        h.event for h, found in records if not edits.holds(found, trust.record_for(h.event, h.fields))
-    ]:
+    if events := [h.event for h, found in records if not holds(found, trust.record_for(h.event, h.fields))]:
         yield Finding("FAIL", f"{scope.title}: the hook for {', '.join(events)} is not trusted.", fix)
-    if events := [h.event for h, found in records if edits.holds(found, trust.switched_off)]:
+    if events := [h.event for h, found in records if holds(found, trust.switched_off)]:
         text = f"{scope.title}: the hook for {', '.join(events)} is disabled."
         yield Finding("FAIL", text, f"Turn it on again in {trust.file.path}.")
 
@@ -248,14 +249,14 @@ def _check_trust(pending: PendingEdits, trust: Trust, scope: Scope, fix: str) ->
 def _check_status_line(
     pending: PendingEdits, line: StatusLine, scope: Scope, folder: str, fix: str
 ) -> Iterator[Finding]:
-    command = edits.status_command(pending.document(line.file), line)
+    command = status_command(pending.document(line.file), line)
     if not command or not is_own_command(command):
         yield Finding("warn", f"{scope.title}: the status line is not ours, so it records no readings.", fix)
         return
     if not scope.project:
-        failure = _missing_program(command) or failure_of(command, scope, None, folder)
+        failure = _missing_program(command) or _trial_failure(command, scope, None, folder)
     elif command == status_line_command(scope.agent_name, wrapped_status_line(command)):
-        failure = failure_of(status_line_command(scope.agent_name), scope, None, folder)
+        failure = _trial_failure(status_line_command(scope.agent_name), scope, None, folder)
     else:
         failure = _NOT_RUN
     if failure:
@@ -269,11 +270,11 @@ def _missing_program(command: str) -> str | None:
     return f"{program} no longer exists" if os.path.isabs(program) and not os.path.exists(program) else None
 
 
-_TIMEOUT_SECONDS = 20
+def _trial_failure(command: str, scope: Scope, event: str | None, folder: str) -> str | None:
+    """Run a hook as its agent would, and return why it fails or None. With no `event`, run the status line.
 
-
-def failure_of(command: str, scope: Scope, event: str | None, folder: str) -> str | None:
-    """Why the hook for `event`, or for None the status line, does not work. None if it does."""
+    It gets a scratch state folder, so that it records nothing.
+    """
     assert scope.agent.installation
     with tempfile.TemporaryDirectory(prefix="changeover-doctor-", ignore_cleanup_errors=True) as scratch:
         try:
@@ -303,7 +304,7 @@ def failure_of(command: str, scope: Scope, event: str | None, folder: str) -> st
 
 
 def _environment(scope: Scope, scratch: str) -> dict[str, str]:
-    """Without our other variables, which would silence the hook or tie it to a live `run`."""
+    """Build a trial's environment, without our variables that would silence the hook or tie it to a run."""
     kept = {
         name: value
         for name, value in scope.environment().items()

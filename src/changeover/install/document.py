@@ -1,4 +1,4 @@
-"""One of an agent's settings files, being edited. Each change is parsed again and compared with its aim."""
+"""Edits one JSON or TOML settings file. After each change the text is parsed again and checked."""
 
 import json
 import os
@@ -17,7 +17,7 @@ _BOM = "\ufeff"
 
 
 def read_settings(path: str) -> str | None:
-    """The text with its BOM and line ends as they are, or None if there is no such file."""
+    """Return a file's text with its BOM and line ends unchanged, or None if there is no such file."""
     if not os.path.exists(path):
         return None
     if not os.path.isfile(path):
@@ -48,7 +48,7 @@ class Document:
         self._tree = self._parsed(self._body)
 
     def get(self, keys: Keys) -> Any:
-        """None if there is nothing at `keys`."""
+        """Return the value at `keys`, or None if there is none."""
         value: Any = self._tree
         for key in keys:
             if isinstance(value, list) and isinstance(key, int):
@@ -58,7 +58,7 @@ class Document:
         return value
 
     def expect(self, keys: Keys, kind: type[Json] | type[list[Any]]) -> Any:
-        """The object or list at `keys`, empty if it is missing. Anything else there is refused."""
+        """Return the object or list at `keys`, empty if it is missing. Anything else there is an error."""
         value = self.get(keys)
         if value is not None and not isinstance(value, kind):
             wanted = "a list" if kind is list else "a set of keys"
@@ -66,13 +66,16 @@ class Document:
         return value or kind()
 
     def put(self, keys: Keys, value: Any, *, shown: str | None = None) -> None:
-        """Missing parents are made, and an index past the end appends. `shown` stands in for the value."""
+        """Set a value, creating its parents.
+
+        An index past the end appends. The diff shows `shown` if given.
+        """
         if self.get(keys) != value:
             self.diff.append(f"+ {_name(keys)} = {shown or json.dumps(value, ensure_ascii=False)}")
             self._put(keys, value)
 
     def delete(self, keys: Keys) -> None:
-        """Parents that this leaves empty go too."""
+        """Delete a value, and any parents that this leaves empty."""
         if self.get(keys) is None:
             return
         self.diff.append(f"- {_name(keys)}")
@@ -102,6 +105,7 @@ class Document:
         self._accept(self._splice.put(self._body, keys, value))
 
     def _accept(self, body: str) -> None:
+        """Take the edited text, if it parses to exactly the tree that was intended."""
         _check_size(self._file.path, (self._bom + body).encode())  # or `uninstall` could not read it
         try:
             tree = self._parsed(body)
@@ -149,7 +153,10 @@ def _children(value: Any) -> Iterable[Any]:
 
 
 def _sorted(value: Any) -> Any:
-    """The order of keys means nothing. Compare by `repr`, since TOML has `nan`."""
+    """Sort keys at every level, for comparing.
+
+    Compare the `repr`, since TOML's `nan` is unequal to itself.
+    """
     if isinstance(value, dict):
         return {key: _sorted(value[key]) for key in sorted(value)}
     return [_sorted(item) for item in value] if isinstance(value, list) else value

@@ -1,4 +1,8 @@
-"""The files as they would be. Nothing here writes, so every file is checked before any is changed."""
+"""Puts our entries into an agent's settings, and takes them out, in memory only.
+
+Nothing here writes, so every file is checked before any is changed. Our entries are recognised by their
+content, so that they can be removed even if the record of them is lost.
+"""
 
 import difflib
 import os
@@ -31,6 +35,8 @@ _USERS_COMMAND = "<your own command>"
 
 
 class Handler(NamedTuple):
+    """One hook command in a settings file, with its position."""
+
     event: str
     group: int
     index_in_group: int
@@ -46,7 +52,7 @@ class Handler(NamedTuple):
 
 
 def handlers(document: Document, hooks: Hooks) -> Iterator[Handler]:
-    """The user's and ours, in file order."""
+    """Yield the user's handlers and ours, in file order."""
     return _handlers_in(document.expect(hooks.keys, dict), hooks.keys)
 
 
@@ -62,6 +68,7 @@ def _handlers_in(table: Mapping[str, Any], table_keys: Keys) -> Iterator[Handler
 
 
 def set_hooks(document: Document, hooks: Hooks, *, wanted: bool) -> None:
+    """Make our handlers match the hook table, or remove them. They are replaced in place where possible."""
     table = hooks.table if wanted else {}
     for key, value in hooks.required.items():
         if wanted and document.get((key,)) is None:
@@ -84,7 +91,7 @@ def set_hooks(document: Document, hooks: Hooks, *, wanted: bool) -> None:
 
 
 def set_trust(document: Document, trust: Trust, before: Sequence[Handler], after: Sequence[Handler]) -> None:
-    """Trust our handlers where they now are, and let the user's records follow theirs."""
+    """Trust our handlers at their new positions, and move the user's trust records along with theirs."""
     granted = {h.key_in(trust): trust.record_for(h.event, h.fields) for h in after if h.is_ours}
     theirs_before, theirs_after = (
         [h.key_in(trust) for h in sorted(found, key=lambda h: h.event) if not h.is_ours]
@@ -113,6 +120,7 @@ def users_status_command(document: Document, line: StatusLine) -> str | None:
 
 
 def add_status_line(document: Document, line: StatusLine, agent: str, inherited: str | None) -> None:
+    """Make the status line ours, wrapping the user's own command if there is one."""
     if document.expect(line.keys, dict).get("type", "command") != "command":
         return  # one of the agent's built-in lines, which a command cannot draw
     users = users_status_command(document, line) or inherited
@@ -123,6 +131,7 @@ def add_status_line(document: Document, line: StatusLine, agent: str, inherited:
 
 
 def remove_status_line(document: Document, line: StatusLine, inherited: str | None) -> None:
+    """Give the status line back to the user's own command, or delete it if there was none."""
     if not _is_ours(document.get(line.keys)):
         return
     users = users_status_command(document, line)
@@ -133,7 +142,7 @@ def remove_status_line(document: Document, line: StatusLine, inherited: str | No
 
 
 def _our_trust_keys(document: Document, trust: Trust, listed: Sequence[Handler]) -> set[str]:
-    """Where our handlers are, and where they were: the user may have moved or deleted them since."""
+    """Find our trust records, including those of handlers that the user has since moved or deleted."""
     records = document.expect(trust.keys, dict)
     ours = [handler for handler in listed if handler.is_ours]
     keys = {handler.key_in(trust) for handler in ours}
@@ -145,7 +154,7 @@ def _our_trust_keys(document: Document, trust: Trust, listed: Sequence[Handler])
 
 
 def _our_part(entry: Any) -> Json | None:
-    """The entry without the user's handlers, or None if that leaves none."""
+    """Return the entry without the user's handlers, or None if that leaves none."""
     if not _is_group(entry):
         return entry if _is_ours(entry) else None
     ours = list(filter(_is_ours, entry["hooks"]))
@@ -162,10 +171,12 @@ def _is_ours(handler: Any) -> bool:
 
 
 def holds(found: Any, record: Json) -> bool:
+    """Whether `found` has every key and value of `record`."""
     return isinstance(found, dict) and record.items() <= found.items()
 
 
 def exclude_file(root: str) -> str | None:
+    """Return the path of git's `info/exclude`. Project settings go in it, since they name local paths."""
     if not (git := find_program("git")) or not os.path.exists(os.path.join(root, ".git")):
         return None
     command = [git, "rev-parse", "--git-path", "info/exclude"]
@@ -174,7 +185,7 @@ def exclude_file(root: str) -> str | None:
 
 
 def with_excluded(text: str | None, scope: Scope, paths: Sequence[str]) -> str | None:
-    """`text` with the lines of `scope` naming those of `paths` that are in its project."""
+    """Return the exclude file's text with this scope's lines replaced by those for `paths`."""
     root = scope.project or ""
     mark = f"# Changeover: {scope.agent_name} in {unique_name(root)}"  # worktrees share the file
     inside = [Path(path).relative_to(root) for path in paths if Path(path).is_relative_to(root)]
@@ -187,7 +198,10 @@ def with_excluded(text: str | None, scope: Scope, paths: Sequence[str]) -> str |
 
 
 class PendingEdits:
-    """Files are keyed by their real path: a link stays a link, and a file with two names is edited once."""
+    """The settings files as they are and as they would be.
+
+    Files are keyed by their real path, so that a link stays a link and a file with two names is edited once.
+    """
 
     def __init__(self) -> None:
         self.before: dict[str, str | None] = {}
@@ -198,6 +212,7 @@ class PendingEdits:
         self._trusted: set[tuple[str, str]] = set()
 
     def set(self, scope: Scope, *, wanted: bool) -> None:
+        """Add all of a scope's entries or, if it is not `wanted`, remove them."""
         paths = scope.paths()
         for edit in scope.edits():
             self._edit(edit, scope, wanted)
@@ -258,6 +273,7 @@ class PendingEdits:
             raise UserError(f"{file.path} is not Changeover's. Move it away and try again.")
 
     def _inherited(self, line: StatusLine) -> str | None:
+        """Return the user's status line from the files that this one overrides."""
         for file in line.inherits:
             with suppress(UserError):  # the agent skips a file that it cannot read, too
                 if command := users_status_command(self.document(file), line):

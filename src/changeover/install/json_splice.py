@@ -33,7 +33,7 @@ class _Container(NamedTuple):
     closing: int
 
     def position_of(self, key: str | int) -> int | None:
-        """Of two members with one key, the agents read the last."""
+        """Return the position of the last member with this key, which is the one that agents read."""
         return {member.key: position for position, member in enumerate(self.members)}.get(key)
 
 
@@ -110,7 +110,10 @@ def _container_at(text: str, keys: Keys) -> _Container:
 
 
 def _scan(bare: str, plain: str, opening: int) -> _Container:
-    """`bare` has no comments, and `plain` no trailing commas either."""
+    """Find a container's members.
+
+    `bare` is the text without comments, and `plain` without trailing commas too.
+    """
     members: list[_Member] = []
     at = _skip_space(bare, opening + 1)
     while bare[at] not in "]}":
@@ -127,7 +130,7 @@ def _scan(bare: str, plain: str, opening: int) -> _Container:
 
 
 def _render(text: str, value: Any, indent: str | None) -> str:
-    """In the file's own indentation and line ends. With no `indent`, on one line."""
+    """Write a value in the file's own indentation and line ends, or on one line if `indent` is None."""
     if indent is None:
         return json.dumps(value, ensure_ascii=False)
     rendered = json.dumps(value, ensure_ascii=False, indent=_indent_step(text))

@@ -1,4 +1,4 @@
-"""Our first config, made from that of context-bus or agent-baton. Theirs is only read."""
+"""Imports a first config from context-bus or agent-baton. Their files are only read."""
 
 import io
 import os

@@ -1,4 +1,7 @@
-"""What `init` and `uninstall` would do, worked out in full before anything is written."""
+"""Plans what `init` and `uninstall` will do, in full, and then carries it out.
+
+A receipt records what was done to each file, so that `uninstall` can restore it byte for byte.
+"""
 
 import hashlib
 import os
@@ -25,12 +28,14 @@ from changeover.system.locks import Lock
 
 
 class Receipt(msgspec.Struct, frozen=True):
+    """What `init` did to one file."""
+
     path: str
     scopes: list[Scope] = msgspec.field(name="places")
     original: str | None
     """The file without our entries. None if we made it."""
     written: str | None
-    """The digest of the file as we left it, for as long as which `original` may be put back."""
+    """The digest of the file as we left it. `original` may be put back only while that still matches."""
     made_folders: list[str]
 
 
@@ -49,7 +54,7 @@ def load_receipts() -> dict[str, Receipt]:
 
 
 def _receipt_from(fields: dict[str, Any]) -> Receipt:
-    """A scope is stored as a list, to whose end a later release may add."""
+    """Read a receipt. A scope is stored as a list, and items that a later release adds are ignored."""
     scopes = [scope[: len(Scope._fields)] for scope in fields["places"]]
     return msgspec.convert(fields | {"places": scopes}, Receipt)
 
@@ -63,7 +68,7 @@ def drop_receipt(path: str) -> None:
 
 
 def back_up(path: str, text: str) -> None:
-    """Each content of each file is kept once."""
+    """Save a private copy of a file. The same content is saved only once."""
     name = unique_name(path + digest(text), os.path.basename(path))
     files.write_atomically(os.path.join(backups_folder(), f"{name}.bak"), text, durable=True)
 
@@ -76,7 +81,7 @@ class Change(NamedTuple):
     path: str
     before: str | None
     after: str | None
-    """None is no file."""
+    """Here and in `before`, None means that there is no file."""
     diff: list[str]
 
 
@@ -85,7 +90,7 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     receipts: list[Receipt] = field(default_factory=list)
-    spent_receipts: list[Receipt] = field(default_factory=list)
+    obsolete_receipts: list[Receipt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     """Jobs that could not be listed. They hold up nothing else."""
@@ -102,6 +107,7 @@ def accounts_to_cover(found: list[Scope], workspace: Workspace) -> tuple[list[Sc
 
 
 def plan_init(accounts: list[Scope], root: str, *, for_project: bool) -> Plan:
+    """Plan the hooks for these accounts, either for every project or for the one at `root`."""
     if for_project and is_home_folder(root):
         raise UserError("Your home folder is no project. Go to one, or leave out --project.")
     if for_project:
@@ -134,7 +140,7 @@ def plan_uninstall(scopes: Iterable[Scope]) -> Plan:
 
 
 def installed_scopes(accounts: Iterable[Scope], root: str) -> list[Scope]:
-    """Those on record, and those found in these accounts and this project, as the record may be gone."""
+    """List the scopes that have receipts, and those that have our entries though the receipt is lost."""
     recorded = [
         scope
         for receipt in load_receipts().values()
@@ -146,7 +152,10 @@ def installed_scopes(accounts: Iterable[Scope], root: str) -> list[Scope]:
 
 
 def has_our_entries(scope: Scope) -> bool:
-    """Looks at the bytes first, so that a broken file that we never touched stops nothing."""
+    """Whether we have entries in a scope.
+
+    A file that never mentions us is not parsed, as it may be broken.
+    """
     paths = [path for path in scope.paths() if not scope.project or path.startswith(scope.project)]
     if not any(map(_mentions_us, paths)):
         return False
@@ -166,6 +175,7 @@ def _mentions_us(path: str) -> bool:
 
 
 def _plan(wanted: Mapping[Scope, bool]) -> Plan:
+    """Plan the changes and receipts that give each scope our entries, or none, as `wanted` says."""
     receipts = load_receipts()
     pending, without_us, plan = PendingEdits(), PendingEdits(), Plan()
     for scope, is_wanted in wanted.items():
@@ -178,7 +188,7 @@ def _plan(wanted: Mapping[Scope, bool]) -> Plan:
         remaining = [scope for scope, is_wanted in users.items() if is_wanted]
         if not remaining:
             after = original
-            plan.spent_receipts += [receipt] if receipt else []
+            plan.obsolete_receipts += [receipt] if receipt else []
         elif after is not None and (after != before or remaining != (receipt and receipt.scopes)):
             # `without_us` still has the entries of scopes that this plan does not cover.
             is_original = users.keys() <= wanted.keys() or _is_as_left(before, receipt)
@@ -194,7 +204,7 @@ def _plan(wanted: Mapping[Scope, bool]) -> Plan:
 
 
 def _original(text: str | None, stripped: str | None, receipt: Receipt | None) -> str | None:
-    """The file without our entries: the very bytes from before if nobody has changed it since."""
+    """Return the file without our entries: its exact old bytes, if nobody has changed it since."""
     if receipt and _is_as_left(text, receipt):
         return receipt.original
     is_blank = "".join((stripped or "").split()) in ("", "{}")
@@ -220,7 +230,8 @@ def _plan_jobs(plan: Plan, scope: Scope, wanted: bool) -> None:
 
 
 def apply(plan: Plan) -> None:
-    if plan.changes or plan.receipts or plan.spent_receipts:
+    """Carry out a plan. If a file has changed since it was planned, nothing is written."""
+    if plan.changes or plan.receipts or plan.obsolete_receipts:
         # Otherwise two commands could both pass the check, and the second would undo the first.
         with Lock(os.path.join(layout.cache_folder(), "install")):
             _change_files(plan)
@@ -237,9 +248,9 @@ def _change_files(plan: Plan) -> None:
     _write_all(plan.changes)
     for receipt in plan.receipts:
         save_receipt(receipt)
-    for receipt in plan.spent_receipts:
+    for receipt in plan.obsolete_receipts:
         drop_receipt(receipt.path)
-    made = (folder for receipt in plan.spent_receipts for folder in receipt.made_folders)
+    made = (folder for receipt in plan.obsolete_receipts for folder in receipt.made_folders)
     for folder in sorted(made, reverse=True):
         with suppress(OSError):  # it has come to hold something else
             os.rmdir(folder)
@@ -257,7 +268,7 @@ def _check(change: Change) -> None:
 
 
 def _write_all(changes: list[Change]) -> None:
-    """All or none: hooks without their trust, or trust for hooks that have not moved, would stop an agent."""
+    """Write every change or none, because hooks and trust records that disagree would stop an agent."""
     written: list[Change] = []
     try:
         for change in changes:

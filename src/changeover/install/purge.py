@@ -1,4 +1,7 @@
-"""Finds our state. A folder that the user chose may hold anything, so each item must prove to be ours."""
+"""Finds and deletes our state.
+
+A folder that the user chose may hold anything, so each item is checked first.
+"""
 
 import glob
 import os
@@ -18,7 +21,7 @@ from changeover.system.worktrees import project_root
 
 
 def state_paths(workspace: Workspace | None) -> list[str]:
-    """Every file and folder that `--purge` removes. `workspace` is None if the config cannot be read."""
+    """List all that `--purge` removes. `workspace` is None if the config cannot be read."""
     states, fault_log = _states(workspace), layout.fault_log_file()
     paths = [layout.cache_folder(), fault_log, f"{fault_log}.old"]
     paths += [path for folder in _file_folders(states) for path in _own_files(folder)]
@@ -39,7 +42,7 @@ def purge(workspace: Workspace | None) -> None:
 
 
 def _states(workspace: Workspace | None) -> list[Layout]:
-    """The default state folder, this project's, and that of each entry under `projects`."""
+    """List the state folders: the default, this project's, and that of each entry under `projects`."""
     moved = [workspace.config.paths.context_dir] if workspace else []
     for project in workspace.config.projects if workspace else ():
         with suppress(UserError):  # one project's broken file must not keep the rest
@@ -62,7 +65,10 @@ def _own_files(folder: str) -> Iterator[str]:
 
 
 def _own_projects(state: Layout) -> Iterator[str]:
-    """A name such as `report-20240101` looks like one of ours, so a file of ours must be in it too."""
+    """Yield our project folders.
+
+    Each must hold a file of ours, since `report-20240101` also fits the name.
+    """
     signs = list(_signs(state))
     for name in filter(is_unique_name, files.list_folder(state.projects_folder)):
         folder = os.path.join(state.projects_folder, name)
@@ -74,7 +80,7 @@ def _own_projects(state: Layout) -> Iterator[str]:
 
 
 def _signs(state: Layout) -> Iterator[str]:
-    """Patterns, within a project's folder, for our files and for their locks and drafts."""
+    """Yield patterns, within a project's folder, for our files and their locks and temporary files."""
     run = RunLayout(folder=os.path.join(state.runs_folder, "*"))
     paths = [
         *(os.path.join(state.project_folder, name) for name in layout.BUNDLE_FILES),

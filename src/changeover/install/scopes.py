@@ -1,4 +1,4 @@
-"""Entries that only an agent's own CLI can make."""
+"""The scopes that `init` installs into, and the calls to an agent's own CLI that some of them need."""
 
 import os
 import shlex
@@ -17,8 +17,12 @@ from changeover.state.faults import describe
 from changeover.state.layout import absolute
 from changeover.system.programs import startable
 
+_TIMEOUT_SECONDS = 120
+
 
 class Scope(NamedTuple):
+    """One account of one agent, either for every project or for just one."""
+
     agent_name: str
     home: str
     project: str | None = None
@@ -43,11 +47,11 @@ class Scope(NamedTuple):
         return list(dict.fromkeys(e.path if isinstance(e, OwnFile) else e.file.path for e in edits))
 
     def with_project(self, root: str) -> list["Scope"]:
-        """This account's own scope, and the one that it has in `root`."""
+        """Return this account's scope for every project, and its scope for `root`."""
         return [self] if is_home_folder(root) else [self, self._replace(project=root)]
 
     def is_in_use(self, workspace: Workspace) -> bool:
-        """An editor's extension, a desktop app or a shell alias leaves a folder, but nothing on the PATH."""
+        """Whether the agent is on the PATH or has a folder. An editor's extension leaves only that."""
         agent = self.agent
         # An untested agent's folder may be its editor's. One that is only on request needs its CLI.
         is_shown_by_folder = agent.tested_version and not agent.only_on_request
@@ -58,11 +62,11 @@ class Scope(NamedTuple):
         return not workspace.models or any(m.enabled and m.agent == self.agent_name for m in workspace.models)
 
     def is_possible(self) -> bool:
-        """A project that has been deleted is not made again."""
+        """Whether the scope's project still exists. A deleted one must not be created again."""
         return self.project is None or os.path.isdir(self.project)
 
     def environment(self) -> dict[str, str]:
-        """The one in which the agent uses this account."""
+        """Return the environment in which the agent uses this account."""
         variable = self.agent.home_variable
         value = os.path.dirname(self.home) if self.agent.home_subfolder else self.home
         return {
@@ -72,19 +76,19 @@ class Scope(NamedTuple):
 
 
 def executable_of(agent: Agent, workspace: Workspace | None = None) -> str | None:
-    """On the PATH, or on the one that a model's `env` gives it."""
+    """Find the agent on the PATH, or on the one that a model's `env` gives it."""
     models = [model for model in workspace.models if model.agent == agent.name] if workspace else []
     return next(filter(None, [find_agent(agent), *map(find_executable, models)]), None)
 
 
 def accounts(workspace: Workspace | None) -> list[Scope]:
-    """With no config to read, each agent's usual one."""
+    """List every agent's accounts. If the config cannot be read, list each agent's usual one."""
     homes = workspace.homes() if workspace else ((agent, agent.home()) for agent in all_agents())
     return [Scope(agent.name, home) for agent, home in homes]
 
 
 def open_workspace() -> tuple[Workspace | None, str | None]:
-    """The workspace, or why there is none: `uninstall` and `doctor` must work with a broken config."""
+    """Return the workspace, or why there is none. `uninstall` and `doctor` must work with a broken config."""
     try:
         workspace = Workspace()
         _ = workspace.models
@@ -94,14 +98,13 @@ def open_workspace() -> tuple[Workspace | None, str | None]:
 
 
 def is_home_folder(root: str) -> bool:
-    """There, a project's settings files would be the user's own."""
+    """Whether `root` is the home folder, where a project's settings files would be the user's own."""
     return root == os.path.realpath(absolute("~"))
 
 
-_TIMEOUT_SECONDS = 120
-
-
 class Call(NamedTuple):
+    """One run of an agent's CLI, for an entry that only the CLI can make."""
+
     scope: Scope
     args: Sequence[str]
 
@@ -130,7 +133,7 @@ class Call(NamedTuple):
 
 
 def calls_for(scope: Scope, job: Job, *, wanted: bool) -> list[Call]:
-    """What must be run to have exactly one job as we want it, or none."""
+    """List the calls that leave exactly one up-to-date job or, if it is not `wanted`, none."""
     found = job.find(Call(scope, job.list_args).run())
     kept = next((job_id for job_id, is_current in found.items() if is_current and wanted), None)
     removals = [Call(scope, job.remove_args(job_id)) for job_id in found if job_id != kept]

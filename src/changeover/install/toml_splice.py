@@ -110,12 +110,12 @@ def _keys(dotted: str) -> Keys:
 
 
 def _holder(statements: list[_Statement], keys: Keys) -> _Statement | None:
-    """The line whose value is at `keys`, or is an inline table on the way there."""
+    """Find the statement whose value is at `keys`, or is an inline table on the way there."""
     return next((s for s in statements if s.value and s.keys == keys[: len(s.keys)]), None)
 
 
 def _rewritten(text: str, holder: _Statement, keys: Keys, value: Any) -> str:
-    """A `value` of None, which TOML lacks, deletes."""
+    """Rewrite the holder's value with `value` at `keys`. None, which TOML lacks, deletes the key."""
     assert holder.value
     if inner := keys[len(holder.keys) :]:
         table = whole = tomllib.loads(f"v={text[holder.value]}")["v"]

@@ -1,4 +1,4 @@
-"""The memory files as an agent is shown them at the start of a session. On the hook path."""
+"""Writes the briefing: the memory files as an agent is shown them at the start of a session."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent
+from changeover.core.errors import UserError
 from changeover.core.tasks import Task
 from changeover.memory.files import clean, find_files, is_loaded, loaded_files, read_memory_file
 
@@ -21,9 +22,9 @@ _CUT = "(Part of this file is left out here. Read the file for the rest.)"
 def briefing(
     root: str, patterns: Sequence[str], agent: Agent, budget_tokens: int, task: Task | None = None
 ) -> str | None:
-    """The memory files that are not denied and that `agent` does not load by itself. None if there are none.
+    """Quote the memory files that are not denied and that `agent` does not load itself, if any.
 
-    A hook need not give the `task`: it is that of the run around it.
+    A hook need not give the `task`, because the run around it names one.
     """
     found = find_files(root, patterns)
     loaded = loaded_files(root, agent) if found else []
@@ -39,14 +40,13 @@ def briefing(
 
 def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict[str, str]:
     # Imported here, so that a session start with no memory to send loads neither the config nor any rules.
-    from changeover.core.errors import UserError
     from changeover.memory.denied_files import DeniedFiles
     from changeover.project.workspace import Workspace
 
     try:
         denied = DeniedFiles(Workspace(root), task, os.getcwd())
     except UserError:
-        return {}  # A broken config hides which accounts there are, and so what they deny.
+        return {}  # With a broken config we cannot tell what is denied, so nothing is sent.
     return {path: name for path, name in files.items() if not denied.hides(name)}
 
 
@@ -69,7 +69,7 @@ def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[st
 
 
 def _share(sections: list[str], room: int) -> list[str]:
-    """Short files stay whole, and the long ones share what is left evenly."""
+    """Fit the sections into `room`. Short ones stay whole, and long ones share what is left evenly."""
     fitted = {}
     for done, (place, section) in enumerate(sorted(enumerate(sections), key=lambda item: _size(item[1]))):
         fitted[place] = _shorten(section, room // (len(sections) - done))
@@ -78,7 +78,7 @@ def _share(sections: list[str], room: int) -> list[str]:
 
 
 def _shorten(section: str, room: int) -> str:
-    """Keep both ends, because the newest memories are at the bottom."""
+    """Cut the middle out of a section. The end is kept because the newest memories are there."""
     if _size(section) <= room:
         return section
     data, half = section.encode(), max(1, (room - _size(_CUT)) // 2 - 3)
@@ -97,5 +97,5 @@ def _start(text: str, size: int) -> str:
 
 
 def _size(text: str) -> int:
-    """In bytes, with the blank line that sets it apart."""
+    """Count a text's bytes, with the blank line that sets it apart."""
     return len(text.encode()) + 2

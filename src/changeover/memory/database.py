@@ -1,6 +1,7 @@
-"""The index file: its schema, and the ways to open it.
+"""The index file: its schema, the ways to open it, and how a source is stored in it.
 
-It keeps a rollback journal and no write-ahead log, so that a reader needs no write access to the folder."""
+It uses a rollback journal and not a write-ahead log, so that a reader needs no write access to the folder.
+"""
 
 import os
 import re
@@ -43,9 +44,9 @@ MIGRATIONS = (
     """,
     "CREATE TABLE IF NOT EXISTS skipped_files (digest BLOB PRIMARY KEY) WITHOUT ROWID;",
 )
-# The second comes when SQLite quotes a damaged schema in its message.
+# A `UnicodeDecodeError` comes when SQLite quotes a damaged schema in its message.
 ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
-# SQLite gives these the code of a mistake in a statement, for which no index should be thrown away.
+# SQLite reports these with the same code as a mistake in our SQL, so only the words show the damage.
 _SIGNS_OF_DAMAGE = (
     *("no such table", "no such column", "already exists", "foreign key mismatch", "unsupported file format"),
     *("vtable constructor", "invalid fts5", "unrecognized option", "Could not decode", "can't decode"),
@@ -57,8 +58,8 @@ _GAP = "\x1f"
 
 
 def open_for_writing(path: str) -> sqlite3.Connection:
-    """Hold the index's lock first."""
-    os.close(files.open_private(path, os.O_RDWR | os.O_CREAT))  # its journal takes the same mode
+    """Open the index, creating or migrating it as needed. The caller must hold its lock."""
+    os.close(files.open_private(path, os.O_RDWR | os.O_CREAT))  # Its journal gets the same mode.
     return _prepared(sqlite3.connect(path, timeout=10), path)
 
 
@@ -69,13 +70,13 @@ def open_for_reading(path: str, patience_seconds: float) -> sqlite3.Connection:
 
 
 def open_in_memory(copy_of: str | None = None) -> sqlite3.Connection:
-    """An index that is never saved. It starts empty if the one to copy cannot be read."""
+    """Open an index that is never saved. It starts empty if the one to copy cannot be read."""
     database = sqlite3.connect(":memory:")
     if copy_of:
         try:
             with closing(open_for_reading(copy_of, patience_seconds=2)) as original:
                 original.execute("BEGIN")
-                version(original)  # takes the read lock, for which `backup` would wait without end
+                version(original)  # This takes the read lock, for which `backup` would wait forever.
                 original.backup(database)
         except ERRORS:
             return open_in_memory()
@@ -124,6 +125,7 @@ def version(database: sqlite3.Connection) -> int:
 
 
 def is_damage(error: Exception) -> bool:
+    """Whether an error means that the index is damaged, and not just busy or read-only."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or any(
         sign in str(error) for sign in _SIGNS_OF_DAMAGE
@@ -136,6 +138,7 @@ def discard(path: str) -> None:
 
 
 def _prepared(database: sqlite3.Connection, path: str | None) -> sqlite3.Connection:
+    """Set the connection's options and run the migrations that the index has not had."""
     try:
         database.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
@@ -151,7 +154,10 @@ def _prepared(database: sqlite3.Connection, path: str | None) -> sqlite3.Connect
 
 
 def store(database: sqlite3.Connection, source: Source, entries: Iterable[Entry], *, settled: bool) -> None:
-    """Make `entries` all that the index holds for `source`. Only the new ones are redacted and written."""
+    """Replace what the index holds for `source` with `entries`. Only new ones are redacted and written.
+
+    A `settled` source is not read again until its time of change differs.
+    """
     place = clean(source.place)
     database.execute(
         """INSERT INTO sources (key, agent, session, place, changed_at, settled) VALUES (?, ?, ?, ?, ?, ?)
@@ -188,7 +194,7 @@ def _digest(entry: Entry) -> bytes:
 
 
 def spaced(text: str) -> str:
-    """The text as it is stored: each character of an unspaced script is a word."""
+    """Put a gap around each character of a script that has no spaces, so that FTS5 indexes it as a word."""
     if text.isascii():
         return text
     text = unicodedata.normalize("NFC", text)
@@ -196,4 +202,5 @@ def spaced(text: str) -> str:
 
 
 def unspaced(text: str) -> str:
+    """Undo `spaced`."""
     return text.replace(_GAP, "")

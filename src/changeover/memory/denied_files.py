@@ -1,4 +1,4 @@
-"""The files that the user denied to an agent. They go into no handoff, memory or match of ours."""
+"""Tells which files the user denied to an agent, so that no handoff, briefing or hit shows them."""
 
 import copy
 import os
@@ -17,7 +17,7 @@ from changeover.system.worktrees import project_root
 
 
 class DeniedFiles:
-    """The rules about files, of every account and of one task. False if none of them forbids reading.
+    """The file rules of every account and of one task. It is false if no rule forbids reading.
 
     Every account counts, and not only those that the task has been in, because any of them may be the reader.
     """
@@ -36,23 +36,25 @@ class DeniedFiles:
         if task is None and (run := enclosing_run()):
             task = load_task(workspace.layout, run.task_id) or Task(id=run.task_id)
         self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
-        places = [working_in(workspace, folder) for folder in self._folders]
-        places += [working_in(workspace, root) for root in other_roots if os.path.isdir(root)]
-        self._roots = list(dict.fromkeys([*(place.root for place in places), *other_roots]))
-        rules = [rule for place in places for rule in guardrails_of(place, None)]
-        rules += guardrails_of(places[0], task) if task else ()
+        workspaces = [working_in(workspace, folder) for folder in self._folders]
+        workspaces += [working_in(workspace, root) for root in other_roots if os.path.isdir(root)]
+        self._roots = list(dict.fromkeys([*(each.root for each in workspaces), *other_roots]))
+        rules = [rule for each in workspaces for rule in guardrails_of(each, None)]
+        rules += guardrails_of(workspaces[0], task) if task else ()
         self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
         self._edit_rules = Guardrails.of(rule for rule in rules if rule.kind == "edit")
-        self._telltales = {word.casefold() for rule in self._guardrails for word in _telltales(rule.pattern)}
+        self._required_words = {
+            word.casefold() for rule in self._guardrails for word in _required_words(rule.pattern)
+        }
         self._real_folder = cache(os.path.realpath)
 
     def __bool__(self) -> bool:
         return bool(self._guardrails)
 
     def hides(self, path: str) -> bool:
-        """`path` is absolute, or from the project's root. A rule for one worktree holds in the other too."""
-        places = (os.path.join(root, path) for root in self._roots)
-        return bool(self) and any(self._may_hide(place) and self._guardrails.hides(place) for place in places)
+        """Whether a file may not be read. A path from the project's root is tried in each worktree."""
+        paths = (os.path.join(root, path) for root in self._roots)
+        return bool(self) and any(self._may_hide(each) and self._guardrails.hides(each) for each in paths)
 
     def locks(self, path: str) -> bool:
         """Whether the file may not be changed."""
@@ -81,13 +83,13 @@ class DeniedFiles:
         )
 
     def _may_hide(self, path: str) -> bool:
-        """A quick test that clears most paths. The full one is too slow for every file of a repository."""
+        """Rule out most paths cheaply, because the full check is too slow for every file of a repository."""
         spellings = f"{path} {self._real_folder(os.path.dirname(path))}".casefold()
-        return any(word in spellings for word in self._telltales) or os.path.islink(path)
+        return any(word in spellings for word in self._required_words) or os.path.islink(path)
 
 
-def _telltales(pattern: str) -> list[str]:
-    """Words of which every path that matches `pattern` holds at least one."""
+def _required_words(pattern: str) -> list[str]:
+    """Return words of which every path that matches `pattern` contains at least one."""
     fixed, rest = split_at_wildcard(pattern)
     plain_part = re.split(r"[\[\\]", rest)[0]
     if longest := max(re.split(r"[*?/]", plain_part), key=len):
@@ -96,7 +98,7 @@ def _telltales(pattern: str) -> list[str]:
 
 
 def working_in(workspace: Workspace, folder: str) -> Workspace:
-    """The same config and state, with the files of the worktree that holds `folder`."""
+    """Copy a workspace, with the same config and state, to the worktree that holds `folder`."""
     moved = copy.copy(workspace)
     moved.folder, moved.root = os.path.realpath(folder), project_root(folder)
     return moved

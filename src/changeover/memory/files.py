@@ -1,4 +1,8 @@
-"""The project's memory files: finding them, reading them, and adding to MEMORY.md."""
+"""The project's memory files: finding them, reading them, and adding to MEMORY.md.
+
+A hook loads this at the start of each session. Redaction is slow to import, so it is imported only once there
+is a file to read.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +21,11 @@ if TYPE_CHECKING:
 MAX_FILE_BYTES = 1 << 20
 _MAX_IMPORT_HOPS = 4
 
+MEMORY_FILE = "MEMORY.md"
+
 
 def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
-    """The real path of each regular file that matches in any letter case, with its name in the project."""
+    """Map the real path of each file that matches, in any letter case, to its name in the project."""
     root = os.path.realpath(root)
     found: dict[str, str] = {}
     for pattern in patterns:
@@ -33,7 +39,10 @@ def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
 
 
 def may_follow(path: str, root: str) -> bool:
-    """A link can arrive with a clone, so it may not lead out of the project, into `.git`, or to secrets."""
+    """Whether a path stays in the project, and leads neither into `.git` nor by a link to secrets.
+
+    Links cannot be trusted, because they can arrive with a cloned repository.
+    """
     real, root = os.path.realpath(path), os.path.realpath(root)
     if not _is_below(real, root):
         return False
@@ -50,7 +59,7 @@ def is_loaded(path: str, loaded: Sequence[str]) -> bool:
 
 
 def loaded_files(root: str, agent: Agent) -> list[str]:
-    """The files that `agent` puts before its model with no help from us."""
+    """List the instruction files that `agent` shows its model by itself."""
     folders = [os.path.realpath(root)]
     while agent.reads_parent_folders and (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
@@ -73,7 +82,10 @@ def _existing(folder: str, names: Sequence[str]) -> list[str]:
 
 
 def _imports(path: str) -> list[str]:
-    """Each `@path` outside code. Between backticks it is only an example."""
+    """List the files that an instruction file imports with `@path`.
+
+    One between backticks is only an example.
+    """
     try:
         with open(path, "rb") as file:
             text = file.read(MAX_FILE_BYTES).decode("utf-8", "replace").removeprefix("\ufeff")
@@ -88,7 +100,7 @@ def _is_below(path: str, root: str) -> bool:
 
 
 def _expand(root: str, path: str, parts: Sequence[str]) -> Iterator[str]:
-    """`glob` would follow links out of the project, and takes longer to import than a hook may."""
+    """Yield the paths that match a pattern's parts. Unlike `glob`, it follows no link out of the project."""
     if not parts:
         yield path
     elif path == root or may_follow(path, root):
@@ -121,18 +133,15 @@ def _matches(name: str, part: str) -> bool:
     return name.startswith(start) and name[len(start) :].endswith(end) if star else name == part
 
 
-MEMORY_FILE = "MEMORY.md"
-
-
 def clean(text: str) -> str:
-    """Text that is safe to store and to show."""
+    """Remove secrets and control characters, so that the text is safe to store and to show."""
     from changeover.redaction.secrets import redact
 
     return printable(redact(text))
 
 
 def read_memory_file(path: str) -> str | None:
-    """The file's text, redacted. None if it cannot be read, is too large, or is not UTF-8 text."""
+    """Return the file's redacted text, or None if it is unreadable, too large, or not UTF-8."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

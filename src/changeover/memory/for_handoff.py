@@ -1,4 +1,4 @@
-"""The passages that best match a task. Part of every handoff, so it is quick and writes nothing."""
+"""Chooses the passages of memory that go with a handoff. It reads no transcript and writes nothing."""
 
 import os
 from itertools import chain, zip_longest
@@ -22,11 +22,12 @@ class Passage(Struct, frozen=True):
 def relevant_passages(
     workspace: Workspace, task: Task, query: str, budget_tokens: int, denied: DeniedFiles | None = None
 ) -> list[Passage]:
-    """From the memory files, and from other tasks' sessions as far as they are indexed. The best first."""
+    """Return the best matches in the memory files and in other tasks' sessions, within the budget."""
     has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
     has_index = os.path.isfile(shared_layout(workspace.layout).index_file)
     if not has_files and not has_index:
         return []
+    # Imported here, so that a handoff in a project with no memory does not load SQLite.
     from changeover.memory import search
 
     denied = DeniedFiles(workspace, task) if denied is None else denied

@@ -1,4 +1,8 @@
-"""`recall`: searches the memory files and everything that was said in the project."""
+"""Searches the index, for `recall` and for a handoff.
+
+A query becomes terms, the terms find and rank passages, and each passage is returned as a hit. The time that
+this takes hardly grows with the index.
+"""
 
 from __future__ import annotations
 
@@ -46,9 +50,24 @@ _STOP_WORDS = frozenset(
     those to us ve was we were what when where which who why will with would you your""".split()  # noqa: SIM905
 )
 
+# BM25 scores every match, so only the terms that fit in this many matches are scored.
+_SCORED_MATCHES = 3000
+_SHORTEST_PREFIX = 4
+_SPEAKERS = {"user": "user to {agent}", "agent": "{agent}"}
+
+Warn = Callable[[str], object]
+
+DEFAULT_LIMIT = 10
+_SPARE_MATCHES = 200  # repeats are dropped after ranking
+_FUSION_OFFSET = 2
+
+_FROM_FILES = 8
+_FROM_SESSIONS = 4
+_SESSION_MATCHES = 40
+
 
 def terms_of(query: str) -> list[str]:
-    """The query's words and phrases. None holds a character that means anything to FTS5."""
+    """Split a query into words and phrases, none of which has a character that is special to FTS5."""
     query = unicodedata.normalize("NFC", query[:_MAX_QUERY_CHARS]).encode("utf-8", "replace").decode()
     terms = []
     if not query.isascii():
@@ -60,12 +79,6 @@ def terms_of(query: str) -> list[str]:
         terms += [" ".join(words[:_MAX_PHRASE_WORDS]), *words]  # `cart.py` is best matched whole
     telling = [term for term in terms if term not in _STOP_WORDS]
     return list(dict.fromkeys(telling or terms))[:_MAX_TERMS]
-
-
-# BM25 scores every match, so only the terms that fit in this many matches are scored.
-_SCORED_MATCHES = 3000
-_SHORTEST_PREFIX = 4
-_SPEAKERS = {"user": "user to {agent}", "agent": "{agent}"}
 
 
 class Hit(Struct, frozen=True):
@@ -94,7 +107,7 @@ class Hit(Struct, frozen=True):
 def best_matches(
     database: sqlite3.Connection, terms: Sequence[str], count: int, condition: str = "true"
 ) -> list[int]:
-    """The ids of up to `count` passages, the best first. `condition` is SQL about `words.rowid`."""
+    """Return the ids of up to `count` passages, the best first. `condition` is SQL about `words.rowid`."""
     rare, common = _by_frequency(database, terms)
     found: dict[int, None] = {}
     for match, order in _searches(rare, common):
@@ -109,7 +122,7 @@ def best_matches(
 
 
 def hits_for(database: sqlite3.Connection, passages: Iterable[int]) -> Iterator[Hit]:
-    """What was said twice is shown once."""
+    """Yield the hit for each passage, leaving out repeats of the same text."""
     seen = set()
     for passage in passages:
         rows = database.execute(
@@ -124,7 +137,10 @@ def hits_for(database: sqlite3.Connection, passages: Iterable[int]) -> Iterator[
 
 
 def _searches(rare: list[str], common: list[str]) -> Iterator[tuple[str, str]]:
-    """Passages with every term, then BM25 over the rare terms, then fewer and fewer of the common ones."""
+    """Yield the FTS5 queries to try, each with its order, from the strictest to the loosest.
+
+    First come passages with every term, then BM25 over the rare terms, then fewer and fewer common terms.
+    """
     if common:
         yield " AND ".join(rare + common), "rowid DESC"
     if rare:
@@ -136,7 +152,7 @@ def _searches(rare: list[str], common: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _by_frequency(database: sqlite3.Connection, terms: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The terms that occur, quoted and the rarest first: those that can be scored, and the others."""
+    """Split the terms that occur into those rare enough to score and the rest, each rarest first."""
     rare: list[str] = []
     common: list[str] = []
     total = 0
@@ -148,9 +164,10 @@ def _by_frequency(database: sqlite3.Connection, terms: Sequence[str]) -> tuple[l
 
 
 def _frequency(database: sqlite3.Connection, term: str) -> tuple[int, int, str]:
-    """Counting stops early, and then the rarer term is the one that got further through the index.
+    """Return a term's number of matches, a tie-breaker, and the FTS5 phrase that found them.
 
-    A word that never occurs is tried as the start of one, so that `postgres` finds `PostgreSQL`.
+    Counting stops at a limit. Of two terms that reach it, the rarer is the one that got further through the
+    index. A word that never occurs is tried as the start of one, so that `postgres` finds `PostgreSQL`.
     """
     for phrase in [f'"{term}"', f'"{term}"*'][: 2 if len(term) >= _SHORTEST_PREFIX else 1]:
         matches, reached = database.execute(
@@ -165,17 +182,11 @@ def _frequency(database: sqlite3.Connection, term: str) -> tuple[int, int, str]:
 if TYPE_CHECKING:
     from changeover.memory.semantic import Embedder
 
-Warn = Callable[[str], object]
-
-DEFAULT_LIMIT = 10
-_SPARE_MATCHES = 200  # repeats are dropped after ranking
-_FUSION_OFFSET = 2
-
 
 def recall(
     workspace: Workspace, query: str, limit: int = DEFAULT_LIMIT, warn: Warn = lambda _: None
 ) -> list[Hit]:
-    """The best hits first. `warn` hears why the search by meaning was left out, or is incomplete."""
+    """Search the repository, best hits first. `warn` is told if the search by meaning falls short."""
     model = _load_model(warn) if workspace.config.memory.semantic else None
     repository = open_repository(workspace)
     denied = DeniedFiles(workspace, other_roots=repository.other_roots)
@@ -197,6 +208,7 @@ def search(
     model: Embedder | None = None,
     denied: DeniedFiles | None = None,
 ) -> list[Hit]:
+    """Search an open index by keyword and, if there is a `model`, by meaning too."""
     terms, count = terms_of(query), limit + _SPARE_MATCHES
     passages = best_matches(database, terms, count)
     if model and terms:
@@ -217,12 +229,12 @@ def _shows_hidden(database: sqlite3.Connection, passage: int, denied: DeniedFile
 
 
 def as_text(hits: Sequence[Hit]) -> str:
-    """Each hit under its source, quoted so that no hit can pose as another."""
+    """Show each hit under its source, quoted so that no hit can pose as another."""
     return "\n\n".join("\n> ".join([hit.source, *hit.text.splitlines()]) for hit in hits)
 
 
 def _fuse(*rankings: list[int]) -> list[int]:
-    """Reciprocal rank fusion, with an offset so small that each ranking's best stays near the top."""
+    """Merge rankings by reciprocal rank fusion. The small offset keeps the best of each near the top."""
     scores: defaultdict[int, float] = defaultdict(float)
     for ranking in rankings:
         for rank, passage in enumerate(ranking, _FUSION_OFFSET):
@@ -242,12 +254,8 @@ def _load_model(warn: Warn) -> Embedder | None:
     return None
 
 
-_FROM_FILES = 8
-_FROM_SESSIONS = 4
-_SESSION_MATCHES = 40
-
-
 def in_memory_files(workspace: Workspace, denied: DeniedFiles, query: str) -> list[Hit]:
+    """Search the memory files for a handoff, without reading or writing the index."""
     with closing(open_in_memory()) as database:
         for source in file_sources(workspace, denied):
             store(database, source, source.read() or (), settled=False)
@@ -255,7 +263,10 @@ def in_memory_files(workspace: Workspace, denied: DeniedFiles, query: str) -> li
 
 
 def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
-    """Nothing if the index is busy, damaged or from another version: `recall` deals with those."""
+    """Search other tasks' sessions for a handoff, as far as they are indexed.
+
+    A handoff must not wait, so an index that is busy, damaged or from a newer version gives nothing.
+    """
     terms, own = terms_of(query), {None, *(session.id for session in task.sessions)}
     try:
         with closing(
@@ -277,7 +288,7 @@ def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
 
 
 def _is_on_topic(hit: Hit, terms: list[str]) -> bool:
-    """Nobody asked for these, so one word in common with a long task is not enough."""
+    """Whether a hit shares two words with the query. One is too easily met by a long task."""
     text = hit.text.lower()
     stems = {term.replace(" ", "")[:5] for term in terms}
     return sum(stem in text for stem in stems) >= min(2, len(stems))

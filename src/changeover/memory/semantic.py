@@ -31,7 +31,7 @@ class Embedder:
         self._tokenizer = tokenizer.compile()
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """The mean of the text's token vectors, at unit length."""
+        """Return the mean of the text's token vectors, at unit length."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean = self._model.run(None, inputs)[0][0].mean(axis=0)
@@ -46,7 +46,7 @@ class Embedder:
         return int(database.execute(f"SELECT count(*) {_UNEMBEDDED}").fetchone()[0])
 
     def nearest(self, database: sqlite3.Connection, query: str, count: int) -> list[int]:
-        """The ids of up to `count` passages, the nearest in meaning first."""
+        """Return the ids of up to `count` passages, the nearest in meaning first."""
         rows = database.execute("SELECT passage, vector FROM vectors").fetchall()
         if not rows:
             return []
@@ -59,5 +59,5 @@ class Embedder:
 
 @cache
 def embedder() -> Embedder:
-    """Loaded once, because the MCP server answers many queries."""
+    """Load the model. It is cached because the MCP server answers many queries."""
     return Embedder()

@@ -1,4 +1,8 @@
-"""Everything in a project that `recall` searches."""
+"""Reads what `recall` searches: sessions, held prompts, notes and memory files.
+
+Each of these is a source. A source holds entries, and an entry is cut into passages short enough to show
+whole.
+"""
 
 import os
 import re
@@ -30,6 +34,9 @@ _HEADING = r"#{1,6} "
 _FAILED = "(Failed)"
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
 
+FILE_KEY = "file:"
+_MAX_DISCLOSURES = 300
+
 
 class Entry(Struct, frozen=True, gc=False):
     """One thing that was said or written."""
@@ -46,9 +53,10 @@ class Source(Struct, frozen=True, kw_only=True):
 
     key: str
     place: str
+    """The path of the transcript or notes, or a memory file's name in the project."""
     changed_at: float
     read: Callable[[], Iterable[Entry] | None]
-    """None if it has gone since it was listed."""
+    """Returns None if the source has gone since it was listed."""
     agent: str | None = None
     session: str | None = None
     is_redacted: bool = False
@@ -57,22 +65,22 @@ class Source(Struct, frozen=True, kw_only=True):
 
 
 def command_text(command: str, failure: str | None) -> str:
-    """The text of a `command` entry. `failure` is the output of one that failed."""
+    """Write the text of a `command` entry. `failure` is the output of a command that failed."""
     return f"$ {command}" if failure is None else f"$ {command}\n{_FAILED}\n{failure}"
 
 
 def command_in(text: str) -> str:
-    """The command that `command_text` was given."""
+    """Return the command from a text that `command_text` wrote."""
     return text.removeprefix("$ ").partition(_FAILED)[0]
 
 
 def split(text: str) -> list[str]:
-    """Redact first: a cut can hide a secret."""
+    """Cut text into passages. Redact it first, because a secret that is cut in two is not recognised."""
     return [passage for piece in re.findall(_PASSAGE, text) if (passage := piece.strip())]
 
 
 def markdown_entries(text: str) -> Iterator[Entry]:
-    """Each paragraph and list item, under its heading."""
+    """Yield an entry for each paragraph and list item, with its heading."""
     heading = ""
     for line, block in _blocks(text):
         if re.match(_HEADING, block):
@@ -83,6 +91,7 @@ def markdown_entries(text: str) -> Iterator[Entry]:
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each heading, paragraph and list item with its line number. Fenced code is never split."""
     block: list[str] = []
     in_code = False
     for number, line in enumerate([*text.split("\n"), ""], 1):
@@ -94,10 +103,6 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
             block.append(line)
     if block:
         yield number + 1 - len(block), "\n".join(block)
-
-
-FILE_KEY = "file:"
-_DISCLOSURES = 300
 
 
 def all_sources(
@@ -150,12 +155,12 @@ def file_sources(workspace: Workspace, denied: DeniedFiles) -> Iterator[Source]:
             place=name,
             changed_at=os.path.getmtime(path),
             read=partial(_read_file, path),
-            is_redacted=True,  # whole, because a key can span paragraphs
+            is_redacted=True,  # The file is redacted whole, because a key can span paragraphs.
         )
 
 
 def _held_prompts(layout: Layout, task: Task) -> Iterator[Source]:
-    """A held prompt is in no transcript as the user's own words."""
+    """Yield the prompts that were held at a switch. No transcript has them as the user's own words."""
     for number, leg in enumerate(task.legs):
         if leg.request:
             yield Source(
@@ -193,13 +198,13 @@ def _read_session(session: Session) -> list[Entry] | None:
 
 
 def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
-    """What was said and run, less the turns that were taken back and the text that we put in."""
+    """List what was said and run, without the turns that were taken back and the text that we put in."""
     entries: list[Entry] = []
     turn_starts: list[int] = []
     disclosed: list[str] = []
     at = None
     for event in transcript:
-        if isinstance(event, events.Call) and len(disclosed) < _DISCLOSURES and _may_show_secrets(event):
+        if isinstance(event, events.Call) and len(disclosed) < _MAX_DISCLOSURES and _may_show_secrets(event):
             disclosed.append(labelled(event.subject, event.output))
         at = getattr(event, "at", None) or at
         if isinstance(event, events.Prompt) and event.kind == "typed":
@@ -208,7 +213,7 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
             del entries[turn_starts[-event.turns :][0] :], turn_starts[-event.turns :]
         if (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
             entries.append(Entry(*said, at))
-    # Each call reads only so much, and long outputs must not use up what the conversation needs.
+    # `learn_secrets` reads a limited amount per call, so long outputs get a call of their own.
     learn_secrets(disclosed)
     learn_secrets(entry.text for entry in entries)
     return entries
@@ -219,6 +224,7 @@ def _may_show_secrets(call: events.Call) -> bool:
 
 
 def _said(event: events.Event) -> tuple[str, str] | None:
+    """Return the role and text of an event, or None if it is not worth searching."""
     match event:
         case events.Prompt(text=text, question=question):
             return "user", f"(Asked: {question})\n{text}" if question else text

@@ -6,16 +6,18 @@ from changeover.config.schema import Notifications
 
 
 def listed(settings: Notifications) -> list[str]:
+    """Return the channels that the config names, whether or not notifications are enabled."""
     names = (settings.channel,) if isinstance(settings.channel, str) else settings.channel
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
 def chosen(settings: Notifications) -> list[str]:
+    """Return the channels to send to."""
     return listed(settings) if settings.enabled else []
 
 
 def bot_token(settings: Notifications) -> str:
-    """context-bus keeps the token in the environment, so its config has none."""
+    """Return Telegram's token from the config, or else from the environment, where context-bus keeps it."""
     return (settings.telegram.bot_token or os.environ.get("TELEGRAM_BOT_TOKEN", "")).strip()
 
 
@@ -34,7 +36,7 @@ def is_web_address(url: str) -> bool:
 
 
 def problem(settings: Notifications, channel: str) -> str | None:
-    """What keeps `channel` from sending, and the fix."""
+    """Say what keeps `channel` from sending and how to fix it, or return None."""
     if channel == "telegram":
         if not bot_token(settings):
             return "Telegram has no bot token. Run `changeover config --telegram-bot-token -` and paste it."

@@ -1,4 +1,8 @@
-"""The detached process that sends one message to every channel, and then ends."""
+"""Delivers one message to every channel: the desktop, Telegram, Discord and Slack.
+
+It runs as a detached process. Each service gets the text in a form that cannot become markup or a mention. A
+service's URL is a secret, so no error quotes it, or what the server answered.
+"""
 
 import html
 import os
@@ -38,8 +42,19 @@ _POWERSHELL = (
     "$toasts::CreateToastNotifier($app).Show([Windows.UI.Notifications.ToastNotification]::new($xml))"
 )
 
+_TIMEOUT_SECONDS = 10
+# The pause before each retry, unless the service asks for longer. No service takes two messages a second.
+_PAUSES_SECONDS = (1.0, 2.0, 4.0)
+_MAX_ANSWER_BYTES = 16 << 10
+
+_DISCORD_MARKUP = re.compile(r"[\\*_~`|<>#\[\]]")
+_DISCORD_SUPPRESS_EMBEDS = 4
+
+LIFETIME_SECONDS = 120
+
 
 def desktop_command(platform: str, text: str) -> list[str]:
+    """Return the command that shows a notification. The text is never made part of a script."""
     if platform == "darwin":
         return ["osascript", "-e", _APPLESCRIPT, "--", text]
     if platform == "win32":
@@ -66,12 +81,6 @@ def show_on_desktop(text: str) -> None:
         raise UserError(f"The desktop channel needs `{program}`. Install it, or choose another.") from None
     except subprocess.SubprocessError:
         raise UserError(f"`{program}` showed nothing. Check that a desktop session is running.") from None
-
-
-_TIMEOUT_SECONDS = 10
-# Before each retry, unless the service names its own wait. None takes more than one message a second.
-_PAUSES_SECONDS = (1.0, 2.0, 4.0)
-_MAX_ANSWER_BYTES = 16 << 10
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -118,7 +127,7 @@ def post(message: Message, deadline: float) -> None:
 
 
 def _retry_after_seconds(answer: HTTPError) -> float:
-    """Slack says it in a header, Telegram under `parameters`, and Discord in a header and the body."""
+    """Read how long to wait. Slack uses a header, Telegram `parameters`, and Discord the body too."""
     body = parse_object(answer.read(_MAX_ANSWER_BYTES)) or {}
     told = answer.headers.get("Retry-After"), body.get("parameters", body).get("retry_after")
     return max(map(_seconds, told))
@@ -129,10 +138,6 @@ def _seconds(told: str | float | None) -> float:
         return float(told or 0)
     except ValueError:  # a proxy may give a date
         return 0
-
-
-_DISCORD_MARKUP = re.compile(r"[\\*_~`|<>#\[\]]")
-_DISCORD_SUPPRESS_EMBEDS = 4
 
 
 def _telegram(settings: Notifications, text: str) -> Message:
@@ -178,11 +183,8 @@ def _webhook(settings: Notifications, channel: str, body: object) -> Message:
 MESSAGES = {"telegram": _telegram, "discord": _discord, "slack": _slack}
 
 
-LIFETIME_SECONDS = 120
-
-
 def deliver(settings: Notifications, text: str, patience_seconds: float) -> list[tuple[str, str | None]]:
-    """Send to all channels side by side. Gives each one with its error and the fix, or None."""
+    """Send to all channels at once. Return each with its error and the fix, or with None."""
     deadline = time.monotonic() + patience_seconds
     outcomes: dict[str, str | None] = {
         name: f"{name.title()} did not answer in time. Check the network and try again."
@@ -192,7 +194,7 @@ def deliver(settings: Notifications, text: str, patience_seconds: float) -> list
     def send(name: str) -> None:
         outcomes[name] = channels.problem(settings, name) or _failure(settings, name, text, deadline)
 
-    # Daemons, because neither a name lookup nor an answer that trickles in obeys a socket's timeout.
+    # The threads are daemons, because a name lookup or a slow answer can outlast a socket's timeout.
     threads = [Thread(target=send, args=(name,), daemon=True) for name in outcomes]
     for thread in threads:
         thread.start()
@@ -202,6 +204,7 @@ def deliver(settings: Notifications, text: str, patience_seconds: float) -> list
 
 
 def _failure(settings: Notifications, name: str, text: str, deadline: float) -> str | None:
+    """Send to one channel, and return what went wrong or None."""
     try:
         if name == "desktop":
             show_on_desktop(text)
@@ -209,7 +212,7 @@ def _failure(settings: Notifications, name: str, text: str, deadline: float) -> 
             post(MESSAGES[name](settings, text), deadline)
     except UserError as error:
         return str(error)
-    except Exception as error:  # only its type is told: its text may quote the URL
+    except Exception as error:  # Only the type is shown, because the text may quote the URL.
         return f"{name.title()} could not be sent to ({type(error).__name__}). Check its settings."
     return None
 

@@ -1,4 +1,4 @@
-"""Something that the user should hear of."""
+"""An event that the user should hear of, and the one line that tells of it on every channel."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
@@ -11,6 +11,17 @@ from changeover.redaction.secrets import REDACTED, redact
 from changeover.redaction.terminal_text import one_line
 
 Kind = Literal["switch", "return", "error", "threshold_warning"]
+
+# With these, a message fits every service even if each character needs its longest escape.
+_MAX_NAME_CHARS = 60
+_MAX_REASON_CHARS = 500
+
+_HEADLINES = {
+    "switch": "switched",
+    "return": "returned",
+    "error": "error",
+    "threshold_warning": "near a limit",
+}
 
 
 class Notice(Struct, frozen=True):
@@ -28,20 +39,8 @@ class Notice(Struct, frozen=True):
         return cls(kind, decision.reason, source, target, decision.until)
 
 
-# With these, a message fits every service even if each character needs its longest escape.
-_MAX_NAME_CHARS = 60
-_MAX_REASON_CHARS = 500
-
-_HEADLINES = {
-    "switch": "switched",
-    "return": "returned",
-    "error": "error",
-    "threshold_warning": "near a limit",
-}
-
-
 def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = ()) -> str:
-    """`secrets` are the user's own tokens and URLs, which may have a shape that the redactor lacks."""
+    """Write the redacted line. `secrets` are the channels' own tokens and URLs, which redaction may miss."""
 
     def safe(text: str | None, limit: int = _MAX_NAME_CHARS) -> str:
         text = text or ""

@@ -1,7 +1,8 @@
-"""What the rest of Changeover calls. Nothing here waits for a service, except the test."""
+"""Starts sending notifications. Only the test message waits for a service to answer."""
 
 import os
 import sys
+import threading
 import time
 
 import msgspec
@@ -10,6 +11,8 @@ from changeover.config.schema import Config
 from changeover.notify import channels
 from changeover.notify.notice import Notice, compose
 from changeover.project.workspace import Workspace
+from changeover.state.faults import log_fault
+from changeover.system.programs import start_detached
 
 _TEST_PATIENCE_SECONDS = 15
 
@@ -22,13 +25,12 @@ def notify(workspace: Workspace, notice: Notice) -> None:
             text = compose(notice, os.path.basename(workspace.root), time.time(), channels.secrets(settings))
             _start_delivery(msgspec.json.encode((settings, text)))
     except Exception as error:
-        from changeover.state.faults import log_fault
-
         log_fault("notify", error)
 
 
 def send_test(workspace: Workspace) -> list[tuple[str, str | None]]:
-    """Send a test message now. Gives each channel with its error and the fix, or None."""
+    """Send a test message now. Return each channel with its error and the fix, or with None."""
+    # Imported here, because the HTTP client is slow to load and only the detached process needs it.
     from changeover.notify.delivery import deliver
 
     text = "Changeover: this is a test. Notifications work."
@@ -36,23 +38,20 @@ def send_test(workspace: Workspace) -> list[tuple[str, str | None]]:
 
 
 def problems(config: Config) -> list[str]:
-    """One line for each chosen channel that lacks its token, chat id or URL."""
+    """Return a line for each chosen channel that lacks its token, chat id or URL."""
     settings = config.notifications
     return [found for name in channels.chosen(settings) if (found := channels.problem(settings, name))]
 
 
-def _start_delivery(parcel: bytes) -> None:
-    import threading
-
-    from changeover.system.programs import start_detached
-
+def _start_delivery(settings_and_text: bytes) -> None:
+    """Start the detached process that sends the message, so that a slow service delays nothing."""
     process = start_detached(
         [sys.executable, "-P", "-m", "changeover.notify.delivery"],
         # The supervisor ends every process that carries its run's variables.
         env={name: value for name, value in os.environ.items() if not name.startswith("CHANGEOVER_RUN")},
     )
-    # Leaves no zombie under a long-lived caller, and does not hold up one that exits.
+    # A daemon thread reaps the process, without holding up a caller that wants to exit.
     threading.Thread(target=process.wait, daemon=True).start()
     assert process.stdin
-    with process.stdin as pipe:  # arguments are visible to other users; the parcel fits a pipe's buffer
-        pipe.write(parcel)
+    with process.stdin as pipe:  # Other users could read an argument, and this holds tokens.
+        pipe.write(settings_and_text)

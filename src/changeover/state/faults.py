@@ -29,7 +29,7 @@ class Fault(Struct, frozen=True, kw_only=True):
 
 
 def describe(error: BaseException) -> str:
-    """One line for the user."""
+    """Describe an error in one redacted line for the user."""
     if isinstance(error, UserError):
         return redact(str(error))
     if isinstance(error, OSError) and error.strerror:
@@ -39,7 +39,7 @@ def describe(error: BaseException) -> str:
 
 
 def log_fault(where: str, error: BaseException) -> None:
-    """Never raises: the disk that the log is on may be the fault."""
+    """Add an error to the log. This never raises, since the log's disk may be what failed."""
     expected = isinstance(error, UserError | OSError)
     trace = None if expected else redact("".join(traceback.format_exception(error)))[-_MAX_TEXT_CHARS:]
     fault = Fault(at=time.time(), where=where, message=describe(error)[:_MAX_TEXT_CHARS], traceback=trace)
@@ -51,7 +51,7 @@ def log_fault(where: str, error: BaseException) -> None:
 
 
 def faults_since(moment: float) -> list[Fault]:
-    """Newest first."""
+    """List the faults logged since `moment`, the newest first."""
     faults = []
     for record in last_records(fault_log_file()):
         with contextlib.suppress(ValidationError):  # one damaged line does not cost the others

@@ -1,4 +1,4 @@
-"""Where everything lives. No other module knows the name of a state file."""
+"""Names every file and folder of our state. No other module knows their names."""
 
 from __future__ import annotations
 
@@ -32,17 +32,17 @@ def cache_folder() -> str:
 
 
 def settings_snapshot_file(root: str, caller: str) -> str:
-    """In the cache, because it is the config that says where the state folder is."""
+    """The hooks' copy of the settings. It is in the cache, since the config can move the state folder."""
     return os.path.join(cache_folder(), "settings", f"{unique_name(root)}-{caller}.json")
 
 
 def fault_log_file() -> str:
-    """Never moved by the config, because the config may be what is at fault."""
+    """The log of our own failures. The config cannot move it, since the config may be what failed."""
     return os.path.join(state_folder(None), "faults.jsonl")
 
 
 def receipts_folder() -> str:
-    """What `init` changed. Never moved by the config, so that `uninstall` works when that is broken."""
+    """The records of what `init` changed. The config cannot move them, so `uninstall` needs none."""
     return os.path.join(state_folder(None), "installed")
 
 
@@ -60,7 +60,7 @@ def absolute(path: str) -> str:
 
 
 def comparable(path: str) -> str:
-    """The same for each way to spell a path: letter case on Windows, composed or loose accents on macOS."""
+    """Normalise a path for comparing: its letter case on Windows, and its accents on macOS."""
     if sys.platform == "darwin" and not path.isascii():
         from unicodedata import normalize
 
@@ -69,7 +69,7 @@ def comparable(path: str) -> str:
 
 
 def unique_name(key: str, label: str | None = None) -> str:
-    """A readable file name that stands for `key`, whatever characters it has."""
+    """Make a readable file name that stands for `key`, whatever characters that has."""
     key = comparable(key)
     label = os.path.basename(key) if label is None else label
     slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
@@ -115,7 +115,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     @property
     def transcripts_folder(self) -> str:
-        """Those that we keep ourselves, for agents that leave none."""
+        """The transcripts that we write ourselves, for agents that leave none."""
         return os.path.join(self.state, "transcripts")
 
     @property
@@ -124,7 +124,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     @property
     def project_folder(self) -> str:
-        """Also holds the latest bundle."""
+        """The state of this worktree, with its latest handoff at the top."""
         return os.path.join(self.projects_folder, unique_name(self.root))
 
     @property
@@ -141,7 +141,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     @property
     def forgotten_file(self) -> str:
-        """Beside the index and not in it, so that a rebuilt index does not remember again."""
+        """What `forget` erased. It is kept outside the index, so that a rebuild does not bring it back."""
         return os.path.join(self.project_folder, "forgotten.json")
 
     @property

@@ -43,20 +43,20 @@ def open_private(path: str, flags: int) -> int:
 def write_atomically(path: str, content: str | bytes, *, durable: bool = False, mode: int = 0o600) -> None:
     """Replace `path`, so that a reader sees all of the old content or all of the new.
 
-    `durable` also survives a power cut, and is for what cannot be worked out again.
+    A `durable` write also survives a power cut. Use it for what cannot be worked out again.
     """
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        with open(draft, "xb", opener=open_private) as file:
+        with open(temporary, "xb", opener=open_private) as file:
             file.write(content.encode("utf-8", "replace") if isinstance(content, str) else content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         if mode != 0o600:
-            os.chmod(draft, mode)
-        _despite_others(lambda: os.replace(draft, path))
+            os.chmod(temporary, mode)
+        _retry_while_shared(lambda: os.replace(temporary, path))
     except BaseException:
-        remove(draft)
+        remove(temporary)
         raise
 
 
@@ -75,7 +75,7 @@ def append_line(path: str, line: str) -> None:
 
 def read_bytes(path: str) -> bytes | None:
     try:
-        with _despite_others(lambda: open(path, "rb", buffering=0)) as file:
+        with _retry_while_shared(lambda: open(path, "rb", buffering=0)) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -89,19 +89,19 @@ def read_text(path: str) -> str | None:
 def remove(path: str) -> None:
     if os.path.lexists(path):
         try:
-            _despite_others(lambda: os.remove(path))
+            _retry_while_shared(lambda: os.remove(path))
         except FileNotFoundError:
             return
 
 
 def list_folder(path: str) -> list[str]:
-    """The names in a folder, sorted, without drafts and locks. A missing folder is empty."""
+    """List a folder's names in order, without our temporary files and locks. A missing folder is empty."""
     names = os.listdir(path) if os.path.isdir(path) else []
     return sorted(name for name in names if not name.endswith((".tmp", ".lock", ".damaged", PENDING_SUFFIX)))
 
 
 def stamp(path: str) -> list[int] | None:
-    """A value that changes whenever the file does."""
+    """Return a value that changes whenever the file does, or None if there is no such file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -136,7 +136,8 @@ def load_document(path: str, build: Callable[[Json], Document]) -> Document | No
         return None
 
 
-def _despite_others(action: Callable[[], Result]) -> Result:
+def _retry_while_shared(action: Callable[[], Result]) -> Result:
+    """Run `action`, retrying for a second on Windows while another process has the file open."""
     for _ in range(_SHARING_RETRIES):
         try:
             return action()

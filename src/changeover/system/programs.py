@@ -1,4 +1,4 @@
-"""Finding an outside program, and starting it with its arguments intact. Only Windows makes this hard."""
+"""Finds an outside program, and starts it with its arguments intact. Most of this is for Windows."""
 
 import os
 import re
@@ -22,7 +22,10 @@ _NPM_LAUNCHER = (
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """Unlike `shutil.which` on Windows, never from the current folder, which may be a cloned repository."""
+    """Find a program on the PATH.
+
+    Unlike `shutil.which` on Windows, it never looks in the current folder, which may be a cloned repository.
+    """
     if sys.platform != "win32":
         import shutil  # slow to import, for its archive formats
 
@@ -36,12 +39,15 @@ def find_program(name: str, path: str | None = None) -> str | None:
 
 
 def trusted_program(name: str) -> str | None:
-    """What to start for `name`. Only Windows needs the search done for it, and the search is slow to load."""
+    """Return what to start for `name`. Outside Windows that is the name, as the system's search is safe."""
     return find_program(name) if sys.platform == "win32" else name
 
 
 def startable(argv: Sequence[str], env: Mapping[str, str] = os.environ) -> Sequence[str]:
-    """What to give `subprocess`. Windows runs a `.cmd` through cmd.exe, which reads arguments as commands."""
+    """Return `argv` in a form that is safe to give `subprocess`.
+
+    Windows runs a `.cmd` file through cmd.exe, which would read the arguments as commands.
+    """
     if sys.platform != "win32" or not argv[0].lower().endswith(_BATCH_SUFFIXES):
         return argv
     launched = _behind_npm_launcher(argv[0], env)
@@ -49,7 +55,7 @@ def startable(argv: Sequence[str], env: Mapping[str, str] = os.environ) -> Seque
 
 
 def start_detached(argv: Sequence[str], env: Mapping[str, str]) -> subprocess.Popen[bytes]:
-    """A process that reads a pipe from us, and outlives us and our terminal."""
+    """Start a process that reads a pipe from us, and outlives both us and our terminal."""
 
     def start(flags: int) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
@@ -74,7 +80,7 @@ def in_powershell(script: str) -> list[str]:
 
 
 def short_path(path: str) -> str:
-    """With the folders under their 8.3 names, which have no spaces. A volume may keep none."""
+    """On Windows, give a path's folders their 8.3 names, which have no spaces, if the volume keeps those."""
     if sys.platform == "win32" and " " in path:
         import ctypes
 
@@ -90,6 +96,7 @@ def _system_program(name: str) -> str:
 
 
 def _behind_npm_launcher(launcher: str, env: Mapping[str, str]) -> list[str] | None:
+    """Return the command that an npm `.cmd` launcher would run, or None if the file is not one."""
     with open(launcher, encoding="utf-8", errors="replace") as file:
         found = re.search(_NPM_LAUNCHER, file.read())
     if found is None:
@@ -103,7 +110,7 @@ def _behind_npm_launcher(launcher: str, env: Mapping[str, str]) -> list[str] | N
 
 
 def _cmd_line(argv: Sequence[str]) -> str:
-    """Between quotes cmd.exe leaves all alone but `%` and line breaks. A doubled quote keeps it there."""
+    """Quote a command for cmd.exe. Quotes cannot protect a `%` or a line break, so those are refused."""
     line = " ".join(map(_cmd_word, argv))
     if len(line) > _CMD_LINE_LIMIT or re.search(r"[%\r\n]", line):
         raise UserError(

@@ -9,11 +9,11 @@ _GIT_FILE_BYTES = 8192
 
 
 def project_root(folder: str) -> str:
-    """The git worktree that holds `folder`, or the folder itself if there is none.
+    """Return the git worktree that holds `folder`, or the folder itself if there is none.
 
-    The search upwards stops short of the home folder and the file system's root, because a repository there
-    keeps settings and is not the project of everything under it. It also stops at a `.git` that is empty or
-    broken: that makes no project of its neighbours, and a repository further up is some other project.
+    A repository in the home folder or at the file system's root does not count, because it keeps settings and
+    is not the project of everything under it. An empty or broken `.git` ends the search too, because any
+    repository above it is some other project.
     """
     start = current = os.path.realpath(folder)
     while not os.path.lexists(os.path.join(current, ".git")):

@@ -1,4 +1,4 @@
-"""The context of one session."""
+"""Reports how full one session's context is."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -52,7 +52,7 @@ def context_report(workspace: Workspace, session: Session) -> ContextReport:
 
 
 def _remembered_floor(workspace: Workspace, session: Session, compactions: int, fill: int) -> int:
-    """The lowest fill seen since the last compaction."""
+    """Return the lowest fill seen since the last compaction, and save it if it is new."""
     known = load_memo(workspace.layout, session.agent, session.id).floor
     if known and known[0] == compactions and known[1] <= fill:
         return known[1]

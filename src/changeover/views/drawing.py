@@ -1,4 +1,7 @@
-"""The views, each a pure function of a report and the terminal's width."""
+"""Draws each view, as a pure function of a report and the terminal's width.
+
+All outside text goes through `safe_text`, so that none of it can control the terminal.
+"""
 
 import os
 import sys
@@ -28,8 +31,15 @@ LEVEL_STYLES = {"low": "green", "warning": "yellow", "threshold": "red"}
 
 _PIPED_COLUMNS = 160
 
+Row = tuple[str, RenderableType]
+
+_SOURCES = {"hook": "the agent", "transcript": "a transcript", "cli": "its CLI", "manual": "--set"}
+_CAUSE_STYLES = {"refusal": "red", "failure": "red", "threshold": "yellow", "return": "green"}
+_BLANK: Row = ("", Text())
+
 
 def safe_text(text: str, style: str = "", limit: int = 500) -> Text:
+    """Make one styled line, without control characters."""
     return Text.assemble((one_line(text, limit), style))
 
 
@@ -46,7 +56,7 @@ def ago(moment: float, now: float) -> str:
 
 
 def bar(percent: float, cells: int, style: str) -> Text:
-    """Full only at 100%, and empty only at 0%."""
+    """Draw a bar that is full only at 100%, and empty only at 0%."""
     filled = min(cells, max(int(percent > 0), int(percent * cells / 100)))
     return Text.assemble(("▆" * filled, style), ("▁" * (cells - filled), "dim"))
 
@@ -56,7 +66,7 @@ def bar_cells(columns: int) -> int:
 
 
 def grid(*rigid: bool) -> Table:
-    """A table with no lines. A rigid column is never wrapped."""
+    """Make a table without lines. A rigid column is never wrapped."""
     table = Table.grid(padding=(0, 2))
     for is_rigid in rigid:
         table.add_column(no_wrap=is_rigid, overflow="ellipsis" if is_rigid else "fold")
@@ -79,13 +89,6 @@ def show(console: Console, drawing: RenderableType) -> None:
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
         console.print(line, soft_wrap=True)
-
-
-Row = tuple[str, RenderableType]
-
-_SOURCES = {"hook": "the agent", "transcript": "a transcript", "cli": "its CLI", "manual": "--set"}
-_CAUSE_STYLES = {"refusal": "red", "failure": "red", "threshold": "yellow", "return": "green"}
-_BLANK: Row = ("", Text())
 
 
 def draw_status(report: StatusReport, columns: int) -> Table:
@@ -128,7 +131,7 @@ def draw_gauge(context: ContextReport, columns: int) -> Table:
 
 
 def draw_limits(models: Sequence[ModelReport], now: float, columns: int, *, sources: bool = False) -> Table:
-    """Each model's windows as bars, under whatever else there is to say of it."""
+    """Draw each model's windows as bars, under any remarks about the model."""
     labels = max((len(window.label) for model in models for window in model.windows), default=0)
     names = max(len(name(model.name)) for model in models)
     cells = bar_cells(columns + 18 - labels - names)

@@ -1,4 +1,4 @@
-"""Each leg of this project's tasks, and why it ended."""
+"""Reports each leg of this project's tasks, and why it ended."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,7 +27,7 @@ class LegReport(Struct, frozen=True):
 
 
 def leg_reports(layout: Layout) -> list[LegReport]:
-    """The oldest task first."""
+    """Report every leg, the oldest task first."""
     alive = {run.task_id: run.is_alive for run in all_runs(layout)}
     reports = []
     for task in all_tasks(layout):

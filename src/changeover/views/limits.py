@@ -1,4 +1,4 @@
-"""The limits of each model."""
+"""Reports the usage limits of each model."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -43,7 +43,7 @@ class ModelReport(Struct, frozen=True):
 
 
 def found_models(workspace: Workspace) -> list[Model]:
-    """For a config that names none: each agent that is installed, or has left readings or sessions."""
+    """List the models to show if the config names none: each agent that is installed or has been used."""
 
     def is_in_use(model: Model) -> bool:
         if find_executable(model) or workspace.ledger.load(model.account).observed_at:

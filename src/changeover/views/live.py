@@ -1,4 +1,4 @@
-"""`status --watch` on the terminal's alternate screen."""
+"""Draws `status --watch`: the status, and under it a plot of usage and context over time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -12,6 +12,10 @@ from changeover.core import wording
 from changeover.core.windows import FIVE_HOURS
 from changeover.views.drawing import LEVEL_STYLES, draw_status, grid, open_console, safe_text, show
 from changeover.views.report import StatusReport
+
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_MAX_HEIGHT = 4
+_MIN_SPAN_SECONDS = 10
 
 
 def show_live(reports: Iterable[StatusReport]) -> None:
@@ -36,11 +40,6 @@ def draw_frame(report: StatusReport, console: Console) -> Group:
     )
 
 
-_BLOCKS = " ▁▂▃▄▅▆▇█"
-_MAX_HEIGHT = 4
-_MIN_SPAN_SECONDS = 10
-
-
 class Series(Struct, frozen=True):
     label: Text
     points: Sequence[Sequence[float]]
@@ -50,7 +49,7 @@ class Series(Struct, frozen=True):
 
 
 def draw_plot(report: StatusReport, columns: int, rows: int) -> RenderableType:
-    """The context, then each model's fullest window: as many as fit in `rows`."""
+    """Plot the context and then each model's fullest window, as many as fit in `rows`."""
     shown = list(_series(report))[: max(0, rows - 1)]
     if not shown:
         return Text()
@@ -75,7 +74,7 @@ def draw_plot(report: StatusReport, columns: int, rows: int) -> RenderableType:
 
 
 def area(values: Sequence[float | None], top: float, height: int) -> list[str]:
-    """The lines from top to bottom. Unknown is blank, and any known value shows."""
+    """Draw an area chart as lines, from top to bottom. An unknown value is blank, and any known one shows."""
     eighths = [0 if value is None else max(1, round(8 * height * value / top)) for value in values]
     return [
         "".join(_BLOCKS[max(0, min(8, level - 8 * row))] for level in eighths)

@@ -1,4 +1,4 @@
-"""Keeping a view up to date at next to no cost while nothing happens."""
+"""Keeps a view up to date, at almost no cost while nothing happens."""
 
 import contextlib
 import signal
@@ -36,14 +36,17 @@ class Throttle:
 
 @contextlib.contextmanager
 def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM are how these commands are meant to end."""
+    """End the block quietly on Ctrl-C or SIGTERM, which is how a watching command is meant to end."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         yield
 
 
 def status_reports(workspace: Workspace) -> Iterator[StatusReport]:
-    """The report at every poll. It is made anew when a file behind it changes, and now and then anyway."""
+    """Yield the report at every poll.
+
+    It is rebuilt when one of its files changes, and now and then anyway.
+    """
     layout, clock = workspace.layout, Throttle(5, share=0.005)
     limits = [layout.limits_file(model.account) for model in workspace.models or found_models(workspace)]
     paths: list[str] = []
