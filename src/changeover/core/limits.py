@@ -71,8 +71,13 @@ class Reading(Struct, frozen=True, kw_only=True):
     """When a reply last used quota, but gave other limits in place of the account's."""
 
     @property
+    def outcome_times(self) -> set[float]:
+        """The times of its reply and its refusal, by which a new one is told from one already seen."""
+        return set(filter(None, (self.replied_at, self.refusal.at if self.refusal else None)))
+
+    @property
     def is_exact(self) -> bool:
-        """A session only repeats what it last heard. The CLI and the user give the figure as it is now."""
+        """Whether the figures are current. A session only repeats those that it last heard."""
         return self.source in ("cli", "manual")
 
 
@@ -129,7 +134,7 @@ class Limits(Struct, frozen=True, kw_only=True):
         return limits._with_refusal(reading.refusal, windows, reading.source)
 
     def _redated(self, now: float) -> Limits:
-        """What is dated in the future would outrank all news until then."""
+        """Correct times that lie in the future, which would otherwise outrank every new reading."""
         return replace(
             self,
             refusals=[replace(r, at=now) if _is_ahead(r.at, now) else r for r in self.refusals],

@@ -39,7 +39,10 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
 
 def propose(run: Run, proposal: Proposal) -> Decision | None:
-    """None if the supervisor died meanwhile. The proposal then stays, for `pickup` to deliver its prompt."""
+    """Leave `proposal` for the supervisor, and return its verdict.
+
+    Returns None if the supervisor has died. The proposal then stays, so that `pickup` delivers its prompt.
+    """
     proposal = replace(proposal, id=os.urandom(4).hex())
     try:
         # One at a time: a second proposal would overwrite the first.
@@ -54,7 +57,7 @@ def propose(run: Run, proposal: Proposal) -> Decision | None:
 
 
 def collect(run: Run, proposal: Proposal) -> Decision | None:
-    """The asker's last step, once it will wait no longer."""
+    """Return the verdict when the asker stops waiting. If there is none yet, settle it as `stay`."""
     if not run.is_alive and _verdict(run, proposal) is None:
         return None
     try:

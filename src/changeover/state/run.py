@@ -32,7 +32,7 @@ class Run(Struct, frozen=True, kw_only=True):
     failing: Mapping[str, float] = {}
     """Models that failed to launch, each with the time at which it may be tried again."""
     spent: Mapping[str, float] = {}
-    """The same for refusals that the ledger could not take in, which would otherwise be run into again."""
+    """Models whose refusal could not be saved in the ledger, each with the time of its reset."""
     waiting_until: float | None = None
     is_prompt_sent: bool = False
     """Whether the held prompt went with the latest launch, rather than waiting for the next."""
@@ -68,7 +68,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
 
 def load_run(folder: str) -> Run | None:
-    """The folder moves when `pickup` takes it over, so its own word on that does not count."""
+    """Load the run in `folder`. Its stored folder is ignored, because `pickup` renames that folder."""
     return load_document(
         RunLayout(folder=folder).run_file, lambda run: stored_value(run | {"folder": folder}, Run)
     )
@@ -82,7 +82,7 @@ def enclosing_run() -> Run | None:
 
 
 def all_runs(layout: Layout) -> list[Run]:
-    """This project's runs, oldest first. One that is not alive was killed: the others clear up."""
+    """This project's runs, oldest first. A run clears up as it ends, so a dead one was killed."""
     folders = (os.path.join(layout.runs_folder, name) for name in list_folder(layout.runs_folder))
     return [run for folder in folders if (run := load_run(folder))]
 

@@ -11,7 +11,7 @@ from changeover.system import files
 
 
 def new_task(now: float) -> Task:
-    """Ids sort by time."""
+    """Return an empty task, with an id that sorts by time."""
     return Task(id=f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{os.urandom(3).hex()}")
 
 
@@ -26,7 +26,7 @@ def load_task(layout: Layout, task_id: str) -> Task | None:
 
 
 def all_tasks(layout: Layout) -> list[Task]:
-    """Oldest first."""
+    """Return the project's tasks, oldest first."""
     ids = (name.removesuffix(".json") for name in files.list_folder(layout.tasks_folder))
     return [task for task_id in ids if (task := load_task(layout, task_id))]
 

@@ -7,7 +7,6 @@ from changeover.agents.engine.launching import Invocation, Launch
 from changeover.agents.engine.prompts import erase_prompt
 from changeover.agents.engine.signals import Observation
 from changeover.agents.registry import agent_named
-from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.state.faults import log_fault
 
@@ -20,7 +19,9 @@ class Arrival:
         self._agent = agent_named(launch.model.agent)
         # A resumed session ends in an old reply. Some agents write whole seconds.
         self._started_at = int(now)
-        self._old_times = _times(self._agent.live.observe(launch.resume).reading) if launch.resume else set()
+        self._old_times = (
+            self._agent.live.observe(launch.resume).reading.outcome_times if launch.resume else set()
+        )
         self.has_reached_model = self._has_replied = self._is_erased = False
 
     @property
@@ -33,7 +34,9 @@ class Arrival:
         """Take in what the agent has just written. Returns a line for the user, at most once a launch."""
         line = None
         for seen in observations:
-            new_times = {time for time in _times(seen.reading) - self._old_times if time >= self._started_at}
+            new_times = {
+                time for time in seen.reading.outcome_times - self._old_times if time >= self._started_at
+            }
             self.has_reached_model |= bool(new_times)
             if session and seen.reading.replied_at in new_times and not self._has_replied:
                 self._has_replied = True
@@ -72,7 +75,3 @@ class Arrival:
             f"{self._agent.title} started without the handoff{lost}, because {cause}. "
             "It was told which file to read instead. Check that it does."
         )
-
-
-def _times(reading: Reading) -> set[float]:
-    return set(filter(None, (reading.replied_at, reading.refusal.at if reading.refusal else None)))

@@ -40,10 +40,10 @@ _ORPHAN_GRACES_SECONDS = (1, 0, 0, 0)
 def end_agent(agent: psutil.Process) -> list[str]:
     """End a running agent. Returns the commands, redacted, of the jobs that ended with it."""
     session, family, jobs = session_of(agent.pid), family_of(agent.pid), jobs_of(agent)
-    # The agent first, so that it does not see its tools fail and answer that.
+    # End the agent before its tools. Otherwise it would see them fail, and react to that.
     has_tidied_up = end_processes([agent])
-    # What shares its session is part of it, such as the program behind a wrapper script. Of the rest, it
-    # has chosen what to leave running, unless it was killed before it could.
+    # Processes in the agent's terminal session are part of it, such as the program behind a wrapper script.
+    # The others it left running on purpose, unless it was killed before it could end them.
     end_processes([p for p in family if not has_tidied_up or session_of(p.pid) == session], grace_seconds=1)
     return ended_among(jobs)
 
@@ -79,7 +79,7 @@ def jobs_of(agent: psutil.Process) -> dict[psutil.Process, str]:
 
 
 def _jobs_under(pid: int, children: dict[int, list[psutil.Process]]) -> Iterator[tuple[psutil.Process, str]]:
-    """Agents give each job a session of its own, or at least a shell."""
+    """Yield the jobs below a process. A job is known by its shell, or by its own terminal session."""
     for process in children.get(pid, ()):
         try:
             argv = process.cmdline()

@@ -1,6 +1,7 @@
 """Moving the sessions of an agent that hosts its own: to a fallback near a limit, and back after it.
 
-A pin turns the host's own failover off, so the way back is to clear it. Only a pin of ours is ever touched.
+A pin ties a session to one model. It turns the host's own failover off,
+so the way back is to clear it. Only a pin of ours is ever touched.
 """
 
 from __future__ import annotations
@@ -73,7 +74,7 @@ class HostedSessions:
                     yield from self._consider(session, survey, now)
 
     def release(self) -> None:
-        """Clear every pin of ours, now that nothing will come back to do it."""
+        """Clear every pin that we set. `uninstall` calls this, because nothing would clear them later."""
         if not self._pins():
             return
         with Lock(self._file, patience_seconds=60):
@@ -136,7 +137,7 @@ class HostedSessions:
             return
         self._write_handoff(workspace, session, decision)
         if session.pinned is None:
-            self._remember(session.key, pin)  # first, so that a crash leaves no pin that we do not know
+            self._remember(session.key, pin)  # Recorded first, so that a crash leaves no unknown pin.
         self._host.pin(self._home, session.key, pin.model)
         self._remember(session.key, replace(pin, is_set=True))
 

@@ -42,7 +42,7 @@ class Monitor:
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
         self._started_at = self._heard_at = store.leg.started_at
-        self._old_times = _times(earlier)
+        self._old_times = earlier.outcome_times
         self.refused_at = 0.0
         self._is_session_unread = True
         self._told_of_silence = False
@@ -159,7 +159,7 @@ class Monitor:
                 # A resumed session ends with its old reply or refusal. Later ones are told from those by
                 # their identity, not by the clock, which may jump.
                 self._is_session_unread = False
-                self._old_times |= {time for time in _times(reading) if time < self._started_at}
+                self._old_times |= {time for time in reading.outcome_times if time < self._started_at}
         if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
             self.has_begun = self.has_replied = True
             self._store.release()
@@ -207,7 +207,3 @@ class Monitor:
             reason = f"{run.current} has written nothing for {wording.duration(now - self._heard_at)}"
             self._machine.tell(f"{reason}. If it hangs, `changeover switch --force` moves the work on.")
             self._machine.notify(Notice(kind="error", reason=reason, source=run.current))
-
-
-def _times(reading: Reading) -> set[float]:
-    return set(filter(None, (reading.replied_at, reading.refusal.at if reading.refusal else None)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import changeover
 from changeover.state.faults import log_fault
 
-# What a supervisor never calls, and the modules that are programs or belong to another system.
+# Skipped: what a supervisor never calls, modules that run as programs, and those of one operating system.
 _NEVER_NEEDED = {"__main__", "cli", "demo", "install", "views", "posix", "windows"}
 _NEVER_NEEDED |= {"pseudo_terminal", "reaper", "session_leader", "semantic"}
 

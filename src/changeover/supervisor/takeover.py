@@ -25,7 +25,7 @@ _ENTER_SECONDS = 1
 
 
 def takeover_lock(layout: Layout) -> Lock:
-    """Hold it from choosing the task until the run that has taken it can be seen."""
+    """Return the lock to hold from choosing a task until other commands can see the run that took it."""
     return Lock(os.path.join(layout.project_folder, "takeover"), _PATIENCE_SECONDS)
 
 
@@ -72,7 +72,8 @@ def _is_working_on(run: Run, task: Task) -> bool:
         return True
     if reported := run.reported_session():
         return any(session.id == reported.id for session in task.sessions)
-    # A run that has just started an agent does not yet know its session, which so passes for nobody's.
+    # A run that has just started an agent does not know its session yet. So a session of that agent
+    # that has changed since the launch is taken to be the run's.
     own = load_task(run.settings.layout, run.task_id)
     if not (own and own.legs and own.legs[-1].session is None and run.model and task.sessions):
         return False

@@ -40,7 +40,10 @@ def is_our_descendant(pid: int) -> bool:
 
 
 def environment_of(process: psutil.Process) -> dict[str, str]:
-    """Empty if it cannot be read. On macOS psutil may say so with a `SystemError` (giampaolo/psutil#2854)."""
+    """Return a process's environment, or an empty one if it cannot be read.
+
+    On macOS psutil may report that with a `SystemError` (giampaolo/psutil#2854).
+    """
     try:
         return process.environ()
     except (psutil.Error, OSError, SystemError):

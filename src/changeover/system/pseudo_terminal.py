@@ -133,7 +133,7 @@ class PseudoTerminal:
             self._holding_since = time.time()
 
     def release_keys(self, *, is_listening: bool) -> None:
-        """Once the agent can take it, paste in what was held. It `is_listening` once it is at work."""
+        """Paste the held keys into the agent once it is ready. `is_listening` says that it is at work."""
         if self._holding_since is None:
             return
         is_listening = is_listening and self._modes.get(_BRACKETED_PASTE, False)
@@ -202,7 +202,7 @@ class PseudoTerminal:
                 self._to_agent(data)
 
     def _is_held(self, key: Key) -> bool:
-        """Note `key` in the draft. With no text before them, arrows and Enter go on, for dialogs."""
+        """Add `key` to the draft. If that is empty, arrows and Enter go to the agent, for its dialogs."""
         is_held = key.kind == "text" or (key.kind == "control" and bool(self._draft.text))
         earlier = self._draft.sent
         self._draft.press(key, time.time())

@@ -32,7 +32,7 @@ class Terminal:
         self._to_repeat: list[str] = []
 
     def take_back(self, *, reset: bool) -> None:
-        """`reset` is for an agent that was ended, and so may have left the screen as it had set it up."""
+        """Take the terminal back. `reset` undoes the screen modes that an ended agent may have left on."""
         self.is_lent = False
         if self.device:
             self.device.take_back()
@@ -40,7 +40,7 @@ class Terminal:
                 _write(f"{RESET_SEQUENCES}\r\x1b[J")
 
     def tell(self, line: str, *, lasting: bool = False) -> None:
-        """A `lasting` line is shown again if the next agent's screen covers it."""
+        """Show the user a line. A `lasting` one is shown again if the next agent's screen covers it."""
         shown = f"changeover: {one_line(line, 1000)}"
         if not self.is_lent:
             if lasting:

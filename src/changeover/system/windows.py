@@ -85,11 +85,11 @@ class Console:
         return ""
 
     def hold_keys(self) -> None:
-        """They cannot be held, so they are dropped: a stray `y` would answer the next agent's question."""
+        """Drop pending keys, which a console cannot hold. A stray `y` would answer the next agent."""
         self.drop_input()
 
     def release_keys(self, *, is_listening: bool) -> None:
-        """None are held."""
+        """Do nothing, because a console holds no keys."""
 
 
 def last_input_at(process: psutil.Process) -> float | None:
