@@ -136,7 +136,7 @@ class ScriptedMachine(World):
     def write_handoff(self, task, reason, target, held_prompt, *, again=False):
         if self.handoff_error:
             raise self.handoff_error
-        return SimpleNamespace(for_delivery=lambda resuming: "the handoff")
+        return SimpleNamespace(for_delivery=lambda resuming: "the handoff", prompt_to_send=lambda held: held)
 
     def start(self, run, task, plan):
         assert self.agent is None or self.agent.status is not None, "two agents run at once"
