@@ -25,7 +25,7 @@ _MAX_ANSWER_BYTES = 16 << 20
 
 
 def ready_model(model: Model, prompt_tokens: int, load_seconds: float = 120) -> LocalModel:
-    """Raises `UserError`, with the fix, unless the model can work on a prompt of this size.
+    """Check that the model can work on a prompt of this size, or raise a `UserError` that gives the fix.
 
     Ollama cuts a prompt that is too long and still answers 200, so nothing later would notice (0.24.0).
     """
@@ -93,7 +93,7 @@ def _own_context(shown: Json) -> int | None:
 
 
 def _loaded_context(endpoint: str, name: str, load_seconds: float) -> int:
-    """The server's default depends on its memory and environment, and shows only once a model is loaded."""
+    """Load the model and return its context size. The server's default shows only for a loaded model."""
     with contextlib.suppress(UserError):
         _ask(endpoint, "generate", {"model": name}, load_seconds)  # with no prompt, it only loads
     for entry in objects_in(_ask(endpoint, "ps").get("models")):

@@ -92,12 +92,12 @@ class Agent(Struct, frozen=True, kw_only=True):
     key_variables: Sequence[str] = ()
     """Those that choose who pays in place of the login."""
     credentials_file: str | None = None
-    """In its folder, if nothing else shows a new login. We look at its date, and never open it."""
+    """A file in its folder whose date shows a new login. We never open it."""
 
     default_home: str
     home_variable: str | None = None
     home_subfolder: str = ""
-    """The agent's folder, if `home_variable` names the one above it."""
+    """Added to the value of `home_variable`, if that names the parent of the agent's folder."""
 
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
@@ -117,7 +117,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     local_rank: int | None = None
     """Its place among the agents that can be pointed at a local model. The lowest is preferred."""
     overhead_tokens: int = 0
-    """For those: what its own instructions and tools take of a first request, at four bytes a token."""
+    """With `local_rank`: how much of a first request its own instructions and tools take."""
 
     def home(self, env: Mapping[str, str] = os.environ) -> str:
         """The folder of the account that `env` selects."""

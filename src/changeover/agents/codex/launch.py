@@ -104,7 +104,8 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
     limits = object_at(result, "rateLimitsByLimitId", MAIN_BUCKET) or object_at(result, "rateLimits")
     windows = parse_windows(limits, time.time()) if limits.get("limitId") in (None, MAIN_BUCKET) else []
     if result.get("ordinaryUsageAllowed") is False and all(window.used_percent < 100 for window in windows):
-        return None  # a limit that no window shows, so a low figure must not end a refusal
+        # Some limit that no window shows is spent, so these low figures must not lift a refusal.
+        return None
     return Reading(source="cli", windows=windows) if windows else None
 
 
@@ -128,7 +129,7 @@ def _open_session(launch: Launch, process: psutil.Process) -> str | None:
 
 
 def _pointed_at(local: LocalModel) -> list[str]:
-    """As a provider of our own, because `--oss` downloads a model that it does not find (0.177.4)."""
+    """Options that define Ollama as a provider. `--oss` would download a missing model (0.177.4)."""
     provider = {"name": "Ollama", "base_url": f"{local.endpoint}/v1", "wire_api": "responses"}
     settings = {
         "model_providers.changeover-local": provider,

@@ -1,4 +1,4 @@
-"""A short exchange of JSON lines with an agent's CLI, outside any project."""
+"""Asks an agent's CLI a question, in JSON lines, without starting a session."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ def first_answer(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,  # out of reach of the terminal that an agent is using
+            start_new_session=True,  # so that it cannot touch the terminal that an agent is using
             creationflags=OWN_CONSOLE,
         ) as process,
     ):

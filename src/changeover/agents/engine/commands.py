@@ -15,21 +15,24 @@ _PACKED_WORD = re.compile(rf"{_PACKED}(?:[\w=-]{{4}})+", re.ASCII)
 
 
 def own_argv() -> list[str]:
-    """This installation by its absolute path: an agent's PATH may lack it, and a shim is slow."""
+    """The command that runs this installation. It is absolute, because an agent's PATH may lack it."""
     script = os.path.join(
         sysconfig.get_path("scripts"), "changeover.exe" if os.name == "nt" else "changeover"
     )
-    # -P: a project with a `changeover` folder of its own must not have it run.
+    # Without -P, Python would run a `changeover` folder in the user's project in place of this package.
     return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "changeover"]
 
 
 def hook_command(agent: str, *, per_launch: bool = False) -> str:
-    """Under `run` only the per-launch hook acts, so that with `init` too each event is handled once."""
+    """The shell line that calls our hook.
+
+    After `init`, a supervised agent has both an installed and a per-launch hook. Only the second one acts.
+    """
     return shell_line([*own_argv(), "hook", agent, *(["--launched"] if per_launch else [])])
 
 
 def status_line_command(agent: str, users_command: str | None = None) -> str:
-    """An agent has one status line, so ours also runs the user's."""
+    """The shell line that draws our status line. An agent has only one, so ours also runs the user's."""
     if users_command and is_own_command(users_command):
         users_command = wrapped_status_line(users_command)
     return shell_line(
@@ -53,7 +56,10 @@ def wrapped_status_line(line: str) -> str | None:
 
 
 def shell_line(argv: Sequence[str]) -> str:
-    """On Windows, agents use Git Bash, PowerShell or cmd.exe, and only a line with no quotes suits all."""
+    """Quote `argv` for the shell in which an agent runs hooks.
+
+    On Windows that may be Git Bash, PowerShell or cmd.exe, and only a line with no quotes suits all three.
+    """
     if sys.platform != "win32":
         return shlex.join(argv)
     program = short_path(argv[0]).replace("\\", "/")  # Git Bash eats backslashes
@@ -86,7 +92,7 @@ def unpacked(word: str) -> str:
 
 
 def _packed(command: str) -> str:
-    """For a Windows program, Git Bash rewrites what looks like a path, and PowerShell drops quotes."""
+    """Encode the command on Windows, where Git Bash would rewrite paths and PowerShell drop quotes."""
     if sys.platform == "win32" and not re.fullmatch(r"[\w <>.-]+", command, re.ASCII):
         return _PACKED + b64encode(command.encode("utf-8", "replace"), b"-_").decode()
     return command

@@ -1,4 +1,4 @@
-"""What an adapter wants in its agent's settings. It is data, so dry run, apply, undo and doctor share it."""
+"""What `init` puts into an agent's settings, as data that its dry run, `uninstall` and `doctor` share."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ Keys = tuple[str | int, ...]
 
 @dataclass(frozen=True)
 class SettingsFile:
-    """TOML or JSON, by its extension. What the agent's own parser would reject is refused."""
+    """A TOML or JSON file, by its extension. We refuse to edit one that the agent itself would reject."""
 
     path: str
     allows_comments: bool = False
@@ -20,7 +20,7 @@ class SettingsFile:
 
 @dataclass(frozen=True)
 class Value:
-    """One key. As an edit it is ours alone: `init` sets it and `uninstall` deletes it."""
+    """One key and its value. Used as an edit, `init` sets the key and `uninstall` deletes it."""
 
     file: SettingsFile
     keys: Keys
@@ -40,12 +40,12 @@ class Hooks:
     disabled_by: Sequence[Value] = ()
     """Settings with which the agent runs no hooks, for `doctor` to name."""
     merges_twins: bool = False
-    """Whether a command in both the user's and a project's file runs once. If not, only the user's has it."""
+    """Whether the agent runs a hook once if two files list it. If not, we install it in only one."""
 
 
 @dataclass(frozen=True)
 class Trust:
-    """The agent's record of which `hooks` may run, keyed by their position. Goes after them in the list."""
+    """The agent's record of which `hooks` may run, keyed by their position. List it after those hooks."""
 
     file: SettingsFile
     keys: Keys

@@ -60,6 +60,7 @@ class Launch(Struct, frozen=True, kw_only=True):
 
     @property
     def headed_prompt(self) -> str | None:
+        """The held prompt under a line that tells the model what it is."""
         return self.held_prompt and f"{REQUEST_HEADING}\n{self.held_prompt}"
 
     @property
@@ -105,12 +106,12 @@ class Invocation(Struct, frozen=True, kw_only=True):
     folder: str | None = None
     """In place of `Launch.folder`, for a session that resumes only where it began."""
     stdin: str | None = None
-    """In a terminal, only for an agent that goes on to read the keyboard by itself."""
+    """Text to pipe in. In a terminal, this suits only an agent that then opens the keyboard by itself."""
     advice: str | None = None
-    """For the user, just before the launch."""
+    """A line that is shown to the user just before the launch."""
 
     hooks: Literal["launched", "installed"] | None = None
-    """Which can hold a prompt: those that this launch brings, or those of `init` once one has called."""
+    """Where our hooks come from: this launch, or `init`. Installed ones count once one of them has called."""
     hook_context: str | None = None
     """For our prompt hook to put before the model along with the launch line."""
     has_arrived: Callable[[Session], bool] | None = None
@@ -123,7 +124,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     stays_read_only: bool = False
     """Whether the arguments make it read-only for as long as it runs, which its session does not show."""
     poll: Callable[[float, bool], Iterable[Output]] | None = None
-    """Reads what the agent tells neither its session nor a hook. Takes the time, and whether it has ended."""
+    """Reads other sources than its session and hooks. It takes the time, and whether the agent has ended."""
 
 
 class Delivery(Struct, frozen=True, kw_only=True):
@@ -146,7 +147,7 @@ class Output(Struct, frozen=True, kw_only=True):
     reading: Reading | None = None
     answer: str | None = None
     answer_part: str | None = None
-    """Goes on with the answer if the line before was a part too, and otherwise begins a new one."""
+    """A piece of a streamed answer. Pieces on consecutive lines are joined into one answer."""
     read_only: bool | None = None
     """From `Invocation.poll`: the user has changed the mode."""
     error: str | None = None

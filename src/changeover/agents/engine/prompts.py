@@ -1,7 +1,8 @@
 """The opening prompt of a launch, in the forms that agents share.
 
-A pipe cannot fail in silence, so `whole_prompt` is used wherever an agent reads one. A hook and an
-attachment can, so `backup_prompt` goes with them. `pointer_prompt` is for an agent that has none of these.
+A pipe is the most reliable carrier, so an agent that reads one gets `whole_prompt`. A hook's context or an
+attachment can be dropped without any error, so `backup_prompt` goes with those.
+`pointer_prompt` is for an agent that has none of these.
 """
 
 import os

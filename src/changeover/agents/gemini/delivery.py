@@ -72,7 +72,7 @@ def _mention(path: str) -> str:
 
 
 def _own_folder(launch: Launch) -> str:
-    """For a project that it has not seen, the CLI adopts any folder that is marked as that project's."""
+    """Return Gemini CLI's folder for the project. If there is none yet, it adopts the one that we mark."""
     home, project = configuration.runtime_folder(launch), comparable(os.path.realpath(launch.folder))
     for folder, owner in project_folders(home).items():
         if comparable(owner) == project:

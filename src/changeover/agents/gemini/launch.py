@@ -56,12 +56,12 @@ _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dia
 def start(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
     if began_in and os.path.isdir(began_in):
-        launch = replace(launch, folder=began_in)  # it finds the session from no other (0.72.0)
+        launch = replace(launch, folder=began_in)  # Elsewhere it would not find the session (0.72.0).
     args = COMMAND_LINE.arguments(launch)
     if launch.permissions == "read-only":
         args += _read_only_policy(launch)
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
-    # No hook may be there to bring the memory, and one that is can be too late for the opening prompt.
+    # The memory goes with the handoff, because our hook may be missing or run after the opening prompt.
     memory = launch.memory() if launch.memory and launch.handoff and not launch.resume else None
     resume = launch.resume
     env = {BRIEFED_VARIABLE: "1"} if memory else {}
@@ -117,7 +117,10 @@ def _telemetry_obstacle(launch: Launch) -> str | None:
 
 
 def _read_only_policy(launch: Launch) -> list[str]:
-    """Plan mode still runs commands that the user allows. Headless, the model can also end it (0.72.0)."""
+    """Options that close two gaps in plan mode (0.72.0).
+
+    It still runs the commands that the user allows, and in a headless run the model can leave it unasked.
+    """
     tools = ["run_shell_command", *(["exit_plan_mode"] if launch.headless else [])]
     paths = [launch.support_file("read-only.toml", "".join(map(_DENY_RULE.format, tools)))]
     if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules

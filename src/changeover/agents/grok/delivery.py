@@ -80,7 +80,7 @@ def _without_mentions(text: str) -> str:
 
 
 def _spelling(folder: str, start: str) -> str | None:
-    """A mention ends at a space and cannot be quoted. A relative path skips one in the home folder's name."""
+    """Spell `folder` with no space, which would end a mention. A relative path can leave one out."""
     if _MENTIONABLE.fullmatch(folder):
         return folder
     try:
@@ -91,7 +91,7 @@ def _spelling(folder: str, start: str) -> str | None:
 
 
 def _link_to_delivery(launch: Launch) -> str | None:
-    """Only the link is in a shared folder. What it leads to stays private."""
+    """Link to the delivery folder from a path that can be mentioned. The files themselves stay private."""
     for folder in filter(_MENTIONABLE.fullmatch, (tempfile.gettempdir(), "/tmp")):
         link = os.path.join(folder, f"changeover-{os.urandom(8).hex()}")
         launch.note_outside_file(link)

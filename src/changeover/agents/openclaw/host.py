@@ -16,7 +16,7 @@ from changeover.core.windows import DAY, HOUR, WEEK, Window
 _LENGTHS = {"day": DAY, "week": WEEK, "tokens (limit)": WEEK, "premium": 30 * DAY}
 _FAMILY_LENGTHS = {"opus": WEEK, "sonnet": WEEK, "fable": WEEK, "pro": DAY, "flash": DAY}
 _UNITS = {"h": HOUR, "d": DAY}
-# These are other ways in to one subscription, and so no fallback for each other.
+# Each of these providers uses the limits of another, so switching between the two would gain nothing.
 _REPORTED_AS = {
     "claude-cli": "anthropic",
     "minimax-cn": "minimax",

@@ -94,7 +94,7 @@ def _arguments(launch: Launch) -> list[str]:
 
 
 def _folder(launch: Launch) -> str:
-    """Resumed in any folder but its own, a session shows no reply, and `run` never ends (1.19.5)."""
+    """The folder to start in. Resumed outside its own, a session shows no reply and hangs (1.19.5)."""
     began_in = launch.resume and text(store_of(launch.resume).details(launch.resume).get("directory"))
     return began_in if began_in and os.path.isdir(began_in) else launch.folder
 
@@ -139,7 +139,7 @@ def _added(variable: str, value: str | None, ours: Json) -> str:
 
 
 def _merged(theirs: Json, ours: Json) -> Json:
-    """Ours come last, because OpenCode's last matching rule wins. A bare action is a rule for `*`."""
+    """Merge with our keys last, because the last matching rule wins. A bare action is a rule for `*`."""
     merged = dict(theirs)
     for key, value in ours.items():
         before = merged.pop(key, None)
