@@ -71,11 +71,16 @@ def test_a_removed_worktrees_folder_that_another_project_took_is_not_searched(pr
     assert found(project) == []
 
 
-def test_a_worktree_with_its_own_state_folder_stays_apart(project, second):
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_a_worktree_with_its_own_state_folder_stays_apart(project, second, is_relative):
     config = {"projects": {str(second.root): {"paths": {"context_dir": "~/apart"}}}}
+    if is_relative:
+        config = {"paths": {"context_dir": ".state"}}
     project.write(project.home / ".config/changeover/config.yaml", json.dumps(config))
     second.talk("s2", ("Second zebra.", "Done."))
     assert (found(project), found(second)) == ([], ["Second zebra."])
+    git(project.root, "worktree", "remove", "--force", "../second")
+    assert found(project) == []
 
 
 @pytest.mark.parametrize("session_id", ["s2", None])

@@ -42,7 +42,6 @@ def shared_layout(layout: Layout) -> Layout:
 
 def open_repository(workspace: Workspace) -> Repository:
     """Find the worktrees that share the workspace's index. A project outside git is its only worktree."""
-    record_worktrees(workspace.layout)
     shared = shared_layout(workspace.layout)
     roots = [workspace.root, shared.root, *linked_worktrees(workspace.root), *_recorded_roots(shared)]
     # The folder of a removed worktree may since have been used for another project.
@@ -57,22 +56,23 @@ def open_repository(workspace: Workspace) -> Repository:
         for root, config in configs.items()
         if state_folder(config.paths.context_dir) == shared.state
     }
+    worktrees = [Layout(state=shared.state, root=root) for root in together]
+    for layout in worktrees:
+        record_worktrees(layout)
     return Repository(
         shared=shared,
-        worktrees=[Layout(state=shared.state, root=root) for root in together],
+        worktrees=worktrees,
         # The longest retention counts, so that no worktree erases what another wants kept.
         oldest_kept=min(map(oldest_kept, together.values())),
     )
 
 
 def record_worktrees(layout: Layout) -> None:
-    """Write down the repository's linked worktrees, so that they can be found after their removal."""
-    for root in linked_worktrees(layout.root):
-        record = _WorktreeRecord(root, main_worktree(layout.root))
-        path = Layout(state=layout.state, root=root).worktree_file
-        with suppress(OSError):  # In an agent's sandbox the state is read-only.
-            if files.load_value(path, _WorktreeRecord) != record:
-                files.save_document(path, record)
+    """Write down a linked worktree's repository, so that the worktree can be found after its removal."""
+    record = _WorktreeRecord(layout.root, main_worktree(layout.root))
+    with suppress(OSError):  # In an agent's sandbox the state is read-only.
+        if record.root != record.main and files.load_value(layout.worktree_file, _WorktreeRecord) != record:
+            files.save_document(layout.worktree_file, record)
 
 
 def oldest_kept(config: Config) -> float:
@@ -94,6 +94,7 @@ def _recorded_roots(shared: Layout) -> list[str]:
 
 
 def _config_of(root: str, workspace: Workspace) -> Config:
-    """Load a worktree's config. Only `projects` can give one its own retention or state folder."""
-    may_differ = workspace.config.projects and root != workspace.root and os.path.exists(root)
-    return load_config(root) if may_differ else workspace.config
+    """Load a worktree's config. Only `projects` or a relative `context_dir` can make it matter here."""
+    config = workspace.config
+    may_differ = root != workspace.root and (config.projects or config.paths.context_dir)
+    return load_config(root) if may_differ and os.path.exists(root) else config
