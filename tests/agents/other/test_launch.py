@@ -102,8 +102,9 @@ def test_switch_carries_the_work_on_past_a_command_that_fails_at_once():
 
     prompt, handoff = output.split("=====")
     assert (process.returncode, "b did not start" in errors) == (0, True)
+    # The request is looked for in the prompt, because the first reply erases it from the file.
     assert TASK in prompt
-    assert TASK in handoff and "vat.py" in handoff
+    assert "vat.py" in handoff
 
 
 def test_silent_command_that_lasts_has_taken_the_work(monkeypatch):
