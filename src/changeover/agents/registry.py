@@ -101,6 +101,8 @@ class Agent(Struct, frozen=True, kw_only=True):
 
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
+    shell_variable: str | None = None
+    """On Windows, names the Git Bash in which it runs hooks."""
     resumes: bool = True
     """Whether it can go back to an earlier session at all."""
 

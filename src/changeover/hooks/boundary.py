@@ -37,7 +37,7 @@ def serve(command: str, agent_name: str, *options: str) -> None:
 
     _print_safely(f"{command} {agent_name}", ours)
     if options[:1] == ("--also",):
-        _print_safely("your own status line", lambda: _users_status_line(options[1], data))
+        _print_safely("your own status line", lambda: _users_status_line(agent_name, options[1], data))
 
 
 def _print_safely(where: str, produce: Callable[[], str | None]) -> None:
@@ -83,11 +83,11 @@ def _answer_hook(agent: Agent, payload: Json, *, per_launch: bool) -> str | None
     return serialize(output) if output else None
 
 
-def _users_status_line(command: str, payload: bytes) -> str:
+def _users_status_line(agent_name: str, command: str, payload: bytes) -> str:
     import subprocess
 
     from changeover.agents.engine.commands import through_shell, unpacked
 
-    argv = through_shell(unpacked(command))
+    argv = through_shell(unpacked(command), agent_named(agent_name).shell_variable)
     done = subprocess.run(argv, input=payload, stdout=subprocess.PIPE, timeout=30, check=False)
     return done.stdout.decode("utf-8", "replace").rstrip("\r\n")

@@ -279,7 +279,7 @@ def _trial_failure(command: str, scope: Scope, event: str | None, folder: str) -
     with tempfile.TemporaryDirectory(prefix="changeover-doctor-", ignore_cleanup_errors=True) as scratch:
         try:
             result = subprocess.run(
-                through_shell(command),
+                through_shell(command, scope.agent.shell_variable),
                 input=json.dumps(scope.agent.installation.sample_payload(event, scratch)),
                 cwd=folder,
                 env=_environment(scope, scratch),

@@ -65,6 +65,17 @@ def test_users_arguments_are_edited_for_the_launch(start, args, fields, expected
     assert start(args, **fields).argv == ["toy", *expected.split()]
 
 
+def test_values_are_read_however_they_are_attached():
+    line = replace(LINE, valued="-x -xt", list_valued="--image")
+    args = ["-xt", "a", "-xb", "--image", "c", "d", "-xt=e", "-x", "f", "--image=g"]
+
+    assert [line.values(args, name) for name in ("-xt", "-x", "--image")] == [
+        ["a", "e"],
+        ["b", "f"],
+        ["c", "d", "g"],
+    ]
+
+
 def test_level_of_permissions_that_the_agent_lacks_is_refused(start):
     with pytest.raises(UserError, match="toy cannot be held to `edit`"):
         start(permissions="edit")

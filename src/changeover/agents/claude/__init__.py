@@ -11,6 +11,7 @@ AGENT = Agent(
     default_home="~/.claude",
     home_variable="CLAUDE_CONFIG_DIR",
     session_variable="CLAUDE_CODE_SESSION_ID",
+    shell_variable="CLAUDE_CODE_GIT_BASH_PATH",
     implied_by=("claude", "opus", "sonnet", "haiku", "fable"),
     model_aliases=("opus", "sonnet", "haiku", "fable"),
     provider="anthropic",

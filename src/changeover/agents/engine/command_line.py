@@ -65,14 +65,14 @@ class CommandLine(Struct, frozen=True, kw_only=True):
         start = 0
         while start < len(args):
             word, end = args[start], start + 1
-            name = split_option(word)[0]
+            name = word.partition("=")[0]
             if word in self.valued.split():
                 end += 1
             elif self.takes_value(word):
                 last = len(args) if word in self.list_valued.split() else min(end + 1, len(args))
                 end = next((index for index in range(end, last) if args[index].startswith("-")), last)
-            elif not self.takes_value(name):
-                name = word.partition("=")[0]
+            elif not self.takes_value(name) and self.takes_value(short := split_option(word)[0]):
+                name = short  # Its value is attached, as in `-mbig`.
             yield name, args[start:end]
             start = end
 
@@ -80,6 +80,14 @@ class CommandLine(Struct, frozen=True, kw_only=True):
         """Drop these options from `args`, each with its values."""
         names = " ".join(options).split()
         return [word for name, words in self.parse(args) if name not in names for word in words]
+
+    def values(self, args: Sequence[str], *options: Words) -> list[str]:
+        """Every value that `args` give to any of these options, in order."""
+        names, found = " ".join(options).split(), []
+        for name, (first, *rest) in self.parse(args):
+            if name in names:
+                found += rest if first == name else [first.removeprefix(name).removeprefix("=")]
+        return found
 
     def arguments(self, launch: Launch) -> list[str]:
         """The user's arguments, edited for this launch's model, session, permissions and mode."""
@@ -105,20 +113,21 @@ class CommandLine(Struct, frozen=True, kw_only=True):
             words = [*self.headless_command.split(), *self.headless_arguments.split(), *words]
         if delivery.prompt:
             words += ["--", delivery.prompt]
+        new_ids = self.values(args, self.new_session)
         return Invocation(
             argv=[launch.executable, *words],
             env=delivery.env,
             stdin=delivery.stdin,
             hook_context=delivery.hook_context,
             has_arrived=delivery.has_arrived,
-            session_id=launch.resume.id if launch.resume else _value(args, self.new_session),
+            session_id=launch.resume.id if launch.resume else next(reversed(new_ids), None),
             stays_read_only=any(_has_setting(args, setting) for setting in self.read_only_when),
         )
 
     def _with_model(self, launch: Launch) -> list[str]:
         """A model that the user's arguments name outranks the config's."""
         model_id = launch.local.name if launch.local else launch.model.model_id
-        if not (self.model and model_id) or _value(launch.args, self.model):
+        if not (self.model and model_id) or self.values(launch.args, self.model):
             return list(launch.args)
         return [*launch.args, self.model.split()[0], model_id]
 
@@ -146,10 +155,6 @@ class CommandLine(Struct, frozen=True, kw_only=True):
             return Delivery(args=[f"{options[0]}={prompt}"])
         # Some CLIs run a prompt such as `update` as a subcommand even after `--`. A space prevents that.
         return Delivery(prompt=prompt if " " in prompt else f"{prompt} ")
-
-
-def _value(args: Sequence[str], spellings: Words) -> str | None:
-    return next(filter(None, (option_value(args, option) for option in spellings.split())), None)
 
 
 def _has_setting(args: Sequence[str], setting: Words) -> bool:

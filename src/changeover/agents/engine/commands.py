@@ -70,12 +70,12 @@ def shell_line(argv: Sequence[str]) -> str:
     return f"{program} {shlex.join(argv[1:])}".rstrip()
 
 
-def through_shell(line: str) -> list[str]:
-    """Runs `line` as Claude Code would: on Windows in Git Bash, and without that in PowerShell."""
+def through_shell(line: str, shell_variable: str | None = None) -> list[str]:
+    """The command that runs `line` as an agent would: on Windows in Git Bash, or else in PowerShell."""
     if sys.platform != "win32":
         return ["/bin/sh", "-c", line]
     # Beside git.exe, which is in Git\cmd or Git\mingw64\bin. The `bash` on the PATH is usually WSL's.
-    shells = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")]
+    shells = [os.environ.get(shell_variable or "", "")]
     if git := find_program("git"):
         shells += [os.path.normpath(f"{git}/{up}/bin/bash.exe") for up in ("../..", "../../..")]
     bash = next(filter(os.path.isfile, shells), None)
