@@ -20,3 +20,12 @@ def test_a_secret_named_anywhere_is_neither_shown_nor_stored_bare(project, agent
     ours = [path for path in project.home.rglob("*") if path.is_file() and "changeover" in path.parts]
     assert ours
     assert not any(SECRET.lower().encode() in path.read_bytes().lower() for path in ours)
+
+
+def test_a_token_that_a_command_printed_alone_is_not_shown(project, agent):
+    token = "3f9a1c7e" + "5b2d8046a7c3e91f0d6b4a28c5e7f319"
+    with project.session(agent) as session:
+        session.prompt("Log in.")
+        session.command("cat token", token)
+        session.say(f"I will use {token}.")
+    assert token not in project.handoff().prompt

@@ -12,6 +12,8 @@ _ERROR = r"Error\b|Exception\b|\b(?:error|ERROR|fatal|FATAL|panic|panicked)[:\[ 
 _ERROR_STEMS = ("rror", "xception", "ERR", "fatal", "FA", "panic", "E  ", "✗", "✕", "✖")
 _JOINT = f"\n{CUT}\n"
 _LINE_BYTES = 300
+_LONGEST_LINE_BYTES = 600
+_SEVERAL_LINES = 4
 
 
 def abridged_prose(text: str, room: int) -> str:
@@ -20,7 +22,9 @@ def abridged_prose(text: str, room: int) -> str:
 
 
 def abridged_output(text: str, room: int) -> str:
-    """Keep the lines that name an error."""
+    """Keep the lines that name an error. A few huge lines must not crowd out the rest."""
+    if size(text) > room and text.count("\n") >= _SEVERAL_LINES:
+        text = "\n".join(shortened(line, _LONGEST_LINE_BYTES) for line in text.split("\n"))
     return _abridged(text, room, _error_lines)
 
 

@@ -7,6 +7,7 @@ Each piece has a place in the handoff, and a longer piece for the same place rep
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.handoff.quoting import quoted, size, without_middle, wrapped
 
@@ -14,6 +15,9 @@ Place = tuple[int, ...]
 Shorten = Callable[[str, int], str]
 
 _SHORTEST_CUT = 60
+# Claude Code 2.1 reads no further than line 2,000 of a file that it is given.
+_MAX_LINES = 1900
+_HUGE_ROOM = 80_000
 # Each claim first gets its share, so that a long one starves none, and then up to this many times as much.
 _SECOND_HELPING = 3
 
@@ -32,15 +36,34 @@ class Piece(Struct):
         label = f"{self.label}:\n" if self.label else ""
         return label + quoted(wrapped(self.text), self.voice) if self.voice else label + self.text
 
-    def cut_to(self, room: int) -> "Piece | None":
-        """As much of it as fits in `room` once it is quoted."""
-        inner = room - (size(self.quote()) - size(self.text))
-        while self.shorten and inner >= _SHORTEST_CUT and (text := self.shorten(self.text, inner)):
-            piece = Piece(self.place, self.voice, text, self.label)
-            if (excess := size(piece.quote()) - room) <= 0:
-                return piece
-            inner -= excess
-        return None
+
+class Page:
+    """The pieces that have been chosen, and what each costs."""
+
+    def __init__(self, room: int) -> None:
+        self.pieces: dict[Place, Piece] = {}
+        self._costs: dict[Place, int] = {}
+        # A line costs at least its share of the room. Whoever asks for a huge handoff wants it whole.
+        self._line_bytes = room // _MAX_LINES + 1 if room < _HUGE_ROOM else 0
+
+    def put(self, piece: Piece, room: int) -> tuple[int, bool]:
+        """Add as much of the piece as `room` allows. Return how much that took, and whether it is whole."""
+        before, cost, shown = self._costs.get(piece.place, 0), self._cost(piece), piece
+        allowed = before + room
+        while cost > allowed:
+            length = min(size(shown.text) * allowed // cost, size(shown.text) - 1)
+            text = piece.shorten(piece.text, length) if piece.shorten and length >= _SHORTEST_CUT else ""
+            if not text:
+                return 0, False
+            shown = replace(piece, text=text)
+            cost = self._cost(shown)
+        if cost > before:
+            self.pieces[piece.place], self._costs[piece.place] = shown, cost
+        return max(cost - before, 0), shown is piece
+
+    def _cost(self, piece: Piece) -> int:
+        quote = piece.quote()
+        return max(size(quote), quote.count("\n") * self._line_bytes)
 
 
 class Claim:
@@ -52,25 +75,18 @@ class Claim:
         self._pieces: Iterator[Piece] = iter(pieces)
         self._waiting: Piece | None = None
 
-    def take(self, page: dict[Place, Piece], room: int) -> int:
+    def take(self, page: Page, room: int) -> int:
         """Put pieces on the page until one does not fit whole. Return how much of `room` they took."""
-        left = room
-        while left > 0 and (piece := self._waiting or next(self._pieces, None)):
-            if not piece.text:
-                continue
-            before = size(page[piece.place].quote()) if piece.place in page else 0
-            growth = size(piece.quote()) - before
-            self._waiting = piece if growth > left else None
-            shown = piece.cut_to(before + left) if self._waiting else piece
-            if shown and (growth := size(shown.quote()) - before) > 0:
-                page[piece.place] = shown
-                left -= growth
-            if self._waiting:
+        taken = 0
+        while piece := self._waiting or next(self._pieces, None):
+            growth, is_whole = page.put(piece, max(room - taken, 0)) if piece.text else (0, True)
+            taken += growth
+            self._waiting = None if is_whole else piece
+            if not is_whole:
                 break
-        else:
-            self.is_met = self.is_met or left > 0
-        self.taken += room - left
-        return room - left
+        self.is_met = self._waiting is None
+        self.taken += taken
+        return taken
 
 
 def share_out(words: Claim, others: list[Claim], room: int) -> dict[Place, Piece]:
@@ -78,11 +94,11 @@ def share_out(words: Claim, others: list[Claim], room: int) -> dict[Place, Piece
 
     Whatever remains then goes to each claim in turn, so nothing is cut while there is room.
     """
-    page: dict[Place, Piece] = {}
+    page = Page(room)
     left = shared = room - words.take(page, int(room * words.share))
     for helping in (1, _SECOND_HELPING):
-        for claim in others:
+        for claim in [claim for claim in others if claim.share]:
             left -= claim.take(page, min(left, int(shared * claim.share * helping) - claim.taken))
     for claim in (words, *others):
         left -= claim.take(page, left)
-    return page
+    return page.pieces

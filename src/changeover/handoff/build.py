@@ -35,8 +35,6 @@ from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.state.notes import current_entries, notes_for
 
 _MEMORY_TOKENS = 1000
-# Claude Code 2.1 reads no further than this into a file that it is given.
-_MAX_LINES = 2000
 _COPIED_NOTE = "The earlier requests and their replies are the messages before this one."
 
 
@@ -196,14 +194,7 @@ class Handoff:
         if is_launch and self._as_typed is not None:
             frame.following = [*unanswered_prompts(turns), self._as_typed]
         frame.has_lost_steps = story.has_lost_steps
-        messages = messages_in(requests)
-        while True:
-            result = draft(requests, messages, self._claims(state, story, reader, room), frame, room)
-            # A user who asks for a very large handoff wants it whole.
-            lines = result.text().count("\n") if room < 40 * _MAX_LINES else 0
-            if lines < _MAX_LINES:
-                return result
-            room = room * (_MAX_LINES - 200) // lines
+        return draft(requests, messages_in(requests), self._claims(state, story, reader, room), frame, room)
 
     def _claims(self, state: State, story: Story, reader: Session | None, room: int) -> list[Claim]:
         """All claims on the budget after the user's words, in order of precedence."""

@@ -24,13 +24,13 @@ _OPENING = (
 def users_words(workspace: Workspace, task: Task) -> str | None:
     history = read_history(task)
     messages = messages_in(requests_in(history.turns))
+    learn_secrets(history.unshown)
+    learn_secrets([*env_files(workspace.root), *(message.text for message in reversed(messages))])
     path = record_file(workspace.layout, f"{task.id}-words")
     left_out = f"Some were left out or shortened. All are in `{path}`.\n"
     words, is_whole = _fitted(messages, _ROOM - size(_OPENING + left_out))
     if is_whole:
         return _OPENING + words if words else None
-    learn_secrets(history.unshown)
-    learn_secrets([*env_files(workspace.root), *(message.text for message in messages)])
     with contextlib.suppress(OSError):  # The reminder is worth more than the file.
         write_record(path, _fitted(messages, RECORD_BYTES)[0])
     return _OPENING + words + left_out

@@ -3,15 +3,15 @@
 from collections import deque
 from collections.abc import Iterable
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.core import events
-from changeover.core.events import Call, Prompt, Reply
+from changeover.core.events import Call, Deferred, Prompt, Reply
 from changeover.core.tasks import Session
 from changeover.handoff.quoting import raw_ends
-from changeover.redaction.sources import may_disclose
+from changeover.redaction.sources import labelled, may_disclose
 
 RESULT_CHARS = 4000
 """The most that is shown of a command or its output."""
@@ -164,15 +164,15 @@ class Fold:
             elif self._dead_ends and call.outcome == "ok":
                 self._dead_ends.pop(subject, None)
         if kind in ("command", "read") and may_disclose(subject) and (output := call.output):
-            self.disclosures.append(output[:SEARCHED_CHARS])
-        if kind == "plan":
+            self.disclosures.append(labelled(subject, output[:SEARCHED_CHARS]))
+        if kind == "plan":  # The todos or the plan that came of it are told instead.
             return
         if turn.outcome == "answered" and not call.is_background and call.outcome == "cut_off":
             turn.outcome = None
         steps.append(call)
         if len(steps) > _UNDECODED_STEPS:
             if type(old := steps[-_UNDECODED_STEPS - 1]) is Call:
-                steps[-_UNDECODED_STEPS - 1] = _decoded(old)
+                steps[-_UNDECODED_STEPS - 1] = _detached(old)
             if len(steps) > _KEPT_STEPS:
                 turn.first_step += len(steps) - _KEPT_STEPS
                 del steps[:-_KEPT_STEPS]
@@ -181,7 +181,7 @@ class Fold:
         self._failure = None
         if turn.end - position > _STEPS_TO_CONCLUDE + 1:
             return
-        steps: dict[int, Step] = {position: _decoded(call), turn.end: conclusion}
+        steps: dict[int, Step] = {position: _detached(call), turn.end: conclusion}
         if turn.reply and turn.reply_position == position - 1:  # It says what the command was to achieve.
             steps[position - 1] = turn.reply
         dead_ends = self._dead_ends
@@ -209,10 +209,14 @@ class Fold:
             self.skipped += event.count
 
 
-def _decoded(call: Call) -> Call:
+def _detached(call: Call) -> Call:
     """The call with as much of its output as may be shown, and no hold on the file."""
     if call.outcome == "ok" and call.kind in ("read", "edit"):
         return replace(call, stored_output="")
+    stored = call.stored_output
+    if type(stored) is Deferred and type(stored.source) is Raw and len(stored.source) < SEARCHED_CHARS:
+        # Most calls are never shown, and a copy is several times cheaper than decoding.
+        return replace(call, stored_output=Deferred(stored.source.copy(), stored.decode))
     chars = SEARCHED_CHARS if call.kind == "subagent" else RESULT_CHARS
     return replace(call, stored_output=raw_ends(call.output, chars))
 

@@ -30,6 +30,8 @@ _FEWEST_BYTES = 240
 _QUESTION_BYTES = 300
 _LABEL_BYTES = 36
 _LATEST = 3
+# Only this many of the latest messages, and of the shortest, are compared. Hardly more can be shown.
+_CANDIDATES = 600
 # A word is a subject, and not a way of speaking, if no more messages than this have it.
 _SUBJECT_MESSAGES = 3
 
@@ -99,7 +101,7 @@ def _chosen(messages: list[Message], room: int) -> Iterator[Piece]:
     opened = [message for message in reversed(messages) if message.is_open]
     first = next((message for message in messages if not is_nudge(message.text)), None)
     offered, shortened = set(), []
-    for message in chain(opened, _by_worth(messages, first, room)):
+    for message in chain(opened, _by_worth(messages, first)):
         if message.place in offered:
             continue
         offered.add(message.place)
@@ -117,13 +119,11 @@ def _chosen(messages: list[Message], room: int) -> Iterator[Piece]:
     yield from _whole([message for message in messages if message.place not in offered], room)
 
 
-def _by_worth(messages: list[Message], first: Message | None, room: int) -> Iterator[Message]:
+def _by_worth(messages: list[Message], first: Message | None) -> Iterator[Message]:
     """All but repeats and nudges. Each comes after the later ones on its subject, which may take it back."""
     distinct = {(m.question, m.text) if m.question else m.text: m for m in messages}
-    # No more than this many can be shown, so the others need no closer look.
-    most = room // _LABEL_BYTES
-    latest = sorted(distinct.values(), key=lambda message: message.place)[-most:]
-    shortest = sorted(distinct.values(), key=lambda message: len(message.text))[:most]
+    latest = sorted(distinct.values(), key=lambda message: message.place)[-_CANDIDATES:]
+    shortest = sorted(distinct.values(), key=lambda message: len(message.text))[:_CANDIDATES]
     by_place = {m.place: m for m in (*latest, *shortest) if m.question or not is_nudge(m.text)}
     candidates = sorted(by_place.values(), key=lambda message: message.place, reverse=True)
     sequels = _sequels(candidates)

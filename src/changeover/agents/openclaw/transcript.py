@@ -22,7 +22,7 @@ from changeover.core.events import Call, Event, TurnEnd
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.tasks import Session
 from changeover.redaction.known_secrets import learn_secrets
-from changeover.redaction.sources import may_disclose
+from changeover.redaction.sources import labelled, may_disclose
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
@@ -111,7 +111,7 @@ def _copy(gateway: Gateway, home: str, row: Json) -> Session:
     events, changed_at = list(events_in(messages, folder)), epoch_seconds(row.get("updatedAt"))
     # The copy is redacted as it is written, and then no longer shows what the secrets were.
     calls = (event for event in reversed(events) if isinstance(event, Call))
-    learn_secrets(call.output for call in calls if may_disclose(call.subject))
+    learn_secrets(labelled(call.subject, call.output) for call in calls if may_disclose(call.subject))
     return keep(AGENT.name, row["sessionId"], home, events, _gauge(row, messages), changed_at)
 
 
