@@ -20,6 +20,7 @@ settings.load_profile("quick")
 PERSONAL_PREFIXES = (
     *("CHANGEOVER_", "XDG_", "GIT_", "TMUX", "NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL"),
     *("ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "GEMINI", "GOOGLE_", "GROK", "XAI_"),
+    *("COPILOT", "GH_TOKEN", "GITHUB_TOKEN", "PI_"),
     *("CURSOR", "OPENCODE", "OPENCLAW", "OLLAMA", "TELEGRAM_", "DISCORD_", "SLACK_"),
 )
 HOME_FOLDERS = {

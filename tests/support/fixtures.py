@@ -17,6 +17,8 @@ from tests.support.terminal import open_terminal
 
 # Read now, before a test's environment is scrubbed.
 GIVEN_CLIS = os.environ.get("CHANGEOVER_TEST_CLIS")
+# pi needs a newer Node.js than many systems have. This one lands beside the agents, so first on their PATH.
+NODE = {"node": "22.24.0"}
 
 
 def require(program):
@@ -35,13 +37,15 @@ def clis(pytestconfig):
     require("npm")
     cache = pytestconfig.rootpath / ".clis_cache"
     with Lock(str(cache / "install"), patience_seconds=1800):  # every worker comes here
-        return install(LOGINS, cache)
+        return install(LOGINS, cache, NODE)
 
 
 @pytest.fixture
 def rehearsal(clis):
     """A `Rehearsal` in which every agent is logged in to a scripted model of its own."""
     with throwaway_home(LOGINS, clis=clis, projects=("shop", "blog"), logins=LOGINS) as home:
+        # Copilot CLI unpacks 235 MB of itself, which would otherwise happen in every home.
+        home.env["COPILOT_PKG_CACHE_HOME"] = str(clis.parent / ".copilot")
         yield Rehearsal(home)
 
 

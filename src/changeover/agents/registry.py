@@ -25,6 +25,9 @@ AGENT_NAMES = (
     "grok",
     "cursor",
     "opencode",
+    "copilot",
+    "pi",
+    "antigravity",
     "openclaw",
 )
 # Every agent that a session can be of. The last stands for any `command` in the config.

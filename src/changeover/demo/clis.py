@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from changeover.agents.registry import agent_named
@@ -16,12 +16,12 @@ def pinned(name: str) -> tuple[str, str]:
     return agent.install_hint.removeprefix("npm install -g "), agent.tested_version or "latest"
 
 
-def install(agents: Iterable[str], cache: Path) -> Path:
+def install(agents: Iterable[str], cache: Path, other_packages: Mapping[str, str] | None = None) -> Path:
     """Install the agents into `cache`, unless they are there, and return the folder of their commands."""
     # Written last, and inside what npm manages, so an interrupted or deleted install is done again.
     receipt = cache / "node_modules" / ".changeover-installed.json"
     installed = json.loads(receipt.read_bytes()) if receipt.exists() else {}
-    wanted = installed | dict(map(pinned, agents))
+    wanted = installed | dict(map(pinned, agents)) | dict(other_packages or {})
     if wanted != installed:
         _npm_install(wanted, cache)
         receipt.write_text(json.dumps(wanted), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The OpenAI Chat Completions API, as OpenCode 1.19.5 uses it."""
+"""The OpenAI Chat Completions API, as OpenCode, Copilot CLI and pi use it."""
 
 import json
 import math
@@ -21,7 +21,8 @@ def classify(request: Request) -> Kind:
     if not request.path.endswith("/chat/completions") or not request.body:
         return "other"
     if request.body.get("tools"):
-        return "subagent" if "x-parent-session-id" in request.headers else "main"
+        is_copilots = request.headers.get("x-interaction-type") == "conversation-subagent"
+        return "subagent" if is_copilots or "x-parent-session-id" in request.headers else "main"
     return "compact" if "You are a context summarization agent" in request.text else "side"
 
 

@@ -1,0 +1,24 @@
+"""GitHub Copilot CLI."""
+
+from changeover.agents.registry import Agent, on_demand
+
+AGENT = Agent(
+    name="copilot",
+    title="Copilot CLI",
+    executables=("copilot",),
+    install_hint="npm install -g @github/copilot",
+    tested_version="1.0.102",
+    implied_by=("copilot",),
+    provider="github",
+    address_variable="COPILOT_PROVIDER_BASE_URL",
+    key_variables=("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"),
+    default_home="~/.copilot",
+    home_variable="COPILOT_HOME",
+    session_variable="COPILOT_AGENT_SESSION_ID",
+    instruction_files=((".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),),
+    follows_imports=True,
+    launcher=on_demand("copilot.launch:LAUNCHER"),
+    sessions=on_demand("copilot.transcript:SESSIONS"),
+    live=on_demand("copilot.live:LIVE"),
+    guard=on_demand("copilot.guardrails"),
+)

@@ -1,0 +1,168 @@
+"""Copilot CLI's sessions: a folder for each, with a log of events and a small database."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
+from changeover.agents.engine.sessions import Header, SessionFiles
+from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.tools import Tool, todo_list
+from changeover.core.events import (
+    Carried,
+    Deferred,
+    Edit,
+    EditAction,
+    Event,
+    Mention,
+    Outcome,
+    Procedure,
+    Prompt,
+    Summary,
+    TurnEnd,
+)
+from changeover.core.tasks import Session
+from changeover.system.fastjson import parse_object
+from changeover.system.jsonl import first_records
+from changeover.system.stream import read_records
+
+_TOOLS = {
+    **dict.fromkeys(("bash", "powershell"), Tool("command", "command")),
+    **dict.fromkeys(("create", "edit", "apply_patch"), Tool("edit", "path")),
+    **dict.fromkeys(("grep", "rg", "glob"), Tool("search", "pattern")),
+    "view": Tool("read", "path"),
+    "web_fetch": Tool("web", "url"),
+    "web_search": Tool("web", "query"),
+    "task": Tool("subagent", "description", job="prompt"),
+    "ask_user": Tool("question", "message"),
+    "exit_plan_mode": Tool("plan", plan="summary"),
+}
+_EDIT_ACTIONS: dict[str, EditAction] = {"create": "created", "delete": "deleted"}
+
+
+class _Data(Struct, rename="camel"):
+    """The fields that we use, of every type of event. A tool's result stays undecoded."""
+
+    content: Any = None
+    transformed_content: Any = None
+    source: Any = None
+    delivery: Any = None
+    is_autopilot_continuation: Any = None
+    attachments: Any = None
+    tool_requests: Any = None
+    tool_call_id: str = ""
+    result: Raw = Raw()
+    error: Any = None
+    shell_execution: Any = None
+    file_edits: Any = None
+    name: Any = None
+    message: Any = None
+    summary_content: Any = None
+    context: Any = None
+    cwd: Any = None
+
+
+class _Record(Struct, rename="camel"):
+    type: str = ""
+    timestamp: Any = None
+    agent_id: Any = None
+    data: _Data = field(default_factory=_Data)
+
+
+def _read_record(record: _Record, conversation: Conversation) -> None:
+    data, at = record.data, epoch_seconds(record.timestamp)
+    if record.agent_id:  # A subagent's events are in the same log. Only its edits matter here.
+        conversation.events.extend(_edits(data))
+    elif record.type == "user.message" and not (data.source or data.is_autopilot_continuation):
+        _read_prompt(data, at, conversation)
+    elif record.type == "assistant.message":
+        conversation.reply(text(data.content) or "", at)
+        conversation.likely_end = ANSWERED
+        for call in objects_in(data.tool_requests):
+            name = text(call.get("name")) or ""
+            conversation.begin_call(text(call.get("toolCallId")), name, object_at(call, "arguments"))
+    elif record.type == "tool.execution_complete":
+        _read_result(data, conversation)
+    elif record.type == "skill.invoked":
+        conversation.add(Procedure(text(data.name) or "", text(data.content) or ""))
+    elif record.type == "session.compaction_complete" and (summary := text(data.summary_content)):
+        conversation.add(Summary(summary))
+    elif record.type == "session.error":
+        conversation.end_turn(TurnEnd("failed", text(data.message)))
+    elif record.type == "abort":
+        conversation.end_turn(INTERRUPTED)
+    elif record.type in ("session.start", "session.resume", "session.context_changed"):
+        conversation.work_in(text(data.cwd) or text(object_at(data.context).get("cwd")))
+
+
+def _read_prompt(data: _Data, at: float | None, conversation: Conversation) -> None:
+    if not (prompt := (text(data.content) or "").strip()):
+        return
+    if data.delivery == "steering":
+        conversation.add(Prompt(prompt, at, "queued"))
+    else:
+        conversation.begin_turn(prompt, at)
+    paths = (text(attachment.get("path")) for attachment in objects_in(data.attachments))
+    conversation.events.extend(Mention(path) for path in paths if path)
+    # A hook's context shows only in the prompt as it was sent, in a reminder after the user's words.
+    added = (text(data.transformed_content) or "").partition(prompt)[2].partition("<system_reminder>\n")[2]
+    if added and prompt.startswith(OUR_MARK):
+        conversation.add(Carried(added.rpartition("\n</system_reminder>")[0]))
+
+
+def _read_result(data: _Data, conversation: Conversation) -> None:
+    error, shell = object_at(data.error), object_at(data.shell_execution)
+    exit_code = count(shell.get("exitCode")) or (0 if shell.get("exitCode") == 0 else None)
+    outcome: Outcome = "failed" if error or exit_code else "ok"
+    if error.get("code") in ("denied", "rejected"):
+        outcome = "declined"
+    call = conversation.open_calls.get(data.tool_call_id)
+    if call and call.tool.kind == "command" and outcome == "ok" and exit_code is None:
+        conversation.move_to_background(data.tool_call_id, data.tool_call_id)
+        return
+    output = text(error.get("message")) or Deferred(data.result, _output)
+    conversation.end_call(data.tool_call_id, outcome, output, exit_code, _edits(data) or "edited")
+
+
+def _output(result: Raw) -> str:
+    return text((parse_object(bytes(result)) or {}).get("content")) or ""
+
+
+def _edits(data: _Data) -> list[Edit]:
+    changes = ((text(each.get("path")), str(each.get("kind"))) for each in objects_in(data.file_edits))
+    return [Edit(path, _EDIT_ACTIONS.get(kind, "edited")) for path, kind in changes if path]
+
+
+def _read_todos(session: Session, conversation: Conversation) -> None:
+    """The model keeps its todos with SQL, so the log has only statements, and the database has the list."""
+    database = Path(session.path).absolute().with_name("session.db")
+    if not os.path.isfile(database):
+        return
+    import sqlite3
+
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
+        rows = db.execute("SELECT title, replace(status, 'done', 'completed') FROM todos ORDER BY rowid")
+        if items := [(str(title), str(status)) for title, status in rows]:
+            conversation.add(todo_list(items))
+
+
+def _read_events(session: Session) -> Iterator[Event]:
+    conversation, records = Conversation(_TOOLS), read_records(session.path, Decoder(_Record))
+    return conversation.read(records, _read_record, lambda: _read_todos(session, conversation))
+
+
+def _read_header(path: str) -> Header | None:
+    first = next(first_records(path), {})
+    session_id = text(object_at(first, "data").get("sessionId"))
+    if first.get("type") != "session.start" or session_id is None:
+        return None
+    return Header(session_id, text(object_at(first, "data", "context").get("cwd")))
+
+
+SESSIONS = SessionFiles("copilot", ("session-state/{id}/events.jsonl",), _read_header, _read_events)

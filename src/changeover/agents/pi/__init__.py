@@ -1,0 +1,21 @@
+"""pi, the coding agent that logs in to many vendors' plans."""
+
+from changeover.agents.registry import Agent, on_demand
+
+AGENT = Agent(
+    name="pi",
+    title="pi",
+    executables=("pi",),
+    install_hint="npm install -g @earendil-works/pi-coding-agent",
+    tested_version="1.12.0",
+    notice="pi runs commands and edits files without asking.",
+    default_home="~/.pi/agent",
+    home_variable="PI_CODING_AGENT_DIR",
+    session_variable="PI_SESSION_ID",
+    instruction_files=(("AGENTS.override.md",), ("AGENTS.md",), ("CLAUDE.md",)),
+    reads_parent_folders=True,
+    launcher=on_demand("pi.launch:LAUNCHER"),
+    sessions=on_demand("pi.transcript:SESSIONS"),
+    live=on_demand("pi.live:LIVE"),
+    guard=on_demand("pi.guardrails"),
+)

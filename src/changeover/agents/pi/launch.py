@@ -1,0 +1,84 @@
+"""Starting pi, with an extension that calls our hooks."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from changeover.agents.engine.command_line import CommandLine
+from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.enforcing import guard_command
+from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.launcher import Launcher
+from changeover.agents.engine.launching import Delivery, Invocation, Launch, Output
+from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt
+from changeover.agents.pi import AGENT
+from changeover.guardrails.rules import Guardrails
+from changeover.system.fastjson import parse_object, serialize
+
+_READING_TOOLS = "read,grep,find,ls"
+
+COMMAND_LINE = CommandLine(
+    valued="""--agent-dir --api-key --append-system-prompt -xt --exclude-tools --export -e --extension --fork
+        --mode --model --models -n --name --prompt-template --provider --session --session-dir --session-id
+        --skill --system-prompt --theme --thinking -t --tools --tui-mode --use-theme""",
+    optionally_valued="--list-models",
+    subcommands="auth config install list mcp remove uninstall update",
+    model="--model",
+    resume="--session --session-id",
+    continue_latest="-c --continue",
+    first_launch_only="--fork -r --resume",
+    # pi never asks, so a level is the tools that it is left with.
+    permission_options="-t --tools",
+    permissions={
+        "read-only": f"--tools {_READING_TOOLS} --no-mcp",
+        "edit": f"--tools {_READING_TOOLS},edit,write --no-mcp",
+        "full": "",
+    },
+    read_only_when=[f"--tools {_READING_TOOLS}"],
+    print_mode="-p --print",
+    output_format="--mode",
+    headless_arguments="--mode json",
+)
+
+
+def _start(launch: Launch) -> Invocation:
+    # By its id, pi finds a session only from the folder in which it began.
+    by_path = launch.resume and replace(launch.resume, id=launch.resume.path)
+    args = ["--extension", _write_extension(launch), *COMMAND_LINE.arguments(replace(launch, resume=by_path))]
+    delivery = None
+    if launch.handoff and not launch.headless:  # A pipe would make pi headless, so the prompt hook brings it.
+        has_arrived = arrival_test(launch.handoff)
+        delivery = Delivery(
+            prompt=backup_prompt(launch), hook_context=launch.delivery, has_arrived=has_arrived
+        )
+    elif not launch.headless and (prompt := launch.held_prompt or "").startswith("@"):
+        # Without the space, pi would take the whole prompt for the name of a file.
+        delivery = Delivery(prompt=as_argument(launch, f" {prompt}"))
+    return replace(COMMAND_LINE.invocation(launch, args, delivery), hooks="launched")
+
+
+def _write_extension(launch: Launch) -> str:
+    # The guard hook sees pi's tools by their own names, so it can keep the rules that only pi has, too.
+    rules = [replace(rule, agent=None) if rule.agent == AGENT.name else rule for rule in launch.guardrails]
+    commands = {
+        "HOOK": hook_command(AGENT.name, per_launch=True),
+        "GUARD": guard_command(launch, Guardrails.of(rules)) if rules else None,
+    }
+    code = Path(__file__).with_name("extension.js").read_text("utf-8")
+    return launch.support_file("changeover.js", f"const {{ HOOK, GUARD }} = {serialize(commands)};\n{code}")
+
+
+def _parse_output(line: str, now: float) -> Output | None:
+    event = parse_object(line.encode()) or {}
+    if event.get("type") == "session":
+        return Output(session_id=text(event.get("id")))
+    # An error that pi goes on to retry is not yet the outcome.
+    if event.get("type") != "agent_end" or event.get("willRetry"):
+        return None
+    replies = [message for message in objects_in(event.get("messages")) if message.get("role") == "assistant"]
+    reply = object_at(replies and replies[-1])
+    words = filter(None, (text(block.get("text")) for block in objects_in(reply.get("content"))))
+    return Output(answer="\n".join(words) or None, error=text(reply.get("errorMessage")))
+
+
+LAUNCHER = Launcher(command_line=COMMAND_LINE, start=_start, parse_output=_parse_output)
