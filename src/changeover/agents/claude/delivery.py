@@ -39,12 +39,6 @@ def deliver(launch: Launch) -> Delivery:
     return Delivery(prompt=LAUNCH_LINE, stdin=piped)
 
 
-def is_bare(launch: Launch) -> bool:
-    """Whether it starts in bare mode, which runs no hook (2.1.358)."""
-    by_variable = launch.env.get("CLAUDE_CODE_SIMPLE", "").lower() in ("1", "true", "yes", "on")
-    return by_variable or "--bare" in launch.args
-
-
 def _attached(launch: Launch, handoff: str) -> Delivery:
     """The delivery as attached files, for a Windows terminal, which has no /dev/tty to read after a pipe."""
     texts = filter(None, (handoff, launch.headed_prompt))

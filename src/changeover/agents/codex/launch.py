@@ -43,7 +43,7 @@ COMMAND_LINE = CommandLine(
     optionally_valued="resume fork",
     list_valued="-i --image",
     subcommands=(
-        "a agents app-server apply archive cloud completion debug delete doctor exec-server features help "
+        "agents app-server archive completion debug delete doctor exec-server features help "
         "login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control review sandbox "
         "unarchive update"
     ),
