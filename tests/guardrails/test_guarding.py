@@ -54,7 +54,7 @@ def test_typed_rules_outlive_the_run_and_the_file_that_held_them(machine):
 def test_only_agents_that_the_task_has_been_in_count(machine):
     machine.denying("Bash(git push *)")
 
-    assert not carried(task_after("codex"), "gemini")
+    assert not carried(task_after("codex"), "cursor")
     assert list(guarding.guardrails_of(Workspace(), None)) == [PUSH]
 
 
@@ -86,20 +86,20 @@ def test_a_relative_rule_follows_the_work_into_another_folder(machine):
 def test_a_rule_about_a_tool_that_the_next_agent_lacks_is_already_kept(machine):
     machine.denying("NotebookEdit", "Agent(Explore)", "mcp__billing")
     task = task_after("claude")
-    assert why_passed_over(task, "gemini") is None
+    assert why_passed_over(task, "cursor") is None
 
-    machine.write(".gemini/settings.json", {"mcpServers": {"billing": {}}})
-    assert "mcp__billing" in why_passed_over(task, "gemini")
+    machine.write(".cursor/mcp.json", {"mcpServers": {"billing": {}}})
+    assert "mcp__billing" in why_passed_over(task, "cursor")
 
 
 def test_an_agent_that_cannot_enforce_gets_work_only_if_allowed_and_is_then_told(machine):
     machine.denying("Bash(git push *)")
     task = task_after("claude")
-    assert "guardrails: ignore" in why_passed_over(task, "gemini")
+    assert "guardrails: ignore" in why_passed_over(task, "cursor")
 
-    write_config("models: {primary: claude, secondary: {cli: gemini, guardrails: ignore}}")
-    assert why_passed_over(task, "gemini") is None
-    told = guarding.with_rules_told("Handoff.", Workspace().model_named("gemini"), carried(task, "gemini"))
+    write_config("models: {primary: claude, secondary: {cli: cursor, guardrails: ignore}}")
+    assert why_passed_over(task, "cursor") is None
+    told = guarding.with_rules_told("Handoff.", Workspace().model_named("cursor"), carried(task, "cursor"))
     assert "Do not run `git push *`" in told
 
 
@@ -108,8 +108,8 @@ def test_an_agent_that_cannot_enforce_gets_work_only_if_allowed_and_is_then_told
     "config",
     [
         "",
-        "# Mine\nmodels: {primary: claude, secondary: {cli: gemini, args: [--debug]}, tertiary: codex}\n",
-        "projects:\n  ~/shop:\n    models: {primary: claude, secondary: gemini}\n",
+        "# Mine\nmodels: {primary: claude, secondary: {cli: cursor, args: [--debug]}, tertiary: codex}\n",
+        "projects:\n  ~/shop:\n    models: {primary: claude, secondary: cursor}\n",
         "models: {primary: claude}\n",
     ],
 )
@@ -121,24 +121,24 @@ def test_the_user_is_asked_once_for_each_project(machine, monkeypatch, config, i
 
     for _ in range(2):
         workspace = Workspace()
-        chain = [workspace.model_named(name) for name in ("claude", "gemini")]
+        chain = [workspace.model_named(name) for name in ("claude", "cursor")]
         chain = ask_about_guardrails(workspace, chain, {}, can_ask=True)
         assert [model.ignores_guardrails for model in chain] == [False, is_allowed]
 
     assert len(questions) == 1
-    assert (why_passed_over(task_after("claude"), "gemini") is None) == is_allowed
+    assert (why_passed_over(task_after("claude"), "cursor") is None) == is_allowed
     assert not before or [replace(model, ignores_guardrails=False) for model in Workspace().models] == before
     assert not any(model.ignores_guardrails for model in Workspace(str(machine.home)).models)
 
 
 def test_with_nobody_to_ask_the_reason_is_given(machine, capsys):
     workspace = Workspace()
-    chain = [workspace.model_named(name) for name in ("claude", "gemini")]
+    chain = [workspace.model_named(name) for name in ("claude", "cursor")]
 
     assert (
         ask_about_guardrails(workspace, chain, {"claude": ["--disallowedTools=Bash"]}, can_ask=False) == chain
     )
-    assert "gemini cannot enforce" in capsys.readouterr().err
+    assert "cursor cannot enforce" in capsys.readouterr().err
 
 
 @pytest.mark.slow

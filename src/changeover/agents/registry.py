@@ -117,7 +117,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Whether `@path` in one of those files loads a further file."""
 
     server_files: Sequence[str] = ()
-    """Without a `guard`: globs, below `{home}` or `{project}`, of the files that name its MCP servers."""
+    """Globs, below `{home}` or `{project}`, of the files that name its MCP servers, for `may_have_tool`."""
 
     local_rank: int | None = None
     """Its place among the agents that can be pointed at a local model. The lowest is preferred."""

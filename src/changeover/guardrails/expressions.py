@@ -1,7 +1,8 @@
 """Translating between rules and regular expressions, for agents whose own rules are written in those.
 
-What is written here keeps to the syntax that RE2 and Python share. It is matched against a string inside
-JSON, so a quotation mark has a backslash before it.
+What is written here keeps to the syntax that RE2 and Python share, and repeats no group, since a checker
+of expressions may take that for a runaway one. It is matched against a string inside JSON, so a quotation
+mark has a backslash before it, and a NUL follows the string.
 """
 
 import os
@@ -15,12 +16,13 @@ from changeover.guardrails.rules import Rule
 
 _MAX_ALTERNATIVES = 200
 _TOKEN = re.compile(r'(?:\.|\[\^"\])[*+]\??|(?:\\s| )[*+]?|\\x00|\\.|\(\?:|.', re.DOTALL)
-_TEXT = r'(?:[^"\\]|\\.)*'
-# Text that stays within one command of a shell line.
-_ARGUMENTS = r'(?:[^"\\;&|]|\\[^n])*'
-_QUOTE = r"""(?:'|\\")?"""
+_TEXT = r"[^\x00]*"
+# Words that stay within one command of a shell line. One of them may be in double quotes.
+_ARGUMENTS = r'[^\x00\\;&|<>]*(?:\\"[^"]*"[^\x00\\;&|<>]*|)'
+_QUOTE = r"""(?:'|\\"|)"""
 _WORD_END = r"""(?:[ "';&|)/]|\\["n])"""
-_COMMAND_START = r"(?:\w+=[^ ]* )*(?:[\w./-]*/)?"
+_STRING_END = r'"\x00'
+_COMMAND_START = r"(?:\w+=[^ ]* |)(?:\w+=[^ ]* |)(?:sudo |xargs |nohup |timeout \w+ |)(?:[\w./-]*/|)"
 
 
 class _NotWildcardsError(Exception):
@@ -72,10 +74,11 @@ def _meanings(token: str) -> list[str]:
 
 def command_expression(pattern: str) -> str:
     """Matches a command that `pattern` covers, from its start up to and including the closing quote."""
-    tail = f"(?: {_TEXT})?" if pattern.endswith(" *") else ""
+    tail = f"(?: {_TEXT}|)" if pattern.endswith(" *") else ""
     tokens = re.findall(r"\\[\\*]|.", pattern.removesuffix(" *"), re.DOTALL)
     special = {"*": _TEXT, " ": " +", '"': _QUOTE, "'": _QUOTE, "\\\\": r"\\\\"}
-    return _COMMAND_START + "".join(special.get(each) or escaped(each[-1]) for each in tokens) + tail + '"'
+    words = "".join(special.get(each) or escaped(each[-1]) for each in tokens)
+    return _COMMAND_START + words + tail + _STRING_END
 
 
 def path_expression(pattern: str, folder: str) -> str:
@@ -89,10 +92,10 @@ def path_expression(pattern: str, folder: str) -> str:
     rest = pattern.removeprefix(shared)
     if shared == here or rest.startswith("/**"):
         below = _glob_expression(rest.removeprefix("/**"))[1:] or '[^"]*'
-        start = r"""(?:[^/" ][^" ]*/)?""" if rest.startswith("/**") else r"(?:\./|(?:[\w.-]+/)?\.\./)*"
+        start = r"""(?:[^/" ][^" ]*/|)""" if rest.startswith("/**") else r"(?:\./|[\w./-]*\.\./|)"
         spellings.append(start + below)
     else:
-        spellings.append(r"(?:\./)?(?:\.\./)+" + _glob_expression(rest)[1:])
+        spellings.append(r"[./]*\.\./" + _glob_expression(rest)[1:])
     return f"(?:{'|'.join(spellings)})"
 
 
@@ -102,15 +105,15 @@ def naming_expressions(rule: Rule, folder: str) -> list[str]:
     if rule.kind == "edit":
         changers = "|".join(sorted(CHANGES_ALL)) + "|git (?:rm|mv|restore)|(?:sed|perl) -[a-z]*i[^ ]*"
         return [
-            f"{_COMMAND_START}(?:{changers})(?: {_ARGUMENTS})? {path}{_WORD_END}",
-            f'{_COMMAND_START}(?:{"|".join(sorted(CHANGES_LAST))}) {_ARGUMENTS} {path}(?:/[^ "]*)?{_QUOTE}"',
+            f"{_COMMAND_START}(?:{changers})(?: {_ARGUMENTS}|) {path}{_WORD_END}",
+            f'{_COMMAND_START}(?:{"|".join(sorted(CHANGES_LAST))}) {_ARGUMENTS} {path}(?:/[^ "]*|){_QUOTE}"',
             f"{_TEXT}> *{path}{_WORD_END}",
         ]
     readers = "|".join(name for name in FILE_PROGRAMS.pattern.split("|") if not _takes_a_pattern(name))
     searchers = "|".join(sorted(PATTERN_FIRST))
     return [
-        f"{_COMMAND_START}(?:{readers}|cd|git (?:diff|show|blame))(?: {_ARGUMENTS})?[ :]{path}{_WORD_END}",
-        f"{_COMMAND_START}(?:{searchers})(?: -[^ ]+)* [^ -]{_TEXT} {path}{_WORD_END}",
+        f"{_COMMAND_START}(?:{readers}|cd|git (?:diff|show|blame))(?: {_ARGUMENTS}|)[ :]{path}{_WORD_END}",
+        f"{_COMMAND_START}(?:{searchers})(?: -{_ARGUMENTS}|) [^ -][^\\x00;&]* {path}{_WORD_END}",
         f"{_TEXT}(?:< *|[ =]@){path}{_WORD_END}",
     ]
 
@@ -118,7 +121,7 @@ def naming_expressions(rule: Rule, folder: str) -> list[str]:
 def host_expression(pattern: str) -> str:
     """Matches the start of a URL on a host that the domain pattern covers."""
     host = "".join(r"[\w.-]*" if character == "*" else escaped(character) for character in pattern)
-    return rf'(?i:://(?:[^/@" ]*@)?{host})\.?[^\w.-]'
+    return rf'(?i:://(?:[^/@" ]*@|){host})\.?[^\w.-]'
 
 
 def escaped(text: str) -> str:
@@ -131,7 +134,7 @@ def _takes_a_pattern(program: str) -> bool:
 
 
 def _glob_expression(pattern: str) -> str:
-    special = {"/**": '(?:/[^/" ]+)*', "*": '[^/" ]*', "?": '[^/"]'}
+    special = {"/**": '(?:/[^"]*|)', "*": '[^/" ]*', "?": '[^/"]'}
     tokens = re.findall(r"\\.|/\*\*(?=/|$)|\[[^\]/]+\]|.", pattern, re.DOTALL)
     sets = {token: token.replace("[!", "[^") for token in tokens if token[:-1].startswith("[")}
     return "".join((special | sets).get(token) or escaped(token[-1]) for token in tokens)

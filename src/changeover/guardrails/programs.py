@@ -52,7 +52,8 @@ _TEXT_OPTIONS = frozenset(
     | {"--ignore", "-name", "-iname", "-path"}
 )
 _OWN_TEXT_OPTIONS = {
-    "git": "-m -am -C -c",
+    "git": "-m -am -qm -C -c -S -G -e --grep",
+    "tree": "-I -P",
     "sed": "-e",
     "grep": "-e -A -B -C -m",
     "rg": "-e -g -t -A -B -C -m",
@@ -120,6 +121,8 @@ def files_named(words: Sequence[str]) -> tuple[list[str], list[str]]:
     if program == "git":  # `HEAD:.env` names a file too, and the subcommand does not
         takes_files = not _GIT_FILE_COMMANDS.isdisjoint(operands[:1])
         operands = [word if word.startswith(":") else word.rpartition(":")[2] for word in operands[1:]]
+        if "grep" in words[1:2] and not has_pattern_option:
+            operands = operands[1:]
     if not takes_files:
         operands = [word for word in operands if not re.fullmatch(r"[\w-]+", word)]
     elif program in _SEARCHERS:

@@ -122,7 +122,9 @@ class Guardrails(Struct, frozen=True):
 
     @classmethod
     def of(cls, rules: Iterable[Rule]) -> "Guardrails":
-        return cls(tuple(dict.fromkeys(rules)))
+        """Each rule once. A partial one adds nothing to the same rule in whole."""
+        unique = dict.fromkeys(rules)
+        return cls(tuple(r for r in unique if not (r.partial and replace(r, partial=False) in unique)))
 
     def __bool__(self) -> bool:
         return bool(self.rules)

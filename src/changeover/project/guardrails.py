@@ -115,8 +115,10 @@ def note_answer(workspace: Workspace, model: Model, *, gets_work: bool) -> None:
 
 def with_rules_told(handoff: str | None, model: Model, guardrails: Guardrails) -> str | None:
     """The handoff, with the rules spelt out if `model` may not be enforcing them."""
-    is_enforcing = agent_named(model.agent).has_guardrails and not model.ignores_guardrails
-    if is_enforcing or not (handoff and guardrails):
+    if not (handoff and guardrails):
+        return handoff
+    seat = Seat(environment(model), model.args, os.getcwd())
+    if not model.ignores_guardrails and _problem(model, guardrails, seat) is None:
         return handoff
     from changeover.redaction.secrets import redact
 

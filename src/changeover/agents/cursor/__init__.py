@@ -12,6 +12,7 @@ AGENT = Agent(
     implied_by=("composer",),
     server_files=("{home}/mcp.json", "{project}/.cursor/mcp.json"),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
+    guard=on_demand("cursor.guardrails"),
     launcher=on_demand("cursor.launch:LAUNCHER"),
     sessions=on_demand("cursor.transcript"),
     live=on_demand("cursor.live:LIVE"),

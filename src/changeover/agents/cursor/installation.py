@@ -1,8 +1,8 @@
 """What `init` puts into Cursor's settings."""
 
 import os
-import sys
 
+from changeover.agents.cursor.guardrails import config_folder
 from changeover.agents.cursor.live import EVENTS
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine
@@ -14,7 +14,7 @@ def edits(home: str, project: str | None) -> list[Edit]:
     hooks = Hooks(file, table, required={"version": 1})
     if project:
         return [hooks]  # a project's own config takes only permissions
-    config = SettingsFile(os.path.join(_config_folder(home), "cli-config.json"))
+    config = SettingsFile(os.path.join(config_folder(home), "cli-config.json"))
     return [hooks, StatusLine(config, ("statusLine",))]
 
 
@@ -25,8 +25,3 @@ def sample_payload(event: str | None, folder: str) -> Json:
         return transcript | {"session_id": "doctor", "cwd": folder, "context_window": context}
     session = {"conversation_id": "doctor", "cursor_version": "0", "workspace_roots": [folder]}
     return transcript | session | {"hook_event_name": event, "prompt": "Hello."}
-
-
-def _config_folder(home: str) -> str:
-    shared = None if sys.platform in ("darwin", "win32") else os.environ.get("XDG_CONFIG_HOME")
-    return os.environ.get("CURSOR_CONFIG_DIR") or (os.path.join(shared, "cursor") if shared else home)

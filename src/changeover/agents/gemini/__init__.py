@@ -32,6 +32,7 @@ AGENT = Agent(
     ),
     instruction_files=(("GEMINI.md",),),
     follows_imports=True,
+    guard=on_demand("gemini.guardrails"),
     launcher=on_demand("gemini.launch:LAUNCHER"),
     sessions=on_demand("gemini.transcript"),
     live=on_demand("gemini.live:LIVE"),

@@ -16,9 +16,9 @@ from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.gemini import configuration, log, telemetry
 from changeover.agents.gemini.delivery import deliver
 from changeover.agents.gemini.failures import parse_failure
+from changeover.agents.gemini.guardrails import policy_arguments
 from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.tools import PLAN_APPROVED
-from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object
@@ -49,7 +49,6 @@ COMMAND_LINE = CommandLine(
     headless_arguments="--output-format stream-json",
     prompt_option="--prompt-interactive -i",
 )
-_DENY_RULE = '[[rule]]\ntoolName = "{}"\nmodes = ["plan"]\ndecision = "deny"\npriority = 999\n'
 _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 
 
@@ -57,9 +56,7 @@ def start(launch: Launch) -> Invocation:
     began_in = launch.resume and log.project_of(log.folder_of(launch.resume.path))
     if began_in and os.path.isdir(began_in):
         launch = replace(launch, folder=began_in)  # Elsewhere it would not find the session (0.72.0).
-    args = COMMAND_LINE.arguments(launch)
-    if launch.permissions == "read-only":
-        args += _read_only_policy(launch)
+    args = [*COMMAND_LINE.arguments(launch), *policy_arguments(launch)]
     usual_mode = configuration.setting(launch, "general", "defaultApprovalMode")
     # The memory goes with the handoff, because our hook may be missing or run after the opening prompt.
     memory = launch.memory() if launch.memory and launch.handoff and not launch.resume else None
@@ -114,20 +111,6 @@ def _telemetry_obstacle(launch: Launch) -> str | None:
     if configuration.starts_macos_sandbox(launch):
         return "Gemini CLI's sandbox keeps it from writing its telemetry for us."
     return None
-
-
-def _read_only_policy(launch: Launch) -> list[str]:
-    """Options that close two gaps in plan mode (0.72.0).
-
-    It still runs the commands that the user allows, and in a headless run the model can leave it unasked.
-    """
-    tools = ["run_shell_command", *(["exit_plan_mode"] if launch.headless else [])]
-    paths = [launch.support_file("read-only.toml", "".join(map(_DENY_RULE.format, tools)))]
-    if not option_value(launch.args, "--policy"):  # the option takes the place of the user's own rules
-        paths += configuration.policy_paths(launch)
-    if split := next((path for path in paths if "," in path), None):
-        raise UserError(f"Gemini CLI cannot be held to read-only work, because of the comma in {split}.")
-    return [f"--policy={path}" for path in paths]
 
 
 LAUNCHER = Launcher(

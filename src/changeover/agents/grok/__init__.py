@@ -16,6 +16,7 @@ AGENT = Agent(
     address_variable="GROK_XAI_API_BASE_URL",
     key_variables=("XAI_API_KEY",),
     instruction_files=(("AGENTS.md", "CLAUDE.md"),),
+    guard=on_demand("grok.guardrails"),
     launcher=on_demand("grok.launch:LAUNCHER"),
     sessions=on_demand("grok.transcript"),
     live=on_demand("grok.live:LIVE"),

@@ -13,6 +13,7 @@ from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.delivery import deliver
+from changeover.agents.grok.guardrails import with_guardrails
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.records import OPEN_SESSIONS
 from changeover.agents.grok.transcript import session_by_id
@@ -60,7 +61,7 @@ _UNAPPROVED = "It stopped at a step that needs approval, which nobody can give h
 
 
 def start(launch: Launch) -> Invocation:
-    args, env = _arguments(launch), {}
+    args, env = with_guardrails(_arguments(launch), launch.guardrails, launch.folder), {}
     # A resumed session keeps the rules that it began with, so only one that we begin can take the memory.
     new_id = option_value(args, "--session-id")
     is_ours = new_id != option_value(launch.args, "--session-id")

@@ -11,14 +11,10 @@ AGENT = Agent(
     default_home="~/.local/share/opencode",  # on every system
     home_variable="XDG_DATA_HOME",
     home_subfolder="opencode",
-    server_files=(
-        "~/.config/opencode/*.json*",
-        "{project}/opencode.json*",
-        "{project}/.opencode/opencode.json*",
-    ),
     instruction_files=(("AGENTS.md",), ("CLAUDE.md",), ("CONTEXT.md",)),
     local_rank=3,
     overhead_tokens=8_000,
+    guard=on_demand("opencode.guardrails"),
     launcher=on_demand("opencode.launch:LAUNCHER"),
     sessions=on_demand("opencode.transcript"),
     live=on_demand("opencode.observing:LIVE"),

@@ -13,6 +13,7 @@ from changeover.agents.engine.launching import Delivery, Invocation, Launch, Loc
 from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.opencode import AGENT, permissions
 from changeover.agents.opencode.failures import parse_failure
+from changeover.agents.opencode.guardrails import plugin
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
 from changeover.agents.protocols import Json
@@ -115,6 +116,8 @@ def _settings(launch: Launch) -> dict[str, str]:
         config["agent"] = {"plan": {"permission": permissions.for_reading(launch)}}
     if memory := launch.memory and launch.memory():
         config["instructions"] = [launch.support_file("memory.md", memory)]
+    if launch.guardrails:
+        config["plugin"] = [plugin(launch)]
     rules = permissions.for_editing(launch) if launch.permissions in ("edit", "full") else {}
     wanted = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": rules}
     return {name: _added(name, launch.env.get(name), ours) for name, ours in wanted.items() if ours}
