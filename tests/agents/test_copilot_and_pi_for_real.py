@@ -1,6 +1,7 @@
 """Copilot CLI and pi, as sources and targets, on the real programs."""
 
 import json
+import os
 
 import pytest
 
@@ -21,6 +22,11 @@ def configure(rehearsal, *chain):
     rehearsal.write_config(
         {**NO_COOLDOWN, "models": dict(zip(("primary", "secondary"), models, strict=False))}
     )
+
+
+def command_lines(rehearsal, agent):
+    """Copilot's process is named after a thread, so an agent is known by its program."""
+    return [line for line in running(rehearsal, "") if line and os.path.basename(line[0]) == agent]
 
 
 @both_ways
@@ -61,7 +67,7 @@ def test_in_a_terminal_the_work_moves_and_the_next_prompt_brings_it_back(rehears
 
     assert_knows_the_work(two.wait_for_request(1))
     terminal.wait_for("The rates were missing.")
-    assert not running(rehearsal, first)
+    assert not command_lines(rehearsal, first)
 
     one.script(Say("Prices are rounded."))
     assert rehearsal.changeover("usage", "--set", "0", "--from", first).returncode == 0
@@ -72,7 +78,8 @@ def test_in_a_terminal_the_work_moves_and_the_next_prompt_brings_it_back(rehears
     assert HELD in returned.text
     assert "The rates were missing." in returned.text
     assert len(two.requests()) == 1
-    assert not any("Zx9k" in word for command in running(rehearsal, first) for word in command)
+    assert command_lines(rehearsal, first)
+    assert not any("Zx9k" in word for command in running(rehearsal, "") for word in command)
     assert legs(rehearsal)[0]["session"] == legs(rehearsal)[2]["session"]
 
 
@@ -120,7 +127,7 @@ def test_its_own_denials_follow_the_task(rehearsal, first, denial, second):
 
 
 @both_ways
-def test_read_only_work_stays_read_only(rehearsal, first, second):
+def test_it_is_held_to_each_level_of_permissions(rehearsal, first, second):
     configure(rehearsal, first, second)
     changes = (Write("vat.py", "RATE = 20\n"), Run("python3 -c \"open('made', 'w')\""))
     rehearsal.models[first].script(*changes, Fail("usage_limit"))
@@ -130,3 +137,9 @@ def test_read_only_work_stays_read_only(rehearsal, first, second):
 
     assert result.stdout == "Done.\n", result.stderr
     assert not rehearsal.run("git", "status", "--porcelain").stdout
+
+    rehearsal.models[first].script(*changes, Say("Done."))
+    rehearsal.changeover("usage", "--set", "0", "--from", first)
+    result = rehearsal.changeover("pickup", "--to", first, "--headless", "--permissions", "edit")
+
+    assert rehearsal.run("git", "status", "--porcelain").stdout == "?? vat.py\n", result.stderr

@@ -27,7 +27,7 @@ AGENT_NAMES = (
     "opencode",
     "copilot",
     "pi",
-    "antigravity",
+    "agy",
     "openclaw",
 )
 # Every agent that a session can be of. The last stands for any `command` in the config.

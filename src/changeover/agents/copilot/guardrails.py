@@ -66,7 +66,7 @@ def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
 
 
 def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
-    return [f"{option}={value}" for option in _RULE_OPTIONS for value in _values(args, option)]
+    return [f"{option}={value}" for option in _RULE_OPTIONS for value in COMMAND_LINE.values(args, option)]
 
 
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
@@ -88,14 +88,9 @@ def actions(payload: Json) -> Iterator[Action]:
         yield Action("tool", f"{MCP_PREFIX}{tool[: hyphen.start()]}__{tool[hyphen.end() :]}")
 
 
-def _values(args: Sequence[str], option: str) -> list[str]:
-    given = (words for name, words in COMMAND_LINE.parse(args) if name == option)
-    return [value for words in given for value in words[1:] or words[0].split("=", 1)[1:]]
-
-
 def _listed(args: Sequence[str], option: str) -> list[tuple[str, str]]:
     """The name and the bracketed argument of each pattern that was given for `option`."""
-    return [pattern for value in _values(args, option) for pattern in _PATTERN.findall(value)]
+    return [pattern for value in COMMAND_LINE.values(args, option) for pattern in _PATTERN.findall(value)]
 
 
 def _denial(kind: str, argument: str, folder: str) -> Rule:

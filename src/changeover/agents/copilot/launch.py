@@ -2,16 +2,13 @@
 
 import os
 
-from msgspec.structs import replace
-
 from changeover.agents.copilot import AGENT
 from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
-from changeover.agents.engine.launching import Delivery, Invocation, Launch, Output
-from changeover.agents.engine.prompts import arrival_test, backup_prompt
+from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.tasks import Session
 from changeover.system.fastjson import parse_object, serialize
 from changeover.system.jsonl import last_records
@@ -32,13 +29,20 @@ COMMAND_LINE = CommandLine(
     resume="--resume -r",
     new_session="--session-id",
     continue_latest="--continue",
-    first_launch_only="--attachment -C --connect --fleet -n --name --trust-folder -w --worktree",
+    first_launch_only="""--attachment -C --connect --fleet -i --interactive -n --name -p --prompt
+        --trust-folder -w --worktree""",
     permission_options="--allow-all --yolo --allow-all-tools --allow-tool --autopilot --mode --plan",
-    permissions={"read-only": "--mode plan", "edit": "--allow-tool=write", "full": "--allow-all"},
+    # A resumed session stays in plan mode unless it is given another.
+    permissions={
+        "read-only": "--mode plan",
+        "edit": "--mode interactive --allow-tool=write",
+        "full": "--mode interactive --allow-all",
+    },
     print_mode="-p --prompt",
     output_format="--output-format",
     headless_arguments="--output-format json",
     prompt_option="--interactive -i",
+    brings_hooks=True,
 )
 
 # With the events named as Claude Code names them, Copilot sends payloads in that agent's protocol.
@@ -49,14 +53,7 @@ _HOOK_TIMEOUT_SECONDS = 600
 def _start(launch: Launch) -> Invocation:
     own_tools = [f"--excluded-tools={rule.pattern}" for rule in launch.guardrails if rule.agent == AGENT.name]
     args = [*COMMAND_LINE.arguments(launch), *own_tools, "--plugin-dir", _write_plugin(launch)]
-    delivery = None
-    if launch.handoff and not launch.headless:  # The interface takes no pipe, so the prompt hook brings it.
-        delivery = Delivery(
-            args=[f"--interactive={backup_prompt(launch)}"],
-            hook_context=launch.delivery,
-            has_arrived=arrival_test(launch.handoff),
-        )
-    return replace(COMMAND_LINE.invocation(launch, args, delivery), hooks="launched")
+    return COMMAND_LINE.invocation(launch, args)
 
 
 def _write_plugin(launch: Launch) -> str:

@@ -1,6 +1,7 @@
 """Copilot CLI's sessions: a folder for each, with a log of events and a small database."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -43,6 +44,11 @@ _TOOLS = {
     "ask_user": Tool("question", "message"),
     "exit_plan_mode": Tool("plan", plan="summary"),
 }
+_IN_BACKGROUND = re.compile(
+    r"(?s)(?:.*<command [^<>]{0,50}shellId|Agent started in background with agent_id): ([\w-]+)"
+)
+_SHELL_ENDED = re.compile(r"<shellId: ([\w-]+) completed with exit code (-?\d+)>\Z")
+_AGENT_ENDED = re.compile(r"Agent (is idle|completed|failed).{0,80}?agent_id: ([\w-]+)")
 _EDIT_ACTIONS: dict[str, EditAction] = {"create": "created", "delete": "deleted"}
 
 
@@ -122,12 +128,22 @@ def _read_result(data: _Data, conversation: Conversation) -> None:
     outcome: Outcome = "failed" if error or exit_code else "ok"
     if error.get("code") in ("denied", "rejected"):
         outcome = "declined"
-    call = conversation.open_calls.get(data.tool_call_id)
-    if call and call.tool.kind == "command" and outcome == "ok" and exit_code is None:
-        conversation.move_to_background(data.tool_call_id, data.tool_call_id)
-        return
     output = text(error.get("message")) or Deferred(data.result, _output)
+    call = conversation.open_calls.get(data.tool_call_id)
+    may_go_on = call and call.tool.kind in ("command", "subagent") and exit_code is None
+    if may_go_on and (started := _IN_BACKGROUND.match(_output(data.result))):
+        conversation.move_to_background(data.tool_call_id, started[1])
+    elif conversation.background_calls and (call is None or call.name.startswith("read_")):
+        _read_background_result(_output(data.result), conversation)
     conversation.end_call(data.tool_call_id, outcome, output, exit_code, _edits(data) or "edited")
+
+
+def _read_background_result(output: str, conversation: Conversation) -> None:
+    """Background work ends with a `read_bash` or `read_agent`, which Copilot calls if the model does not."""
+    if ended := _SHELL_ENDED.search(output[-200:]):
+        conversation.end_background(ended[1], "failed" if int(ended[2]) else "ok", output, int(ended[2]))
+    elif ended := _AGENT_ENDED.match(output):
+        conversation.end_background(ended[2], "failed" if ended[1] == "failed" else "ok", output)
 
 
 def _output(result: Raw) -> str:

@@ -4,10 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, split_option
 from changeover.agents.engine.launching import Delivery, Invocation, Launch, Permissions
-from changeover.agents.engine.prompts import as_argument, pointer_prompt, whole_prompt
+from changeover.agents.engine.prompts import (
+    arrival_test,
+    as_argument,
+    backup_prompt,
+    pointer_prompt,
+    whole_prompt,
+)
 from changeover.core.errors import UserError
 
 Words = str
@@ -56,6 +63,8 @@ class CommandLine(Struct, frozen=True, kw_only=True):
     """Takes the opening prompt in a terminal. Without one, the prompt is the last argument, after `--`."""
     headless_prompt: Literal["stdin", "argument"] = "stdin"
     """How a headless run takes its prompt. An argument is the value of `print_mode`, if that takes one."""
+    brings_hooks: bool = False
+    """Whether the launcher gives every launch our hooks. In a terminal, they then deliver the handoff."""
 
     def takes_value(self, option: str) -> bool:
         return option in f"{self.valued} {self.optionally_valued} {self.list_valued}".split()
@@ -118,6 +127,7 @@ class CommandLine(Struct, frozen=True, kw_only=True):
             argv=[launch.executable, *words],
             env=delivery.env,
             stdin=delivery.stdin,
+            hooks="launched" if self.brings_hooks else None,
             hook_context=delivery.hook_context,
             has_arrived=delivery.has_arrived,
             session_id=launch.resume.id if launch.resume else next(reversed(new_ids), None),
@@ -144,10 +154,15 @@ class CommandLine(Struct, frozen=True, kw_only=True):
         return [*rest, self.new_session.split()[0], str(uuid.uuid4())]
 
     def _usual_delivery(self, launch: Launch) -> Delivery:
-        """Pipe everything to an agent that reads a pipe. Give any other the handoff's path in its prompt."""
+        """Use a pipe if the agent reads one, or else our hook, or else a prompt with the handoff's path."""
         if launch.headless and self.headless_prompt == "stdin":
             return Delivery(stdin=whole_prompt(launch))
-        prompt = as_argument(launch, pointer_prompt(launch))
+        if self.brings_hooks and launch.handoff:
+            opening = self._in_arguments(launch, backup_prompt(launch))
+            return replace(opening, hook_context=launch.delivery, has_arrived=arrival_test(launch.handoff))
+        return self._in_arguments(launch, as_argument(launch, pointer_prompt(launch)))
+
+    def _in_arguments(self, launch: Launch, prompt: str | None) -> Delivery:
         if not prompt:
             return Delivery()
         options = (self.print_mode if launch.headless else self.prompt_option).split()

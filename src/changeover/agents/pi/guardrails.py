@@ -4,7 +4,6 @@ pi has no rules about commands or paths of its own. Our extension gives it those
 """
 
 from collections.abc import Iterator, Sequence
-from urllib.parse import unquote, urlsplit
 
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, lapse_of
@@ -60,8 +59,12 @@ def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
 def actions(payload: Json) -> Iterator[Action]:
     given = payload["tool_input"]
     if isinstance(path := given.get("path"), str):  # pi also takes `@path` and a `file:` URL.
-        path = path.removeprefix("@")
-        given = {**given, "path": unquote(urlsplit(path).path) if path.startswith("file://") else path}
+        if (path := path.removeprefix("@")).startswith("file://"):
+            from urllib.parse import urlsplit
+            from urllib.request import url2pathname  # It is slow to import, and seldom needed.
+
+            path = url2pathname(urlsplit(path).path)
+        given = {**given, "path": path}
     return actions_of_call(_USES, payload["tool_name"], given, payload["cwd"])
 
 

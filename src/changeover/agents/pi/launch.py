@@ -9,8 +9,7 @@ from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launcher import Launcher
-from changeover.agents.engine.launching import Delivery, Invocation, Launch, Output
-from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt
+from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.pi import AGENT
 from changeover.guardrails.rules import Guardrails
 from changeover.system.fastjson import parse_object, serialize
@@ -38,6 +37,7 @@ COMMAND_LINE = CommandLine(
     print_mode="-p --print",
     output_format="--mode",
     headless_arguments="--mode json",
+    brings_hooks=True,
 )
 
 
@@ -45,16 +45,10 @@ def _start(launch: Launch) -> Invocation:
     # By its id, pi finds a session only from the folder in which it began.
     by_path = launch.resume and replace(launch.resume, id=launch.resume.path)
     args = ["--extension", _write_extension(launch), *COMMAND_LINE.arguments(replace(launch, resume=by_path))]
-    delivery = None
-    if launch.handoff and not launch.headless:  # A pipe would make pi headless, so the prompt hook brings it.
-        has_arrived = arrival_test(launch.handoff)
-        delivery = Delivery(
-            prompt=backup_prompt(launch), hook_context=launch.delivery, has_arrived=has_arrived
-        )
-    elif not launch.headless and (prompt := launch.held_prompt or "").startswith("@"):
+    if not (launch.headless or launch.handoff) and (prompt := launch.held_prompt or "").startswith("@"):
         # Without the space, pi would take the whole prompt for the name of a file.
-        delivery = Delivery(prompt=as_argument(launch, f" {prompt}"))
-    return replace(COMMAND_LINE.invocation(launch, args, delivery), hooks="launched")
+        launch = replace(launch, held_prompt=f" {prompt}")
+    return COMMAND_LINE.invocation(launch, args)
 
 
 def _write_extension(launch: Launch) -> str:

@@ -15,7 +15,7 @@ _COMMAND_LINE = CommandLine(
     model="--model",
     resume="--conversation",
     continue_latest="-c --continue",
-    first_launch_only="--new-project",
+    first_launch_only="-i --prompt-interactive --new-project",
     permission_options="--mode --dangerously-skip-permissions",
     permissions={
         "read-only": "--mode plan",
@@ -30,12 +30,12 @@ _COMMAND_LINE = CommandLine(
 )
 
 AGENT = Agent(
-    name="antigravity",
+    name="agy",
     title="Antigravity CLI",
     executables=("agy",),
     install_hint="the installer at https://antigravity.google/cli",
     tested_version=None,
-    implied_by=("antigravity", "agy"),
+    implied_by=("antigravity",),
     provider="google",
     default_home="~/.gemini/antigravity-cli",
     resumes=False,
