@@ -128,3 +128,14 @@ def test_what_a_file_of_secrets_holds_is_not_shown(project, agent):
     text = project.handoff().prompt
     assert "thistle" not in text
     assert "painted" in text
+
+
+def test_a_session_of_too_many_turns_keeps_both_ends_and_says_so(project, monkeypatch):
+    monkeypatch.setattr("changeover.handoff.turns._KEPT_TURNS", 40)
+    with project.session() as session:
+        for number in range(45):
+            session.prompt(f"Step {number}.")
+            session.reply("Done.")
+    assert in_order(
+        project.handoff().prompt, "10 requests from the middle", "Step 9.", "Step 20.", "Step 44."
+    )

@@ -13,7 +13,7 @@ from changeover.agents.engine.folders import working_folder
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.core.errors import WrongCallError
-from changeover.core.events import Call
+from changeover.core.events import Call, Mention
 from changeover.core.tasks import Session, Task
 from changeover.handoff import outline
 from changeover.handoff.abridging import first_lines
@@ -268,11 +268,11 @@ def _outputs(requests: list[Request]) -> Iterator[str]:
 
 
 def _said(requests: list[Request]) -> Iterator[str]:
-    """The user's words and what the agent said in the current requests, newest first."""
+    """The user's words, plans and summaries, and the latest remarks. Newest first."""
     for request in requests[: -TURNS_WITH_REPLIES - 1 : -1]:
         yield request.text or ""
         for turn in request.turns:
-            yield from (aside.text for _, aside in turn.asides)
+            yield from (mark.text for _, mark in turn.landmarks if not isinstance(mark, Mention))
             if request.is_current or request is requests[-1]:
                 yield from (step.text for step in turn.steps if not isinstance(step, Call))
 

@@ -100,6 +100,8 @@ def _read_session(session: Session, history: History) -> list[Turn]:
         gaps.append(f"A transcript of {agent.title} is {'empty' if is_there else 'missing'}.")
     elif fold.skipped:
         gaps.append(f"{fold.skipped} of {agent.title}'s records could not be read.")
+    if fold.dropped_turns:
+        gaps.append(f"{fold.dropped_turns} requests from the middle of a very long session are not here.")
     history.unshown += [*fold.disclosures, *fold.commands]
     return fold.turns
 

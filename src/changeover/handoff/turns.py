@@ -20,6 +20,8 @@ SEARCHED_CHARS = 60_000
 TURNS_WITH_STEPS = 8
 TURNS_WITH_REPLIES = 300
 _KEPT_STEPS = 500
+# Far more than anybody types. Beyond it, turns are dropped from the middle of the session.
+_KEPT_TURNS = 20_000
 # An output that is not yet decoded keeps its block of the file in memory, so only this many stay so.
 _UNDECODED_STEPS = 32
 _KEPT_IMAGES = 20
@@ -97,7 +99,7 @@ class Turn(Struct, gc=False):
 class Fold:
     def __init__(self, session: Session) -> None:
         self.turns: list[Turn] = []
-        self.skipped = 0
+        self.skipped = self.dropped_turns = 0
         self.disclosures: deque[str] = deque(maxlen=_KEPT_COMMANDS)
         self.commands: deque[str] = deque(maxlen=_KEPT_COMMANDS)
         """These two are not for showing. Both may name a secret that stands bare elsewhere."""
@@ -153,6 +155,9 @@ class Fold:
                 old.reply = None
                 if old.landmarks:
                     old.landmarks = tuple(m for m in old.landmarks if type(m[1]) is not events.Procedure)
+        if len(turns) > _KEPT_TURNS:
+            del turns[_KEPT_TURNS // 4 : _KEPT_TURNS // 2]
+            self.dropped_turns += _KEPT_TURNS // 4
         return turn
 
     def _add_call(self, turn: Turn, call: Call) -> None:
