@@ -86,7 +86,7 @@ def test_groks_rules_count_in_each_spelling_and_so_do_claude_codes(machine):
     lines = ("rm a", "touch docs/a", "git push -f", "rmdir a", "cat docs/a")
     assert stopped(machine, guardrails, *lines) == ["rm a", "touch docs/a", "git push -f"]
     assert guardrails.broken_by([Action("domain", "api.example.com")])
-    assert Rule("tool", SUBAGENTS) in guardrails
+    assert guardrails.broken_by([Action("tool", SUBAGENTS)])
 
 
 def test_opencodes_last_matching_entry_wins_across_layers_and_agents(machine):

@@ -145,3 +145,17 @@ def test_tools_domains_and_rules_that_ask_hold(rehearsal, shop, agent):
     assert not (shop / "shipped").exists()
     assert "a rule not to fetch from" in model.requests()[-1].text
     assert not model.requests(kind="subagent")
+
+
+def test_grok_build_loses_subagents_and_web_search(rehearsal):
+    first = {"cli": "claude", "args": ["--disallowedTools=Agent,WebSearch"]}
+    rehearsal.write_config({"models": {"first": first, "second": "grok"}})
+    rehearsal.models["claude"].script(Fail("usage_limit"))
+    rehearsal.models["grok"].script(Call("web_search", {"query": "VAT"}), Say("Done."))
+
+    result = rehearsal.changeover("run", "--headless", TASK)
+
+    assert result.stdout == "Done.\n", result.stderr
+    last = rehearsal.models["grok"].requests()[-1]
+    assert "Denied by permission policy" in last.text
+    assert not {"spawn_subagent", "workflow"} & {tool.get("name") for tool in last.body["tools"]}

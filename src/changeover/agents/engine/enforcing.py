@@ -44,6 +44,15 @@ def lapse_of(needed: Guardrails, obstacle: Callable[[Rule], str | None]) -> Laps
     return Lapse(Guardrails.of(causes), next(iter(causes.values()))) if causes else None
 
 
+def beyond_plain_patterns(rule: Rule) -> str | None:
+    """Why `rule` would not hold in an agent that takes only a list of patterns to deny, if it would not."""
+    if rule.sandboxed:
+        return NO_SANDBOX
+    if rule.is_about_paths and os.name == "nt":
+        return "Changeover cannot yet spell a Windows path for it"
+    return NO_EXCEPTIONS if rule.exceptions else None
+
+
 def guard_argv(launch: "Launch", guardrails: Guardrails) -> list[str]:
     """A program that takes a tool call as JSON, and prints a refusal if the call breaks `guardrails`."""
     from changeover.agents.engine.commands import own_argv

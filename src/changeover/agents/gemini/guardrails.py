@@ -9,9 +9,11 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.enforcing import NO_EXCEPTIONS, NO_SANDBOX, Lapse, Seat, lapse_of, may_have_tool
+from changeover.agents.engine.enforcing import Lapse, Seat, beyond_plain_patterns, lapse_of, may_have_tool
 from changeover.agents.engine.launching import Launch
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.rules import SHELL, WHOLE_TOOLS, admin_paths, policies_in, read, rule_arguments
@@ -32,6 +34,8 @@ __all__ = ["read", "rule_arguments", "unenforced"]
 # A policy whose expression compiles to over 2,000 instructions is skipped. A character takes about one.
 _MAX_EXPRESSION_CHARS = 1800
 _GIT_PATIENCE_SECONDS = 10
+_LIST_FILES = ("git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard")
+_MAX_WALKED_FILES = 20_000
 _EDITING_TOOLS = ["write_file", "replace"]
 # It runs a command that it knows to be harmless even if a policy asks, so only others can be asked about.
 _CAN_BE_ASKED = re.compile(
@@ -94,8 +98,8 @@ def _policies(guardrails: Guardrails, seat: Seat) -> list[Json]:
 def _obstacle(rule: Rule, seat: Seat) -> str | None:
     if not may_have_tool(AGENT, rule, seat):
         return None
-    if rule.sandboxed or rule.exceptions:
-        return NO_SANDBOX if rule.sandboxed else NO_EXCEPTIONS
+    if cause := beyond_plain_patterns(rule):
+        return cause
     conditions = list(_conditions(rule, seat.folder))
     is_too_long = any(len(each.get("argsPattern", "")) > _MAX_EXPRESSION_CHARS for each in conditions)
     return "its policies cannot express it" if is_too_long or not conditions else None
@@ -136,8 +140,10 @@ def _revealing_searches(guardrails: Guardrails, seat: Seat) -> Iterator[str]:
     if not patterns:
         return
     yield r'\x00"no_ignore":true'
-    above = set()
-    for name in _searched_files(seat):
+    names, above = _searched_files(seat), set()
+    if names is None:
+        yield "pattern"  # Every search has one.
+    for name in names or ():
         if any(matches_path(pattern, os.path.join(seat.folder, name)) for pattern in patterns):
             parts = name.split("/")
             above |= {"/".join(parts[:depth]) for depth in range(len(parts))}
@@ -147,26 +153,19 @@ def _revealing_searches(guardrails: Guardrails, seat: Seat) -> Iterator[str]:
     yield from (rf'\x00"dir_path":"{start}{escaped(folder)}/?"' for folder in sorted(above))
 
 
-def _searched_files(seat: Seat) -> list[str]:
-    """The files below the folder that git does not ignore. Outside a repository, all of them."""
-    argv = [
-        "git",
-        "-c",
-        "core.fsmonitor=false",
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-    ]
-    try:
-        listed = subprocess.run(
-            argv, cwd=seat.folder, capture_output=True, timeout=_GIT_PATIENCE_SECONDS, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        paths = (os.path.join(place, name) for place, _, names in os.walk(seat.folder) for name in names)
-        return [os.path.relpath(path, seat.folder).replace(os.sep, "/") for path in paths]
-    return os.fsdecode(listed.stdout).split("\0")[:-1]
+def _searched_files(seat: Seat) -> list[str] | None:
+    """The files below the folder that a search goes through, or None if there are too many to list."""
+    if configuration.setting(seat, "context", "fileFiltering", "respectGitIgnore") is not False:
+        with suppress(OSError, subprocess.SubprocessError):  # The folder may be in no repository.
+            listed = subprocess.run(
+                _LIST_FILES, cwd=seat.folder, capture_output=True, timeout=_GIT_PATIENCE_SECONDS, check=True
+            )
+            return os.fsdecode(listed.stdout).split("\0")[:-1]
+    walked = (os.path.join(place, name) for place, _, names in os.walk(seat.folder) for name in names)
+    paths = list(islice(walked, _MAX_WALKED_FILES))
+    if len(paths) == _MAX_WALKED_FILES:
+        return None
+    return [os.path.relpath(path, seat.folder).replace(os.sep, "/") for path in paths]
 
 
 def _as_toml(policy: Json) -> str:

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, option_values
 from changeover.agents.engine.enforcing import (
-    NO_EXCEPTIONS,
-    NO_SANDBOX,
     Lapse,
     Seat,
+    beyond_plain_patterns,
     folders_down_to,
     json_in,
     lapse_of,
@@ -39,7 +38,7 @@ CLAUDES_POLICY = "/etc/claude-code/managed-settings.json"
 _DENYING_OPTIONS = ("--deny", "--disallowedTools")
 _RULE_OPTIONS = (*_DENYING_OPTIONS, "--disallowed-tools", "--tools", "--sandbox")
 _NO_WEB = (Rule("tool", WEB_SEARCH), Rule("domain", "*"))
-_FLAGS = {"--disable-web-search": _NO_WEB, "--no-subagents": (Rule("tool", SUBAGENTS),)}
+_FLAGS = {"--disable-web-search": _NO_WEB, "--no-subagents": (Rule("tool", SUBAGENTS, partial=True),)}
 # What the loss of a whole tool means to another agent.
 _TOOLS = {
     "run_terminal_command": Rule("command", "*"),
@@ -51,7 +50,6 @@ _TOOLS = {
 # Its rules do not tell creating a file from editing one.
 _TOOL_ARGUMENTS = {
     WEB_SEARCH: "--deny=WebSearch",
-    SUBAGENTS: "--no-subagents",
     FILE_CREATION: "--deny=Edit",
     FILE_EDITING: "--deny=Edit",
 }
@@ -90,7 +88,7 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
 
 
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
-    return lapse_of(needed, lambda r: NO_SANDBOX if r.sandboxed else NO_EXCEPTIONS if r.exceptions else None)
+    return lapse_of(needed, beyond_plain_patterns)
 
 
 def with_guardrails(args: Sequence[str], guardrails: Guardrails, folder: str) -> list[str]:
@@ -99,9 +97,19 @@ def with_guardrails(args: Sequence[str], guardrails: Guardrails, folder: str) ->
     return [*args, *(word for word in added if word not in args)]
 
 
+def guarding_variables(guardrails: Guardrails) -> dict[str, str]:
+    """A headless run ignores `--no-subagents`, but not this. Workflows start subagents too."""
+    is_denied = any(map(_is_about_subagents, guardrails))
+    return {"GROK_SUBAGENTS": "0", "GROK_WORKFLOWS": "0"} if is_denied else {}
+
+
+def _is_about_subagents(rule: Rule) -> bool:
+    return (rule.kind, rule.pattern) == ("tool", SUBAGENTS)
+
+
 def _arguments(rule: Rule, folder: str) -> list[str]:
     pattern = rule.pattern
-    if rule.exceptions or rule.kind == "unknown":
+    if rule.exceptions or rule.kind == "unknown" or _is_about_subagents(rule):
         return []
     if rule.kind == "tool":
         return [_TOOL_ARGUMENTS.get(pattern) or f"--deny={pattern}"]
@@ -113,21 +121,21 @@ def _arguments(rule: Rule, folder: str) -> list[str]:
         entries = [f"WebFetch(*://{pattern}{rest})" for rest in ("", "/*", ":*")]
     else:
         entries = [f"WebFetch(domain:{pattern})"]
-    return [f"--deny={entry}" for entry in entries]
+    return [f"--deny={entry.replace(',', '?')}" for entry in entries]  # A comma would start another rule.
 
 
 def _path_globs(pattern: str, folder: str) -> list[str]:
     """Its search, and a command after `cd`, heed only a relative pattern. None covers a folder's content."""
     globs = []
     for spelling in dict.fromkeys((pattern, pattern.removeprefix(f"{literal_path(folder)}/"))):
-        glob = re.sub(r"\\(.)|([{},])", lambda found: f"[{found[1] or found[2]}]", spelling)
+        glob = re.sub(r"\\(.)|([{}])", lambda found: f"[{found[1] or found[2]}]", spelling)
         globs += [glob, f"{glob.removesuffix('/**')}/**"]
     return globs
 
 
 def _command_globs(pattern: str) -> list[str]:
     """A pattern also matches as a prefix, unless brackets around its last character make it a glob alone."""
-    glob = re.sub(r"\\([\\*])|([?\[,])", lambda found: f"[{found[1] or found[2]}]", pattern)
+    glob = re.sub(r"\\([\\*])|([?\[])", lambda found: f"[{found[1] or found[2]}]", pattern)
     whole = re.sub(r"[^*\]!^]$", r"[\g<0>]", glob.removesuffix(" *"))
     return [whole, glob] if glob.endswith(" *") else [whole]
 

@@ -13,7 +13,7 @@ from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.delivery import deliver
-from changeover.agents.grok.guardrails import with_guardrails
+from changeover.agents.grok.guardrails import guarding_variables, with_guardrails
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.records import OPEN_SESSIONS
 from changeover.agents.grok.transcript import session_by_id
@@ -71,7 +71,7 @@ def start(launch: Launch) -> Invocation:
         args, env = [*COMMAND_LINE.without(args, "--rules"), f"--rules={rules}"], {BRIEFED_VARIABLE: new_id}
     started = COMMAND_LINE.invocation(launch, args, deliver(launch))
     poll = None if launch.headless else _OpenSession(AGENT.home(launch.env), started.session_id).poll
-    return replace(started, env=env, hooks="installed", poll=poll)
+    return replace(started, env=env | guarding_variables(launch.guardrails), hooks="installed", poll=poll)
 
 
 def parse_output(line: str, now: float) -> Output | None:
