@@ -26,11 +26,28 @@ def _serve_user() -> None:
 
 
 def _serve_agent(arguments: list[str]) -> None:
-    gc.disable()  # a hook is over before it has made garbage worth looking for
-    from changeover.hooks.boundary import serve
-
+    gc.disable()  # A hook is over before it has made garbage worth looking for.
     serve(*arguments)
-    os._exit(0)  # everything is written, and taking the interpreter apart costs a tenth of the hook
+    os._exit(0)  # Everything is written, and taking the interpreter apart would cost a tenth of the hook.
+
+
+def serve(command: str, agent: str, *options: str) -> None:
+    """Answer an agent's call. The rest of the program is imported only if the fast path cannot."""
+    from changeover.fastpath import entry
+
+    data, per_launch = entry.read_input(), "--launched" in options
+    if options[:1] == ("--guard",):
+        from changeover.hooks.serve import serve_guard
+
+        serve_guard(agent, "".join(options[1:2]), data)
+    elif not entry.serve_everyday(command, agent, data, per_launch=per_launch):
+        from changeover.hooks.serve import serve_in_full
+
+        serve_in_full(command, agent, data, per_launch=per_launch)
+    if options[:1] == ("--also",) and options[1:] and not entry.run_users_status_line(options[1], data):
+        from changeover.hooks.serve import serve_users_status_line
+
+        serve_users_status_line(agent, options[1], data)
 
 
 if __name__ == "__main__":

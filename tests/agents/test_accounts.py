@@ -9,7 +9,7 @@ import pytest
 from changeover.agents.codex.live import parse_windows
 from changeover.agents.registry import agent_named
 from changeover.core.limits import Reading, Refusal
-from changeover.hooks.snapshot import load_settings
+from changeover.hooks.snapshot import load_snapshot
 from changeover.project.usage import read_tails
 from changeover.project.workspace import Workspace
 
@@ -32,7 +32,7 @@ def model(name="claude"):
 
 
 def seen_by_hook(agent="claude"):
-    return load_settings(agent_named(agent), Workspace().root, 0)[1].account
+    return load_snapshot(agent_named(agent), Workspace().root, 0).model.account
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
+from changeover.agents.engine.observing import Observer
 from changeover.agents.engine.signals import Answer, HookEvent, Observation, StatusEvent
+from changeover.agents.engine.tables import Table
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -34,6 +36,10 @@ class Live(Struct, frozen=True, kw_only=True):
     """Reads a status line's payload. Returns None if another agent sent it."""
     observe: Callable[[Session], Observation] = lambda session: Observation()
     """Reads the two ends of the session, at a cost that does not grow with it."""
+    table: Table | None = None
+    """Lets the fast path answer the agent's everyday calls."""
+    observer: Observer | None = None
+    """What reads the table's `ends`, if it has them."""
 
 
 class Transcripts(Protocol):

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from changeover.fastpath import gauge
+
 
 class Band(Struct, frozen=True, kw_only=True):
     name: str
@@ -29,6 +31,7 @@ BANDS = (
         advice="Start nothing new. Say where the work stands, and suggest `changeover switch --fresh`.",
     ),
 )
+WINDOW_VARIABLE = "CHANGEOVER_WINDOW"
 _RANKS = {band.name: rank for rank, band in enumerate(BANDS)}
 
 
@@ -39,7 +42,7 @@ def reaches(band: str | None, level: str) -> bool:
 
 def window_override() -> int | None:
     """The context size that the user says is right, whatever the agent reports."""
-    given = os.environ.get("CHANGEOVER_WINDOW", "").strip().lower().replace("_", "").replace(",", "")
+    given = os.environ.get(WINDOW_VARIABLE, "").strip().lower().replace("_", "").replace(",", "")
     digits = given.replace("k", "000").replace("m", "000000")
     return (int(digits) or None) if digits.isdecimal() else None
 
@@ -54,14 +57,12 @@ class Gauge(Struct, frozen=True, kw_only=True):
 
     @property
     def working(self) -> int | None:
-        return None if self.fill is None or self.floor is None else max(0, self.fill - self.floor)
+        return gauge.working_tokens(self.fill, self.floor)
 
     @property
     def percent_to_compaction(self) -> int | None:
-        if self.fill is None or not self.compacts_at:
-            return None
-        return min(100, round(100 * self.fill / self.compacts_at))
+        return gauge.percent_to_compaction(self.fill, self.compacts_at)
 
     def band(self, edges: Sequence[int]) -> Band | None:
         working = self.working
-        return None if working is None else BANDS[sum(working >= edge for edge in edges)]
+        return None if working is None else BANDS[gauge.band_rank(working, edges)]

@@ -100,8 +100,7 @@ class Limits(Struct, frozen=True, kw_only=True):
 
     def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
         """The unexpired windows that bind `model_id`."""
-        model_id = (model_id or "").lower()
-        return [w for w in self.windows if w.expires_at > now and (w.scope is None or w.scope in model_id)]
+        return [window for window in self.windows if window.expires_at > now and window.binds(model_id)]
 
     def refused_until(self, now: float, model_id: str | None = None) -> float | None:
         refusals = (refusal for refusal in self.refusals if refusal.covers(model_id))
@@ -143,7 +142,7 @@ class Limits(Struct, frozen=True, kw_only=True):
         )
 
     def _with_windows(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
-        fresh = [w for w in reading.windows if w.expires_at > now and w.seen_at >= min(self.exact_at, now)]
+        fresh = [window for window in reading.windows if window.is_fresh(self.exact_at, now)]
         if not fresh:
             return self
         known = {window.name: window for window in self.windows if window.expires_at > now}

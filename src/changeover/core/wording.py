@@ -1,28 +1,12 @@
 """Figures and times, as every line that we show writes them."""
 
-from __future__ import annotations
+from msgspec.structs import asdict
 
-import time
-
-from changeover.core.windows import DAY, Window
-
-
-def tokens(count: int) -> str:
-    if count >= 999_500:
-        return f"{count / 1e6:.1f}M"
-    return f"{round(count / 1000)}K" if count >= 1000 else str(count)
-
-
-def percent(used: float) -> str:
-    """Rounded down, so that 100% means spent."""
-    return f"{int(used)}%"
-
-
-def clock_time(moment: float, now: float) -> str:
-    """Local time, with as much of the date as it takes."""
-    distance = abs(moment - now)
-    form = "%H:%M" if distance < 0.75 * DAY else "%a %H:%M" if distance < 6 * DAY else "%b %d %H:%M"
-    return time.strftime(form, time.localtime(moment))
+from changeover.core.windows import Window
+from changeover.fastpath import line
+from changeover.fastpath.line import clock_time as clock_time
+from changeover.fastpath.line import percent as percent
+from changeover.fastpath.line import tokens as tokens
 
 
 def reset_note(resets_at: float | None, now: float, whose: str | None = None) -> str:
@@ -33,10 +17,7 @@ def reset_note(resets_at: float | None, now: float, whose: str | None = None) ->
 
 def pace(window: Window, now: float) -> str | None:
     """Whether the present pace lasts until the reset. None while it is too early, or too late, to say."""
-    runs_out_at = window.runs_out_at(now)
-    if runs_out_at is None or window.used_percent >= 100:
-        return None
-    return "lasts" if runs_out_at >= window.expires_at else f"runs out {clock_time(runs_out_at, now)}"
+    return line.pace(asdict(window), now)
 
 
 def duration(seconds: float) -> str:

@@ -9,25 +9,35 @@ from changeover.agents.registry import Agent
 from changeover.core.limits import Reading
 from changeover.core.policy import Moment, Situation
 from changeover.core.tasks import Session
-from changeover.hooks.snapshot import load_settings
+from changeover.hooks.snapshot import load_snapshot
 from changeover.project.workspace import Workspace
 from changeover.state.memo import load_memo, update_memo
 from changeover.state.run import Run, enclosing_run
 from changeover.state.situation import situation_under_run, situation_without_run
+from changeover.system.fastjson import Json
 from changeover.system.worktrees import project_root
 
 
 class Call:
     def __init__(self, agent: Agent, session: Session, folder: str | None, now: float) -> None:
         self.agent, self.session, self.now = agent, session, now
+        self.folder = folder
         self.run: Run | None = None
-        run = enclosing_run()
-        self.is_inside_run = run is not None
+        # The enclosing run is not the caller's own if the run's agent has started another agent.
+        self.enclosing_run = run = enclosing_run()
+        self.sources: Json = {"files": [], "variables": [], "excerpts": {}}
         if run and run.model and run.model.agent == agent.name:
             self.run, self.settings, self.model = run, run.settings, run.model
         else:
-            self.settings, self.model = load_settings(agent, project_root(folder or os.getcwd()), now)
+            snapshot = load_snapshot(agent, project_root(folder or os.getcwd()), now)
+            self.settings, self.model, self.sources = snapshot.settings, snapshot.model, snapshot.sources
         self.memo = load_memo(self.settings.layout, agent.name, session.id)
+
+    @property
+    def needs_per_launch_hook(self) -> bool:
+        """Whether an installed hook must leave this event to the one that a run gave its agent."""
+        stands_in = self.run is not None and os.path.exists(self.run.files.installed_hooks_flag)
+        return self.enclosing_run is not None and not stands_in
 
     def remember(self, **changes: Any) -> None:
         changed = {field: value for field, value in changes.items() if getattr(self.memo, field) != value}
@@ -45,7 +55,4 @@ class Call:
         return situation_without_run(self.settings, moment, self.now, current=self.model)
 
     def workspace(self) -> Workspace:
-        """For rare events only: it imports the rest."""
-        from changeover.project.workspace import Workspace
-
         return Workspace(self.settings.layout.root)

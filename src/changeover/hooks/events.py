@@ -8,33 +8,30 @@ import time
 from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK, RELAY_MARK, Answer, HookEvent, Observation
-from changeover.agents.registry import Agent
 from changeover.core import wording
-from changeover.core.gauge import Gauge, reaches
+from changeover.core.gauge import Band, Gauge, reaches
 from changeover.core.limits import Refusal
 from changeover.core.policy import Moment, decide
+from changeover.fastpath.gauge import with_fill
 from changeover.hooks.call import Call
 from changeover.state.memo import note_subagent
 from changeover.state.situation import situation_under_run
 
 # Claude Code cuts a hook's context beyond 10,000 characters.
 _CONTEXT_CHARS = 9500
-_FILLS_KEPT = 100
 
 
-def answer_event(agent: Agent, event: HookEvent, now: float, *, per_launch: bool) -> Answer | None:
-    call = Call(agent, event.session, event.folder, now)
-    stands_in = call.run is not None and os.path.exists(call.run.files.installed_hooks_flag)
-    if call.is_inside_run and not (per_launch or stands_in):
+def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | None:
+    if call.needs_per_launch_hook and not per_launch:
         return None  # the run's own hook has this event, or the agent is one that the run's agent started
     if event.kind in ("subagent_start", "subagent_end"):
         name, is_running = event.subagent or "", event.kind == "subagent_start"
-        note_subagent(call.settings.layout, agent.name, call.session.id, name, is_running=is_running)
+        note_subagent(call.settings.layout, call.agent.name, call.session.id, name, is_running=is_running)
         return None
     if event.from_subagent:
         return _limits(call, event, "tool") if event.kind == "before_tool" else None
     if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK) and call.run:
-        from changeover.hooks.arrival import welcome
+        from changeover.hooks.first_prompt import welcome
 
         return welcome(call.run)  # before anything that writes, so that a full disk cannot cost the handoff
     if call.run and event.session.path:
@@ -63,7 +60,7 @@ def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer |
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
     call.remember(background=[], heartbeats=0)
     if call.run is None and call.agent.has_guardrails:
-        from changeover.hooks.arguments import note_arguments
+        from changeover.hooks.typed_rules import note_arguments
 
         note_arguments(call)
     return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
@@ -80,7 +77,10 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
     seen = _observe(call)
-    call.remember(background=[name for name in call.memo.background if not _has_ended(call, name)])
+    call.remember(
+        first_fill=seen.gauge.floor,
+        background=[name for name in call.memo.background if not _has_ended(call, name)],
+    )
     # At the refusal itself, Codex 0.177.4 runs no hook and Claude Code 2.1.358 shows no hook's message.
     answer = _limits(call, event, "refusal" if _is_refused(call, seen) else "prompt", seen.gauge) or Answer()
     return answer if answer.block else answer.joined(_band_notice(call, seen.gauge))
@@ -116,7 +116,7 @@ def _turn_end(call: Call, event: HookEvent) -> Answer | None:
         time.sleep(0.5)  # the error record can land just after the hook starts
         seen = _observe(call, event.refusal)
     if seen.gauge.fill:
-        call.remember(fills=[*call.memo.fills, [call.now, seen.gauge.fill]][-_FILLS_KEPT:])
+        call.remember(fills=with_fill(call.memo.fills, call.now, seen.gauge.fill))
     return _limits(call, event, "refusal" if _is_refused(call, seen) else "turn_end")
 
 
@@ -164,7 +164,7 @@ def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = 
     decision = decide(situation, call.settings.rules, call.now)
     if decision.cause is None:
         return None
-    from changeover.hooks.guards import act_on
+    from changeover.hooks.near_limit import act_on
 
     return act_on(call, event, situation, decision)
 
@@ -175,10 +175,14 @@ def _band_notice(call: Call, gauge: Gauge) -> Answer:
         return Answer()
     is_news = band.name != call.memo.told_band
     call.remember(told_band=band.name)
+    return Answer(context=band_notice(band, wording.tokens(gauge.working), is_news=is_news))
+
+
+def band_notice(band: Band, size: str, *, is_news: bool) -> str | None:
+    """What the model is told at a prompt: each new band from YELLOW on, and RED or worse every time."""
     if not reaches(band.name, "YELLOW" if is_news else "RED"):
-        return Answer()
-    size = wording.tokens(gauge.working)
-    return Answer(context=f"{OUR_MARK} Your context is {band.name}, at {size} working tokens. {band.advice}")
+        return None
+    return f"{OUR_MARK} Your context is {band.name}, at {size} working tokens. {band.advice}"
 
 
 def _memory(call: Call, room_chars: int) -> str | None:

@@ -26,6 +26,7 @@ from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
 from changeover.core.errors import UserError
 from changeover.core.models import Model
+from changeover.fastpath.entry import are_hooks_disabled
 from changeover.install.edits import PendingEdits, holds, status_command
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
@@ -37,7 +38,6 @@ from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.faults import describe, faults_since
 from changeover.state.layout import fault_log_file
-from changeover.state.settings import are_hooks_disabled
 from changeover.system.fastjson import parse_object
 from changeover.system.jsonl import last_records
 from changeover.system.programs import startable

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from msgspec import Struct
+
+from changeover.fastpath.files import absolute as absolute
+from changeover.fastpath.files import cache_folder as cache_folder
+from changeover.fastpath.files import comparable as comparable
+from changeover.fastpath.files import (
+    session_file_name,
+    xdg_folder,
+)
+from changeover.fastpath.files import unique_name as unique_name
 
 PROMPT_FILE = "handoff-prompt.md"
 SUMMARY_FILE = "rolling-summary.md"
@@ -15,11 +23,9 @@ BUNDLE_FILES = (PROMPT_FILE, SUMMARY_FILE, CONTEXT_FILE, MANIFEST_FILE)
 
 WORKTREE_FILE = "worktree.json"
 
-_HASH_PRIME = 2_654_435_761
-
 
 def config_file() -> str:
-    folder = os.environ.get("CHANGEOVER_CONFIG_HOME") or _xdg_folder("XDG_CONFIG_HOME", ".config")
+    folder = os.environ.get("CHANGEOVER_CONFIG_HOME") or xdg_folder("XDG_CONFIG_HOME", ".config")
     return os.path.join(absolute(folder), "config.yaml")
 
 
@@ -27,13 +33,9 @@ def project_config_file(root: str) -> str:
     return os.path.join(root, ".changeover", "config.yaml")
 
 
-def cache_folder() -> str:
-    return _xdg_folder("XDG_CACHE_HOME", ".cache")
-
-
 def settings_snapshot_file(root: str, caller: str) -> str:
     """The hooks' copy of the settings. It is in the cache, since the config can move the state folder."""
-    return os.path.join(cache_folder(), "settings", f"{unique_name(root)}-{caller}.json")
+    return os.path.join(cache_folder(), "snapshots", f"{unique_name(root)}-{caller}.json")
 
 
 def fault_log_file() -> str:
@@ -52,40 +54,12 @@ def backups_folder() -> str:
 
 def state_folder(configured: str | None) -> str:
     chosen = os.environ.get("CHANGEOVER_STATE_HOME") or configured
-    return absolute(chosen) if chosen else _xdg_folder("XDG_STATE_HOME", ".local", "state")
-
-
-def absolute(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))
-
-
-def comparable(path: str) -> str:
-    """Normalise a path for comparing: its letter case on Windows, and its accents on macOS."""
-    if sys.platform == "darwin" and not path.isascii():
-        from unicodedata import normalize
-
-        return normalize("NFC", path)
-    return os.path.normcase(path)
-
-
-def unique_name(key: str, label: str | None = None) -> str:
-    """Make a readable file name that stands for `key`, whatever characters that has."""
-    key = comparable(key)
-    label = os.path.basename(key) if label is None else label
-    slug = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:60])
-    # A remainder is hash enough for this, and `hashlib` is slow to import.
-    digest = int.from_bytes(key.encode("utf-8", "replace")) % _HASH_PRIME
-    return f"{slug.strip('-')}-{digest:08x}"
+    return absolute(chosen) if chosen else xdg_folder("XDG_STATE_HOME", ".local", "state")
 
 
 def is_unique_name(name: str) -> bool:
     """Whether `unique_name` could have made `name`."""
     return name[-9:-8] == "-" and set(name[-8:]) <= set("0123456789abcdef")
-
-
-def _xdg_folder(variable: str, *default: str) -> str:
-    base = os.environ.get(variable) or os.path.join("~", *default)
-    return os.path.join(absolute(base), "changeover")
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -111,7 +85,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     def payer_file(self, agent: str, session_id: str) -> str:
         """Names the account that a session was launched on."""
-        return os.path.join(self.payers_folder, f"{unique_name(session_id, agent)}.json")
+        return os.path.join(self.payers_folder, session_file_name(agent, session_id))
 
     @property
     def transcripts_folder(self) -> str:
@@ -169,7 +143,7 @@ class Layout(Struct, frozen=True, kw_only=True):
         return os.path.join(self.project_folder, "sessions")
 
     def memo_file(self, agent: str, session_id: str) -> str:
-        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.json")
+        return os.path.join(self.sessions_folder, session_file_name(agent, session_id))
 
     def owner_file(self, agent: str, session_id: str) -> str:
         """Names the task that a session belongs to."""

@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from changeover.core.limits import Limits, Reading
 from changeover.state.layout import Layout
-from changeover.state.shared_files import change_shared, load_shared
+from changeover.state.shared_files import change_shared, load_shared, take_in
 from changeover.system.files import load_document, save_document
 
 
 class _Change(Struct, frozen=True, kw_only=True):
-    """One change to an account's limits. It is a value, so that it can wait on disk for a busy lock."""
+    """One change to an account's limits. It is a value, so that it can wait on disk.
+
+    `fastpath.state` writes the first three fields by name.
+    """
 
     reading: Reading | None = None
     read_at: float = 0
@@ -48,6 +51,10 @@ class Ledger:
     def record(self, account: str, reading: Reading, now: float) -> Limits:
         change = _Change(reading=reading, read_at=now, recovered_percent=self._recovered_percent)
         return self._change(account, change)[1]
+
+    def take_in(self, account: str) -> None:
+        """Store the reading that the fast path has left, so that the window's trail gains a point."""
+        take_in(self._layout.limits_file(account), Limits, _Change)
 
     def note_asked(self, account: str, now: float) -> Limits:
         """Note that the agent's CLI is being asked for its usage."""

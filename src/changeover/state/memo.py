@@ -1,4 +1,4 @@
-"""What hooks remember about one session from one call to the next."""
+"""What hooks remember about one session from one call to the next. The fast path reads and writes it too."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ class Memo(Struct, frozen=True, kw_only=True):
     read_only: bool | None = None
     floor: Sequence[int] = ()
     """`[compactions, fill]` as first seen, where the session itself does not show its floor."""
+    first_fill: int | None = None
+    """The floor, kept for the fast path, which does not look for it in a session's earlier files."""
     told_band: str | None = None
     unheard: Mapping[str, str] = {}
     """Context from events whose agent drops it, by the kind of event."""

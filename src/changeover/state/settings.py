@@ -1,8 +1,7 @@
-"""The part of the config that hooks need, as plain values that load without a YAML parser."""
+"""The part of the config that hooks need, as plain values that can be stored with a run."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,10 +10,6 @@ from changeover.core.models import Model
 from changeover.core.policy import Rules, Standing
 from changeover.state.layout import Layout
 from changeover.state.ledger import Ledger
-
-
-def are_hooks_disabled() -> bool:
-    return os.environ.get("CHANGEOVER_DISABLE", "").lower() not in ("", "0", "false")
 
 
 class Settings(Struct, frozen=True, kw_only=True):

@@ -2,17 +2,20 @@
 
 A change is a value. A process that gets the lock applies it to the document. One that does not leaves it in
 a folder beside the document. Readers apply what waits there, and the next holder of the lock takes it in.
+The fast path leaves its readings in that folder too, because it cannot afford to apply them.
 """
 
 from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from typing import Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from changeover.fastpath.state import READING_FILE
 from changeover.system import files
 from changeover.system.locks import Lock, LockBusyError
 
@@ -42,17 +45,33 @@ def change_shared(path: str, kind: type[Value], change: Change[Value]) -> tuple[
     if change.applied_to(before) == before:
         return before, before
     try:
-        # Changes that are waiting show that someone has already waited in vain.
-        with Lock(path, 0 if _waiting(path) else _PATIENCE_SECONDS):
-            waiting = _waiting(path)
-            before = _load(path, kind, type(change), waiting)
-            files.save_document(path, change.applied_to(before))
-            for taken_in in waiting:
-                files.remove(taken_in)
+        # Any change that waits, other than the fast path's, shows that someone has already waited in vain.
+        is_stuck = any(os.path.basename(file) != READING_FILE for file in _waiting(path))
+        with Lock(path, 0 if is_stuck else _PATIENCE_SECONDS):
+            before = _rewrite(path, kind, type(change), change)
     except LockBusyError:
         name = f"{time.time_ns():020}-{os.urandom(4).hex()}.json"
         files.save_document(os.path.join(path + files.PENDING_SUFFIX, name), msgspec.to_builtins(change))
     return before, change.applied_to(before)
+
+
+def take_in(path: str, kind: type[Value], change_kind: type[Change[Value]]) -> None:
+    """Write the changes that wait into the document, unless its lock is busy."""
+    if _waiting(path):
+        with suppress(LockBusyError), Lock(path, 0):
+            _rewrite(path, kind, change_kind, None)
+
+
+def _rewrite(
+    path: str, kind: type[Value], change_kind: type[Change[Value]], change: Change[Value] | None
+) -> Value:
+    """Save the document with the changes that wait and then `change`. Return it as it was before `change`."""
+    waiting = _waiting(path)
+    before = _load(path, kind, change_kind, waiting)
+    files.save_document(path, change.applied_to(before) if change else before)
+    for taken_in in waiting:
+        files.remove(taken_in)
+    return before
 
 
 def _waiting(path: str) -> list[str]:

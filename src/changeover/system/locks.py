@@ -1,27 +1,13 @@
-"""File locks, which the system frees when their holder dies. `filelock` is too slow to import in a hook."""
+"""File locks, which the system frees when their holder dies."""
 
 from __future__ import annotations
 
 import os
-import sys
 import time
+from errno import EBUSY
 
-from changeover.system.files import open_private
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _take(descriptor: int) -> None:
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except OSError as error:  # each C runtime has its own number for "taken"
-            raise BlockingIOError from error
-
-else:
-    import fcntl
-
-    def _take(descriptor: int) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+from changeover.fastpath.files import is_held as is_held
+from changeover.fastpath.files import open_private, take_lock
 
 
 class LockBusyError(TimeoutError):
@@ -50,33 +36,11 @@ class Lock:
         deadline = time.monotonic() + self._patience_seconds
         while True:
             try:
-                return _take(self._descriptor)
+                return take_lock(self._descriptor)
             except (BlockingIOError, PermissionError):
                 if time.monotonic() >= deadline:
-                    from errno import EBUSY
-
                     raise LockBusyError(EBUSY, "Another Changeover process is writing", self._path) from None
                 time.sleep(0.002)
 
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)
-
-
-def is_held(path: str) -> bool:
-    """Whether a living process holds the lock on `path`. Needs no write access."""
-    try:
-        descriptor = os.open(f"{path}.lock", os.O_RDONLY)
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    try:
-        # Another process asking the same question holds the lock for an instant, so ask twice.
-        for pause_seconds in (0, 0.002):
-            time.sleep(pause_seconds)
-            try:
-                _take(descriptor)
-            except (BlockingIOError, PermissionError):
-                continue
-            return False
-        return True
-    finally:
-        os.close(descriptor)

@@ -1,36 +1,96 @@
 """A running Codex: its hook payloads, and the two ends of its rollout."""
 
-from __future__ import annotations
-
-import os
-
 from msgspec.structs import replace
 
+from changeover.agents.codex.failures import parse_failure
+from changeover.agents.codex.places import base_file
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, text
-from changeover.agents.engine.hook_protocol import render_answer
-from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.engine.observing import Observer, windows_in
+from changeover.agents.engine.signals import HookEvent
+from changeover.agents.engine.tables import Compaction, Condition, Ends, Rule, Search, Table, WindowFields
 from changeover.agents.protocols import Live
-from changeover.core.gauge import Gauge, window_override
-from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import object_at, text
 from changeover.system.fastjson import Json
-from changeover.system.jsonl import first_records, last_records
 
 MAIN_BUCKET = "codex"
 
 _ACTING_TOOLS = ("Bash", "apply_patch", "write_stdin")
-# Only for records too old to give a window's length.
-_USUAL_LENGTHS = {"primary": FIVE_HOURS, "secondary": WEEK}
 # The rollout reports 95% of the model's context, and Codex compacts at 90% of it (0.177.4).
 _REPORTED_SHARE, _COMPACTION_SHARE = 0.95, 0.9
-_TURN_MARKERS = (b'"task_started"', b'"task_complete"', b'"turn_aborted"')
-_REPLY_MARKERS = (b'"token_usage_record"', b'"agent_message"', b'"type":"error"', b'"type": "error"')
-# With an API key there are never any limits, so the search for them must end somewhere.
-_MAX_COUNTS_SEARCHED = 6
-_MAX_REWINDS = 100
 _NEARBY_BYTES = 1 << 20
+
+
+def _event(*kinds: str) -> Condition:
+    return {"type": ["event_msg"], "payload.type": kinds}
+
+
+# `total_token_usage` is a running sum, and `input_tokens` is 0 after a compaction.
+_FILL = "payload.info.last_token_usage.total_tokens"
+# A rewind or a fork starts a new file, so the first reply may be in an earlier one.
+_BASE = "payload.history_base.thread_id"
+_FIRST_COUNTS = Search(
+    markers=['"token_count"', '"history_base"'],
+    rules=[
+        Rule(when={_BASE: True}, take={"continues": _BASE}),
+        Rule(when={_FILL: True}, take={"floor": _FILL}, is_last=True),
+    ],
+)
+_SIZE = "payload.info.model_context_window"
+_LAST_COUNTS = Search(
+    markers=['"token_count"'],
+    rules=[Rule(when={"payload.info": True}, take={"fill": _FILL, "size": _SIZE}, is_last=True)],
+)
+# Of the buckets in one response, the rollout keeps only the last, which can hide the main one (0.177.4).
+_IN_MAIN_BUCKET: Condition = {"payload.rate_limits.limit_id": [None, MAIN_BUCKET]}
+_LAST_LIMITS = Search(
+    markers=['"token_count"'],
+    rules=[
+        Rule(
+            when={**_IN_MAIN_BUCKET, "payload.rate_limits.primary|payload.rate_limits.secondary": True},
+            take={"limits": "payload.rate_limits", "limits_at": "timestamp"},
+            is_last=True,
+        ),
+        Rule(when=_IN_MAIN_BUCKET),
+        Rule(take={"hidden_at": "timestamp"}),
+    ],
+    limit_records=6,  # With an API key there are never any limits.
+)
+_REPLY = Rule(take={"replied_at": "timestamp", "idle": False}, is_last=True)
+_LAST_OUTCOME = Search(
+    markers=[
+        *('"task_started"', '"task_complete"', '"turn_aborted"'),
+        *('"token_usage_record"', '"agent_message"', '"type":"error"', '"type": "error"'),
+    ],
+    rules=[
+        Rule(when=_event("error"), take={"error": "payload", "error_at": "timestamp", "idle": True}),
+        Rule(
+            when={**_event("task_complete"), "payload.error": True},
+            take={"error": "payload.error", "error_at": "timestamp", "idle": True},
+        ),
+        replace(_REPLY, when={"type": ["token_usage_record"]}),
+        replace(_REPLY, when=_event("agent_message")),
+        Rule(
+            when={**_event("task_complete"), "payload.last_agent_message": True},
+            take={"replied_at": "timestamp", "idle": True},
+            is_last=True,
+        ),
+        Rule(when=_event("task_complete", "turn_aborted"), take={"idle": True}),
+        Rule(when={"type": ["event_msg"]}, take={"idle": False}),
+    ],
+    limit_bytes=_NEARBY_BYTES,
+)
+# These have both the rollout's spelling and the app server's.
+_WINDOWS = WindowFields(
+    lengths={"primary": FIVE_HOURS, "secondary": WEEK},
+    used="used_percent|usedPercent",
+    minutes="window_minutes|windowDurationMins",
+    resets_at="resets_at|resetsAt",
+    resets_in="resets_in_seconds",
+)
+_ENDS = Ends(first=[_FIRST_COUNTS], last=[_LAST_COUNTS, _LAST_LIMITS, _LAST_OUTCOME], windows=_WINDOWS)
 
 
 def parse_hook(payload: Json) -> HookEvent | None:
@@ -48,97 +108,8 @@ def parse_hook(payload: Json) -> HookEvent | None:
     )
 
 
-def parse_status(payload: Json, now: float) -> StatusEvent | None:
-    """Codex's status line takes no command."""
-    return None
-
-
-def observe(session: Session) -> Observation:
-    info, windows, hidden_at = _latest_counts(session.path)
-    reported = count(info.get("model_context_window"))
-    size = window_override() or (reported and reported / _REPORTED_SHARE)
-    gauge = Gauge(
-        fill=_fill(info),
-        floor=_floor(session.path) if info else None,
-        compacts_at=round(size * _COMPACTION_SHARE) if size else None,
-    )
-    seen = _latest_outcome(session.path)
-    return replace(seen, gauge=gauge, reading=replace(seen.reading, windows=windows, hidden_at=hidden_at))
-
-
 def parse_windows(limits: Json, seen_at: float) -> list[Window]:
-    """Both the rollout's spelling and the app server's."""
-    windows = []
-    for slot, usual_length in _USUAL_LENGTHS.items():
-        given = object_at(limits, slot)
-        used = number(given.get("used_percent", given.get("usedPercent")))
-        minutes = number(given.get("window_minutes", given.get("windowDurationMins")))
-        resets_at = epoch_seconds(given.get("resets_at", given.get("resetsAt")))
-        if resets_at is None and (remaining := number(given.get("resets_in_seconds"))) is not None:
-            resets_at = seen_at + remaining
-        if used is not None:
-            length = minutes * 60 if minutes else usual_length
-            windows.append(
-                Window(length_seconds=length, used_percent=used, seen_at=seen_at, resets_at=resets_at)
-            )
-    return windows
-
-
-def _floor(path: str, hops: int = _MAX_REWINDS) -> int | None:
-    """A rewind or a fork starts a new file, so the first reply may be in an earlier one."""
-    for record in first_records(path, b'"token_count"', b'"history_base"'):
-        payload = object_at(record, "payload")
-        if hops and (base_id := text(object_at(payload, "history_base").get("thread_id"))):
-            from changeover.agents.codex.places import base_file
-
-            if (earlier := base_file(path, base_id)) and (floor := _floor(earlier, hops - 1)):
-                return floor
-        if fill := _fill(object_at(payload, "info")):
-            return fill
-    return None
-
-
-def _latest_counts(path: str) -> tuple[Json, list[Window], float]:
-    """The newest counts, the newest limits, and when another bucket's have since been written instead.
-
-    Of the buckets in one response, the rollout keeps only the last (0.177.4).
-    """
-    info: Json = {}
-    windows: list[Window] = []
-    hidden_at = 0.0
-    for searched, record in enumerate(last_records(path, b'"token_count"'), 1):
-        payload = object_at(record, "payload")
-        limits = object_at(payload, "rate_limits")
-        info = info or object_at(payload, "info")
-        if not windows and limits.get("limit_id") in (None, MAIN_BUCKET):
-            windows = parse_windows(limits, _written_at(record, path))
-        elif not (windows or hidden_at):
-            hidden_at = _written_at(record, path)
-        if info and (windows or searched >= _MAX_COUNTS_SEARCHED):
-            break
-    return info, windows, hidden_at
-
-
-def _latest_outcome(path: str) -> Observation:
-    """The last reply or the failure that came after it, and whether the last turn has ended."""
-    replied_at, idle, failure = None, None, None
-    for record in last_records(path, *_TURN_MARKERS, *_REPLY_MARKERS, limit_bytes=_NEARBY_BYTES):
-        payload = object_at(record, "payload")
-        kind = payload.get("type") if record.get("type") == "event_msg" else None
-        is_reply = kind == "agent_message" or record.get("type") == "token_usage_record"
-        if idle is None and (kind or is_reply):
-            idle = kind in ("task_complete", "turn_aborted", "error")
-        error = payload if kind == "error" else object_at(payload, "error") if kind == "task_complete" else {}
-        if error and not failure:
-            from changeover.agents.codex.failures import parse_failure
-
-            failure = parse_failure(error, _written_at(record, path))
-        elif is_reply or (kind == "task_complete" and not error and payload.get("last_agent_message")):
-            replied_at = _written_at(record, path)
-            break
-    return Observation(reading=Reading(source="transcript", replied_at=replied_at), idle=idle).ending_in(
-        failure
-    )
+    return windows_in(limits, _WINDOWS, seen_at)
 
 
 def _opens_turn(session: Session) -> bool:
@@ -148,13 +119,15 @@ def _opens_turn(session: Session) -> bool:
     return object_at(latest, "payload").get("type") == "task_started"
 
 
-def _fill(info: Json) -> int | None:
-    # `total_token_usage` is a running sum, and `input_tokens` is 0 after a compaction.
-    return count(object_at(info, "last_token_usage").get("total_tokens"))
+def _compaction(model_id: str | None, size: int | None) -> Compaction:
+    return Compaction(windows=[round(size / _REPORTED_SHARE)] if size else [], share=_COMPACTION_SHARE)
 
 
-def _written_at(record: Json, path: str) -> float:
-    return epoch_seconds(record.get("timestamp")) or os.path.getmtime(path)
-
-
-LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)
+_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=_compaction, earlier_file=base_file)
+LIVE = Live(
+    parse_hook=parse_hook,
+    render_answer=hook_protocol.render_answer,
+    observe=_OBSERVER.observe,
+    observer=_OBSERVER,
+    table=Table(ends=_ENDS),
+)

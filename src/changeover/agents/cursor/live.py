@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, number, object_at, objects_in, text
 from changeover.agents.engine.signals import Answer, HookEvent, HookKind, Observation, StatusEvent
+from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
@@ -105,4 +106,14 @@ def _folder(roots: object) -> str | None:
     return root[1:] if root and root[0] == "/" and root[2:3] == ":" else root  # `/c:/…` on Windows
 
 
-LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)
+LIVE = Live(
+    table=Table(
+        hooks=HookFields(
+            events={"postToolUse": "after_tool"}, session_id="conversation_id", folder="workspace_roots"
+        )
+    ),
+    parse_hook=parse_hook,
+    render_answer=render_answer,
+    parse_status=parse_status,
+    observe=observe,
+)

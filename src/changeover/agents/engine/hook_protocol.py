@@ -7,7 +7,7 @@ from changeover.agents.engine.signals import Answer, HookEvent, HookKind
 from changeover.core.tasks import Session
 from changeover.system.fastjson import Json
 
-_KINDS: dict[str, HookKind] = {
+KINDS: dict[str, HookKind] = {
     "SessionStart": "session_start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before_tool",
@@ -29,7 +29,7 @@ def session_in(agent: str, payload: Json) -> Session | None:
 def parse_event(agent: str, payload: Json) -> HookEvent | None:
     """The fields that all these agents share. Each adapter adds what is its own."""
     name = text(payload.get("hook_event_name")) or ""
-    kind, session = _KINDS.get(name), session_in(agent, payload)
+    kind, session = KINDS.get(name), session_in(agent, payload)
     if kind is None or session is None:
         return None
     source = payload.get("source")

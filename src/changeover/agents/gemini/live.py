@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation, StatusEvent
+from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.gemini import log
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
@@ -159,4 +160,10 @@ def _as_filed(session: Session) -> Session:
     return replace(session, id=log.header(session.path).get("sessionId", session.id))
 
 
-LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)
+LIVE = Live(
+    table=Table(hooks=HookFields(events={"BeforeTool": "before_tool", "AfterTool": "after_tool"})),
+    parse_hook=parse_hook,
+    render_answer=render_answer,
+    parse_status=parse_status,
+    observe=observe,
+)

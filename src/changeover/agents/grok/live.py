@@ -10,6 +10,7 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.engine.hook_protocol import render_answer
 from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.grok import files
 from changeover.agents.grok.files import Update
 from changeover.agents.grok.gauge import compaction_point, measure
@@ -131,4 +132,10 @@ def _has_background_task(path: str) -> bool:
     return any(task.get("status") == "running" for task in tasks)
 
 
-LIVE = Live(parse_hook=parse_hook, render_answer=render_answer, parse_status=parse_status, observe=observe)
+LIVE = Live(
+    table=Table(hooks=HookFields(events={"PreToolUse": "before_tool"}, subagent="subagentType")),
+    parse_hook=parse_hook,
+    render_answer=render_answer,
+    parse_status=parse_status,
+    observe=observe,
+)

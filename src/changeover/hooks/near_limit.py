@@ -13,6 +13,8 @@ from changeover.core import wording
 from changeover.core.policy import WARNED, Decision, Situation
 from changeover.hooks.call import Call
 
+# Marks a window whose warning has been put in a conversation.
+SHOWN = "shown"
 _STOP_SECONDS = 3
 _CLOSING_NOTES = (
     "The work may soon move to another agent. In your next message, note in a few lines what you have "
@@ -48,7 +50,7 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
 
 def notify_once(call: Call, situation: Situation, decision: Decision) -> None:
     """Tell the user's channels that a window is filling."""
-    if not _is_marked(call, situation, decision, WARNED):
+    if not is_marked(call, situation, decision, WARNED):
         _alert(call, decision)
 
 
@@ -63,7 +65,7 @@ def _alert(call: Call, decision: Decision, write_handoff: Callable[[], object] |
 def _warning(call: Call, situation: Situation, decision: Decision) -> str | None:
     """The status line often notifies first, but it cannot put a line in the conversation."""
     notify_once(call, situation, decision)
-    is_news = _is_first(call, situation, decision, "shown")
+    is_news = _is_first(call, situation, decision, SHOWN)
     return f"Changeover: {decision.reason}{_reset(call, decision)}." if is_news else None
 
 
@@ -128,12 +130,12 @@ def _pickup_advice(call: Call, decision: Decision) -> str:
 
 def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
     """Claim `mark` for the windows behind `decision`. It is granted once in each window."""
-    if _is_marked(call, situation, decision, mark):
+    if is_marked(call, situation, decision, mark):
         return False
     return call.settings.ledger.mark(call.model.account, decision.windows, mark)
 
 
-def _is_marked(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
+def is_marked(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
     windows = next(model.windows for model in situation.chain if model.name == call.model.name)
     return all(mark in window.marks for window in windows if window.name in decision.windows)
 

@@ -1,0 +1,71 @@
+"""Reads the two ends of a session, and a status line's payload, for any agent that has a table of them."""
+
+from collections.abc import Callable
+
+from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
+
+from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.tables import Compaction, Ends, StatusFields, WindowFields
+from changeover.core.gauge import Gauge, window_override
+from changeover.core.limits import Reading
+from changeover.core.tasks import Session
+from changeover.core.windows import Window
+from changeover.fastpath import gauge, transcripts, windows
+from changeover.fastpath.values import count, object_at, text
+from changeover.system.fastjson import Json
+
+_MAX_EARLIER_FILES = 100
+
+
+class Observer(Struct, frozen=True, kw_only=True):
+    ends: Ends
+    parse_failure: Callable[[Json, float], Failure]
+    """Judges the `error` that a search took, given its time."""
+    compaction: Callable[[str | None, int | None], Compaction]
+    """Where the agent compacts, given the model and the size of context that it states."""
+    earlier_file: Callable[[str, str], str | None] = lambda path, name: None
+    """Finds the file that the transcript at a path `continues`."""
+
+    def observe(self, session: Session) -> Observation:
+        path, ends = session.path, to_builtins(self.ends)
+        first = transcripts.search(path, ends["first"], from_start=True)
+        found = first | transcripts.search(path, ends["last"])
+        fields = transcripts.reading_in(found, ends, path)
+        reading = convert(fields, Reading)
+        fill, size = count(found.get("fill")), count(found.get("size"))
+        compacts_at = gauge.compacts_at(self.compaction_fields(reading.model_id, size), fill, size, None)
+        context = Gauge(fill=fill, floor=self._floor(path, first), compacts_at=compacts_at)
+        failed_at = transcripts.time_in(found, "error_at", path)
+        failure = self.parse_failure(object_at(found, "error"), failed_at) if failed_at else None
+        return Observation(gauge=context, reading=reading, idle=found.get("idle")).ending_in(failure)
+
+    def observe_status(
+        self, session: Session, payload: Json, fields: StatusFields, now: float
+    ) -> Observation:
+        """What the transcript shows, corrected by what the status line's payload states."""
+        seen, stated = self.observe(session), gauge.stated_in(payload, to_builtins(fields), now)
+        fill = stated["fill"] or seen.gauge.fill
+        compaction = self.compaction_fields(stated["model_id"] or seen.reading.model_id, stated["size"])
+        compacts_at = gauge.compacts_at(compaction, fill, stated["size"], stated["percent"])
+        return Observation(
+            gauge=replace(seen.gauge, fill=fill, compacts_at=compacts_at),
+            reading=replace(seen.reading, source="hook", windows=convert(stated["windows"], list[Window])),
+        )
+
+    def compaction_fields(self, model_id: str | None, size: int | None) -> Json:
+        """The compaction as the fast path takes it, with the size that the user may have set."""
+        fields: Json = to_builtins(replace(self.compaction(model_id, size), override=window_override()))
+        return fields
+
+    def _floor(self, path: str, first: Json, hops: int = _MAX_EARLIER_FILES) -> int | None:
+        name = text(first.get("continues"))
+        if hops and name and (earlier := self.earlier_file(path, name)):
+            found = transcripts.search(earlier, to_builtins(self.ends.first), from_start=True)
+            if floor := self._floor(earlier, found, hops - 1):
+                return floor
+        return count(first.get("floor"))
+
+
+def windows_in(limits: Json, fields: WindowFields, seen_at: float) -> list[Window]:
+    return convert(windows.windows_in(limits, to_builtins(fields), seen_at), list[Window])

@@ -1,0 +1,100 @@
+"""Draws the status line, and writes figures and times as every line that we show does."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from changeover.fastpath.gauge import band_rank, percent_to_compaction, working_tokens
+from changeover.fastpath.windows import DAY, expires_at, label, runs_out_at
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from changeover.fastpath.values import Json
+
+_RED, _YELLOW, _RESET = "\x1b[31m", "\x1b[33m", "\x1b[0m"
+_FULL_DETAIL = 4
+# The agent indents the line, and the band's symbol is two cells wide.
+_MARGIN_COLUMNS = 5
+
+
+def tokens(count: int) -> str:
+    if count >= 999_500:
+        return f"{count / 1e6:.1f}M"
+    return f"{round(count / 1000)}K" if count >= 1000 else str(count)
+
+
+def percent(used: float) -> str:
+    """Rounded down, so that 100% means spent."""
+    return f"{int(used)}%"
+
+
+def clock_time(moment: float, now: float) -> str:
+    """Local time, with as much of the date as it takes."""
+    distance = abs(moment - now)
+    form = "%H:%M" if distance < 0.75 * DAY else "%a %H:%M" if distance < 6 * DAY else "%b %d %H:%M"
+    return time.strftime(form, time.localtime(moment))
+
+
+def pace(window: Json, now: float) -> str | None:
+    """Whether the present pace lasts until the reset. None while it is too early, or too late, to say."""
+    empty_at = runs_out_at(window, now)
+    if empty_at is None or window["used_percent"] >= 100:
+        return None
+    return "lasts" if empty_at >= expires_at(window) else f"runs out {clock_time(empty_at, now)}"
+
+
+def draw(gauge: Json, windows: list[Json], display: Json, now: float) -> str:
+    """Return the most detailed line that fits. `display` is a `Display` of `hooks/plan.py`."""
+    plain, columns = bool(os.environ.get("NO_COLOR")), _columns()
+    fullest = sorted(windows, key=lambda window: -window["used_percent"])[:1]
+    for detail in range(_FULL_DETAIL, -1, -1):
+        parts = [(part, "") for part in _context_parts(gauge, display, detail, named=plain)]
+        if display["refused_until"]:
+            parts.append((f"spent ↻ {clock_time(display['refused_until'], now)}", _RED))
+        for window in windows if detail else fullest:
+            shown = _window_part(window, now, detail if window in fullest else detail - 1)
+            parts.append((shown, _colour(window["used_percent"], display)))
+        if display["next"] and detail:
+            parts.append((f"next: {display['next']}" if detail > 1 else f"→ {display['next']}", ""))
+        if len(" · ".join(part for part, _ in parts)) <= columns - _MARGIN_COLUMNS:
+            break
+    return " · ".join(f"{colour}{part}{_RESET}" if colour and not plain else part for part, colour in parts)
+
+
+def _context_parts(gauge: Json, display: Json, detail: int, *, named: bool) -> list[str]:
+    working = working_tokens(gauge["fill"], gauge["floor"])
+    if working is None:
+        parts = ["⚪ context unknown" if detail > 1 else "⚪ ?"]
+    else:
+        name, symbol = display["bands"][band_rank(working, display["band_edges"])]
+        band = f"{symbol} {name}" if named and detail > 1 else symbol
+        parts = [f"{band} {tokens(working)}{' working' if detail > 2 else ''}"]
+    nearness = percent_to_compaction(gauge["fill"], gauge["compacts_at"])
+    if nearness is not None and detail > 1:
+        parts.append(f"{nearness}% {'to compaction' if detail > 2 else 'full'}")
+    return parts
+
+
+def _window_part(window: Json, now: float, detail: int) -> str:
+    part = f"{label(window)} {percent(window['used_percent'])}"
+    if window["resets_at"] is None or detail < 1:
+        return part
+    part += f" ↻ {clock_time(window['resets_at'], now)}"
+    outlook = pace(window, now) if detail > 2 else None
+    return f"{part} ({outlook})" if outlook else part
+
+
+def _colour(used: float, display: Json) -> str:
+    return _RED if used >= display["red_percent"] else _YELLOW if used >= display["yellow_percent"] else ""
+
+
+def _columns() -> int:
+    given = os.environ.get("COLUMNS", "")
+    if given.isdecimal() and int(given):
+        return int(given)
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.get_terminal_size(terminal.fileno()).columns or 200
+    except OSError:
+        return 200
