@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from changeover.agents.engine.accounts import AccountPart
     from changeover.agents.engine.launcher import Launcher
     from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts
+    from changeover.agents.setup.values import Carrier
 
 # To register an agent, add its name. `agents/NAME.py`, or `agents/NAME/__init__.py`, defines its `AGENT`.
 AGENT_NAMES = (
@@ -75,6 +76,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     """What `init` puts into its settings."""
     guard: Guard | None = None
     """Reads its guardrails, and enforces those of other agents."""
+    carrier: Carrier = on_demand("setup.values:UNKNOWN_CARRIER")
+    """Says where the user's set-up for it lives, and gives it that of another agent."""
     billing: AccountPart | None = None
     """Tells who pays, if `address_variable` and `key_variables` are not enough."""
     sample: Sample | None = None

@@ -106,6 +106,17 @@ class HandoffExtraction(Section, frozen=True):
     """The most that the diff may take."""
 
 
+class Carry(Section, frozen=True):
+    instructions: bool = True
+    """Give the next agent the instructions and the memory that the first one loads."""
+    skills: bool = True
+    """Give it the first agent's skills and custom commands."""
+    mcp: bool = True
+    """Give it the first agent's MCP servers."""
+    folders: bool = True
+    """Give it the folders that you added."""
+
+
 class Paths(Section, frozen=True):
     context_dir: str | None = None
     """Moves the state folder. A relative path starts at the root of the project."""
@@ -167,6 +178,7 @@ class Config(Section, frozen=True):
     safety: Safety = Safety()
     usage_cache: UsageCache = UsageCache()
     handoff_extraction: HandoffExtraction = HandoffExtraction()
+    carry: Carry = Carry()
     paths: Paths = Paths()
     memory: Memory = Memory()
     notifications: Notifications = Notifications()

@@ -190,4 +190,4 @@ def _memory(call: Call, room_chars: int) -> str | None:
 
     settings = call.settings
     budget_tokens = min(settings.memory_budget_tokens, room_chars // 3)
-    return briefing(settings.layout.root, settings.memory_files, call.agent, budget_tokens)
+    return briefing(settings.layout.root, settings.memory_files, call.agent, budget_tokens, run=call.run)

@@ -1,4 +1,4 @@
-"""Rules that the user typed as arguments of a session that no run supervises. No transcript shows them."""
+"""Rules and set-up that the user typed as arguments of a session that no run supervises."""
 
 import contextlib
 import os
@@ -18,7 +18,9 @@ def note_arguments(call: Call) -> None:
             if call.agent.executables[0] in names:
                 args = argv[names.index(call.agent.executables[0]) + 1 :]
                 if any(word.startswith("-") for word in args):
+                    from changeover.handoff.setup.origin import note_setup_arguments
                     from changeover.project.guardrails import note_session
 
                     note_session(call.settings.layout, call.session, args, process.cwd())
+                    note_setup_arguments(call.settings.layout, call.session, args, process.cwd())
                 return

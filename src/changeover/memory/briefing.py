@@ -10,6 +10,8 @@ from changeover.agents.registry import Agent
 from changeover.core.errors import UserError
 from changeover.core.tasks import Task
 from changeover.memory.files import clean, find_files, is_loaded, loaded_files, read_memory_file
+from changeover.state.run import Run
+from changeover.system.files import read_text
 
 # Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
 _MAX_BYTES = 9000
@@ -20,15 +22,22 @@ _CUT = "(Part of this file is left out here. Read the file for the rest.)"
 
 
 def briefing(
-    root: str, patterns: Sequence[str], agent: Agent, budget_tokens: int, task: Task | None = None
+    root: str,
+    patterns: Sequence[str],
+    agent: Agent,
+    budget_tokens: int,
+    task: Task | None = None,
+    run: Run | None = None,
 ) -> str | None:
     """Quote the memory files that are not denied and that `agent` does not load itself, if any.
 
-    A hook need not give the `task`, because the run around it names one.
+    Those that `run` has given the agent as instructions are left out too. A hook need not give the `task`,
+    because the run around it names one.
     """
     found = find_files(root, patterns)
     loaded = loaded_files(root, agent) if found else []
-    wanted = {path: name for path, name in found.items() if not is_loaded(path, loaded)}
+    sent = (read_text(run.files.sent_instructions_file) or "").split("\n") if run else []
+    wanted = {path: name for path, name in found.items() if not (path in sent or is_loaded(path, loaded))}
     room = min(3 * budget_tokens, _MAX_BYTES) - _size(_OPENING) - _LEFT_OUT_BYTES
     if not wanted or room < 0:
         return None

@@ -14,6 +14,7 @@ from changeover.agents.registry import Agent
 from changeover.core.errors import UserError, WrongCallError
 from changeover.redaction.terminal_text import printable
 from changeover.system.files import read_bytes
+from changeover.system.links import is_below, may_follow
 
 if TYPE_CHECKING:
     from changeover.project.workspace import Workspace
@@ -30,28 +31,12 @@ def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for pattern in patterns:
         wanted = os.path.normpath(os.path.join(root, os.path.expanduser(pattern.replace("\\", "/"))))
-        if not _is_below(wanted, root):
+        if not is_below(wanted, root):
             continue
         for path in _expand(root, root, os.path.relpath(wanted, root).lower().split(os.sep)):
             if os.path.isfile(path) and may_follow(path, root):
                 found.setdefault(os.path.realpath(path), os.path.relpath(path, root).replace(os.sep, "/"))
     return found
-
-
-def may_follow(path: str, root: str) -> bool:
-    """Whether a path stays in the project, and leads neither into `.git` nor by a link to secrets.
-
-    Links cannot be trusted, because they can arrive with a cloned repository.
-    """
-    real, root = os.path.realpath(path), os.path.realpath(root)
-    if not _is_below(real, root):
-        return False
-    if os.path.islink(path):
-        from changeover.redaction.files import is_secret_file
-
-        if is_secret_file(real):
-            return False
-    return ".git" not in os.path.relpath(real, root).lower().split(os.sep)
 
 
 def is_loaded(path: str, loaded: Sequence[str]) -> bool:
@@ -93,10 +78,6 @@ def _imports(path: str) -> list[str]:
         return []
     prose = " ".join(text.replace("```", "`").split("`")[::2])
     return [word[1:] for word in prose.split() if word.startswith("@")]
-
-
-def _is_below(path: str, root: str) -> bool:
-    return os.path.normcase(path).startswith(os.path.normcase(os.path.join(root, "")))
 
 
 def _expand(root: str, path: str, parts: Sequence[str]) -> Iterator[str]:

@@ -138,6 +138,10 @@ class Layout(Struct, frozen=True, kw_only=True):
         """What the user denied to the agents that this task has been in."""
         return os.path.join(self.guardrails_folder, f"{task_id}.json")
 
+    def origin_file(self, task_id: str) -> str:
+        """How this task's home agent was started, from which its set-up is read."""
+        return os.path.join(self.project_folder, "origins", f"{task_id}.json")
+
     @property
     def sessions_folder(self) -> str:
         return os.path.join(self.project_folder, "sessions")
@@ -198,6 +202,16 @@ class RunLayout(Struct, frozen=True, kw_only=True):
     @property
     def hook_context_file(self) -> str:
         return os.path.join(self.delivery_folder, "hook-context.md")
+
+    @property
+    def setup_folder(self) -> str:
+        """The set-up that was carried to the running agent, keys included. Deleted when that agent ends."""
+        return os.path.join(self.folder, "setup")
+
+    @property
+    def sent_instructions_file(self) -> str:
+        """Lists the files that the running agent was given as instructions, one on each line."""
+        return os.path.join(self.setup_folder, "sent.txt")
 
     @property
     def outside_note_file(self) -> str:

@@ -12,7 +12,7 @@ import psutil
 from msgspec.structs import replace
 
 from changeover.agents.engine.failures import with_own_wordings
-from changeover.agents.engine.launching import Invocation, Launch, Output, remove_outside_file
+from changeover.agents.engine.launching import Invocation, Launch, Output, remove_launch_files
 from changeover.agents.engine.signals import Failure, Observation
 from changeover.agents.registry import agent_named
 from changeover.core.limits import Reading
@@ -151,7 +151,7 @@ class AgentProcess:
 
     def _erase_delivery(self) -> None:
         self._arrival.close()
-        remove_outside_file(self._run.files)
+        remove_launch_files(self._run.files)
 
     def _poll(self) -> list[Observation]:
         poll, seen = self._invocation.poll, []

@@ -23,6 +23,7 @@ from changeover.handoff.build import Handoff, build_handoff
 from changeover.handoff.bundle import write_bundle
 from changeover.handoff.earlier import open_request_in
 from changeover.handoff.quoting import BYTES_PER_TOKEN
+from changeover.handoff.setup.carrying import Carrying
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
 from changeover.project.chain import environment, find_executable
@@ -58,6 +59,7 @@ class LocalMachine:
     def __init__(self, workspace: Workspace, chain: Sequence[Model], options: Options) -> None:
         self._models = {model.name: model for model in chain}
         self._workspace, self._options = workspace, options
+        self._carrying = Carrying(workspace, chain[0], options.args.get(chain[0].name, ()))
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
         self._process: AgentProcess | None = None
@@ -182,6 +184,7 @@ class LocalMachine:
 
             local = _local_model(model, plan.handoff, plan.held_prompt)
             launch = replace(launch, local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
+        launch = self._with_setup(launch, task)
         invocation = agent.launcher.invocation(launch)
         if invocation.advice:
             self.tell(invocation.advice)
@@ -198,7 +201,24 @@ class LocalMachine:
         self._process = AgentProcess(run, launch, invocation, self._terminal)
         if is_first:
             load_all_code()  # while the agent starts, so that it costs the user no time
+            if len(self._models) > 1:
+                threading.Thread(target=self._prepare_setup, args=(task, folder), daemon=True).start()
         return self._process
+
+    def _with_setup(self, launch: Launch, task: Task) -> Launch:
+        try:
+            return self._carrying.equip(launch, task, lambda line: self.tell(line, lasting=True))
+        except Exception as error:  # The work can go on without it.
+            log_fault("carrying the set-up", error)
+            if task.sessions:
+                self.tell("Your set-up could not be carried. `changeover doctor` says why.", lasting=True)
+            return launch
+
+    def _prepare_setup(self, task: Task, folder: str) -> None:
+        try:
+            self._carrying.prepare(task, folder)
+        except Exception as error:
+            log_fault("reading the set-up", error)
 
     def _model(self, name: str) -> Model:
         """Look a model up. One that `switch` names may have joined the config since the run began."""
@@ -247,7 +267,9 @@ def _memory(run: Run, task: Task, agent: Agent) -> str | None:
     from changeover.memory.briefing import briefing
 
     settings = run.settings
-    return briefing(settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens, task)
+    return briefing(
+        settings.layout.root, settings.memory_files, agent, settings.memory_budget_tokens, task, run
+    )
 
 
 def _local_model(

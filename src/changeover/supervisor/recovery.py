@@ -8,7 +8,7 @@ import shutil
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.launching import remove_outside_file
+from changeover.agents.engine.launching import remove_launch_files
 from changeover.agents.registry import agent_named
 from changeover.core.tasks import Session, Task
 from changeover.state.layout import Layout
@@ -75,12 +75,12 @@ def salvage(run: Run) -> tuple[Task | None, str | None]:
     from changeover.supervisor.ending import end_orphans  # `status` would be slowed by loading psutil.
 
     end_orphans(run.folder)
-    remove_outside_file(run.files)
+    remove_launch_files(run.files)
     return work_left_by(run)
 
 
 def discard(run: Run) -> None:
-    remove_outside_file(run.files)
+    remove_launch_files(run.files)
     shutil.rmtree(run.folder, ignore_errors=True)
 
 

@@ -24,6 +24,7 @@ AGENT = Agent(
     sessions=on_demand("claude.transcript"),
     live=on_demand("claude.live:LIVE"),
     installation=on_demand("claude.installation"),
+    carrier=on_demand("claude.carrier:CARRIER"),
     guard=on_demand("claude.guardrails"),
     billing=on_demand("claude.account"),
     sample=on_demand("claude.sample"),

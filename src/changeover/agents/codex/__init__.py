@@ -21,6 +21,7 @@ AGENT = Agent(
     sessions=on_demand("codex.transcript"),
     live=on_demand("codex.live:LIVE"),
     installation=on_demand("codex.installation"),
+    carrier=on_demand("codex.carrier:CARRIER"),
     guard=on_demand("codex.guardrails"),
     billing=on_demand("codex.account"),
     sample=on_demand("codex.sample"),

@@ -1,6 +1,7 @@
 """Starting Codex, and asking it for its usage."""
 
 import os
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,7 +21,7 @@ from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
 from changeover.agents.codex.transcript import session_at
 from changeover.agents.engine.command_line import CommandLine
-from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.commands import hook_command, shell_line
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
@@ -143,6 +144,9 @@ def _hook_options(launch: Launch) -> list[str]:
     table = hook_table(hook_command(AGENT.name, per_launch=True))
     if rules := for_the_hook(launch.guardrails):
         table["PreToolUse"].append({"hooks": [{"type": "command", "command": guard_command(launch, rules)}]})
+    if launch.instructions_file:
+        argv = [sys.executable, "-P", "-m", "changeover.agents.codex.instructions", launch.instructions_file]
+        table["SessionStart"] += hook_table(shell_line(argv))["SessionStart"]
     return trusted_options(table)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -57,6 +58,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     """What to point the agent at, in place of its vendor."""
     guardrails: Guardrails = Guardrails()
     """The rules of the task's earlier agents, for this one to enforce during this launch."""
+    instructions_file: str | None = None
+    """Set by the agent's own `Carrier.take`, if its launcher has to deliver the standing instructions."""
 
     @property
     def headed_prompt(self) -> str | None:
@@ -85,13 +88,25 @@ class Launch(Struct, frozen=True, kw_only=True):
         write_atomically(path, text)
         return path
 
+    def setup_file(self, name: str, text: str) -> str:
+        """Put `text` in a private file that is deleted when the agent ends, and return its path."""
+        path = os.path.join(self.files.setup_folder, *name.split("/"))
+        write_atomically(path, text)
+        return path
+
     def note_outside_file(self, path: str) -> None:
         """Call before putting a file outside the run's folder. It is then deleted however the agent ends."""
-        remove_outside_file(self.files)
+        _remove_outside_file(self.files)
         write_atomically(self.files.outside_note_file, path)
 
 
-def remove_outside_file(files: RunLayout) -> None:
+def remove_launch_files(files: RunLayout) -> None:
+    """Delete what must not outlast the agent: the set-up with its keys, and any file outside the run."""
+    shutil.rmtree(files.setup_folder, ignore_errors=True)
+    _remove_outside_file(files)
+
+
+def _remove_outside_file(files: RunLayout) -> None:
     if path := read_text(files.outside_note_file):
         remove(path)
         remove(files.outside_note_file)

@@ -1,0 +1,125 @@
+"""How Claude Code takes another agent's set-up: through options of one launch (2.1.358)."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from changeover.agents.claude import AGENT, places
+from changeover.agents.claude.layers import MANAGED_FOLDER, is_policy, layers_of
+from changeover.agents.engine.arguments import option_value
+from changeover.agents.engine.enforcing import Seat, settings_text
+from changeover.agents.engine.launching import Launch
+from changeover.agents.setup.servers import STARTUP_WAIT_MS, private_command
+from changeover.agents.setup.values import Carrier, Parcel, Server, Skill
+from changeover.guardrails.patterns import literal_path
+from changeover.system.files import make_folder
+from changeover.system.jsonl import last_records
+
+_PLUGIN = "carried"
+
+
+def take(launch: Launch, parcel: Parcel) -> Launch:
+    setup, env = parcel.setup, launch.env
+    args = [*launch.args, *(f"--add-dir={folder}" for folder in setup.folders)]
+    if parcel.sections:
+        args += _instruction_options(launch, parcel.text)
+    if setup.skills and _loads_plugins(Seat(env, launch.args, launch.folder)):
+        args += _skill_options(launch, parcel)
+    if setup.servers:
+        table = {server.name: _entry(launch, server) for server in setup.servers}
+        args.append(f"--mcp-config={launch.setup_file('mcp.json', json.dumps({'mcpServers': table}))}")
+        # Otherwise print mode waits 30 seconds for a server that hangs.
+        env = {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": str(STARTUP_WAIT_MS), **env}
+    return replace(launch, args=args, env=env)
+
+
+def _instruction_options(launch: Launch, text: str) -> Iterator[str]:
+    """The system prompt outlasts a compaction. Only the last file counts, so ours starts with the user's."""
+    if theirs := option_value(launch.args, "--append-system-prompt-file"):
+        text = f"{settings_text(os.path.join(launch.folder, theirs))}\n\n{text}"
+    yield f"--append-system-prompt-file={launch.setup_file('instructions.md', text)}"
+    # A session replays the system prompt that it recorded. Releases that record none lack the option.
+    if launch.resume and _has_snapshot(launch.resume.path):
+        yield "--system-prompt-snapshot=off"
+
+
+def _has_snapshot(transcript: str) -> bool:
+    size = os.path.getsize(transcript) if os.path.isfile(transcript) else 0
+    return any(last_records(transcript, b'"type":"prompt_snapshot"', limit_bytes=size))
+
+
+def _skill_options(launch: Launch, parcel: Parcel) -> list[str]:
+    """The skills as a plugin. The model may read their folders, as it may those of the user's own skills."""
+    manifest = launch.setup_file("plugin/.claude-plugin/plugin.json", json.dumps({"name": _PLUGIN}))
+    plugin = os.path.dirname(os.path.dirname(manifest))
+    for skill in parcel.setup.skills:
+        name = re.sub(r"[^\w-]", "-", skill.name)
+        if not (parcel.is_from_same_agent and _link(skill, plugin, name)):
+            launch.setup_file(f"plugin/skills/{name}/SKILL.md", _stand_in(skill, name))
+    own_folders = [os.path.dirname(skill.path) for skill in parcel.setup.skills if not skill.is_command]
+    tops = dict.fromkeys(map(os.path.dirname, own_folders))
+    return [f"--plugin-dir={plugin}", *(f"--allowedTools=Read(/{literal_path(top)}/**)" for top in tops)]
+
+
+def _link(skill: Skill, plugin: str, name: str) -> bool:
+    """Put one of Claude Code's own skills into the plugin as it is. Windows may not allow links."""
+    target = skill.path if skill.is_command else os.path.dirname(skill.path)
+    link = os.path.join(plugin, *(("commands", f"{name}.md") if skill.is_command else ("skills", name)))
+    make_folder(os.path.dirname(link))
+    with contextlib.suppress(OSError):
+        os.symlink(target, link, target_is_directory=not skill.is_command)
+    return os.path.islink(link)
+
+
+def _stand_in(skill: Skill, name: str) -> str:
+    """A skill that attaches the real one as text.
+
+    Loaded as a skill, a file that was harmless at home could run commands, add hooks and allow tools.
+    """
+    fields = {
+        "name": name,
+        "description": skill.description,
+        "disable-model-invocation": skill.only_on_request,
+    }
+    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
+    path = re.sub(r'[`"\r\n]', "?", skill.path)
+    return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'
+
+
+def _entry(launch: Launch, server: Server) -> dict[str, object]:
+    if server.transport != "stdio":
+        return {"type": server.transport, "url": server.url, "headers": dict(server.headers)}
+    command, *args = private_command(launch, server)
+    return {"command": command, "args": args}
+
+
+def _forbids_additions(seat: Seat) -> bool:
+    layers = layers_of(AGENT.home(seat.env), seat.args, seat.folder)
+    return "--safe-mode" in seat.args or is_policy(layers, "disableSideloadFlags")
+
+
+def _loads_plugins(seat: Seat) -> bool:
+    return not (_forbids_additions(seat) or {"--bare", "--disable-slash-commands"} & set(seat.args))
+
+
+def _refuses_servers(seat: Seat) -> str | None:
+    is_managed = os.path.exists(os.path.join(MANAGED_FOLDER, "managed-mcp.json"))
+    if is_managed or "--strict-mcp-config" in seat.args or _forbids_additions(seat):
+        return "Claude Code is set to take no further servers"
+    return None
+
+
+CARRIER = Carrier(
+    places=places.places,
+    arguments=places.arguments,
+    secret_arguments=("--mcp-config={", "--settings={"),
+    added_folders=places.added_folders,
+    take=take,
+    takes_skills=_loads_plugins,
+    takes_folders=True,
+    refuses_servers=_refuses_servers,
+)

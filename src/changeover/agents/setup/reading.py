@@ -1,0 +1,41 @@
+"""From the places that an agent declares to the set-up that it has."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from changeover.agents.engine.commands import is_own_command
+from changeover.agents.engine.fields import objects_in, text
+from changeover.agents.setup.instructions import InstructionReader
+from changeover.agents.setup.skills import read_skills
+from changeover.agents.setup.values import Instruction, Left, Places, Server, Setup, Skill
+
+
+def read_setup(
+    places: Places,
+    folder: str,
+    subfolders: Iterable[str] = (),
+    is_denied: Callable[[str], bool] = lambda path: False,
+) -> Setup:
+    """Read what an agent in `folder` has, once its work has reached `subfolders`. No text is redacted yet."""
+    found = [
+        *InstructionReader(places, folder, is_denied).read(subfolders),
+        *read_skills(places, folder, is_denied),
+        *places.servers,
+        *places.left,
+    ]
+    added = (os.path.realpath(os.path.join(folder, os.path.expanduser(path))) for path in places.folders)
+    return Setup(
+        instructions=[each for each in found if isinstance(each, Instruction)],
+        skills=[each for each in found if isinstance(each, Skill)],
+        servers=[each for each in found if isinstance(each, Server)],
+        folders=[path for path in dict.fromkeys(added) if os.path.isdir(path) and not is_denied(path)],
+        left=[each for each in found if isinstance(each, Left)],
+    )
+
+
+def left_hooks(table: Mapping[str, object]) -> Iterator[Left]:
+    """Name the user's hooks in a table of the form that Claude Code brought in and others have adopted."""
+    for event, groups in table.items():
+        for hook in (hook for group in objects_in(groups) for hook in objects_in(group.get("hooks"))):
+            if not is_own_command(command := text(hook.get("command")) or ""):
+                yield Left("other", f"the {event} hook `{command}`" if command else f"a {event} hook")
