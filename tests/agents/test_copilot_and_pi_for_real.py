@@ -8,8 +8,8 @@ import pytest
 from changeover.demo.script import Call, Fail, Run, Say, Write
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, legs, running, work_then_refuse
 
-# The arguments with which each runs commands without asking.
-UNASKED = {"copilot": ["--allow-all-tools"], "pi": []}
+# The arguments with which each has the tools that these tests call, and uses them without asking.
+UNASKED = {"copilot": ["--allow-all-tools"], "pi": ["--tools", "+grep"]}
 READ_TOOL = {"copilot": "view", "pi": "read"}
 HELD = "@cart.py is wrong. Round each price Zx9k."
 
@@ -97,6 +97,7 @@ def test_it_keeps_the_rules_of_claude_code(rehearsal, agent):
         Call(READ_TOOL[agent], {"path": str(secret)}),
         Write("cart.py", ""),
     )
+    denied += (Call("grep", {"pattern": "password", "output_mode": "content"}),)
     model.script(*denied, Run("mkdir allowed"), Say("Done."))
 
     result = rehearsal.changeover("run", "--headless", TASK)

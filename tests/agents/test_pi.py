@@ -99,3 +99,14 @@ def test_a_denied_file_is_known_by_each_of_pis_spellings(tmp_path):
     for path in (secret.name, f"@{secret.name}", secret.as_uri()):
         payload = {"tool_name": "read", "tool_input": {"path": path}, "cwd": str(tmp_path)}
         assert rules.broken_by(AGENT.guard.actions(payload)), path
+
+
+def test_a_refusal_spares_the_models_of_other_providers(tmp_path):
+    error = {"stopReason": "error", "errorMessage": "You're out of extra usage.", "provider": "anthropic"}
+    refusal = observed_after(tmp_path, **error).reading.refusal
+
+    assert [refusal.covers(model) for model in ("anthropic/opus", "opus", "openai/gpt")] == [
+        True,
+        True,
+        False,
+    ]

@@ -53,7 +53,8 @@ class Refusal(Struct, frozen=True, kw_only=True):
         if self.scope is None or model_id is None:
             return True
         if self.scope.endswith("/"):
-            return model_id.lower().startswith(self.scope)
+            # An id that names no provider may well be this one's.
+            return "/" not in model_id or model_id.lower().startswith(self.scope)
         return self.scope in model_id.lower() and not (self.spared and self.spared in model_id.lower())
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.launch import COMMAND_LINE
 from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, json_in, lapse_of, texts_in
+from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.guardrails.patterns import joined, literal_path, literal_text
 from changeover.guardrails.rules import (
@@ -81,8 +82,9 @@ def actions(payload: Json) -> Iterator[Action]:
         tool, given = "apply_patch", {"patch": given}
     yield from actions_of_call(_USES, _SHARED_NAMES.get(tool) or tool, given, folder)
     if tool == "Grep":
-        paths = texts_in(given.get("paths")) or texts_in([given.get("paths")])
-        yield from (Action("read", os.path.join(folder, os.path.expanduser(path))) for path in paths)
+        paths = given.get("paths") or "."
+        for path in [paths] if isinstance(paths, str) else paths:
+            yield from actions_of_search(path, given.get("glob"), folder)
     # An MCP tool is named `SERVER-TOOL`, and either name may have hyphens of its own.
     for hyphen in re.finditer("-", tool):
         yield Action("tool", f"{MCP_PREFIX}{tool[: hyphen.start()]}__{tool[hyphen.end() :]}")

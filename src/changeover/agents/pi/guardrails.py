@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, lapse_of
+from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.pi import AGENT
 from changeover.guardrails.patterns import matches_text
@@ -23,7 +24,7 @@ _WHOLE_TOOLS = {
 }
 _USES = {
     **dict.fromkeys(("bash", "powershell"), Use("runs", ["command"])),
-    **dict.fromkeys(("read", "grep"), Use("reads", ["path"])),
+    "read": Use("reads", ["path"]),
     "edit": Use("edits", ["path"]),
     "write": Use("creates", ["path"]),
 }
@@ -57,7 +58,7 @@ def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
 
 
 def actions(payload: Json) -> Iterator[Action]:
-    given = payload["tool_input"]
+    tool, given, folder = payload["tool_name"], payload["tool_input"], payload["cwd"]
     if isinstance(path := given.get("path"), str):  # pi also takes `@path` and a `file:` URL.
         if (path := path.removeprefix("@")).startswith("file://"):
             from urllib.parse import urlsplit
@@ -65,7 +66,9 @@ def actions(payload: Json) -> Iterator[Action]:
 
             path = url2pathname(urlsplit(path).path)
         given = {**given, "path": path}
-    return actions_of_call(_USES, payload["tool_name"], given, payload["cwd"])
+    yield from actions_of_call(_USES, tool, given, folder)
+    if tool == "grep":
+        yield from actions_of_search(path or ".", given.get("glob"), folder)
 
 
 def _names(args: Sequence[str], options: Sequence[str]) -> list[str]:

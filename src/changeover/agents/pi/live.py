@@ -38,14 +38,21 @@ def _observe(session: Session) -> Observation:
     )
     reply, ending = _last_message(path, *_REPLIED), _last_message(path, *_REPLIED, "error")
     at, error = epoch_seconds(ending.get("timestamp")), text(ending.get("errorMessage"))
-    failure = classify(error, at) if error and at else None
+    failure = classify(error, at, scope=_provider_prefix(ending)) if error and at else None
+    model_id = (model := text(reply.get("model"))) and f"{_provider_prefix(reply) or ''}{model}"
     return Observation(
         gauge=gauge,
-        reading=Reading(replied_at=epoch_seconds(reply.get("timestamp")), model_id=text(reply.get("model"))),
+        reading=Reading(replied_at=epoch_seconds(reply.get("timestamp")), model_id=model_id),
         idle=_last_message(path).get("stopReason") not in (None, "toolUse"),
         # pi retries even a usage limit, for about 15 seconds.
         stalled=failure is not None and failure.kind == "limit",
     ).ending_in(failure)
+
+
+def _provider_prefix(message: Json) -> str | None:
+    """One provider's limit leaves the others that pi is logged in to."""
+    provider = text(message.get("provider"))
+    return provider and f"{provider.lower()}/"
 
 
 def _last_message(path: str, *stop_reasons: str) -> Json:
