@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -106,6 +105,8 @@ def _start_of_output(command: list[str], stdin: str) -> bytes:
     with ExitStack() as stack:
         source = None
         if stdin:  # With a pipe, git and we could each be waiting for the other to read.
+            import tempfile  # Few calls have input, and this import is a twentieth of a small handoff.
+
             source = stack.enter_context(tempfile.TemporaryFile())
             source.write(stdin.encode("utf-8", "surrogateescape"))
             source.seek(0)
