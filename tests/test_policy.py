@@ -5,7 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from changeover.core import policy
-from changeover.core.policy import WAIVED, Decision, Rules, Situation, Standing, decide, left_after
+from changeover.core.decisions import WAIVED, Decision, Outage, Rules, Situation, Standing
+from changeover.core.policy import decide, left_after
 from changeover.core.tasks import Leg, Session, Task
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 
@@ -22,6 +23,7 @@ RULES = Rules(
     wait_if_busy=True,
     max_heartbeats=10,
     fresh_at=None,
+    outage_seconds=120,
 )
 
 
@@ -37,6 +39,10 @@ def used(percent, **fields):
 
 def refused(for_seconds=3600):
     return {"refused_until": NOW + for_seconds}
+
+
+def down(since=0, pause=120):
+    return {"outage": Outage(since=NOW - since, deaths=1, at=NOW, until=NOW + pause)}
 
 
 MISSING = {"available": False}
@@ -64,6 +70,20 @@ CASES = {
     "2: a prompt that cannot be held stays": (situation("prompt", used(95), can_hold=False), {}, "warn", "b"),
     "2: ask mode asks": (situation("prompt", used(95)), {"ask_first": True}, "ask", "b"),
     "2: the answer holds": (situation("tool", used(100, marks=[WAIVED])), {"ask_first": True}, "warn", None),
+    "2: a near reset is not fled": (situation("prompt", used(95, resets_in=45)), {}, "warn", None),
+    "2: nor at a start": (situation("start", used(95, resets_in=45), current=None), {}, "switch", "a"),
+    "2: unless the pace runs out first": (situation("prompt", used(99, resets_in=600)), {}, "switch", "b"),
+    "2: or it is full": (situation("prompt", used(100, resets_in=45)), {}, "switch", "b"),
+    "3: the user need not cool down": (situation("request", switched_at=NOW), {}, "switch", "b"),
+    "9: an outage leaves time to read": (situation("outage", down()), {}, "wait", "b"),
+    "9: or none": (situation("outage", down()), {"outage_seconds": 0}, "switch", "b"),
+    "9: or never moves": (situation("outage", down()), {"outage_seconds": None}, "warn", None),
+    "9: headless, it is retried": (situation("outage", down(10, 15), headless=True), {}, "wait", "a"),
+    "9: until it has lasted": (situation("outage", down(110, 15), headless=True), {}, "switch", "b"),
+    "9: with no other, the same": (situation("outage", down(), refused(), MISSING), {}, "wait", "a"),
+    "9: a model that is down is passed": (situation("refusal", refused(), down()), {}, "switch", "c"),
+    "9: and holds off the return": (situation("prompt", down(), **AWAY), {}, "stay", None),
+    "9: until its pause ends": (situation("prompt", down(pause=0), **AWAY), {}, "switch", "a"),
     "3: background work delays": (situation("prompt", used(95), background_tasks=1), {}, "stay", "b"),
     "3: the cooldown delays": (situation("prompt", used(95), switched_at=NOW - 299), {}, "stay", "b"),
     "3: the cooldown ends": (situation("prompt", used(95), switched_at=NOW - 300), {}, "switch", "b"),
@@ -164,7 +184,7 @@ def random_model(random):
     """Most models are usable and many are near a threshold, which is where the rules differ."""
     percents = [0, 49, 50, 80, 95, 96, 99, 100]
     windows = [
-        window(random.choice(percents), random.choice([0, 1, 3600]), length)
+        window(random.choice(percents), random.choice([0, 1, 3600, 3600]), length)
         for length in (FIVE_HOURS, WEEK)
         if random.random() < 0.6
     ]
@@ -213,7 +233,7 @@ def check_invariants(case, decision):
         assert case.can_hold or (is_spent and case.moment == "tool")
     if decision.cause not in ("refusal", "start"):
         assert not case.background_tasks
-        assert case.switched_at is None or NOW - case.switched_at >= 300
+        assert decision.cause == "user" or case.switched_at is None or NOW - case.switched_at >= 300
 
 
 OUTCOMES = [

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from changeover.core.policy import WARNED
+from changeover.core.decisions import WARNED
 from changeover.demo.exchange import Response
 from changeover.demo.server import serve
 from changeover.handoff.bundle import latest_bundle

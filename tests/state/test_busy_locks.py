@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from changeover.core.decisions import WAIVED, Decision
 from changeover.core.limits import Refusal
-from changeover.core.policy import WAIVED, Decision
 from changeover.install.purge import purge
 from changeover.project.workspace import Workspace
 from changeover.state import proposals

@@ -10,7 +10,7 @@ import pytest
 from msgspec import ValidationError
 from msgspec.structs import asdict, replace
 
-from changeover.core.policy import Decision
+from changeover.core.decisions import Decision
 from changeover.core.tasks import Task
 from changeover.project.workspace import Workspace
 from changeover.state import proposals

@@ -5,8 +5,9 @@ import time
 import click
 
 from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.decisions import WAIVED
 from changeover.core.models import Model
-from changeover.core.policy import WAIVED, windows_to_waive
+from changeover.core.policy import windows_to_waive
 from changeover.handoff.bundle import hand_off
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace

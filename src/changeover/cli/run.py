@@ -18,9 +18,10 @@ from changeover.cli.starting import (
     split_names,
 )
 from changeover.core import wording
+from changeover.core.decisions import Decision
 from changeover.core.errors import WrongCallError
 from changeover.core.models import Model
-from changeover.core.policy import Decision, question_at_start
+from changeover.core.policy import question_at_start
 from changeover.project.workspace import Workspace
 from changeover.supervisor.opening import opening_decision, situation_now
 

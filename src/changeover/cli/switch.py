@@ -21,7 +21,7 @@ from changeover.supervisor.start import Work
 @click.argument("name", required=False, shell_complete=model_names)
 @click.option("--back", is_flag=True, help="Go back to the model that had the work before.")
 @click.option("--fresh", is_flag=True, help="Start a new session, by default of the same model.")
-@click.option("--force", is_flag=True, help="Do not wait for background work or the cooldown.")
+@click.option("--force", is_flag=True, help="Do not wait for background work, and try even a spent model.")
 @click.option("--run", "run_id", metavar="ID", help="Which run to ask, if this project has several.")
 def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str | None) -> int:
     """Ask this project's run to move to NAME, or to the next model.

@@ -56,7 +56,7 @@ class Thresholds(Section, frozen=True):
     switch_back: Percent = 50
     """A model that was left counts as recovered below this."""
     min_switch_interval: Annotated[float, Meta(ge=0)] = 300
-    """Seconds between switches. A refusal never waits."""
+    """Seconds between switches. A refusal, an outage and your own `switch` do not wait for it."""
 
 
 class Limits(Section, frozen=True):
@@ -64,6 +64,8 @@ class Limits(Section, frozen=True):
     """At the threshold, hand off, or have the model ask the user first."""
     auto_handoff_on_hard_limit: bool = True
     """`false` writes the handoff at a refusal and only tells the user."""
+    outage_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = 120
+    """A turn that died of an outage is taken up within this time. `null` leaves it where it stopped."""
 
 
 class Context(Section, frozen=True):
@@ -156,6 +158,10 @@ class Events(Section, frozen=True):
     """A launch failed, or every model is spent."""
     on_threshold_warning: bool = True
     """A window passed `thresholds.warn`."""
+    on_attention: bool = True
+    """An agent has waited a minute for an approval or an answer."""
+    on_finish: bool = True
+    """Work that nobody was watching has ended."""
 
 
 class Notifications(Section, frozen=True):

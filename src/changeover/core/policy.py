@@ -1,39 +1,41 @@
 """Every switching rule, as pure functions with no I/O and no clock.
 
 `decide` says when the work moves and where to. The functions after it say how the next agent starts, what
-follows a failed launch, and how long a switch waits for the user's typing.
+follows a failed launch, when work that has stopped goes on, and how long a switch waits for the user's
+typing. The values that they take and return are in `decisions`.
 
 Invariants of `decide`, which the tests check:
 
 - A switch goes only to a model that is available and not exhausted, unless the user forces it.
 - A threshold never moves the work to a model that is over the threshold too.
-- Nothing delays a refusal's switch. Nothing else switches within the cooldown, or under running
-  background work, unless the checks are overridden.
+- Nothing delays a refusal's switch, and an outage's waits no longer than `outage_seconds`. Nothing else
+  switches under running background work, and only the user within the cooldown, unless the checks are
+  overridden.
 - No turn is cut: a threshold, a return or a full context switches only at a prompt that can be held.
 - What is unknown never switches.
-- The work returns only to a model that was left because of a limit.
+- The work returns only to a model that was left because of a limit or an outage.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.core import wording
+from changeover.core.decisions import (
+    WAIVED,
+    Cause,
+    Decision,
+    Outage,
+    Rules,
+    Situation,
+    Standing,
+    StartQuestion,
+)
 from changeover.core.gauge import reaches
 from changeover.core.tasks import Session, Task
 from changeover.core.windows import Window
-
-# "request" is the user's own `changeover switch`. The word is stored in files that older runs read.
-Moment = Literal["start", "refusal", "tool", "turn_end", "prompt", "request"]
-Action = Literal["stay", "warn", "ask", "switch", "wait"]
-Cause = Literal["start", "refusal", "threshold", "near_limit", "return", "context", "user"]
-
-# Marks on a window: the user chose to go on past the threshold; the user has been warned.
-WAIVED, WARNED = "waived", "warned"
 
 # How long a model is passed over after it has failed to launch.
 RELAUNCH_SECONDS = 15 * 60
@@ -43,93 +45,15 @@ DRAFT_PATIENCE_SECONDS = 60
 _HOOK_PATIENCE_SECONDS = 3
 # An agent without hooks is left between turns only after the keyboard has been quiet for this long.
 _QUIET_SECONDS = 20
-
-
-class Rules(Struct, frozen=True, kw_only=True):
-    warn_percent: float
-    switch_percent: float
-    recovered_percent: float
-    cooldown_seconds: float
-    ask_first: bool
-    switch_on_refusal: bool
-    wait_for_task: bool
-    wait_for_subagents: bool
-    wait_if_busy: bool
-    max_heartbeats: int
-    fresh_at: str | None
-
-
-class Standing(Struct, frozen=True, kw_only=True):
-    """One model of the chain."""
-
-    name: str
-    available: bool = True
-    """Installed, enabled, and not just now failing to launch."""
-    windows: Sequence[Window] = ()
-    refused_until: float | None = None
-
-    def at_or_over(self, percent: float, now: float) -> list[Window]:
-        """The open windows that are that full, the fullest first."""
-        full = [w for w in self.windows if w.used_percent >= percent and w.expires_at > now]
-        return sorted(full, key=lambda window: -window.used_percent)
-
-    def exhausted_until(self, now: float) -> float | None:
-        until = max([self.refused_until or now, *(w.expires_at for w in self.at_or_over(100, now))])
-        return until if until > now else None
-
-
-class Situation(Struct, frozen=True, kw_only=True):
-    moment: Moment
-    chain: Sequence[Standing]
-    current: str | None = None
-    left: Mapping[str, Sequence[str]] = {}
-    """Models left because of a limit, the earliest first, each with the windows that were full."""
-    switched_at: float | None = None
-    can_hold: bool = False
-    """At a prompt: a person typed it into an idle session, it is whole as text, and a supervisor lives."""
-    background_tasks: int = 0
-    task_in_progress: bool = False
-    heartbeats: int = 0
-    band: str | None = None
-    wanted: str | None = None
-    """At the user's own switch: the model that the user named. None means the next one."""
-    fresh: bool = False
-    force: bool = False
-
-
-class Decision(Struct, frozen=True, kw_only=True):
-    action: Action
-    reason: str
-    cause: Cause | None = None
-    target: str | None = None
-    """Where the work goes, or would go if it were not delayed."""
-    windows: Sequence[str] = ()
-    """The current model's windows that brought this about."""
-    until: float | None = None
-    """When the limit that matters here resets."""
-    fresh: bool = False
-    delayed: bool = False
-    """The switch is due, but must wait. At a prompt this is one heartbeat."""
-
-    @property
-    def needs_handoff(self) -> bool:
-        """Whether the limit is so near that the handoff should be ready, even if the work stays for now."""
-        return self.cause in ("refusal", "threshold")
-
-    @property
-    def waits_for(self) -> str | None:
-        """With every model spent: the one that resets first."""
-        return self.target if self.action == "wait" else None
-
-
-class StartQuestion(Struct, frozen=True, kw_only=True):
-    """What to ask a user who wants to start at a model that is near its limit, or spent."""
-
-    reason: str
-    until: float | None
-    if_accepted: Decision
-    if_declined: Decision | None
-    """None if no other model has quota."""
+# A reset counts as near within this time.
+_NEAR_RESET_SECONDS = 30 * 60
+# The pause after an outage doubles with each turn that dies. With no interface to read, it starts short.
+_FIRST_HEADLESS_PAUSE_SECONDS = 15
+_LONGEST_PAUSE_SECONDS = 30 * 60
+# A headless run that may not wait ends when this many turns of one model have died in a row.
+_MOST_HEADLESS_DEATHS = 6
+# An agent that goes on by itself after its reset does so within this time.
+_OWN_CONTINUATION_SECONDS = 150
 
 
 def decide(situation: Situation, rules: Rules, now: float) -> Decision:
@@ -141,6 +65,8 @@ def decide(situation: Situation, rules: Rules, now: float) -> Decision:
         return _opening(situation, rules, now)
     if situation.moment == "refusal" or (situation.can_hold and (current.refused_until or now) > now):
         return _refused(situation, current, rules, now)
+    if situation.moment == "outage":
+        return _after_outage(situation, current, rules, now)
     return (
         _over_threshold(situation, current, rules, now)
         or _returning(situation, rules, now)
@@ -170,7 +96,7 @@ def left_after(
     if decision.cause == "user":
         return dict(situation.left) if decision.target == situation.current else {}
     left = dict(situation.left)
-    if decision.cause in ("refusal", "threshold") and situation.current:
+    if decision.cause in ("refusal", "outage", "threshold") and situation.current:
         left.setdefault(situation.current, decision.windows)
     for model in situation.chain if decision.cause == "start" else ():
         if model.name == decision.target:
@@ -180,6 +106,39 @@ def left_after(
     # Models that were left after the target were only its substitutes, so the work does not return to them.
     names = [*left, decision.target]
     return {name: left[name] for name in list(left)[: names.index(decision.target)]}
+
+
+def outage_after(
+    earlier: Outage | None, worked_at: float, rules: Rules, now: float, *, headless: bool
+) -> Outage:
+    """A model's outage, now that one more turn has died. `worked_at` is when it was last seen to work."""
+    pause, deaths = rules.outage_seconds or 0, earlier.deaths + 1 if earlier else 1
+    if headless:
+        pause = min(pause / 2, _FIRST_HEADLESS_PAUSE_SECONDS)
+    pause = min(max(pause, 1) * 2 ** min(deaths - 1, 20), _LONGEST_PAUSE_SECONDS)
+    return Outage(since=earlier.since if earlier else worked_at, deaths=deaths, at=now, until=now + pause)
+
+
+def outlasts_outage(outage: Outage, *, may_wait: bool) -> bool:
+    """Whether a run whose agent has ended tries again. A wrong address must not hang a script for ever."""
+    return may_wait or outage.deaths < _MOST_HEADLESS_DEATHS
+
+
+def after_waiting(situation: Situation, wait: Decision, rules: Rules, now: float) -> Decision:
+    """Say who takes up work that `wait` has stopped. The answer is another wait while nobody can."""
+    if wait.cause == "outage" and wait.until is not None:
+        if 0 < wait.until - now <= max(_LONGEST_PAUSE_SECONDS, rules.outage_seconds or 0):
+            return wait
+        if any(model.name == wait.target and _usable(model, now) for model in situation.chain):
+            return replace(wait, action="switch", until=None, is_retry=False)
+    target = next_model(replace(situation, current=None), rules, now)
+    if target is None:
+        return _nowhere(situation, wait.cause or "start", now)
+    # Starting the same agent again would end its background work, so it may first go on by itself.
+    is_busy = target.name == situation.current and situation.background_tasks > 0
+    if is_busy and wait.until and 0 <= now - wait.until < _OWN_CONTINUATION_SECONDS:
+        return wait
+    return Decision(action="switch", cause=wait.cause, target=target.name, reason=_recovery(target))
 
 
 def leaves_agent(decision: Decision, *, may_wait: bool) -> bool:
@@ -236,7 +195,7 @@ def after_failed_launch(
     """
     following = next_model(situation, rules, now)
     origin = next((m for m in situation.chain if m.name == situation.current and m.available), None)
-    is_origin_spent = origin is not None and origin.exhausted_until(now) is not None
+    is_origin_spent = origin is not None and not _usable(origin, now)
     if following and following.at_or_over(rules.switch_percent, now) and origin and not is_origin_spent:
         following = None  # It is no better off than the model that was left.
     if following is None and is_origin_spent and may_wait:
@@ -262,7 +221,8 @@ def is_keyboard_quiet(last_key_at: float, now: float) -> bool:
 
 
 def _opening(situation: Situation, rules: Rules, now: float) -> Decision:
-    target = next_model(replace(situation, current=None), rules, now)
+    roomy = (m for m in situation.chain if _usable(m, now) and _lasts(_pressing(m, rules, now), now))
+    target = next(roomy, None) or next_model(replace(situation, current=None), rules, now)
     if target is None:
         return _nowhere(situation, "start", now)
     skipped = situation.chain[: situation.chain.index(target)]
@@ -305,6 +265,22 @@ def _refused(situation: Situation, current: Standing, rules: Rules, now: float) 
     )
 
 
+def _after_outage(situation: Situation, current: Standing, rules: Rules, now: float) -> Decision:
+    stopped = Decision(action="warn", cause="outage", reason=f"{current.name} has an outage")
+    if rules.outage_seconds is None or current.outage is None:
+        return stopped
+    outage, target = current.outage, next_model(situation, rules, now)
+    if target is None:
+        return replace(_nowhere(situation, "outage", now), reason=stopped.reason)
+    wait = replace(stopped, action="wait", is_retry=True)
+    # The user may be reading the interface, and may try again. With none, we try again while there is time.
+    if not situation.headless and now < outage.at + rules.outage_seconds:
+        return replace(wait, target=target.name, until=outage.at + rules.outage_seconds)
+    if situation.headless and outage.until < outage.since + rules.outage_seconds:
+        return replace(wait, target=current.name, until=outage.until)
+    return replace(stopped, action="switch", target=target.name)
+
+
 def _over_threshold(situation: Situation, current: Standing, rules: Rules, now: float) -> Decision | None:
     full = _pressing(current, rules, now)
     if not full:
@@ -316,6 +292,8 @@ def _over_threshold(situation: Situation, current: Standing, rules: Rules, now: 
         windows=[window.name for window in full],
         until=full[0].resets_at,
     )
+    if _lasts(full, now):
+        return replace(over, reason=f"{over.reason}, but the pace lasts")
     # At 100% with no refusal the account may be paying for extra usage, so the turn is not awaited.
     spent = full[0].used_percent >= 100
     target = next_model(situation, rules, now)
@@ -336,9 +314,7 @@ def _returning(situation: Situation, rules: Rules, now: float) -> Decision | Non
             continue
         # Only the windows that drove the work away must have emptied: a half-used week is no obstacle.
         if not any(w.name in full_windows for w in model.at_or_over(rules.recovered_percent, now)):
-            switch = Decision(
-                action="switch", cause="return", target=name, reason=f"{name}'s limit has reset"
-            )
+            switch = Decision(action="switch", cause="return", target=name, reason=_recovery(model))
             return _unless_delayed(switch, situation, rules, now)
     return None
 
@@ -367,7 +343,7 @@ def _unless_delayed(switch: Decision, situation: Situation, rules: Rules, now: f
     since_switch = None if situation.switched_at is None else now - situation.switched_at
     if rules.wait_for_subagents and situation.background_tasks:
         obstacle = "background work is still running"
-    elif since_switch is not None and 0 <= since_switch < rules.cooldown_seconds:
+    elif switch.cause != "user" and since_switch is not None and 0 <= since_switch < rules.cooldown_seconds:
         obstacle = f"the cooldown has {wording.duration(rules.cooldown_seconds - since_switch)} left"
     elif switch.cause == "return" and rules.wait_for_task and situation.task_in_progress:
         obstacle = "the task is noted as in progress"
@@ -378,17 +354,33 @@ def _unless_delayed(switch: Decision, situation: Situation, rules: Rules, now: f
 
 
 def _nowhere(situation: Situation, cause: Cause, now: float) -> Decision:
-    resets = [(until, m.name) for m in situation.chain if m.available and (until := m.exhausted_until(now))]
-    if not resets:
+    blocked = [model for model in situation.chain if model.available and not _usable(model, now)]
+    if not blocked:
         return Decision(action="wait", cause=cause, reason="no model can be launched")
-    until, name = min(resets)
-    return Decision(
-        action="wait", cause=cause, reason="every model is out of quota", target=name, until=until
-    )
+    first = min(blocked, key=lambda model: _usable_at(model, now))
+    wait = Decision(action="wait", cause=cause, reason="", target=first.name, until=_usable_at(first, now))
+    if first.exhausted_until(now):
+        return replace(wait, reason="every model is out of quota")
+    return replace(wait, cause="outage", reason=f"{first.name} has an outage", is_retry=True)
 
 
 def _usable(model: Standing, now: float) -> bool:
-    return model.available and model.exhausted_until(now) is None
+    return model.available and _usable_at(model, now) == now
+
+
+def _usable_at(model: Standing, now: float) -> float:
+    return max(model.exhausted_until(now) or now, model.down_until(now) or now)
+
+
+def _lasts(full: Sequence[Window], now: float) -> bool:
+    """Whether each of these windows resets soon, and before the present pace would fill it."""
+    return all(
+        window.expires_at <= min(now + _NEAR_RESET_SECONDS, window.runs_out_at(now) or now) for window in full
+    )
+
+
+def _recovery(model: Standing) -> str:
+    return f"{model.name}'s outage may be over" if model.outage else f"{model.name}'s limit has reset"
 
 
 def _pressing(model: Standing, rules: Rules, now: float) -> list[Window]:
@@ -400,6 +392,8 @@ def _trouble(model: Standing, rules: Rules, now: float) -> str:
         return f"{model.name} cannot be launched"
     if (model.refused_until or now) > now:
         return f"{model.name} is out of quota"
+    if model.down_until(now):
+        return f"{model.name} has an outage"
     return _fullness(model, model.at_or_over(rules.switch_percent, now)[0])
 
 

@@ -26,7 +26,7 @@ class Leg(Struct, frozen=True, kw_only=True):
     """The held prompt that opened this leg, redacted. Its transcript shows only our launch line."""
     ended_at: float | None = None
     cause: str | None = None
-    """Why it ended: a `policy.Cause`, `exit` or `failure`."""
+    """Why it ended: a `decisions.Cause`, `exit` or `failure`."""
     reason: str | None = None
     """The same, as a sentence."""
     used_percent: float | None = None

@@ -6,8 +6,8 @@ import os
 from typing import Any
 
 from changeover.agents.registry import Agent
+from changeover.core.decisions import Moment, Situation
 from changeover.core.limits import Reading
-from changeover.core.policy import Moment, Situation
 from changeover.core.tasks import Session
 from changeover.hooks.snapshot import load_snapshot
 from changeover.project.workspace import Workspace

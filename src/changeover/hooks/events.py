@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK, RELAY_MARK, Answer, HookEvent, Observation
 from changeover.core import wording
+from changeover.core.decisions import Moment
 from changeover.core.gauge import Band, Gauge, reaches
 from changeover.core.limits import Refusal
-from changeover.core.policy import Moment, decide
+from changeover.core.policy import decide
 from changeover.fastpath.gauge import with_fill
 from changeover.hooks.call import Call
 from changeover.state.memo import note_subagent

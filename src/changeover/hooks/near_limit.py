@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
 from changeover.core import wording
-from changeover.core.policy import WARNED, Decision, Situation
+from changeover.core.decisions import WARNED, Decision, Situation
 from changeover.hooks.call import Call
 
 # Marks a window whose warning has been put in a conversation.

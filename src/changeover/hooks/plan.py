@@ -14,9 +14,10 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, StatusEvent
 from changeover.agents.engine.tables import Table
+from changeover.core.decisions import WARNED, Moment, Situation
 from changeover.core.errors import UserError
 from changeover.core.gauge import BANDS, WINDOW_VARIABLE, Band
-from changeover.core.policy import WARNED, Moment, Situation, decide, next_model
+from changeover.core.policy import decide, next_model
 from changeover.fastpath import gauge, plans
 from changeover.fastpath.everyday import SIZE_SLOT
 from changeover.fastpath.state import Account, NotCoveredError
@@ -141,6 +142,7 @@ def _plan(served: Call, table: Table, compaction: Json | None) -> Plan:
     if _is_quiet(call, situation, marks=[WARNED]):
         quiet.append("status")
     times = [model.refused_until for model in situation.chain]
+    times += [model.down_until(now) for model in situation.chain]
     times += call.run.failing.values() if call.run else []
     return Plan(
         made_at=now,

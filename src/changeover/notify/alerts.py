@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from changeover.core.decisions import WARNED, Decision
 from changeover.core.models import Model
-from changeover.core.policy import WARNED, Decision
 from changeover.notify.notice import Notice
 from changeover.state.ledger import Ledger
 

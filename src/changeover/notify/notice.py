@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 from changeover.core import wording
-from changeover.core.policy import Decision
+from changeover.core.decisions import Decision
 from changeover.redaction.secrets import REDACTED, redact
 from changeover.redaction.terminal_text import one_line
 

@@ -7,8 +7,8 @@ from functools import cached_property
 from changeover.agents.engine.accounts import adopt_folder_limits, usual_account
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.load import load_config
+from changeover.core.decisions import Rules
 from changeover.core.models import Model
-from changeover.core.policy import Rules
 from changeover.core.tasks import Session
 from changeover.project.chain import Catalog, environment, find_executable
 from changeover.state.layout import Layout, state_folder
@@ -40,6 +40,7 @@ class Workspace:
             wait_if_busy=safety.wait_if_busy,
             max_heartbeats=safety.max_wait_heartbeats,
             fresh_at=self.config.context.fresh_at,
+            outage_seconds=limits.outage_seconds,
         )
 
     @cached_property

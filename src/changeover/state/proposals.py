@@ -14,8 +14,8 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.core.decisions import Decision, Moment
 from changeover.core.models import Model
-from changeover.core.policy import Decision, Moment
 from changeover.state.run import Run
 from changeover.system.files import load_value, remove, save_document
 from changeover.system.locks import Lock, LockBusyError

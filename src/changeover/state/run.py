@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.core.decisions import Outage, Standing
 from changeover.core.models import Model
-from changeover.core.policy import Standing
 from changeover.core.tasks import Session
 from changeover.state.layout import Layout, RunLayout
 from changeover.state.settings import Settings
@@ -33,7 +33,14 @@ class Run(Struct, frozen=True, kw_only=True):
     """Models that failed to launch, each with the time at which it may be tried again."""
     spent: Mapping[str, float] = {}
     """Models whose refusal could not be saved in the ledger, each with the time of its reset."""
+    outages: Mapping[str, Outage] = {}
+    """Models whose last turn died of an outage."""
     waiting_until: float | None = None
+    """When work that has stopped goes on by itself."""
+    waiting_for: str | None = None
+    """What the work waits for, in words that follow "waits for". They hold nothing of the conversation."""
+    unready: Mapping[str, str] = {}
+    """What the check at the start found wrong with the chain's other models, each as a sentence."""
     is_prompt_sent: bool = False
     """Whether the held prompt went with the latest launch, rather than waiting for the next."""
     earlier_reply_at: float | None = None
@@ -53,6 +60,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
     def standing(self, model: Model, now: float) -> Standing:
         standing = self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
+        standing = replace(standing, outage=self.outages.get(model.name))
         until = self.spent.get(model.name, now)
         return replace(standing, refused_until=until) if until > (standing.refused_until or now) else standing
 

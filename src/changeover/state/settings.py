@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from changeover.core.decisions import Rules, Standing
 from changeover.core.models import Model
-from changeover.core.policy import Rules, Standing
 from changeover.state.layout import Layout
 from changeover.state.ledger import Ledger
 

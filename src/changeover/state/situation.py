@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from changeover.core.decisions import Moment, Situation
 from changeover.core.models import Model
-from changeover.core.policy import Moment, Situation
 from changeover.state.memo import Memo
 from changeover.state.notes import task_in_progress
 from changeover.state.run import Run
@@ -35,6 +35,7 @@ def situation_under_run(
         current=run.current,
         left=run.left,
         switched_at=run.switched_at,
+        headless=run.headless,
         band=band,
         can_hold=can_hold,
     )

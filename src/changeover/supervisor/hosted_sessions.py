@@ -17,9 +17,10 @@ from msgspec.structs import replace
 from changeover.agents.engine.hosting import HostedSession, Survey
 from changeover.agents.protocols import Host
 from changeover.agents.registry import Agent
+from changeover.core.decisions import WAIVED, WARNED, Decision, Situation
 from changeover.core.errors import UserError
 from changeover.core.models import Model
-from changeover.core.policy import WAIVED, WARNED, Decision, Situation, decide, left_after
+from changeover.core.policy import decide, left_after
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY
 from changeover.handoff.bundle import hand_off

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.hook_protocol import is_whole_as_text
 from changeover.core import policy, wording
+from changeover.core.decisions import Decision
 from changeover.core.errors import OutOfQuotaError, UserError
-from changeover.core.policy import Decision
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
 from changeover.state import proposals

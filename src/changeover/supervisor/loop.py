@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from changeover.core import policy
+from changeover.core.decisions import WAIVED, Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.limits import Reading
-from changeover.core.policy import WAIVED, Decision
 from changeover.notify.notice import Notice
 from changeover.state import proposals
 from changeover.state.faults import describe

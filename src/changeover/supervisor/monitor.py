@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.signals import Observation
 from changeover.core import policy, wording
+from changeover.core.decisions import Decision, Moment, Situation
 from changeover.core.limits import Reading, Refusal
-from changeover.core.policy import Decision, Moment, Situation
 from changeover.notify.alerts import alert_once
 from changeover.notify.notice import Notice
 from changeover.state.memo import Memo, load_memo

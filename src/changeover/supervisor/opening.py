@@ -3,8 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from changeover.core.decisions import Decision, Situation
 from changeover.core.models import Model
-from changeover.core.policy import Decision, Situation, decide
+from changeover.core.policy import decide
 from changeover.project.usage import read_tails, refresh_limits
 from changeover.project.workspace import Workspace
 from changeover.state.situation import situation_without_run

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
 from changeover.core import wording
+from changeover.core.decisions import Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.models import Model
-from changeover.core.policy import Decision, decide, picks_up_fresh
+from changeover.core.policy import decide, picks_up_fresh
 from changeover.core.tasks import Task
 from changeover.handoff.bundle import latest_bundle
 from changeover.handoff.sessions import choose_session, latest_session

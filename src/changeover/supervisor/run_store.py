@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from changeover.core.decisions import Decision
 from changeover.core.errors import UserError
-from changeover.core.policy import Decision
 from changeover.core.tasks import Leg, Session, Task
 from changeover.redaction.secrets import redact
 from changeover.state.proposals import Proposal, settle

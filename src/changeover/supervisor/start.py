@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from changeover.core.decisions import Decision
 from changeover.core.models import Model
-from changeover.core.policy import Decision
 from changeover.core.tasks import Task
 from changeover.memory.index import update_index
 from changeover.project.workspace import Workspace

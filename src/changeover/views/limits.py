@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from changeover.agents.registry import AGENT_NAMES, agent_named
 from changeover.core import wording
+from changeover.core.decisions import Rules
 from changeover.core.models import Model
-from changeover.core.policy import Rules
 from changeover.core.windows import Window
 from changeover.project.chain import find_executable, implied_model
 from changeover.project.usage import is_stale

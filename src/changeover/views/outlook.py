@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.core import wording
-from changeover.core.policy import Decision, Rules, Situation, decide
+from changeover.core.decisions import Decision, Rules, Situation
+from changeover.core.policy import decide
 
 
 class Outlook(Struct, frozen=True):
