@@ -1,25 +1,65 @@
 """A running Copilot CLI: its hooks, and what the two ends of its log show."""
 
 import os
-from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from changeover.agents.copilot import AGENT
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.fields import count, epoch_seconds, object_at, text
-from changeover.agents.engine.signals import Answer, Failure, HookEvent, Observation
+from changeover.agents.engine.fields import count, object_at, text
+from changeover.agents.engine.observing import Observer
+from changeover.agents.engine.signals import Answer, Failure, HookEvent
+from changeover.agents.engine.tables import (
+    Compaction,
+    Condition,
+    Ends,
+    Finding,
+    HookFields,
+    Rule,
+    Search,
+    Table,
+)
 from changeover.agents.protocols import Live
-from changeover.core.gauge import Gauge, window_override
-from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.system.fastjson import Json
-from changeover.system.jsonl import first_records, last_records
 
-# The default of `backgroundCompactionThreshold` in Copilot's SDK.
-_COMPACTS_AT_SHARE = 0.8
-_USAGE, _COMPACTION = "session.usage_record", "session.compaction_complete"
+
+def _event(*types: str) -> Condition:
+    """Matches these events of the main conversation. Those of subagents are in the same log."""
+    return {"type": types, "agentId": [None]}
+
+
+_USAGE: Condition = {**_event("session.usage_record"), "data.usage.interactionType": ["conversation-agent"]}
+_TOKENS, _SIZE = "data.usage.inputTokens", "data.usage.maxPromptTokens"
+_FIRST_COUNTS = Search(
+    markers=['"session.usage_record"'], rules=[Rule(when=_USAGE, take={"floor": _TOKENS}, is_last=True)]
+)
+_LAST_COUNTS = Search(
+    markers=['"session.usage_record"', '"session.compaction_complete"'],
+    rules=[
+        Rule(when=_USAGE, take={"fill": _TOKENS, "size": _SIZE}, is_last=True),
+        Rule(
+            when={**_event("session.compaction_complete"), "data.success": True},
+            take={"fill": "data.postCompactionTokens"},
+        ),
+    ],
+)
+_REPLY: dict[Finding, str | bool] = {"replied_at": "timestamp", "model_id": "data.model"}
+_LAST_OUTCOME = Search(
+    markers=['"user.message"', '"assistant.message"', '"session.error"', '"abort"', '"session.shutdown"'],
+    rules=[
+        Rule(when=_event("user.message"), take={"idle": False}),
+        Rule(when=_event("abort", "session.shutdown"), take={"idle": True}),
+        Rule(when=_event("session.error"), take={"error": "data", "error_at": "timestamp", "idle": True}),
+        Rule(
+            when={**_event("assistant.message"), "data.toolRequests": True},
+            take={**_REPLY, "idle": False},
+            is_last=True,
+        ),
+        Rule(when=_event("assistant.message"), take={**_REPLY, "idle": True}, is_last=True),
+    ],
+)
 
 
 def _parse_hook(payload: Json) -> HookEvent | None:
@@ -35,7 +75,7 @@ def _parse_hook(payload: Json) -> HookEvent | None:
         event,
         session=session,
         is_new=payload.get("source") == "new",
-        portable=is_typed_text and _is_idle(path),
+        portable=is_typed_text and _OBSERVER.observe(session).idle is not False,
         acts=payload.get("tool_name") in ("Bash", "Edit", "Write"),
         output=text(object_at(payload, "tool_result").get("text_result_for_llm")),
     )
@@ -48,51 +88,22 @@ def _render_answer(event: HookEvent, answer: Answer) -> Json:
     return {"additionalContext": answer.context} if answer.context else {}
 
 
-def _observe(session: Session) -> Observation:
-    path = session.path
-    first = next(_usages(first_records(path, _USAGE.encode())), {})
-    latest = next(_usages(last_records(path, _USAGE.encode(), _COMPACTION.encode())), {})
-    window = window_override() or count(latest.get("maxPromptTokens") or first.get("maxPromptTokens"))
-    gauge = Gauge(
-        fill=count(latest.get("inputTokens") or latest.get("postCompactionTokens")),
-        floor=count(first.get("inputTokens")),
-        compacts_at=window and int(window * _COMPACTS_AT_SHARE),
-    )
-    reply, ending = _last(path, "assistant.message"), _last(path, "assistant.message", "session.error")
-    model_id = text(object_at(reply, "data").get("model"))
-    reading = Reading(replied_at=epoch_seconds(reply.get("timestamp")), model_id=model_id)
-    return Observation(gauge=gauge, reading=reading, idle=_is_idle(path)).ending_in(_failure(ending))
+def _parse_failure(error: Json, at: float) -> Failure:
+    message = " ".join(filter(None, (text(error.get("message")), text(error.get("errorCode")))))
+    is_spent = error.get("errorType") == "quota" or error.get("errorCode") == "user_weekly_rate_limited"
+    return classify(message, at, status=count(error.get("statusCode")), kind="limit" if is_spent else None)
 
 
-def _usages(records: Iterable[Json]) -> Iterator[Json]:
-    """The token counts of the main conversation, and not those of subagents or of calls on the side."""
-    for record in records:
-        data, usage = object_at(record, "data"), object_at(record, "data", "usage")
-        if record.get("type") == _USAGE and usage.get("interactionType") == "conversation-agent":
-            yield usage
-        elif record.get("type") == _COMPACTION and data.get("success") and not record.get("agentId"):
-            yield data
-
-
-def _last(path: str, *types: str) -> Json:
-    records = last_records(path, *(f'"{name}"'.encode() for name in types))
-    return next(
-        (record for record in records if record.get("type") in types and not record.get("agentId")), {}
-    )
-
-
-def _is_idle(path: str) -> bool:
-    last = _last(path, "user.message", "assistant.message", "session.error", "abort", "session.shutdown")
-    return last.get("type") != "user.message" and not object_at(last, "data").get("toolRequests")
-
-
-def _failure(record: Json) -> Failure | None:
-    data, at = object_at(record, "data"), epoch_seconds(record.get("timestamp"))
-    if record.get("type") != "session.error" or at is None:
-        return None
-    message = " ".join(filter(None, (text(data.get("message")), text(data.get("errorCode")))))
-    is_spent = data.get("errorType") == "quota" or data.get("errorCode") == "user_weekly_rate_limited"
-    return classify(message, at, status=count(data.get("statusCode")), kind="limit" if is_spent else None)
-
-
-LIVE = Live(parse_hook=_parse_hook, render_answer=_render_answer, observe=_observe)
+_OBSERVER = Observer(
+    ends=Ends(first=[_FIRST_COUNTS], last=[_LAST_COUNTS, _LAST_OUTCOME]),
+    parse_failure=_parse_failure,
+    # The share is the default of `backgroundCompactionThreshold` in Copilot's SDK.
+    compaction=lambda model_id, size: Compaction(windows=[size] if size else [], share=0.8),
+)
+LIVE = Live(
+    parse_hook=_parse_hook,
+    render_answer=_render_answer,
+    observe=_OBSERVER.observe,
+    # The fast path cannot find the log from a payload, so it answers only the events of tools.
+    table=Table(hooks=HookFields(events={"PreToolUse": "before_tool", "PostToolUse": "after_tool"})),
+)

@@ -6,6 +6,7 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import count, epoch_seconds, object_at, text
 from changeover.agents.engine.signals import HookEvent, Observation
+from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
@@ -74,4 +75,9 @@ def _fill(message: Json) -> int | None:
     return sum(count(usage.get(part)) or 0 for part in ("input", "cacheRead", "cacheWrite")) or None
 
 
-LIVE = Live(parse_hook=_parse_hook, render_answer=hook_protocol.render_answer, observe=_observe)
+LIVE = Live(
+    parse_hook=_parse_hook,
+    render_answer=hook_protocol.render_answer,
+    observe=_observe,
+    table=Table(hooks=HookFields(events={"PreToolUse": "before_tool", "PostToolUse": "after_tool"})),
+)
