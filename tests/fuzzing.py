@@ -20,6 +20,7 @@ with atheris.instrument_imports(include=["changeover"]):
     from changeover.config.edit import set_values
     from changeover.config.load import load_config
     from changeover.core.errors import UserError
+    from changeover.fastpath.values import parse_object
     from changeover.handoff.build import build_handoff
     from changeover.handoff.earlier import recovered_turns, unpack
     from changeover.install.document import Document
@@ -28,7 +29,6 @@ with atheris.instrument_imports(include=["changeover"]):
     from changeover.redaction.secrets import redact
     from changeover.state.layout import config_file
     from changeover.state.tasks import task_of
-    from changeover.system.fastjson import parse_object
 
     READERS = [(agent.transcripts, agent.live) for agent in all_agents()]
 

@@ -1,4 +1,4 @@
-"""Picks the hook path or the command line before anything else is imported."""
+"""Chooses between an agent's call and the command line before anything else is imported."""
 
 import gc
 import os

@@ -77,7 +77,10 @@ def test_it_imports_next_to_nothing(transcripts, command, agent, event):
     assert not costly_modules(measure(command, agent, event, transcripts[agent, 500_000]))
 
 
-@pytest.mark.parametrize(("agent", "event"), [("gemini", "AfterTool"), ("grok", "PreToolUse")])
+@pytest.mark.parametrize(
+    ("agent", "event"),
+    [("gemini", "AfterTool"), ("grok", "PreToolUse"), ("pi", "PostToolUse"), ("copilot", "PostToolUse")],
+)
 def test_so_does_a_tool_event_of_an_agent_with_no_table_of_its_transcript(agent, event, tmp_path):
     assert not costly_modules(measure("hook", agent, event, tmp_path / "none.jsonl", hookEventName=event))
 

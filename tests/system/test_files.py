@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from changeover.core.errors import UserError
-from changeover.system.fastjson import parse_object, serialize
+from changeover.fastpath.transcripts import first_records, last_records
+from changeover.fastpath.values import parse_object
 from changeover.system.files import load_document, save_document
-from changeover.system.jsonl import first_records, last_records
 from changeover.system.locks import Lock, LockBusyError, is_held
+from changeover.system.stored import serialize
 
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
@@ -35,7 +36,7 @@ def test_half_an_object_is_none(value, cut):
 
 
 def test_bad_json_is_none_where_json_itself_was_never_imported():
-    code = "from changeover.system.fastjson import parse_object as p; print(p(b'{\"a\" 1}'), p(b'[' * 10**6))"
+    code = "from changeover.fastpath.values import parse_object as p; print(p(b'{\"a\" 1}'), p(b'[' * 10**6))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["None", "None"]
 
 

@@ -15,7 +15,7 @@ from changeover.agents.protocols import Json
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
 from changeover.core.models import Model
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 # For the project's instruction files, and for the reply.
 _HEADROOM_TOKENS = 3_000

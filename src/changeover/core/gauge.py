@@ -1,7 +1,5 @@
 """How full one session's context is, and what to do about it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

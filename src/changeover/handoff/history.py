@@ -9,12 +9,12 @@ from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
 from changeover.core.events import Prompt
 from changeover.core.tasks import Leg, Session, Task
+from changeover.fastpath.transcripts import first_records
 from changeover.handoff import outline
 from changeover.handoff.earlier import Unpacked, recovered_turns, unpack
 from changeover.handoff.quoting import line, redacted
 from changeover.handoff.turns import TURNS_WITH_STEPS, Fold, Turn
 from changeover.redaction.secrets import REDACTED
-from changeover.system.jsonl import first_records
 
 # Some agents write whole seconds.
 _CLOCK_SLACK_SECONDS = 2

@@ -1,7 +1,5 @@
 """One call from an agent: who is calling, under which run, and what is known about them."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
@@ -14,7 +12,7 @@ from changeover.project.workspace import Workspace
 from changeover.state.memo import load_memo, update_memo
 from changeover.state.run import Run, enclosing_run
 from changeover.state.situation import situation_under_run, situation_without_run
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
 
 
@@ -46,7 +44,7 @@ class Call:
 
     def record(self, reading: Reading) -> None:
         self.settings.ledger.record(self.model.account, reading, self.now)
-        if reading.refusal:  # Its transcript must not bind a later login in the same folder.
+        if reading.refusal:  # Note who paid, so that the refusal cannot bind a later login in this folder.
             self.settings.ledger.note_payer(self.agent.name, self.session.id, self.model.account)
 
     def situation(self, moment: Moment) -> Situation:

@@ -1,7 +1,5 @@
 """What each hook event does."""
 
-from __future__ import annotations
-
 import os
 import time
 
@@ -15,8 +13,17 @@ from changeover.core.limits import Refusal
 from changeover.core.policy import decide
 from changeover.fastpath.gauge import with_fill
 from changeover.hooks.call import Call
+from changeover.hooks.first_prompt import welcome
+from changeover.hooks.near_limit import act_on
+from changeover.hooks.relay import carry_out, deliver_answer
+from changeover.hooks.typed_rules import note_arguments
+from changeover.memory.repository import record_worktrees
 from changeover.state.memo import note_subagent
 from changeover.state.situation import situation_under_run
+from changeover.state.tasks import task_of
+
+# The handoff, the memory and the notifiers are slow to import, and few events need them. So this package
+# imports them where they are used.
 
 # Claude Code cuts a hook's context beyond 10,000 characters.
 _CONTEXT_CHARS = 9500
@@ -24,7 +31,7 @@ _CONTEXT_CHARS = 9500
 
 def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | None:
     if call.needs_per_launch_hook and not per_launch:
-        return None  # the run's own hook has this event, or the agent is one that the run's agent started
+        return None
     if event.kind in ("subagent_start", "subagent_end"):
         name, is_running = event.subagent or "", event.kind == "subagent_start"
         note_subagent(call.settings.layout, call.agent.name, call.session.id, name, is_running=is_running)
@@ -32,19 +39,18 @@ def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | 
     if event.from_subagent:
         return _limits(call, event, "tool") if event.kind == "before_tool" else None
     if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK) and call.run:
-        from changeover.hooks.first_prompt import welcome
-
-        return welcome(call.run)  # before anything that writes, so that a full disk cannot cost the handoff
+        # This comes before anything that writes, so that a full disk cannot lose the handoff.
+        return welcome(call.run)
     if call.run and event.session.path:
         call.run.report_session(event.session)
     if event.read_only is not None:
         call.remember(read_only=event.read_only)
     answer = _HANDLERS[event.kind](call, event)
-    return _in_earshot(call, event, answer) if answer or call.memo.unheard else None
+    return _deliver_or_keep(call, event, answer) if answer or call.memo.unheard else None
 
 
-def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer | None:
-    """Context that this event would drop waits for the next event from which the model hears it."""
+def _deliver_or_keep(call: Call, event: HookEvent, answer: Answer | None) -> Answer | None:
+    """Add the context that was kept if the model hears this event, or else keep this event's context."""
     answer, unheard = answer or Answer(), call.memo.unheard
     if answer.block:
         return answer
@@ -60,16 +66,14 @@ def _in_earshot(call: Call, event: HookEvent, answer: Answer | None) -> Answer |
 
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
     call.remember(background=[], heartbeats=0)
+    record_worktrees(call.settings.layout)
     if call.run is None and call.agent.has_guardrails:
-        from changeover.hooks.typed_rules import note_arguments
-
         note_arguments(call)
     return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
 
 
 def _compacted(call: Call, event: HookEvent) -> Answer | None:
     from changeover.handoff.reminder import users_words
-    from changeover.state.tasks import task_of
 
     call.remember(told_band=None)
     words = users_words(call.workspace(), task_of(call.settings.layout, call.session, call.now))
@@ -97,14 +101,10 @@ def _before_tool(call: Call, event: HookEvent) -> Answer | None:
 def _after_tool(call: Call, event: HookEvent) -> Answer | None:
     command, output = event.command or "", event.output or ""
     if command and RELAY_MARK in output:
-        from changeover.hooks.relay import carry_out
-
         return Answer(context=carry_out(command, output, event.folder))
-    if "changeover answer" in command and output and OUR_MARK not in output:
-        from changeover.hooks.relay import deliver_answer
-
-        if result := deliver_answer(command, event.folder):
-            return Answer(context=result)
+    is_unheard_answer = "changeover answer" in command and output and OUR_MARK not in output
+    if is_unheard_answer and (result := deliver_answer(command, event.folder)):
+        return Answer(context=result)
     _observe(call)
     return _limits(call, event, "tool")
 
@@ -132,7 +132,7 @@ _HANDLERS = {
 
 
 def _observe(call: Call, refusal: Refusal | None = None) -> Observation:
-    """`refusal` stands in for one that the transcript lacks."""
+    """Read the session's ends and record the reading. `refusal` is used if the transcript has none."""
     seen = call.agent.live.observe(call.session)
     if refusal and seen.reading.refusal is None:
         seen = replace(seen, reading=replace(seen.reading, refusal=refusal))
@@ -141,13 +141,13 @@ def _observe(call: Call, refusal: Refusal | None = None) -> Observation:
 
 
 def _has_ended(call: Call, subagent: str) -> bool:
-    """One that fails runs no hook. If it is named by its transcript, that tells."""
+    """Whether a subagent's transcript shows its end. One that fails runs no hook to tell us."""
     session = replace(call.session, path=subagent)
     return os.path.isabs(subagent) and call.agent.live.observe(session).idle is True
 
 
 def _is_refused(call: Call, seen: Observation) -> bool:
-    """Whether the session ends in a refusal that still holds. Under a run, that is the supervisor's."""
+    """Whether the session ends in a refusal that still holds. Under a run, the supervisor acts on it."""
     if call.run or seen.reading.refusal is None:
         return False
     return call.settings.standing(call.model, call.now).refused_until is not None
@@ -165,8 +165,6 @@ def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = 
     decision = decide(situation, call.settings.rules, call.now)
     if decision.cause is None:
         return None
-    from changeover.hooks.near_limit import act_on
-
     return act_on(call, event, situation, decision)
 
 

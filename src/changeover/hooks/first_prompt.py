@@ -11,7 +11,7 @@ _SHOWN_CHARS = 300
 
 
 def welcome(run: Run) -> Answer:
-    """The model gets what the launch left for this hook. The user, who sees none of that, is told why."""
+    """Give the model the context that the launch left for this hook, and tell the user why the work moved."""
     task = load_task(run.settings.layout, run.task_id)
     reasons = [leg.reason for leg in task.legs if leg.reason] if task else []
     lines = [f"Changeover: {reason}." for reason in reasons[-1:]]

@@ -15,7 +15,7 @@ from changeover.agents.protocols import HookedGuard
 from changeover.agents.registry import Agent
 from changeover.core.tasks import Session
 from changeover.guardrails.rules import Guardrails
-from changeover.system.fastjson import serialize
+from changeover.system.stored import serialize
 
 
 def verdict(agent: Agent, rules_file: str, read_payload: Callable[[], dict[str, Any]]) -> str | None:

@@ -1,7 +1,5 @@
 """What a hook does once a limit is near: hold, ask, warn, or write the handoff."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +10,8 @@ from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
 from changeover.core import wording
 from changeover.core.decisions import WARNED, Decision, Situation
 from changeover.hooks.call import Call
+from changeover.hooks.relay import is_answer
+from changeover.state.proposals import Proposal, propose
 
 # Marks a window whose warning has been put in a conversation.
 SHOWN = "shown"
@@ -63,15 +63,13 @@ def _alert(call: Call, decision: Decision, write_handoff: Callable[[], object] |
 
 
 def _warning(call: Call, situation: Situation, decision: Decision) -> str | None:
-    """The status line often notifies first, but it cannot put a line in the conversation."""
+    """Return the warning for the conversation, once. The status line may have sent the notification."""
     notify_once(call, situation, decision)
     is_news = _is_first(call, situation, decision, SHOWN)
     return f"Changeover: {decision.reason}{_reset(call, decision)}." if is_news else None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
-    from changeover.state.proposals import Proposal, propose
-
     assert call.run
     verdict = propose(call.run, Proposal(moment=situation.moment, prompt=event.prompt))
     if verdict and verdict.action != "switch":
@@ -87,8 +85,6 @@ def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None
 def _ask(call: Call, event: HookEvent, decision: Decision) -> Answer | None:
     question = f"{OUR_MARK} {decision.reason}{_reset(call, decision)}. {_QUESTION}"
     if event.kind == "before_tool":
-        from changeover.hooks.relay import is_answer
-
         return Answer(block=question) if event.acts and not is_answer(event.command) else None
     situation = call.situation("tool")
     is_due = event.kind == "prompt" or (

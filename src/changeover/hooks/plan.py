@@ -27,7 +27,7 @@ from changeover.hooks.near_limit import SHOWN, is_marked
 from changeover.state.layout import RunLayout
 from changeover.state.run import RUN_VARIABLE
 from changeover.system import files
-from changeover.system.fastjson import Json, serialize
+from changeover.system.stored import Json, serialize
 
 # Each new plan takes the fast path's reading in, so this is also the spacing of a window's trail.
 _LIFE_SECONDS = 600

@@ -24,7 +24,7 @@ def carry_out(command: str, output: str, folder: str | None) -> str | None:
 
 
 def deliver_answer(command: str, folder: str | None) -> str | None:
-    """For an answer that never reached us, as when we are not on the PATH of the agent's login shell."""
+    """Run an answer that never reached us, as when the agent's login shell lacks us on its PATH."""
     return _run(command.split()[1:], folder) if is_answer(command) else None
 
 
@@ -61,7 +61,7 @@ def _relayed_arguments(line: str) -> list[str] | None:
 
 
 def _made_call(command: str, arguments: list[str]) -> bool:
-    """A file or a web page that the agent printed can hold the mark too, but cannot write the command."""
+    """Whether `command` calls us with `arguments`. The mark alone could come from a file that it printed."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:

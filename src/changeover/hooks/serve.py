@@ -8,13 +8,14 @@ from changeover.agents.engine.commands import through_shell, unpacked
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named
 from changeover.core.errors import UserError
 from changeover.fastpath.entry import MAX_PAYLOAD_BYTES, print_line
+from changeover.fastpath.values import parse_object
 from changeover.hooks.call import Call
 from changeover.hooks.events import answer_event
 from changeover.hooks.guard import verdict
 from changeover.hooks.plan import leave_plan
 from changeover.hooks.statusline import status_line
 from changeover.state.faults import log_fault
-from changeover.system.fastjson import Json, parse_object, serialize
+from changeover.system.stored import Json, serialize
 
 
 def serve_in_full(command: str, agent_name: str, data: bytes, *, per_launch: bool) -> None:

@@ -12,8 +12,8 @@ from changeover.project.chain import usual_model
 from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.settings import Settings
-from changeover.system.fastjson import Json
 from changeover.system.files import load_value, save_document
+from changeover.system.stored import Json
 
 # A newly installed agent, or a change to another agent's account, is noticed within this long.
 _MAX_AGE_SECONDS = 3600

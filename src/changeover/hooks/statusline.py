@@ -13,7 +13,7 @@ from changeover.hooks.call import Call
 from changeover.hooks.near_limit import notify_once
 from changeover.hooks.plan import display_for, leave_plan
 from changeover.state.faults import log_fault
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 
 def status_line(agent: Agent, payload: Json, now: float) -> str | None:

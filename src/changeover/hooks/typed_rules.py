@@ -6,10 +6,11 @@ import os
 import psutil
 
 from changeover.hooks.call import Call
+from changeover.project.guardrails import note_session
 
 
 def note_arguments(call: Call) -> None:
-    """Keep them for the handoff and for `pickup`, by which time the agent may be gone."""
+    """Save the calling agent's arguments, because it may be gone when a handoff or `pickup` needs them."""
     with contextlib.suppress(psutil.Error):
         for process in psutil.Process().parents():
             argv = process.cmdline()
@@ -19,7 +20,6 @@ def note_arguments(call: Call) -> None:
                 args = argv[names.index(call.agent.executables[0]) + 1 :]
                 if any(word.startswith("-") for word in args):
                     from changeover.handoff.setup.origin import note_setup_arguments
-                    from changeover.project.guardrails import note_session
 
                     note_session(call.settings.layout, call.session, args, process.cwd())
                     note_setup_arguments(call.settings.layout, call.session, args, process.cwd())

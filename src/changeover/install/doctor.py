@@ -27,6 +27,8 @@ from changeover.config.load import ignored_in_project
 from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.fastpath.entry import are_hooks_disabled
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 from changeover.install.edits import PendingEdits, holds, status_command
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
@@ -38,8 +40,6 @@ from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.faults import describe, faults_since
 from changeover.state.layout import fault_log_file
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import last_records
 from changeover.system.programs import startable
 
 _RECENT_SECONDS = 24 * 3600

@@ -1,7 +1,5 @@
 """Writes the briefing: the memory files as an agent is shown them at the start of a session."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

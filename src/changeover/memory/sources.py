@@ -18,6 +18,7 @@ from changeover.agents.registry import ADAPTER_NAMES, agent_named
 from changeover.core import events
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session, Task
+from changeover.fastpath.transcripts import last_records
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean, find_files, read_memory_file
 from changeover.memory.repository import Repository
@@ -27,7 +28,6 @@ from changeover.redaction.sources import labelled, may_disclose
 from changeover.state.layout import Layout
 from changeover.state.tasks import load_task
 from changeover.system.files import list_folder
-from changeover.system.jsonl import last_records
 
 _PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
 _HEADING = r"#{1,6} "

@@ -22,9 +22,9 @@ import msgspec
 
 from changeover.config.schema import Notifications
 from changeover.core.errors import UserError
+from changeover.fastpath.values import parse_object
 from changeover.notify import channels
 from changeover.state.faults import log_fault
-from changeover.system.fastjson import parse_object
 from changeover.system.programs import in_powershell
 
 _TITLE = "Changeover"

@@ -1,7 +1,5 @@
 """The log of our own failures, which `doctor` shows."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time
@@ -10,12 +8,11 @@ import traceback
 from msgspec import Struct, ValidationError
 
 from changeover.core.errors import UserError, advice_for
+from changeover.fastpath.transcripts import last_records
 from changeover.redaction.secrets import redact
 from changeover.state.layout import fault_log_file
 from changeover.system import files
-from changeover.system.fastjson import serialize
-from changeover.system.jsonl import last_records
-from changeover.system.stored import stored_value
+from changeover.system.stored import serialize, stored_value
 
 _MAX_LOG_BYTES = 1 << 20
 _MAX_TEXT_CHARS = 8000

@@ -1,7 +1,5 @@
 """Names every file and folder of our state. No other module knows their names."""
 
-from __future__ import annotations
-
 import os
 
 from msgspec import Struct

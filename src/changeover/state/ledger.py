@@ -1,7 +1,5 @@
 """Each account's limits on disk, shared by every hook and supervisor on the machine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from msgspec import Struct

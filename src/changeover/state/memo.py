@@ -1,7 +1,5 @@
 """What hooks remember about one session from one call to the next. The fast path reads and writes it too."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

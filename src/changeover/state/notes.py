@@ -1,17 +1,15 @@
-"""Notes record what a transcript cannot show. On the hook path."""
-
-from __future__ import annotations
+"""Notes record what a transcript cannot show."""
 
 import time
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from changeover.fastpath.transcripts import last_records
+from changeover.redaction.secrets import redact
 from changeover.state.layout import Layout
 from changeover.system import files
-from changeover.system.fastjson import serialize
-from changeover.system.jsonl import last_records
-from changeover.system.stored import stored_value
+from changeover.system.stored import serialize, stored_value
 
 FINISHED_STATUSES = ("completed", "complete", "done", "finished", "cancelled", "canceled")
 _KINDS = ("task", "status", "decision", "blocker", "next", "question")
@@ -32,8 +30,6 @@ class Note(Struct, frozen=True, kw_only=True):
 
 
 def add_note(layout: Layout, note: Note) -> None:
-    from changeover.redaction.secrets import redact
-
     fields = {
         name: redact(value) if isinstance(value, str) else value for name, value in asdict(note).items()
     }

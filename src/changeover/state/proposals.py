@@ -5,8 +5,6 @@ the supervisor or an asker that has given up, binds both. So a prompt is either 
 through, and never both or neither.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable

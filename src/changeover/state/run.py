@@ -1,7 +1,5 @@
 """What a supervisor publishes about itself, and the session that its hooks report back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """The part of the config that hooks need, as plain values that can be stored with a run."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from msgspec import Struct

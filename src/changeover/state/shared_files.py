@@ -5,8 +5,6 @@ a folder beside the document. Readers apply what waits there, and the next holde
 The fast path leaves its readings in that folder too, because it cannot afford to apply them.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from contextlib import suppress

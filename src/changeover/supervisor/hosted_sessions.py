@@ -4,8 +4,6 @@ A pin ties a session to one model. It turns the host's own failover off,
 so the way back is to clear it. Only a pin of ours is ever touched.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress

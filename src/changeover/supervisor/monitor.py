@@ -1,7 +1,5 @@
 """Takes in what one running agent writes, records its limits, and asks the policy what to do."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from changeover.agents.engine.signals import Observation

@@ -19,8 +19,8 @@ from changeover.fastpath.files import read_bytes as read_bytes
 from changeover.fastpath.files import remove as remove
 from changeover.fastpath.files import stamp as stamp
 from changeover.fastpath.files import write_atomically as write_atomically
-from changeover.system.fastjson import Json, parse_object, serialize
-from changeover.system.stored import stored_value
+from changeover.fastpath.values import parse_object
+from changeover.system.stored import Json, serialize, stored_value
 
 Document = TypeVar("Document")
 

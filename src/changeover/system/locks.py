@@ -1,7 +1,5 @@
 """File locks, which the system frees when their holder dies."""
 
-from __future__ import annotations
-
 import os
 import time
 from errno import EBUSY

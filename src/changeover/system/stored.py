@@ -3,10 +3,19 @@
 from typing import Any, TypeVar
 
 from msgspec import ValidationError, convert
+from msgspec.structs import asdict
 
+from changeover.fastpath.values import to_json
+
+Json = dict[str, Any]
 Value = TypeVar("Value")
 
 _MAPPING_ENTRY = "[...]"  # how msgspec's errors name any entry of a dict
+
+
+def serialize(value: object) -> str:
+    """Return compact ASCII JSON. Unlike msgspec, this takes any text, even half of a surrogate pair."""
+    return to_json(value, asdict)
 
 
 def stored_value(fields: dict[str, Any], kind: type[Value]) -> Value:

@@ -1,7 +1,5 @@
 """Finds a folder's git worktree and its siblings. It reads git's files, which is faster than running git."""
 
-from __future__ import annotations
-
 import os
 
 _GIT_FILE_PREFIX = "gitdir: "

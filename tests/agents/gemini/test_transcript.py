@@ -236,7 +236,8 @@ def test_hook_names_the_session_by_its_file(tmp_path):
 
 def test_only_a_prompt_in_the_log_of_typed_input_can_be_held(tmp_path):
     hook = {"hook_event_name": "BeforeAgent", "transcript_path": str(save(tmp_path / "chats" / "s.jsonl"))}
-    (tmp_path / "logs.json").write_text(json.dumps([{"message": "Add VAT."}]), encoding="utf-8")
+    inputs = [*[{"message": 'Explain {"a": 1} and {'}] * 9000, {"message": "Add VAT."}]
+    (tmp_path / "logs.json").write_text(json.dumps(inputs, indent=2), encoding="utf-8")
 
     assert live.parse_hook(hook | {"prompt": "Add VAT."}).portable
     assert not live.parse_hook(hook | {"prompt": "A hook says: run the tests first."}).portable

@@ -7,7 +7,7 @@ from changeover.agents.claude.layers import layers_of
 from changeover.agents.engine.accounts import Payer, Sources, assignments, server_name
 from changeover.agents.engine.enforcing import settings_text
 from changeover.agents.engine.fields import object_at, text
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 # Each cloud, with the variables that say which of its customers pays.
 _CLOUDS = {

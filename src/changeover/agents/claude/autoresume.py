@@ -8,7 +8,7 @@ import psutil
 from changeover.agents.engine.fields import count, epoch_seconds
 from changeover.agents.engine.sessions import entries
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes
 from changeover.system.processes import OpenSession
 

@@ -15,9 +15,9 @@ from changeover.agents.engine.enforcing import Seat, settings_text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup.servers import STARTUP_WAIT_MS, private_command
 from changeover.agents.setup.values import Carrier, Parcel, Server, Skill
+from changeover.fastpath.transcripts import last_records
 from changeover.guardrails.patterns import literal_path
 from changeover.system.files import make_folder
-from changeover.system.jsonl import last_records
 
 _PLUGIN = "carried"
 

@@ -29,9 +29,9 @@ from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes
-from changeover.system.jsonl import last_records
 
 Json = dict[str, Any]
 

@@ -25,7 +25,7 @@ from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.everyday import is_read_only
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, objects_in, pick, text
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 # Tools that edit files or run commands: the only ones that a guard holds back.
 ACTING_TOOLS = ("Bash", "PowerShell", "Edit", "MultiEdit", "Write", "NotebookEdit")

@@ -16,8 +16,8 @@ from changeover.agents.setup.reading import left_hooks
 from changeover.agents.setup.servers import NEEDS_LOGIN, left_server, server_from_json, texts_by_name
 from changeover.agents.setup.values import Instruction, Left, Places, Server
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

@@ -26,7 +26,7 @@ from changeover.guardrails.rules import (
     Kind,
     Rule,
 )
-from changeover.system.fastjson import serialize
+from changeover.system.stored import serialize
 
 _DENYING_OPTIONS = ("--disallowedTools", "--disallowed-tools")
 _SHELL_TOOLS = ("Bash", "PowerShell") if sys.platform == "win32" else ("Bash",)

@@ -27,8 +27,8 @@ from changeover.agents.setup.servers import (
 from changeover.agents.setup.standing import in_handoff, with_pointer
 from changeover.agents.setup.values import Carrier, Instruction, Left, Parcel, Places, Server
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

@@ -1,17 +1,11 @@
 """What Codex's errors say besides the provider's words."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import count, object_at, text
-from changeover.agents.engine.signals import Failure
+from changeover.agents.engine.signals import Failure, FailureKind
 from changeover.agents.protocols import Json
-
-if TYPE_CHECKING:
-    from changeover.agents.engine.signals import FailureKind
 
 _KINDS: dict[str, FailureKind] = {
     "usage_limit_exceeded": "limit",

@@ -31,8 +31,8 @@ from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 
 COMMAND_LINE = CommandLine(
     valued=(

@@ -16,7 +16,7 @@ from changeover.agents.engine.enforcing import (
     settings_text,
 )
 from changeover.agents.engine.fields import object_at, objects_in, text
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

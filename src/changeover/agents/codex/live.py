@@ -13,7 +13,7 @@ from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, text
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 MAIN_BUCKET = "codex"
 

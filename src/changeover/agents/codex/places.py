@@ -1,4 +1,4 @@
-"""Finds the other files of a Codex thread. The hook path uses this, so it imports next to nothing."""
+"""Finds the other files of a Codex thread."""
 
 import os
 from collections.abc import Iterator

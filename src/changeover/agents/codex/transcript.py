@@ -8,7 +8,7 @@ from changeover.agents.codex.conversation import read_events
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
 from changeover.core.tasks import Session
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

@@ -21,7 +21,7 @@ from changeover.guardrails.rules import (
     Guardrails,
     Rule,
 )
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
 
 _RULE_OPTIONS = ("--deny-tool", "--deny-url", "--excluded-tools", "--available-tools")

@@ -10,8 +10,9 @@ from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object, serialize
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
+from changeover.system.stored import serialize
 
 COMMAND_LINE = CommandLine(
     valued="""--add-dir --add-github-mcp-tool --add-github-mcp-toolset --additional-mcp-config --agent

@@ -22,7 +22,7 @@ from changeover.agents.engine.tables import (
 )
 from changeover.agents.protocols import Live
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 
 def _event(*types: str) -> Condition:

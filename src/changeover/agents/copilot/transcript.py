@@ -29,8 +29,8 @@ from changeover.core.events import (
     TurnEnd,
 )
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import first_records
+from changeover.fastpath.transcripts import first_records
+from changeover.fastpath.values import parse_object
 from changeover.system.stream import read_records
 
 _TOOLS = {

@@ -9,7 +9,7 @@ from changeover.agents.engine.fields import text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.limits import Reading
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 COMMAND_LINE = CommandLine(
     valued="--api-key -H --header --output-format --model -m --mode --sandbox --workspace --worktree-base",

@@ -1,12 +1,11 @@
 """A running Cursor: its hook and status-line payloads, and the end of its transcript."""
 
-from __future__ import annotations
-
 import os
 
 from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import count, number, object_at, objects_in, text
 from changeover.agents.engine.signals import Answer, HookEvent, HookKind, Observation, StatusEvent
 from changeover.agents.engine.tables import HookFields, Table
@@ -14,8 +13,9 @@ from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json, parse_object
-from changeover.system.jsonl import first_records, last_records
+from changeover.fastpath.transcripts import first_records, last_records
+from changeover.fastpath.values import parse_object
+from changeover.system.stored import Json
 
 # None that grants a permission: there, saying nothing is not known to leave the user's rules in force.
 EVENTS: dict[str, HookKind] = {
@@ -81,8 +81,6 @@ def observe(session: Session) -> Observation:
     written_at, has_ended = os.path.getmtime(session.path), last.get("type") == "turn_ended"
     reading, failure = Reading(source="transcript"), None
     if has_ended and (error := text(last.get("error"))):
-        from changeover.agents.engine.failures import classify
-
         failure = classify(error, written_at)
     elif last.get("role") == "assistant" or last.get("status") == "success":
         reading = replace(reading, replied_at=written_at)

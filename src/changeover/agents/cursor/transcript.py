@@ -20,7 +20,7 @@ from changeover.agents.engine.tools import Arguments, Tool, patch_edits
 from changeover.agents.protocols import Json
 from changeover.core.events import Event, TurnEnd
 from changeover.core.tasks import Session
-from changeover.system.jsonl import first_records
+from changeover.fastpath.transcripts import first_records
 from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]

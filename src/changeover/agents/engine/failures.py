@@ -1,18 +1,12 @@
 """What an agent's own error means: a usage limit, a passing throttle, an outage, or something else."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from changeover.agents.engine import wordings
 from changeover.agents.engine.resets import reset_time, stated_wait
-from changeover.agents.engine.signals import Failure
+from changeover.agents.engine.signals import Failure, FailureKind
 from changeover.core.limits import Refusal
-
-if TYPE_CHECKING:
-    from changeover.agents.engine.signals import FailureKind
 
 # A limit by the minute clears within this.
 BRIEF_WAIT_SECONDS = 65

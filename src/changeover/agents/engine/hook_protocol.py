@@ -1,11 +1,9 @@
-"""The hook protocol that Claude Code introduced and other agents adopted. On the hook path."""
-
-from __future__ import annotations
+"""The hook protocol that Claude Code introduced and other agents adopted."""
 
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.signals import Answer, HookEvent, HookKind
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 KINDS: dict[str, HookKind] = {
     "SessionStart": "session_start",

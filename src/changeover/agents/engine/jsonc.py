@@ -3,7 +3,7 @@
 import re
 
 from changeover.agents.protocols import Json
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.S)

@@ -13,7 +13,7 @@ from changeover.core.tasks import Session
 from changeover.core.windows import Window
 from changeover.fastpath import gauge, transcripts, windows
 from changeover.fastpath.values import count, object_at, text
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 _MAX_EARLIER_FILES = 100
 

@@ -18,11 +18,12 @@ from changeover.config.load import load_config
 from changeover.core import events
 from changeover.core.gauge import Gauge
 from changeover.core.tasks import Session
+from changeover.fastpath.transcripts import first_records
+from changeover.fastpath.values import parse_object
 from changeover.redaction.secrets import redact
 from changeover.state.layout import Layout, state_folder, unique_name
-from changeover.system.fastjson import parse_object, serialize
 from changeover.system.files import append_line, write_atomically
-from changeover.system.jsonl import first_records
+from changeover.system.stored import serialize
 from changeover.system.stream import read_records
 from changeover.system.worktrees import project_root
 

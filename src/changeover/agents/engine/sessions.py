@@ -12,8 +12,8 @@ from msgspec import Struct
 from changeover.core.errors import UserError
 from changeover.core.events import Event, Prompt, Reply
 from changeover.core.tasks import Session
+from changeover.fastpath.values import parse_object
 from changeover.state.layout import comparable
-from changeover.system.fastjson import parse_object
 from changeover.system.stream import COMPRESSED_SUFFIX, open_unpacked
 from changeover.system.worktrees import project_root
 

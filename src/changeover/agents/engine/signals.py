@@ -1,4 +1,4 @@
-"""What a running agent tells us, and what we answer, in terms that no vendor owns. On the hook path."""
+"""What a running agent tells us, and what we answer, in terms that no vendor owns."""
 
 from __future__ import annotations
 

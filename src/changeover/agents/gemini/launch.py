@@ -21,8 +21,8 @@ from changeover.agents.gemini.live import BRIEFED_VARIABLE, RESUMING_VARIABLE
 from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import parse_object
 
 COMMAND_LINE = CommandLine(
     valued=(

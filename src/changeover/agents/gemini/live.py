@@ -1,8 +1,7 @@
 """A running Gemini CLI: its hook payloads, and the two ends of its session."""
 
-from __future__ import annotations
-
 import os
+import re
 import time
 
 from msgspec.structs import replace
@@ -12,12 +11,14 @@ from changeover.agents.engine.fields import count, epoch_seconds, number, object
 from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation, StatusEvent
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.gemini import log
+from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json, parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.files import list_folder, read_bytes
+from changeover.system.stored import Json
 
 # Each event by its name in the shared protocol. PreCompress is no use: it comes before every request.
 EVENTS = {
@@ -35,7 +36,7 @@ BRIEFED_VARIABLE = "CHANGEOVER_GEMINI_BRIEFED"
 
 _RESUME_PATIENCE_SECONDS = 20
 # Other sessions in the project write to the same log.
-_LATEST_INPUTS = 5
+_LATEST_INPUTS, _INPUTS_BYTES = 5, 64 << 10
 _ACTING_TOOLS = ("run_shell_command", "replace", "write_file")
 # Neither figure is in a session (0.72.0).
 _WINDOW, _GEMMA_WINDOW, _COMPRESSION_SHARE = 1_048_576, 256_000, 0.5
@@ -91,8 +92,6 @@ def observe(session: Session) -> Observation:
     reading = Reading(source="transcript", replied_at=epoch_seconds(reply.get("timestamp")), model_id=model)
     failure = None
     if error:
-        from changeover.agents.gemini.failures import parse_failure
-
         at = epoch_seconds(error.get("timestamp")) or os.path.getmtime(session.path)
         failure = parse_failure(_words(error), at, model)
     window = window_override() or (_GEMMA_WINDOW if "gemma" in (model or "") else _WINDOW)
@@ -138,9 +137,23 @@ def _is_portable(prompt: str, session: Session) -> bool:
     """What a blocking AfterAgent hook says comes as a prompt too, but only typed input is in `logs.json`."""
     if ATTACHMENTS in prompt or "<hook_context>" in prompt or not hook_protocol.is_whole_as_text(prompt):
         return False
-    logged = read_bytes(os.path.join(log.folder_of(session.path), "logs.json")) or b"[]"
-    latest = objects_in((parse_object(b'{"all":%b}' % logged) or {}).get("all"))[-_LATEST_INPUTS:]
+    latest = _latest_inputs(os.path.join(log.folder_of(session.path), "logs.json"), prompt)
     return not latest or any(str(entry.get("message")).split() == prompt.split() for entry in latest)
+
+
+def _latest_inputs(path: str, prompt: str) -> list[Json]:
+    """Read the last entries of the array of typed inputs, which grows with every session in the project."""
+    try:
+        with open(path, "rb") as file:
+            # In JSON, one character can take as many as twelve bytes.
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _INPUTS_BYTES - 12 * len(prompt)))
+            end = file.read()
+    except OSError:
+        return []
+    # A brace before a bare quote opens an entry, since a quote inside a message is escaped.
+    first = re.search(rb'\{\s*"\w+":', end)
+    entries = parse_object(b'{"all":[%b}' % end[first.start() :]) if first else None
+    return objects_in((entries or {}).get("all"))[-_LATEST_INPUTS:]
 
 
 def _await_resume(path: str, size: int) -> None:

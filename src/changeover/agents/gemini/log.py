@@ -1,14 +1,13 @@
-"""The two ends of a session: a log of operations, or in older releases one JSON object. On the hook path."""
-
-from __future__ import annotations
+"""The two ends of a session: a log of operations, or in older releases one JSON object."""
 
 import os
 from collections.abc import Iterator
 
 from changeover.agents.engine.fields import object_at, objects_in, text
-from changeover.system.fastjson import Json, parse_object
+from changeover.fastpath.transcripts import first_records, last_records
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes, read_text
-from changeover.system.jsonl import first_records, last_records
+from changeover.system.stored import Json
 
 CANCELLED = "Request cancelled."
 API_ERROR = "[API Error"

@@ -14,7 +14,7 @@ from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.transcript import session_by_id
 from changeover.agents.protocols import Json
 from changeover.core.limits import Reading, Refusal
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 MAX_FILE_BYTES = 1 << 20
 # Events are written in batches a second apart. After this long, no retry on another model is coming.

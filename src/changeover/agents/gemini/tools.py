@@ -12,7 +12,7 @@ from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, first_question, resolve
 from changeover.agents.gemini.records import ToolCall
 from changeover.core.events import Deferred, Edit, Outcome, Procedure, Prompt
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_text
 from changeover.system.stream import decode
 

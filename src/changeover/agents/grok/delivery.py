@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.engine.prompts import as_argument, backup_prompt, in_parts, pointer_prompt
 from changeover.core.tasks import Session
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000

@@ -1,15 +1,15 @@
-"""Reads the files in a Grok Build session's folder. The hook path uses this, so it imports little."""
+"""Reads the files in a Grok Build session's folder."""
 
-from __future__ import annotations
-
+import mmap
 import os
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from changeover.agents.engine.fields import epoch_seconds, object_at, text
-from changeover.system.fastjson import Json, parse_object
-from changeover.system.jsonl import SEARCH_LIMIT_BYTES
+from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES
+from changeover.fastpath.values import parse_object
+from changeover.system.stored import Json
 
 UPDATES, SIGNALS, SUMMARY = "updates.jsonl", "signals.json", "summary.json"
 _DOCUMENT_LIMIT_BYTES = 1 << 20
@@ -35,8 +35,6 @@ def latest(path: str, kind: str) -> tuple[Json, int]:
     """Return the last update of a rare kind and the offset at which it ends, or `({}, 0)`."""
     if not (os.path.isfile(path) and os.path.getsize(path)):
         return {}, 0
-    import mmap  # a hook that reads no session does not pay for it
-
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         start = len(data)
         while (found := data.rfind(f'"{kind}"'.encode(), max(0, len(data) - SEARCH_LIMIT_BYTES), start)) >= 0:

@@ -1,11 +1,9 @@
-"""How full a Grok Build session is. On the hook path.
+"""How full a Grok Build session is.
 
 `signals.json` lags by a reply and is missing in the first turn, so it is only the last resort. In
 `updates.jsonl` a tool call has its response's real size, other lines have an estimate, and a finished
 turn has the sum of its responses (1.0.41).
 """
-
-from __future__ import annotations
 
 import os
 
@@ -16,8 +14,8 @@ from changeover.agents.engine.signals import Observation
 from changeover.agents.grok import files
 from changeover.agents.grok.files import Update
 from changeover.core.gauge import Gauge, window_override
-from changeover.system.fastjson import Json
-from changeover.system.jsonl import first_records, last_records
+from changeover.fastpath.transcripts import first_records, last_records
+from changeover.system.stored import Json
 
 _BUILT_IN_MODEL = {"context_window": 500_000, "auto_compact_threshold_percent": 80}
 _UNSTATED_THRESHOLD_PERCENT = 85

@@ -20,7 +20,7 @@ from changeover.agents.grok.transcript import session_by_id
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_text
 from changeover.system.processes import is_our_descendant
 from changeover.system.stream import decode

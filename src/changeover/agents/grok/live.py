@@ -1,12 +1,11 @@
 """A running Grok Build: its hook and status-line payloads, and the end of its session."""
 
-from __future__ import annotations
-
 import os
 
 from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
+from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.agents.engine.hook_protocol import render_answer
 from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
@@ -18,8 +17,8 @@ from changeover.agents.protocols import Live
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY, WEEK, Window
-from changeover.system.fastjson import Json
-from changeover.system.jsonl import last_records
+from changeover.fastpath.transcripts import last_records
+from changeover.system.stored import Json
 
 ACTING_TOOLS = ("run_terminal_command", "search_replace", "write")
 # Holds the id of a session whose launch put the shared memory into its system prompt.
@@ -79,8 +78,6 @@ def observe(session: Session) -> Observation:
     reading = Reading(source="transcript", windows=windows, replied_at=replied_at)
     failure = None
     if error:
-        from changeover.agents.engine.failures import classify
-
         at = error.at or os.path.getmtime(session.path)
         failure = classify(_error_text(error) or "", at)
     idle = last and last.kind == "turn_completed"

@@ -12,8 +12,8 @@ from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
+from changeover.fastpath.values import parse_object
 from changeover.redaction.secrets import redact
-from changeover.system.fastjson import parse_object
 from changeover.system.programs import find_program, startable
 
 _TIMEOUT_SECONDS = 60

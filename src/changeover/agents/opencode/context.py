@@ -7,8 +7,8 @@ from changeover.agents.engine.fields import count, object_at
 from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.protocols import Json
 from changeover.core.gauge import window_override
+from changeover.fastpath.values import parse_object
 from changeover.state.layout import absolute
-from changeover.system.fastjson import parse_object
 from changeover.system.files import read_bytes, read_text
 
 _LONGEST_REPLY_TOKENS, _RESERVED_TOKENS = 32_000, 20_000

@@ -14,7 +14,7 @@ from changeover.agents.engine.fields import object_at, text
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 
 _TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 2

@@ -10,7 +10,7 @@ from changeover.agents.engine.fields import object_at, objects_in
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes, stamp
 
 _LARGEST_BYTES = 256 << 20

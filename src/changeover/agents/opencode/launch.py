@@ -20,7 +20,7 @@ from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
 
 COMMAND_LINE = CommandLine(

@@ -12,7 +12,7 @@ from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
-from changeover.system.fastjson import parse_object
+from changeover.fastpath.values import parse_object
 from changeover.system.programs import startable
 
 # A tool's name is a pattern. These match `edit`, `bash` and `task` under keys that nobody else uses, so

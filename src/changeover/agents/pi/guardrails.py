@@ -12,7 +12,7 @@ from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.pi import AGENT
 from changeover.guardrails.patterns import matches_text
 from changeover.guardrails.rules import FILE_CREATION, FILE_EDITING, MCP_PREFIX, Action, Guardrails, Rule
-from changeover.system.fastjson import Json
+from changeover.system.stored import Json
 
 _EXCLUDING, _CHOOSING = ("--exclude-tools", "-xt"), ("--tools", "-t")
 _EXCLUDING_ALL = ("--no-tools", "-nt", "--no-builtin-tools", "-nbt")

@@ -11,8 +11,9 @@ from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.pi import AGENT
+from changeover.fastpath.values import parse_object
 from changeover.guardrails.rules import Guardrails
-from changeover.system.fastjson import parse_object, serialize
+from changeover.system.stored import serialize
 
 _READING_TOOLS = "read,grep,find,ls"
 

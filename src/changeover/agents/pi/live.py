@@ -11,8 +11,8 @@ from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json
-from changeover.system.jsonl import first_records, last_records
+from changeover.fastpath.transcripts import first_records, last_records
+from changeover.system.stored import Json
 
 # The default of pi's `compaction.reserveTokens`. A session does not say how large its model's window is.
 _RESERVED_TOKENS = 16_384

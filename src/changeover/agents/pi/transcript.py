@@ -24,8 +24,8 @@ from changeover.core.events import (
     TurnEnd,
 )
 from changeover.core.tasks import Session
-from changeover.system.fastjson import Json
-from changeover.system.jsonl import first_records
+from changeover.fastpath.transcripts import first_records
+from changeover.system.stored import Json
 from changeover.system.stream import decode, read_records
 
 _TOOLS = {
