@@ -54,6 +54,10 @@ class Gauge(Struct, frozen=True, kw_only=True):
     compacts_at: int | None = None
 
     @property
+    def is_unknown(self) -> bool:
+        return self.fill is None and self.floor is None
+
+    @property
     def working(self) -> int | None:
         return gauge.working_tokens(self.fill, self.floor)
 

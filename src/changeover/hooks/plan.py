@@ -2,7 +2,8 @@
 
 The policy tells an account's limits apart only by their refusals, by each window's marks, and by which
 thresholds each window has reached. While that outline stays the same for every account, and no time that
-the policy compares with has come, its decisions stay the same too, however the percentages move.
+the policy compares with has come, its decisions stay the same too, however the percentages move. Past the
+switch threshold it also looks at the pace, so there the hooks are never planned.
 """
 
 import os

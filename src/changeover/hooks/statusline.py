@@ -27,7 +27,8 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
         return "⚪ Changeover is off: see `changeover doctor`"
     gauge = event.observation.gauge
     try:
-        if event.is_sole_gauge:
+        # Commands can read the counts of a transcript. Those that only the status line has are remembered.
+        if agent.live.observe(event.session).gauge.is_unknown:
             gauge = replace(gauge, floor=call.memo.stated[1] or gauge.floor)
             call.remember(stated=[gauge.fill, gauge.floor])
         _record(call, event.observation)

@@ -14,7 +14,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     compacts_at: int | None = None
     """From the status line, which knows more than the transcript."""
     stated: Sequence[int | None] = (None, None)
-    """`[fill, floor]` from the status line of an agent whose sessions have no token counts."""
+    """`[fill, floor]` from the status line, while the session itself shows no token counts."""
     status_windows: Sequence[Sequence[float | None]] = ()
     """The limits in the last status line. An idle session repeats them, which is no new reading."""
     fills: Sequence[Sequence[float]] = ()

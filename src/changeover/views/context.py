@@ -36,7 +36,7 @@ def context_report(workspace: Workspace, session: Session) -> ContextReport:
     if gauge.fill and seen.compactions is not None:
         gauge = replace(gauge, floor=_remembered_floor(workspace, session, seen.compactions, gauge.fill))
     memo = load_memo(workspace.layout, session.agent, session.id)
-    if memo.stated[0]:
+    if gauge.is_unknown and memo.stated[0]:
         gauge = replace(gauge, fill=memo.stated[0], floor=memo.stated[1])
     stated = None if window_override() else memo.compacts_at
     band = gauge.band(workspace.config.context.bands)

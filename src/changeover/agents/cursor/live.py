@@ -70,7 +70,7 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
         fill=fill, floor=fill if _has_just_begun(session) else None, compacts_at=window_override() or size
     )
     seen = replace(observe(session), gauge=gauge)
-    return StatusEvent(session=session, folder=text(payload.get("cwd")), observation=seen, is_sole_gauge=True)
+    return StatusEvent(session=session, folder=text(payload.get("cwd")), observation=seen)
 
 
 def observe(session: Session) -> Observation:

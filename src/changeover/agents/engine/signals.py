@@ -99,8 +99,6 @@ class StatusEvent(Struct, frozen=True, kw_only=True):
     session: Session
     folder: str | None
     observation: Observation
-    is_sole_gauge: bool = False
-    """Whether the session itself has no token counts, so that these must be remembered."""
 
 
 class Answer(Struct, frozen=True, kw_only=True):
