@@ -66,7 +66,8 @@ def test_self_test_passes_with_the_users_own_bands(desk):
 
 
 def test_self_test_catches_a_reader_that_takes_the_running_total(monkeypatch):
-    monkeypatch.setattr(live, "_fill", lambda info: info.get("total_token_usage", {}).get("total_tokens"))
+    counts = live.LIVE.table.ends.last[0].rules[0].take
+    monkeypatch.setitem(counts, "fill", "payload.info.total_token_usage.total_tokens")
     result = CliRunner().invoke(gauge, ["--self-test"])
     assert isinstance(result.exception, UserError)
     assert "FAIL  codex" in result.stdout
