@@ -24,7 +24,8 @@ _COMMAND_LINE = CommandLine(
     },
     read_only_when=["--mode plan"],
     print_mode="--print -p --prompt",
-    output_format="--output-format --input-format",
+    output_format="--output-format",
+    cannot_move=("--input-format stream-json", "--json-schema"),
     prompt_option="--prompt-interactive -i",
     headless_prompt="argument",
 )

@@ -10,6 +10,7 @@ import psutil
 from msgspec.structs import replace
 
 from changeover.agents.claude import AGENT
+from changeover.agents.claude.command_line import COMMAND_LINE
 from changeover.agents.claude.delivery import deliver
 from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.guardrails import with_guardrails
@@ -19,9 +20,9 @@ from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.cli_queries import first_answer
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command, status_line_command
 from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.open_sessions import SessionFollower
@@ -34,42 +35,6 @@ from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes
 
 Json = dict[str, Any]
-
-COMMAND_LINE = CommandLine(
-    valued=(
-        "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file "
-        "--effort --environment --fallback-model --input-format --json-schema --max-budget-usd --max-turns "
-        "--model -n --name --output-format --permission-mode --permission-prompt-tool --permission-prompts "
-        "--plugin-dir --plugin-url --remote-control-session-name-prefix --session-id --setting-sources "
-        "--settings --system-prompt --system-prompt-file --system-prompt-snapshot"
-    ),
-    optionally_valued=(
-        "--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport -w "
-        "--worktree"
-    ),
-    list_valued=(
-        "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file "
-        "--mcp-config --tools"
-    ),
-    subcommands=(
-        "accept-program agents attach auth auto-mode doctor gateway import install kill logs mcp plugin "
-        "plugins purge respawn rm setup-token stop ultrareview update upgrade"
-    ),
-    model="--model",
-    resume="--resume -r",
-    new_session="--session-id",
-    continue_latest="-c --continue",
-    first_launch_only="--fork-session --from-pr -w --worktree",
-    permission_options="--permission-mode --dangerously-skip-permissions",
-    permissions={
-        "read-only": "--permission-mode plan",
-        "edit": "--permission-mode acceptEdits",
-        "full": "--permission-mode bypassPermissions",
-    },
-    print_mode="-p --print",
-    output_format="--output-format",
-    headless_arguments="-p --output-format stream-json --verbose",
-)
 
 
 def start(launch: Launch) -> Invocation:
@@ -103,7 +68,7 @@ def parse_output(line: str, now: float) -> Output | None:
         windows = parse_windows(limits, "utilization", "resetsAt", now, scale=100)
         return Output(session_id=session_id, reading=Reading(source="hook", windows=windows))
     if event.get("type") != "result":
-        return Output(session_id=session_id)
+        return Output(session_id=session_id, step=step_in_message(event))
     result = text(event.get("result"))
     if not event.get("is_error"):  # `subtype` says "success" even at a limit
         return Output(session_id=session_id, answer=result)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.app_server import ask
+from changeover.agents.codex.command_line import COMMAND_LINE
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
@@ -20,10 +21,9 @@ from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_
 from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
 from changeover.agents.codex.transcript import session_at
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command, shell_line
 from changeover.agents.engine.enforcing import guard_command
-from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.open_sessions import SessionFollower
@@ -34,32 +34,8 @@ from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import parse_object
 
-COMMAND_LINE = CommandLine(
-    valued=(
-        "-a --ask-for-approval --add-dir -c --config -C --cd --color --cyber-access-program --disable "
-        "--enable --env --local-provider -m --model -o --output-last-message --output-schema -p --profile "
-        "--remote --remote-auth-token-env -s --sandbox --thread-source"
-    ),
-    # `resume` and `fork` are subcommands, but each takes a session's id as an option would.
-    optionally_valued="resume fork",
-    list_valued="-i --image",
-    subcommands=(
-        "agents app-server archive completion debug delete doctor exec-server features help "
-        "login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control review sandbox "
-        "unarchive update"
-    ),
-    model="--model -m",
-    resume="resume",
-    continue_latest="--last",
-    # A later launch starts in the folder where the work is, so -C has been applied already.
-    first_launch_only="fork --worktree -i --image -C --cd",
-    # The arguments for each level depend on the user's profile, so `with_sandbox` chooses them.
-    permission_options="-s --sandbox --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo",
-    output_format="--json",
-    headless_command="exec",
-    headless_arguments="--json --skip-git-repo-check",
-    terminal_only="--no-alt-screen --search -a --ask-for-approval",
-)
+# The subcommands that open an earlier session, and the options that have to follow them.
+_OPENING = "resume fork --last --all --include-non-interactive -i --image"
 
 
 def start(launch: Launch) -> Invocation:
@@ -67,11 +43,13 @@ def start(launch: Launch) -> Invocation:
     has_hooks = why_hooks_are_off(layers) is None
     delivery = deliver(launch, has_hooks)
     args = with_tools_denied(with_sandbox(_arguments(launch), launch, layers), launch.guardrails, layers)
-    options = [*(_hook_options(launch) if has_hooks else []), *args]
-    resume = ["resume", launch.resume.id] if launch.resume else []
+    options = [*(_hook_options(launch) if has_hooks else []), *COMMAND_LINE.without(args, _OPENING)]
+    resume = ["resume", launch.resume.id] if launch.resume else COMMAND_LINE.only(args, _OPENING)
     # `exec resume` rejects -s, so options go before it. With the daemon, ending the interface would leave
     # the agent at work.
-    words = [*options, *resume, "-"] if launch.headless else [*resume, "--no-daemon", *options]
+    words = (
+        [*options, *resume, *_from_stdin(resume)] if launch.headless else [*resume, "--no-daemon", *options]
+    )
     return replace(
         COMMAND_LINE.invocation(launch, words, delivery),
         advice=advice_on(args),
@@ -85,6 +63,9 @@ def parse_output(line: str, now: float) -> Output | None:
     item = object_at(event, "item")
     if event.get("type") == "item.completed" and item.get("type") == "agent_message":
         return Output(answer=text(item.get("text")))
+    if event.get("type") == "item.started":
+        paths = (str(change.get("path")) for change in objects_in(item.get("changes")))
+        return Output(step=text(item.get("command")) or text(item.get("tool")) or " ".join(paths) or None)
     if event.get("type") == "turn.failed":  # `error` events also come with retries
         error = object_at(event, "error")
         reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)
@@ -112,10 +93,16 @@ def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading 
 
 def _arguments(launch: Launch) -> list[str]:
     """The edited arguments, but for the session and the permissions, which `start` adds."""
-    args = COMMAND_LINE.without(launch.args, "--no-daemon", COMMAND_LINE.headless_arguments)
+    headless_only = "" if launch.headless else COMMAND_LINE.headless_arguments
+    args = COMMAND_LINE.without(launch.args, "--no-daemon", headless_only)
     if launch.local:
         args = [*_pointed_at(launch.local), *COMMAND_LINE.without(args, "--oss", COMMAND_LINE.model)]
     return COMMAND_LINE.arguments(replace(launch, args=args, resume=None, permissions=None))
+
+
+def _from_stdin(before: list[str]) -> list[str]:
+    """The prompt that means standard input. After a list of images it would be taken for one more."""
+    return ["--", "-"] if COMMAND_LINE.has(before, COMMAND_LINE.list_valued) else ["-"]
 
 
 def _open_session(launch: Launch, process: psutil.Process) -> str | None:

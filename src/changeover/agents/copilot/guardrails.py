@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
 from changeover.agents.copilot import AGENT
-from changeover.agents.copilot.launch import COMMAND_LINE
+from changeover.agents.copilot.command_line import COMMAND_LINE
 from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, json_in, lapse_of, texts_in
 from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.tool_calls import Use, actions_of_call

@@ -2,30 +2,14 @@
 
 from msgspec.structs import replace
 
+from changeover.agents.cursor.command_line import COMMAND_LINE
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.limits import Reading
 from changeover.fastpath.values import parse_object
-
-COMMAND_LINE = CommandLine(
-    valued="--api-key -H --header --output-format --model -m --mode --sandbox --workspace --worktree-base",
-    optionally_valued="--resume -w --worktree",
-    subcommands="login logout status whoami about models mcp acp update create-chat generate-rule help",
-    model="--model -m",
-    resume="--resume",
-    continue_latest="--continue",
-    first_launch_only="-w --worktree",
-    permission_options="-f --force --yolo --plan --auto-review --mode",
-    permissions={"read-only": "--mode plan", "edit": "", "full": "--force"},
-    read_only_when=("--plan", "--mode plan", "--mode ask"),
-    print_mode="-p --print",
-    output_format="--output-format",
-    headless_arguments="--print --output-format stream-json",
-)
 
 
 def start(launch: Launch) -> Invocation:

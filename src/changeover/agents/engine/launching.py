@@ -42,6 +42,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     """The agent's whole environment, the model's own variables included."""
     files: RunLayout
     headless: bool
+    output_format: str | None = None
+    """One of the agent's `CommandLine.formats`, if the user asked for its print mode."""
     permissions: Permissions | None = None
     """None leaves the user's own settings for the agent as they are."""
     args: Sequence[str] = ()
@@ -163,6 +165,8 @@ class Output(Struct, frozen=True, kw_only=True):
     answer: str | None = None
     answer_part: str | None = None
     """A piece of a streamed answer. Pieces on consecutive lines are joined into one answer."""
+    step: str | None = None
+    """The tool call that has just begun, for showing progress."""
     read_only: bool | None = None
     """From `Invocation.poll`: the user has changed the mode."""
     error: str | None = None

@@ -9,11 +9,12 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.gemini import configuration, log, telemetry
+from changeover.agents.gemini.command_line import COMMAND_LINE
 from changeover.agents.gemini.delivery import deliver
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.guardrails import policy_arguments
@@ -24,31 +25,6 @@ from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import parse_object
 
-COMMAND_LINE = CommandLine(
-    valued=(
-        "--approval-mode --approvalMode --delete-session -m --model -o --output-format --session-file "
-        "--session-id"
-    ),
-    optionally_valued="-i --prompt-interactive -p --prompt -r --resume -w --worktree",
-    list_valued=(
-        "--admin-policy --allowed-mcp-server-names --allowed-tools -e --extensions --include-directories "
-        "--policy"
-    ),
-    subcommands="extension extensions gemma hook hooks mcp models skill skills",
-    model="--model -m",
-    resume="--resume -r",
-    first_launch_only="--session-id --session-file -w --worktree -i --prompt-interactive -p --prompt",
-    permission_options="--approval-mode --approvalMode -y --yolo",
-    permissions={
-        "read-only": "--approval-mode plan",
-        "edit": "--approval-mode auto_edit",
-        "full": "--approval-mode yolo",
-    },
-    print_mode="--prompt -p",
-    output_format="--output-format -o",
-    headless_arguments="--output-format stream-json",
-    prompt_option="--prompt-interactive -i",
-)
 _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 
 
@@ -81,6 +57,8 @@ def parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode()) or {}
     if event.get("type") == "message" and event.get("role") == "assistant":
         return Output(answer_part=text(event.get("content")))
+    if event.get("type") == "tool_use":
+        return Output(step=step_of(event.get("tool_name"), event.get("parameters")))
     if event.get("type") == "result" and (error := text(object_at(event, "error").get("message"))):
         # The exit status is the same for a limit and for a passing 429.
         reading = Reading(source="hook", refusal=parse_failure(error, now).refusal)

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_value
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import text
+from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.grok import AGENT, files
+from changeover.agents.grok.command_line import COMMAND_LINE
 from changeover.agents.grok.delivery import deliver
 from changeover.agents.grok.guardrails import guarding_variables, with_guardrails
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
@@ -25,37 +26,6 @@ from changeover.system.files import read_text
 from changeover.system.processes import is_our_descendant
 from changeover.system.stream import decode
 
-COMMAND_LINE = CommandLine(
-    valued=(
-        "--agent --agents --allow --cwd --debug-file --deny --disallowed-tools --json-schema "
-        "--leader-socket -m --model --max-turns --output-format -p --single --permission-mode --prompt-file "
-        "--prompt-json --reasoning-effort --rules -s --session-id --sandbox --system-prompt-override "
-        "--tools --worktree-ref"
-    ),
-    optionally_valued="-r --resume -w --worktree",
-    subcommands=(
-        "agent clone completions cursor-worker dashboard disk-usage doctor du export help inspect leader "
-        "login logout mcp memory models plugin sessions setup trace update usage v version worktree wrap"
-    ),
-    model="--model -m",
-    resume="--resume -r",
-    new_session="--session-id -s",
-    continue_latest="-c --continue",
-    first_launch_only="--fork-session --restore-code -w --worktree --worktree-ref",
-    permission_options="--permission-mode --always-approve --yolo --dangerously-skip-permissions",
-    # By themselves, `plan` only asks before an edit, and so does `acceptEdits` when headless. `plan` also
-    # runs any command that Grok Build's or Claude Code's settings allow (1.0.41).
-    permissions={
-        "read-only": "--permission-mode plan --deny Edit --deny Write --deny Bash",
-        "edit": "--permission-mode acceptEdits --allow Edit --allow Write",
-        "full": "--permission-mode bypassPermissions",
-    },
-    read_only_when=("--permission-mode plan", "--sandbox read-only"),
-    print_mode="--single -p",
-    output_format="--output-format",
-    headless_arguments="--output-format streaming-messages-json --verbatim",
-    headless_prompt="argument",
-)
 _LOOK_EVERY_SECONDS = 1.0
 _UNAPPROVED = "It stopped at a step that needs approval, which nobody can give headless. See --permissions."
 
@@ -78,7 +48,7 @@ def parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode()) or {}
     output = Output(session_id=text(event.get("session_id")))
     if event.get("type") != "result":
-        return output
+        return replace(output, step=step_in_message(event))
     if not event.get("is_error"):
         return replace(output, answer=text(event.get("result")))
     if event.get("stop_reason") == "cancelled":

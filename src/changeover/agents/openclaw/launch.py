@@ -14,6 +14,9 @@ from changeover.core.models import Model
 
 COMMAND_LINE = CommandLine(
     valued="--cwd --message-file --model --timeout",
+    subcommands="""acp agent agents approvals browser channels config configure cron dashboard devices docs
+        doctor gateway health help hooks logs mcp memory message models nodes onboard pairing plugins reset
+        sandbox security sessions setup skills status system tui uninstall update""",
     model="--model",
     permissions={"full": ""},
     headless_command="agent exec",

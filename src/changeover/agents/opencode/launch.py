@@ -6,12 +6,13 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_value
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.fields import object_at, text
+from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Delivery, Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.prompts import whole_prompt
 from changeover.agents.opencode import AGENT, permissions
+from changeover.agents.opencode.command_line import COMMAND_LINE
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.guardrails import plugin
 from changeover.agents.opencode.store import store_of
@@ -22,29 +23,6 @@ from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
-
-COMMAND_LINE = CommandLine(
-    valued=(
-        "--agent --attach --command --dir --format --hostname --log-level -m --model --mdns-domain -p "
-        "--password --port --prompt --replay-limit -s --session --title -u --username --variant"
-    ),
-    list_valued="--cors -f --file",
-    subcommands=(
-        "acp agent attach auth completion db debug export github import mcp models plug plugin pr providers "
-        "serve session stats uninstall upgrade web"
-    ),
-    model="--model -m",
-    resume="--session -s",
-    continue_latest="-c --continue",
-    first_launch_only="--fork --prompt",
-    permission_options="--auto --yolo --dangerously-skip-permissions",
-    permissions={"read-only": "--agent plan", "edit": "", "full": "--auto"},
-    output_format="--format",
-    headless_command="run",
-    headless_arguments="--format json",
-    terminal_only="--mini",
-    prompt_option="--prompt",
-)
 
 
 def start(launch: Launch) -> Invocation:
@@ -68,6 +46,9 @@ def parse_output(line: str, now: float) -> Output | None:
     output = Output(session_id=text(event.get("sessionID")))
     if event.get("type") == "text":
         return replace(output, answer=text(object_at(event, "part").get("text")))
+    if event.get("type") == "tool_use":
+        part = object_at(event, "part")
+        return replace(output, step=step_of(part.get("tool"), object_at(part, "state", "input")))
     error = object_at(event, "error")
     # OpenCode answers an overflow by compacting, and goes on.
     if event.get("type") == "error" and error.get("name") != "ContextOverflowError":

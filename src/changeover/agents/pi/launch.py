@@ -4,42 +4,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.pi import AGENT
+from changeover.agents.pi.command_line import COMMAND_LINE
 from changeover.fastpath.values import parse_object
 from changeover.guardrails.rules import Guardrails
 from changeover.system.stored import serialize
-
-_READING_TOOLS = "read,grep,find,ls"
-
-COMMAND_LINE = CommandLine(
-    valued="""--agent-dir --api-key --append-system-prompt -xt --exclude-tools --export -e --extension --fork
-        --mode --model --models -n --name --prompt-template --provider --session --session-dir --session-id
-        --skill --system-prompt --theme --thinking -t --tools --tui-mode --use-theme""",
-    optionally_valued="--list-models",
-    subcommands="auth config install list mcp remove uninstall update",
-    model="--model",
-    resume="--session --session-id",
-    continue_latest="-c --continue",
-    first_launch_only="--fork -r --resume",
-    # pi never asks, so a level is the tools that it is left with.
-    permission_options="-t --tools",
-    permissions={
-        "read-only": f"--tools {_READING_TOOLS} --no-mcp",
-        "edit": f"--tools {_READING_TOOLS},edit,write --no-mcp",
-        "full": "",
-    },
-    read_only_when=[f"--tools {_READING_TOOLS}"],
-    print_mode="-p --print",
-    output_format="--mode",
-    headless_arguments="--mode json",
-    brings_hooks=True,
-)
 
 
 def _start(launch: Launch) -> Invocation:
@@ -67,6 +42,8 @@ def _parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode()) or {}
     if event.get("type") == "session":
         return Output(session_id=text(event.get("id")))
+    if event.get("type") == "tool_execution_start":
+        return Output(step=step_of(event.get("toolName"), event.get("args")))
     # An error that pi goes on to retry is not yet the outcome.
     if event.get("type") != "agent_end" or event.get("willRetry"):
         return None
