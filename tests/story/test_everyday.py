@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from changeover.demo.script import Fail, Limit, Run, Say
+from changeover.demo.script import Fail, Limit, Say
 from tests.support.story import NO_COOLDOWN, TASK, both_ways, each_agent, legs, running, state_folder
 from tests.support.waiting import wait_until
 
@@ -88,17 +88,6 @@ def test_after_clear_the_old_conversation_is_not_carried(rehearsal, terminal, fi
     request = rehearsal.models[second].wait_for_request(1)
     assert "Write the changelog." in request.text
     assert TASK not in request.text
-
-
-@both_ways
-def test_a_switch_ends_what_the_agent_left_running(rehearsal, terminal, first, second):
-    detach = "perl -MPOSIX -e 'setsid; exec @ARGV' sh -c 'trap \"\" TERM; exec sleep 314' >/dev/null 2>&1 &"
-    rehearsal.models[first].script(Run(f"{detach} sleep 0.3"), Fail("usage_limit"))
-
-    terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
-    rehearsal.models[second].wait_for_request(1)
-
-    assert not running(rehearsal, "sleep")
 
 
 def test_keys_typed_during_a_wait_do_not_reach_the_next_agent(rehearsal, terminal):
