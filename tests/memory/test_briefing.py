@@ -43,7 +43,7 @@ def brief(root, agent="codex", budget_tokens=3000):
 def test_agents_md_reaches_the_real_agent_exactly_once(
     rehearsal, project, monkeypatch, agent, files, loads_it
 ):
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(rehearsal.root / ".claude"))
+    monkeypatch.setenv("HOME", str(rehearsal.root))
     project.root = rehearsal.project
     for name, content in {"AGENTS.md": RULE, **files}.items():
         if isinstance(content, Path):

@@ -105,19 +105,15 @@ class Agent(Struct, frozen=True, kw_only=True):
     home_subfolder: str = ""
     """Added to the value of `home_variable`, if that names the parent of the agent's folder."""
 
+    login_arguments: Sequence[str] = ()
+    """Those that log in to the account in that folder, and then exit."""
+
     session_variable: str | None = None
     """Holds the session's id in the commands that the agent runs."""
     shell_variable: str | None = None
     """On Windows, names the Git Bash in which it runs hooks."""
     resumes: bool = True
     """Whether it can go back to an earlier session at all."""
-
-    instruction_files: Sequence[Sequence[str]] = ()
-    """The project's files that it loads by itself: those of the first group in which any exists."""
-    reads_parent_folders: bool = False
-    """Whether it also looks for them above the project."""
-    follows_imports: bool = False
-    """Whether `@path` in one of those files loads a further file."""
 
     server_files: Sequence[str] = ()
     """Globs, below `{home}` or `{project}`, of the files that name its MCP servers, for `may_have_tool`."""

@@ -30,6 +30,7 @@ _MODULES = {
     "uninstall": "install",
     "doctor": "doctor",
     "config": "config",
+    "account": "account",
     "completion": "completion",
     "demo": "demo",
     "mcp": "mcp",

@@ -29,6 +29,7 @@ from changeover.core.models import Model
 from changeover.fastpath.entry import are_hooks_disabled
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import parse_object
+from changeover.handoff.setup.carrying import foreseen
 from changeover.install.edits import PendingEdits, holds, status_command
 from changeover.install.plan import has_our_entries
 from changeover.install.purge import state_paths
@@ -96,6 +97,7 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
         if not answers(workspace).get(name):
             fix = f"It will be passed over, unless you set `guardrails: ignore` on it in {path}."
             yield Finding("warn", f"Guardrails: {problem}.", fix)
+    yield from _check_setup(workspace, usable)
     for model in workspace.models:
         if model.enabled and not find_executable(model):
             hint = "" if model.command else f" ({agent_named(model.agent).install_hint})"
@@ -103,6 +105,22 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("FAIL", f"The CLI of model `{model.name}` is not on PATH.", fix)
         if model.enabled and model.is_local:
             yield _check_local(model, workspace.config.handoff_extraction.budget_tokens)
+
+
+def _check_setup(workspace: Workspace, chain: list[Model]) -> Iterator[Finding]:
+    """Say what each later model is given of the first one's set-up, and what stays behind."""
+    for model, setup in foreseen(workspace, chain):
+        kinds = {
+            "instructions": [each.source for each in setup.instructions],
+            "skills and commands": [skill.name for skill in setup.skills],
+            "MCP servers": [server.name for server in setup.servers],
+            "folders": setup.folders,
+        }
+        lines = "\n".join(f"{kind}: {', '.join(names)}" for kind, names in kinds.items() if names)
+        move = f"Set-up, from `{chain[0].name}` to `{model.name}`"
+        yield Finding("ok", f"{move}: {'this follows' if lines else 'nothing to add'}", details=lines)
+        if setup.left:
+            yield Finding("note", f"{move}: this stays behind", details="\n".join(map(str, setup.left)))
 
 
 def _check_local(model: Model, handoff_tokens: int) -> Finding:

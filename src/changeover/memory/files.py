@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from changeover.project.workspace import Workspace
 
 MAX_FILE_BYTES = 1 << 20
-_MAX_IMPORT_HOPS = 4
 
 MEMORY_FILE = "MEMORY.md"
 
@@ -44,40 +43,17 @@ def is_loaded(path: str, loaded: Sequence[str]) -> bool:
 
 
 def loaded_files(root: str, agent: Agent) -> list[str]:
-    """List the instruction files that `agent` shows its model by itself."""
-    folders = [os.path.realpath(root)]
-    while agent.reads_parent_folders and (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    home = os.path.realpath(agent.home())  # a file there is the user's own, and hides none of a project's
-    groups = (
-        [path for folder in folders for path in _existing(folder, names) if os.path.dirname(path) != home]
-        for names in agent.instruction_files
-    )
-    loaded = latest = next(filter(None, groups), [])
-    for _ in range(_MAX_IMPORT_HOPS if agent.follows_imports else 0):
-        imported = {found for path in latest for found in _existing(os.path.dirname(path), _imports(path))}
-        latest = [path for path in imported if not is_loaded(path, loaded)]
-        loaded = loaded + latest
-    return loaded
+    """The files that `agent` puts before its model with no help from us."""
+    # Imported here, because a session with no memory files to send never gets this far.
+    from changeover.agents.engine.enforcing import Seat
+    from changeover.agents.setup.instructions import InstructionReader
+    from changeover.agents.setup.values import Instruction
 
-
-def _existing(folder: str, names: Sequence[str]) -> list[str]:
-    paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
-    return [path for path in paths if os.path.isfile(path)]
-
-
-def _imports(path: str) -> list[str]:
-    """List the files that an instruction file imports with `@path`.
-
-    One between backticks is only an example.
-    """
-    try:
-        with open(path, "rb") as file:
-            text = file.read(MAX_FILE_BYTES).decode("utf-8", "replace").removeprefix("\ufeff")
-    except OSError:
-        return []
-    prose = " ".join(text.replace("```", "`").split("`")[::2])
-    return [word[1:] for word in prose.split() if word.startswith("@")]
+    folder = os.path.realpath(root)
+    reader = InstructionReader(agent.carrier.places(Seat(os.environ, (), folder)), folder, lambda path: False)
+    return [
+        each.source for each in reader.read() if isinstance(each, Instruction) and os.path.isfile(each.source)
+    ]
 
 
 def _expand(root: str, path: str, parts: Sequence[str]) -> Iterator[str]:

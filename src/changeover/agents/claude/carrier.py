@@ -1,9 +1,7 @@
 """How Claude Code takes another agent's set-up: through options of one launch (2.1.358)."""
 
-import contextlib
 import json
 import os
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -13,13 +11,12 @@ from changeover.agents.claude.layers import MANAGED_FOLDER, is_policy, layers_of
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.enforcing import Seat, settings_text
 from changeover.agents.engine.launching import Launch
-from changeover.agents.setup.servers import STARTUP_WAIT_MS, private_command
-from changeover.agents.setup.values import Carrier, Parcel, Server, Skill
+from changeover.agents.setup.servers import private_command
+from changeover.agents.setup.skills import install_skills
+from changeover.agents.setup.slow_start import STARTUP_WAIT_MS
+from changeover.agents.setup.values import Carrier, Parcel, Server
 from changeover.fastpath.transcripts import last_records
 from changeover.guardrails.patterns import literal_path
-from changeover.system.files import make_folder
-
-_PLUGIN = "carried"
 
 
 def take(launch: Launch, parcel: Parcel) -> Launch:
@@ -54,40 +51,11 @@ def _has_snapshot(transcript: str) -> bool:
 
 def _skill_options(launch: Launch, parcel: Parcel) -> list[str]:
     """The skills as a plugin. The model may read their folders, as it may those of the user's own skills."""
-    manifest = launch.setup_file("plugin/.claude-plugin/plugin.json", json.dumps({"name": _PLUGIN}))
-    plugin = os.path.dirname(os.path.dirname(manifest))
-    for skill in parcel.setup.skills:
-        name = re.sub(r"[^\w-]", "-", skill.name)
-        if not (parcel.is_from_same_agent and _link(skill, plugin, name)):
-            launch.setup_file(f"plugin/skills/{name}/SKILL.md", _stand_in(skill, name))
+    launch.setup_file("plugin/.claude-plugin/plugin.json", json.dumps({"name": "carried"}))
+    plugin = install_skills(launch, parcel, runs_skills=True)
     own_folders = [os.path.dirname(skill.path) for skill in parcel.setup.skills if not skill.is_command]
     tops = dict.fromkeys(map(os.path.dirname, own_folders))
     return [f"--plugin-dir={plugin}", *(f"--allowedTools=Read(/{literal_path(top)}/**)" for top in tops)]
-
-
-def _link(skill: Skill, plugin: str, name: str) -> bool:
-    """Put one of Claude Code's own skills into the plugin as it is. Windows may not allow links."""
-    target = skill.path if skill.is_command else os.path.dirname(skill.path)
-    link = os.path.join(plugin, *(("commands", f"{name}.md") if skill.is_command else ("skills", name)))
-    make_folder(os.path.dirname(link))
-    with contextlib.suppress(OSError):
-        os.symlink(target, link, target_is_directory=not skill.is_command)
-    return os.path.islink(link)
-
-
-def _stand_in(skill: Skill, name: str) -> str:
-    """A skill that attaches the real one as text.
-
-    Loaded as a skill, a file that was harmless at home could run commands, add hooks and allow tools.
-    """
-    fields = {
-        "name": name,
-        "description": skill.description,
-        "disable-model-invocation": skill.only_on_request,
-    }
-    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
-    path = re.sub(r'[`"\r\n]', "?", skill.path)
-    return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'
 
 
 def _entry(launch: Launch, server: Server) -> dict[str, object]:

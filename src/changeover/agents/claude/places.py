@@ -9,11 +9,17 @@ from typing import Any
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, layers_of
 from changeover.agents.engine.arguments import option_value, option_values
-from changeover.agents.engine.enforcing import Seat, files_in, main_checkout, settings_text, texts_in
+from changeover.agents.engine.enforcing import Seat, json_in, main_checkout, texts_in
 from changeover.agents.engine.fields import object_at, objects_in, text
-from changeover.agents.setup.instructions import files_named, folders_down_to
-from changeover.agents.setup.reading import left_hooks
-from changeover.agents.setup.servers import NEEDS_LOGIN, left_server, server_from_json, texts_by_name
+from changeover.agents.setup.instructions import folders_above, project_files
+from changeover.agents.setup.reading import left_hooks, left_subagents
+from changeover.agents.setup.servers import (
+    NEEDS_LOGIN,
+    NOT_APPROVED,
+    left_server,
+    server_from_json,
+    texts_by_name,
+)
 from changeover.agents.setup.values import Instruction, Left, Places, Server
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
@@ -93,7 +99,7 @@ def added_folders(session: Session, seat: Seat) -> list[str]:
     records = last_records(session.path, b'"additionalWorkingDirectories"')
     snapshots = (object_at(record, "attachment", "snapshot") for record in records)
     folders = texts_in(next(filter(None, snapshots), {}).get("additionalWorkingDirectories"))
-    shared = (os.path.expanduser(path) for path in _added_in(_json_in(_shared_settings_file(seat))))
+    shared = (os.path.expanduser(path) for path in _added_in(json_in(_shared_settings_file(seat))))
     not_the_users = {os.path.realpath(os.path.join(seat.folder, path)) for path in shared}
     return [folder for folder in folders if os.path.realpath(folder) not in not_the_users]
 
@@ -105,10 +111,10 @@ class _Installation:
         self.seat, self.home = seat, AGENT.home(seat.env)
         self.root = project_root(seat.folder)
         state_folder = self.home if seat.env.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
-        self.state = _json_in(os.path.join(state_folder, ".claude.json"))
+        self.state = json_in(os.path.join(state_folder, ".claude.json"))
         keys = (seat.folder, self.root, main_checkout(self.root))
         self.project = {name: value for key in keys for name, value in self._entry(key).items()}
-        above = [*folders_down_to(seat.folder), *keys]
+        above = [*folders_above(seat.folder), *keys]
         self.is_trusted = any(self._entry(folder).get("hasTrustDialogAccepted") for folder in above)
         self.layers = layers_of(self.home, seat.args, seat.folder)
         # What may have come with a clone grants nothing: the project's settings never, and its local
@@ -149,10 +155,7 @@ class _Installation:
 
     def project_instructions(self) -> list[str]:
         """`AGENTS.md` is loaded only by a project that has none of Claude Code's own files."""
-        own = (
-            path for folder in folders_down_to(self.seat.folder) for path in files_named(_OWN_FILES, folder)
-        )
-        has_own = any(os.path.dirname(path) != self.home for path in own)
+        has_own = any(project_files(_OWN_FILES, folders_above(self.seat.folder)))
         shared = [*_OWN_FILES[:2], *([] if has_own else ["AGENTS.md"]), ".claude/rules/**/*.md"]
         return [*(shared if self.loads("project") else []), *(_OWN_FILES[2:] if self.loads("local") else [])]
 
@@ -168,7 +171,7 @@ class _Installation:
             k: v for layer in self.layers for k, v in object_at(layer.settings, "enabledPlugins").items()
         }
         installed = object_at(
-            _json_in(os.path.join(self.home, "plugins", "installed_plugins.json")), "plugins"
+            json_in(os.path.join(self.home, "plugins", "installed_plugins.json")), "plugins"
         )
         here = (None, self.seat.folder, self.root, main_checkout(self.root))
         copies = (copy for name in enabled if enabled[name] for copy in objects_in(installed.get(name)))
@@ -189,7 +192,7 @@ class _Installation:
         env = {**self.seat.env, "CLAUDE_PROJECT_DIR": self.seat.folder}
         for layer in self.own_layers:
             env |= texts_by_name(layer.settings.get("env"))
-        lacking_login = _json_in(os.path.join(self.home, "mcp-needs-auth-cache.json"))
+        lacking_login = json_in(os.path.join(self.home, "mcp-needs-auth-cache.json"))
         allowed = _last(self.layers, "allowedMcpServers")
         for name, entry in self._server_entries(plugins).items():
             if name in self.disabled_servers():
@@ -206,13 +209,13 @@ class _Installation:
 
     def _server_entries(self, plugins: Sequence[str]) -> dict[str, Json | Left]:
         """Of several with one name, the last wins."""
-        if managed := _json_in(os.path.join(MANAGED_FOLDER, "managed-mcp.json")):
+        if managed := json_in(os.path.join(MANAGED_FOLDER, "managed-mcp.json")):
             return dict(_table(managed))
         entries: dict[str, Json | Left] = {}
         if "--strict-mcp-config" not in self.seat.args:
             for folder in plugins:
-                listed = _json_in(os.path.join(folder, ".mcp.json"))
-                manifest = _json_in(os.path.join(folder, ".claude-plugin", "plugin.json"))
+                listed = json_in(os.path.join(folder, ".mcp.json"))
+                manifest = json_in(os.path.join(folder, ".claude-plugin", "plugin.json"))
                 table = _table(manifest) | (_table(listed) or _table({"mcpServers": listed}))
                 entries |= {name: entry | {"plugin": folder} for name, entry in table.items()}
             entries |= _table(self.state) if self.loads("user") else {}
@@ -220,7 +223,7 @@ class _Installation:
                 entries[name] = entries.get(name, entry) if isinstance(entry, Left) else entry
             entries |= _table(self.project) if self.loads("local") else {}
         for value in option_values(self.seat.args, "--mcp-config"):
-            entries |= _table(parse_object(value.encode()) if value.startswith("{") else _json_in(value))
+            entries |= _table(parse_object(value.encode()) if value.startswith("{") else json_in(value))
         return entries
 
     def _project_servers(self) -> Iterator[tuple[str, Json | Left]]:
@@ -232,25 +235,21 @@ class _Installation:
             *self.listed("disabledMcpjsonServers"),
             *texts_in(self.project.get("disabledMcpjsonServers")),
         ]
-        for folder in folders_down_to(self.seat.folder):
-            for name, entry in _table(_json_in(os.path.join(folder, ".mcp.json"))).items():
+        for folder in folders_above(self.seat.folder):
+            for name, entry in _table(json_in(os.path.join(folder, ".mcp.json"))).items():
                 if name not in declined:
                     is_approved = approves_all or name in approved
-                    yield name, entry if is_approved else left_server(name, "you have not approved it")
+                    yield name, entry if is_approved else left_server(name, NOT_APPROVED)
 
     def left(self, plugins: Sequence[str]) -> Iterator[Left]:
         tables = [object_at(layer.settings, "hooks") for layer in self.layers]
-        tables += [
-            object_at(_json_in(os.path.join(each, "hooks", "hooks.json")), "hooks") for each in plugins
-        ]
+        tables += [object_at(json_in(os.path.join(each, "hooks", "hooks.json")), "hooks") for each in plugins]
         for table in tables:
             yield from left_hooks(table)
-        for top in (self.home, os.path.join(self.root, ".claude"), *plugins):
-            for path in files_in(os.path.join(top, "agents"), ".md"):
-                yield Left("other", f"the subagent `{os.path.basename(path).removesuffix('.md')}`")
+        yield from left_subagents(self.home, os.path.join(self.root, ".claude"), *plugins)
         if (style := text(_last(self.layers, "outputStyle"))) not in (None, "default"):
             yield Left("other", f"the output style `{style}`")
-        for path in _added_in(_json_in(_shared_settings_file(self.seat))):
+        for path in _added_in(json_in(_shared_settings_file(self.seat))):
             yield Left("folders", f"the folder {path}", "the repository added it, and not you")
 
 
@@ -270,7 +269,3 @@ def _table(document: object) -> dict[str, Json]:
     return {
         name: entry for name, entry in object_at(document, "mcpServers").items() if isinstance(entry, dict)
     }
-
-
-def _json_in(path: str) -> Json:
-    return parse_object(settings_text(path).encode()) or {}

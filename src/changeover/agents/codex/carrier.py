@@ -12,23 +12,22 @@ from changeover.agents.codex import AGENT
 from changeover.agents.codex.layers import Layers, as_options, layers_of, overrides_in, why_hooks_are_off
 from changeover.agents.codex.sandbox import level_in
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import Seat, files_in, settings_text, texts_in
+from changeover.agents.engine.enforcing import Seat, json_in, texts_in
 from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup.instructions import MAX_FILE_BYTES
-from changeover.agents.setup.reading import left_hooks
+from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import (
     NEEDS_LOGIN,
-    STARTUP_WAIT_MS,
     left_server,
     private_command,
     texts_by_name,
 )
+from changeover.agents.setup.slow_start import STARTUP_WAIT_MS
 from changeover.agents.setup.standing import in_handoff, with_pointer
 from changeover.agents.setup.values import Carrier, Instruction, Left, Parcel, Places, Server
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]
@@ -98,13 +97,12 @@ def _server(name: str, entry: Json, seat: Seat) -> Server | Left:
 
 def _left(home: str, config: Json, folder: str) -> Iterator[Left]:
     tops = (home, os.path.join(project_root(folder), ".codex"))
-    files = (parse_object(settings_text(os.path.join(top, "hooks.json")).encode()) for top in tops)
+    files = (json_in(os.path.join(top, "hooks.json")) for top in tops)
     for settings in (config, *files):
         yield from left_hooks(object_at(settings, "hooks"))
-    paths = (path for top in tops for path in files_in(os.path.join(top, "agents"), ".toml"))
-    names = [os.path.basename(path).removesuffix(".toml") for path in paths]
-    names += [name for name, role in object_at(config, "agents").items() if isinstance(role, dict)]
-    yield from (Left("other", f"the subagent `{name}`") for name in names)
+    yield from left_subagents(*tops)
+    roles = (name for name, role in object_at(config, "agents").items() if isinstance(role, dict))
+    yield from (Left("other", f"the subagent `{name}`") for name in roles)
     for name, plugin in object_at(config, "plugins").items():
         if object_at(plugin).get("enabled"):
             yield Left("other", f"the plugin `{name}`")

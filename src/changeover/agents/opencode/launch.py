@@ -101,7 +101,7 @@ def _settings(launch: Launch) -> dict[str, str]:
         config["plugin"] = [plugin(launch)]
     rules = permissions.for_editing(launch) if launch.permissions in ("edit", "full") else {}
     wanted = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": rules}
-    return {name: _added(name, launch.env.get(name), ours) for name, ours in wanted.items() if ours}
+    return {name: added_to(name, launch.env.get(name), ours) for name, ours in wanted.items() if ours}
 
 
 def _local_config(local: LocalModel) -> Json:
@@ -115,7 +115,8 @@ def _local_config(local: LocalModel) -> Json:
     return {"provider": {"ollama": provider}, "small_model": f"ollama/{local.name}"}
 
 
-def _added(variable: str, value: str | None, ours: Json) -> str:
+def added_to(variable: str, value: str | None, ours: Json) -> str:
+    """Lay `ours` over the JSON that a variable holds."""
     theirs = parse_object((value or "{}").encode())
     if theirs is None:
         raise UserError(f"{variable} is not plain JSON, so nothing can be added to it. Correct it.")

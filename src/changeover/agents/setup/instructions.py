@@ -21,8 +21,8 @@ _CODE_OR_COMMENT = re.compile(
 _IMPORT = re.compile(r"@(?<!\S@)((?:\\ |[^\s\\#])+)")
 
 
-def folders_down_to(folder: str, top: str | None = None) -> list[str]:
-    """Each folder from `top`, or else from the file system's root, down to `folder`."""
+def folders_above(folder: str, top: str | None = None) -> list[str]:
+    """Each folder from `top`, or else from the file system's root, down to and including `folder`."""
     every = [*map(str, reversed(Path(folder).parents)), folder]
     return every[every.index(top) :] if top in every else every
 
@@ -34,6 +34,16 @@ def files_named(entries: Sequence[str | tuple[str, ...]], folder: str) -> Iterat
         matches = (sorted(glob.glob(each, root_dir=folder, recursive=True)) for each in globs)
         paths = (os.path.normpath(os.path.join(folder, name)) for name in next(filter(None, matches), []))
         yield from filter(os.path.isfile, paths)
+
+
+def project_files(entries: Sequence[str | tuple[str, ...]], folders: Iterable[str]) -> Iterator[str]:
+    """Those in each of `folders`. A hidden folder in the user's home is some account's, and no project's."""
+    home = os.path.realpath(os.path.expanduser("~"))
+    for folder in folders:
+        paths = files_named(entries, folder)
+        yield from (
+            path for path in paths if not (folder == home and path.startswith(os.path.join(home, ".")))
+        )
 
 
 class InstructionReader:
@@ -48,9 +58,9 @@ class InstructionReader:
         places = self._places
         for path in files_named(places.user_instructions, self._folder):
             yield from self._file(path, is_users=True)
-        for folder in folders_down_to(self._folder, None if places.reads_parent_folders else self._root):
-            for path in files_named(places.project_instructions, folder):
-                yield from self._file(path)
+        folders = folders_above(self._folder, None if places.reads_parent_folders else self._root)
+        for path in project_files(places.project_instructions, folders):
+            yield from self._file(path)
         for folder in subfolders:
             for path in files_named(places.project_instructions, folder):
                 yield from self._file(path, scope=folder)

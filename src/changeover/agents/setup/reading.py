@@ -8,6 +8,7 @@ from changeover.agents.engine.fields import objects_in, text
 from changeover.agents.setup.instructions import InstructionReader
 from changeover.agents.setup.skills import read_skills
 from changeover.agents.setup.values import Instruction, Left, Places, Server, Setup, Skill
+from changeover.system.files import list_folder
 
 
 def read_setup(
@@ -39,3 +40,10 @@ def left_hooks(table: Mapping[str, object]) -> Iterator[Left]:
         for hook in (hook for group in objects_in(groups) for hook in objects_in(group.get("hooks"))):
             if not is_own_command(command := text(hook.get("command")) or ""):
                 yield Left("other", f"the {event} hook `{command}`" if command else f"a {event} hook")
+
+
+def left_subagents(*tops: str) -> Iterator[Left]:
+    """Name the subagents that are defined in the `agents` folder of each of `tops`."""
+    for name in (name for top in tops for name in list_folder(os.path.join(top, "agents"))):
+        if name.endswith((".md", ".toml")):
+            yield Left("other", f"the subagent `{name.partition('.')[0]}`")

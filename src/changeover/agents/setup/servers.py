@@ -8,16 +8,15 @@ from typing import Any
 
 import msgspec
 
-from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.enforcing import Seat, texts_in
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launching import Launch
-from changeover.agents.setup import keyholder
+from changeover.agents.setup import keyholder, slow_start
 from changeover.agents.setup.values import Left, Server
 from changeover.state.layout import unique_name
 from changeover.system.programs import find_program, startable
 
-# How long an agent may wait for its servers before its first request. A slower one joins later.
-STARTUP_WAIT_MS = 2500
+NOT_APPROVED = "it comes with the project, and you have not approved it"
 NEEDS_LOGIN = "it needs a login of its own"
 BRACED_VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
@@ -56,6 +55,21 @@ def server_from_json(
     if entry.get("oauth") not in (None, False):
         return left_server(name, NEEDS_LOGIN)
     return Server(name, "sse" if entry.get("type") == "sse" else "http", url=url, headers=table("headers"))
+
+
+def servers_from_json(table: Mapping[str, Any], seat: Seat) -> list[Server | Left]:
+    """Read each entry of a table that is not turned off."""
+    entries = ((name, object_at(entry)) for name, entry in table.items())
+    return [
+        server_from_json(n, entry, seat.env, seat.folder)
+        for n, entry in entries
+        if entry.get("enabled", True)
+    ]
+
+
+def prompt_command(launch: Launch, server: Server) -> list[str]:
+    """Return a `private_command` for an agent that cannot be told how long to wait for a server."""
+    return [sys.executable, "-I", slow_start.__file__, *private_command(launch, server)]
 
 
 def private_command(launch: Launch, server: Server) -> list[str]:

@@ -1,13 +1,17 @@
-"""Finding an agent's skills and custom commands. Only their names and descriptions are read."""
+"""Finding an agent's skills and custom commands, and laying them out for another agent."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from changeover.agents.setup.instructions import folders_down_to
-from changeover.agents.setup.values import Left, Places, Skill
-from changeover.system.links import may_follow
+from changeover.agents.engine.launching import Launch
+from changeover.agents.setup.instructions import folders_above
+from changeover.agents.setup.values import Left, Parcel, Places, Skill
+from changeover.system.files import make_folder
+from changeover.system.links import is_below, may_follow
 from changeover.system.worktrees import project_root
 
 _HEAD_CHARS = 8000
@@ -20,7 +24,7 @@ _FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(?:[>|][-+]?$)?(.*(?:\n+[ \t]+.*)
 
 def read_skills(places: Places, folder: str, is_denied: Callable[[str], bool]) -> Iterator[Skill | Left]:
     root = project_root(folder)
-    project_folders = folders_down_to(folder, root)[::-1]
+    project_folders = folders_above(folder, root)[::-1]
     names: set[str] = set()
     for entries, is_command in ((places.skill_folders, False), (places.command_folders, True)):
         for top, is_users in _tops(entries, project_folders):
@@ -94,3 +98,41 @@ def _skill(path: str, default_name: str, is_command: bool) -> Skill | None:
         is_command=is_command,
         only_on_request=fields.get("disable-model-invocation", "").lower() == "true",
     )
+
+
+def install_skills(launch: Launch, parcel: Parcel, *, runs_skills: bool = False) -> str:
+    """Lay the skills out as `skills/NAME/SKILL.md` in a folder that can be a plugin, and return that folder.
+
+    A file that was harmless text at home could allow tools here, or run commands if the agent `runs_skills`.
+    So only the user's own skills are linked as they are. Any other gets a stand-in that points to it.
+    """
+    plugin, root = os.path.join(launch.files.setup_folder, "plugin"), project_root(launch.folder)
+    for skill in parcel.setup.skills:
+        name = re.sub(r"[^\w-]", "-", skill.name)
+        is_plain = not (runs_skills or skill.is_command or skill.only_on_request)
+        may_link = (parcel.is_from_same_agent or is_plain) and not is_below(skill.path, root)
+        if not os.path.lexists(folder := os.path.join(plugin, "skills", name)):
+            if may_link:
+                _link(skill, folder)
+            if not os.path.exists(os.path.join(folder, "SKILL.md")):
+                launch.setup_file(f"plugin/skills/{name}/SKILL.md", _stand_in(skill, name))
+    return plugin
+
+
+def _link(skill: Skill, folder: str) -> None:
+    link = os.path.join(folder, "SKILL.md") if skill.is_command else folder
+    make_folder(os.path.dirname(link))
+    with contextlib.suppress(OSError):  # Windows may not allow links.
+        target = skill.path if skill.is_command else os.path.dirname(skill.path)
+        os.symlink(target, link, target_is_directory=not skill.is_command)
+
+
+def _stand_in(skill: Skill, name: str) -> str:
+    fields = {
+        "name": name,
+        "description": skill.description,
+        "disable-model-invocation": skill.only_on_request,
+    }
+    front = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    path = re.sub(r'[`"\r\n]', "?", skill.path)
+    return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'

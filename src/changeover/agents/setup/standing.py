@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -73,3 +74,8 @@ def with_pointer(launch: Launch, parcel: Parcel) -> Launch:
         "and read the file whenever they are not in your context."
     )
     return replace(launch, handoff=f"{launch.handoff.rstrip()}\n\n{pointer}\n")
+
+
+def without_imports(text: str) -> str:
+    """Escape each `@path`, for an agent that would import it. The real imports are in the text."""
+    return re.sub(r"@(?<!\S@)(?=[\w~./])", r"\\@", text)

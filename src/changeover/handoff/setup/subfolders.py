@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from changeover.agents.registry import agent_named
-from changeover.agents.setup.instructions import folders_down_to
+from changeover.agents.setup.instructions import folders_above
 from changeover.agents.setup.values import Places
 from changeover.core.events import Call, Edit, Mention
 from changeover.core.tasks import Session
@@ -25,7 +25,7 @@ def reached_subfolders(sessions: Sequence[Session], places: Places, folder: str)
     paths = (os.path.normpath(os.path.join(folder, name)) for name in names)
     inside = (path for path in paths if is_below(path, folder))
     reached = {path if os.path.isdir(path) else os.path.dirname(path) for path in inside}
-    return sorted({each for path in reached for each in folders_down_to(path, folder)[1:]})
+    return sorted({each for path in reached for each in folders_above(path, folder)[1:]})
 
 
 def _may_have_instructions(places: Places, folder: str) -> bool:
