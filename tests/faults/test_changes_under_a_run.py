@@ -44,7 +44,7 @@ def test_arguments_for_an_agent_that_is_missing_go_to_no_other(cast):
 
     result = cast.call("run", "--chain", "claude,one", TASK, "--", "--dangerously-skip-permissions")
 
-    assert "your arguments are for claude, so one starts without them." in result.stderr
+    assert "one starts without --dangerously-skip-permissions, which you typed for claude." in result.stderr
     assert "--dangerously-skip-permissions" not in cast.launches()[0]["args"]
 
 

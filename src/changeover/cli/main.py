@@ -10,54 +10,75 @@ import click
 from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
 
-# Each command is the function of the same name in its module, which is imported only when it is called.
-_MODULES = {
-    "run": "run",
-    "switch": "switch",
-    "pickup": "switch",
-    "handoff": "handoff",
-    "summary": "handoff",
-    "note": "note",
-    "answer": "answer",
-    "recall": "recall",
-    "forget": "recall",
-    "gauge": "gauge",
-    "usage": "usage",
-    "status": "status",
-    "history": "status",
-    "watch": "watch",
-    "init": "install",
-    "uninstall": "install",
-    "doctor": "doctor",
-    "config": "config",
-    "account": "account",
-    "completion": "completion",
-    "demo": "demo",
-    "mcp": "mcp",
-    "hook": "callbacks",
-    "statusline": "callbacks",
-    "tend": "tend",
+# The commands in the groups of `--help`. Each is the function of the same name in its module, which is
+# imported only when it is called.
+_GROUPS = {
+    "Work": {"run": "run", "switch": "switch", "pickup": "switch"},
+    "See how it goes": {
+        "status": "status",
+        "history": "status",
+        "usage": "usage",
+        "gauge": "gauge",
+        "watch": "watch",
+    },
+    "Handoffs and memory": {
+        "handoff": "handoff",
+        "summary": "handoff",
+        "note": "note",
+        "recall": "recall",
+        "forget": "recall",
+    },
+    "Set up": {
+        "init": "install",
+        "config": "config",
+        "account": "account",
+        "doctor": "doctor",
+        "demo": "demo",
+        "completion": "completion",
+        "uninstall": "install",
+    },
+    "Called by agents": {
+        "answer": "answer",
+        "mcp": "mcp",
+        "hook": "callbacks",
+        "statusline": "callbacks",
+        "tend": "tend",
+    },
 }
+_MODULES = {name: module for group in _GROUPS.values() for name, module in group.items()}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        first, *rest = _MODULES
-        return [first, *AGENT_NAMES, *rest]
+        return [*AGENT_NAMES, *_MODULES]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None = None
         if cmd_name in _MODULES:
             command = getattr(importlib.import_module(f"changeover.cli.{_MODULES[cmd_name]}"), cmd_name)
         elif cmd_name in AGENT_NAMES:
-            command = importlib.import_module("changeover.cli.run").agent_command(cmd_name)
+            command = importlib.import_module("changeover.cli.alias").agent_command(cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("In place of an agent, with its own arguments"):
+            formatter.write_text(", ".join(AGENT_NAMES))
+        width = max(map(len, _MODULES))
+        for title, names in _GROUPS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            rows = [
+                (name.ljust(width), command.get_short_help_str(limit=200))
+                for name, command in commands
+                if command and not command.hidden
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog='Example: changeover run --chain claude,codex "Add VAT to the cart."',
+    epilog="Example: alias claude='changeover claude'",
 )
 @click.version_option(package_name="changeover", message="%(package)s %(version)s")
 def changeover() -> None:

@@ -17,10 +17,14 @@ from changeover.cli.starting import (
     names_still_valid,
     say,
 )
+from changeover.core.decisions import Decision
 from changeover.core.errors import UserError
+from changeover.core.models import Model
+from changeover.core.tasks import Task
 from changeover.project.workspace import Workspace
-from changeover.supervisor import pickup
+from changeover.supervisor import continuing, pickup
 from changeover.supervisor.local_machine import Options
+from changeover.supervisor.opening import opening_decision
 from changeover.supervisor.start import Work, run_task
 from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock
 
@@ -55,11 +59,36 @@ def continue_here(
         )
         decision = pickup.first_decision(workspace, chain, work, first, away=away, fresh=fresh, force=force)
         options["headless"] = options.get("headless") or not has_terminal()
-        if work.task and work.task.sessions and decision.action == "switch":
-            task = close_rival(work.task, _confirm, say)
-            # A stored handoff does not name the jobs that ended with the agent.
-            work = replace(work, task=task, handoff=None if task.legs[-1].ended_jobs else work.handoff)
+        work = _without_rival(work, decision)
         return run_task(workspace, chain, decision, Options(**options), work, takeover.close)
+
+
+def continue_task(
+    workspace: Workspace,
+    task: Task,
+    chain: Sequence[Model],
+    options: Options,
+    prompt: str | None,
+    *,
+    named: Model | None = None,
+    may_grow: bool,
+) -> int:
+    """Go on with `task` where it now belongs. If `may_grow`, the model that has it joins the chain."""
+    with ExitStack() as takeover:
+        takeover.enter_context(takeover_lock(workspace.layout))
+        require_unsupervised(workspace.layout, task)
+        work = continuing.work_to_continue(workspace, task, prompt, headless=options.headless)
+        chain = continuing.chain_for(workspace, work.task or task, chain, named, may_grow=may_grow)
+        decision = opening_decision(workspace, chain)
+        return run_task(workspace, chain, decision, options, _without_rival(work, decision), takeover.close)
+
+
+def _without_rival(work: Work, decision: Decision) -> Work:
+    if not (work.task and work.task.sessions and decision.action == "switch"):
+        return work
+    task = close_rival(work.task, _confirm, say)
+    # A stored handoff does not name the jobs that ended with the agent.
+    return replace(work, task=task, handoff=None if task.legs[-1].ended_jobs else work.handoff)
 
 
 def _confirm(question: str) -> bool:

@@ -1,8 +1,7 @@
-"""What the commands that launch an agent share: their options, and the dialogue about the chain."""
+"""What the commands that launch an agent share: the dialogue about the chain."""
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
 
 import click
 
@@ -13,23 +12,6 @@ from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
 from changeover.project.chain import launchable
 from changeover.project.workspace import Workspace
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def launch_options(command: Command) -> Command:
-    options = (
-        click.option("--headless", is_flag=True, help="No interface: print the answer and exit."),
-        click.option(
-            "--permissions",
-            type=click.Choice(["read-only", "edit", "full"], case_sensitive=False),
-            help="What every agent may do. Without it, each keeps your own settings for it.",
-        ),
-        click.option("--wait", is_flag=True, help="When every model is spent, sleep until one resets."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 def has_terminal() -> bool:
@@ -42,13 +24,24 @@ def say(line: str) -> None:
     click.echo(f"changeover: {one_line(line, 1000)}", err=True)
 
 
-def choose_chain(workspace: Workspace, names: Sequence[str], *, first: Model | None = None) -> list[Model]:
-    """The launchable models among `names`, or else in the config, with `first` ahead of them."""
+def choose_chain(
+    workspace: Workspace,
+    names: Sequence[str],
+    *,
+    first: Model | None = None,
+    is_quiet: bool = False,
+    can_ask: bool = True,
+) -> list[Model]:
+    """The launchable models among `names`, or else in the config, with `first` ahead of them.
+
+    With no models in either, a user at a terminal is asked once, if `can_ask`. Otherwise one agent runs
+    alone, which goes without saying if `is_quiet`.
+    """
     if ignored := ignored_in_project(workspace.root):
         say(ignored)
     named = workspace.catalog.preferred(names)
     if not (named or workspace.config.models):
-        named = _first_chain(workspace, first)
+        named = _first_chain(workspace, first, is_quiet=is_quiet, can_ask=can_ask and has_terminal())
     chain, problems = launchable(named, first)
     for problem in problems:
         say(f"{problem} Going on without it.")
@@ -66,7 +59,7 @@ def names_still_valid(workspace: Workspace, earlier: Sequence[Model]) -> list[st
     return names
 
 
-def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
+def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, can_ask: bool) -> list[Model]:
     """Work goes only to models that the user named, so with none named, ask."""
     others = [model for model in workspace.catalog.installed() if not first or model.agent != first.agent]
     found = [first, *others] if first else others
@@ -74,13 +67,15 @@ def _first_chain(workspace: Workspace, first: Model | None) -> list[Model]:
         raise UserError(
             "No agent is on PATH. Install one, or see how it works with `changeover demo --fetch`."
         )
-    for model in found if has_terminal() else found[:1]:
+    if is_quiet and (len(found) == 1 or not can_ask):
+        return found[:1]
+    for model in found if can_ask else found[:1]:
         if notice := agent_named(model.agent).notice:
             say(notice)
     if len(found) == 1:
         return found
     names = ",".join(model.name for model in found)
-    if not has_terminal():
+    if not can_ask:
         say(f"no models are configured, so only {found[0].name} is used. For more: --chain {names}")
         return found[:1]
     from changeover.config.edit import set_values

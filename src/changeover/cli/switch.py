@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from changeover.cli.completion import model_names
+from changeover.cli.options import launch_options
 from changeover.cli.resuming import continue_here
-from changeover.cli.starting import launch_options, say, split_names
+from changeover.cli.starting import say, split_names
 from changeover.core.errors import WrongCallError
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace

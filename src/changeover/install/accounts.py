@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
+from changeover.agents.engine.executables import find_agent
 from changeover.agents.registry import Agent
 from changeover.config.edit import set_values
 from changeover.config.parse import read_tree
 from changeover.config.schema import RANKED_KEYS, Config
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
-from changeover.project.chain import configured_models, environment, find_agent, implied_model
+from changeover.project.chain import configured_models, environment, implied_model
 from changeover.state import layout
 from changeover.system.files import make_folder
 from changeover.system.programs import startable

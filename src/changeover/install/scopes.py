@@ -6,10 +6,11 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.installation import Edit, Hooks, Job, OwnFile
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.core.errors import UserError
-from changeover.project.chain import find_agent, find_executable
+from changeover.project.chain import find_executable
 from changeover.project.workspace import Workspace
 from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line

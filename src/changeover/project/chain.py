@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from changeover.agents import other
 from changeover.agents.engine.accounts import account_of
 from changeover.agents.engine.arguments import option_values, without_options
+from changeover.agents.engine.executables import find_agent
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents, local_agents
 from changeover.config.schema import RANKED_KEYS, ModelEntry
 from changeover.core.errors import UserError, WrongCallError
@@ -173,15 +174,6 @@ def find_executable(model: Model) -> str | None:
     if model.command:
         return find_program(os.path.expanduser(model.command[0]), path)
     return find_agent(agent_named(model.agent), path)
-
-
-def find_agent(agent: Agent, path: str | None = None) -> str | None:
-    if not agent.executables:
-        return None
-    own, *shared = agent.executables
-    namesakes = filter(None, (find_program(name, path) for name in shared))
-    leading_to_it = (found for found in namesakes if own in os.path.realpath(found).split(os.sep))
-    return find_program(own, path) or next(leading_to_it, None)
 
 
 def _configured_model(key: str, entry: ModelEntry, folder: str) -> Model:

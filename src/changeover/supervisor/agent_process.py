@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-import sys
 import threading
 import time
 from typing import IO
@@ -17,13 +16,12 @@ from changeover.agents.engine.signals import Failure, Observation
 from changeover.agents.registry import agent_named
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.redaction.secrets import redact
-from changeover.redaction.terminal_text import printable
 from changeover.state.run import Run
 from changeover.supervisor.arrival import Arrival
 from changeover.supervisor.ending import end_agent, end_orphans, ended_among, jobs_of
 from changeover.supervisor.headless_output import HeadlessOutput
 from changeover.supervisor.plain_output import PlainOutput
+from changeover.supervisor.reports import Report
 from changeover.supervisor.session_finder import SessionFinder
 from changeover.system.processes import SESSION_VARIABLE, family_of, session_of
 from changeover.system.programs import startable
@@ -35,7 +33,10 @@ _NOTE_JOBS_EVERY_SECONDS = 1.0
 class AgentProcess:
     """The real `RunningAgent`. Creating it starts the agent."""
 
-    def __init__(self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal) -> None:
+    def __init__(
+        self, run: Run, launch: Launch, invocation: Invocation, terminal: Terminal, report: Report
+    ) -> None:
+        self._report = report
         self._run, self._invocation, self._terminal = run, invocation, terminal
         self._agent = agent_named(launch.model.agent)
         self._own_wordings = launch.model.refusal_wordings
@@ -51,6 +52,7 @@ class AgentProcess:
         if self._process.stdin:
             threading.Thread(target=_feed, args=(self._process.stdin, invocation.stdin), daemon=True).start()
         self._output = HeadlessOutput(self._process, self._parse_line, self._agent.launcher.parse_errors)
+        report.agent = self
 
     @property
     def has_hooks(self) -> bool:
@@ -144,10 +146,7 @@ class AgentProcess:
 
     def finish(self) -> None:
         answer = self._plain.conclude(self._process.returncode) if self._plain else self._output.answer
-        if self.error:
-            self._terminal.tell(f"{self._agent.title}: {redact(self.error)}")
-        elif answer is not None:
-            print(printable(answer) if sys.stdout.isatty() else answer, flush=True)
+        self._report.finished(answer, self.error)
 
     def _erase_delivery(self) -> None:
         self._arrival.close()
@@ -169,11 +168,11 @@ class AgentProcess:
         """Take one line of standard output. This runs in the reader's thread."""
         if self._plain:
             self._plain.lines.append(line)
-            return None
         parse = self._agent.launcher.parse_output
-        output = parse(line, time.time()) if parse else None
+        output = parse(line, time.time()) if parse and not self._plain else None
         if output:
             self._note_jobs(urgent=output.error is not None)
+        self._report.printed(line, output)
         return output
 
     def _note_jobs(self, *, urgent: bool) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from changeover.agents.engine.folders import working_folder
@@ -33,8 +33,10 @@ from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.agent_process import AgentProcess
+from changeover.supervisor.left_arguments import left_behind
 from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import load_all_code
+from changeover.supervisor.reports import Report
 from changeover.system import files
 from changeover.system.keys import Typing
 from changeover.system.terminal import Terminal
@@ -53,6 +55,7 @@ class Options(Struct, frozen=True, kw_only=True):
     permissions: Permissions | None = None
     args: Mapping[str, Sequence[str]] = {}
     """Arguments from the command line, by the name of the one model that they are for."""
+    report: Report = field(default_factory=Report)
 
 
 class LocalMachine:
@@ -170,6 +173,7 @@ class LocalMachine:
             env={**environment(model), **_shell_folder(folder), RUN_VARIABLE: run.folder},
             files=run.files,
             headless=self._options.headless,
+            output_format=self._options.report.format_for(model),
             permissions="read-only" if plan.read_only else self._options.permissions,
             args=args,
             guardrails=guardrails,
@@ -198,7 +202,10 @@ class LocalMachine:
         if is_first and plan.handoff:
             self.drop_input()
         self._note_hooks()
-        self._process = AgentProcess(run, launch, invocation, self._terminal)
+        if line := left_behind(self._options.args, model, self._model, folder):
+            self.tell(line)
+        self._options.report.launching(model, (task.legs[-2].reason if len(task.legs) > 1 else None) or "")
+        self._process = AgentProcess(run, launch, invocation, self._terminal, self._options.report)
         if is_first:
             load_all_code()  # while the agent starts, so that it costs the user no time
             if len(self._models) > 1:

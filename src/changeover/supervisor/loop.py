@@ -1,5 +1,7 @@
 """The supervisor: launch one agent after another, never two at once, until the work is done."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from changeover.core import policy
@@ -28,8 +30,15 @@ class Supervisor:
         wait: bool,
         handoff: Handoff | None = None,
         has_permissions: bool = False,
+        reopens: bool = False,
+        on_wait: Callable[[Decision], None] = lambda decision: None,
     ) -> None:
-        """`wait` and `has_permissions` say whether `--wait` and `--permissions` were given."""
+        """`wait` and `has_permissions` say whether `--wait` and `--permissions` were given.
+
+        With `reopens`, a first launch that resumes the task's last session gets no handoff.
+        """
+        self._reopened = store.leg.session if reopens else None
+        self._on_wait = on_wait
         self._has_permissions = has_permissions
         self._machine, self._store, self._wait, self._handoff = machine, store, wait, handoff
         self._origin = store.run
@@ -68,20 +77,22 @@ class Supervisor:
     def _launch(self, decision: Decision) -> Monitor:
         machine, store, now = self._machine, self._store, self._machine.now()
         assert decision.target
-        if self._handoff and (prompt := self._handoff.prompt_to_send(store.held_prompt)) != store.held_prompt:
-            store.hold(prompt)
         resume, is_first = policy.session_to_resume(store.task, decision), self._origin.current is None
+        resume = resume if resume and machine.can_resume(resume) else None
+        handoff = None if is_first and resume and resume == self._reopened else self._handoff
+        if handoff and (prompt := handoff.prompt_to_send(store.held_prompt)) != store.held_prompt:
+            store.hold(prompt)
         plan = LaunchPlan(
             model=decision.target,
             held_prompt=store.held_prompt,
-            resume=resume if resume and machine.can_resume(resume) else None,
+            resume=resume,
             read_only=policy.stays_read_only(
                 store.task, has_permissions=self._has_permissions, is_first_launch=is_first
             ),
             folder=machine.folder_for(store.task),
         )
-        if self._handoff:
-            plan = replace(plan, handoff=self._handoff.for_delivery(plan.resume))
+        if handoff:
+            plan = replace(plan, handoff=handoff.for_delivery(plan.resume))
         left = policy.left_after(
             situation_under_run(self._origin, "start", now), decision, store.run.settings.rules, now
         )
@@ -150,6 +161,7 @@ class Supervisor:
         machine.tell(f"{with_reset(decision, machine.now())}. Waiting; Ctrl-C gives up.")
         self._failed = []
         store.publish(waiting_until=decision.until)
+        self._on_wait(decision)
         while decision.action == "wait" and not machine.signal_received():
             machine.sleep(_NAP_SECONDS)
             if proposal := proposals.pending_proposal(store.run):

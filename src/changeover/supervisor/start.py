@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from changeover.core.decisions import Decision
+from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.core.tasks import Task
 from changeover.memory.index import update_index
 from changeover.project.workspace import Workspace
-from changeover.state.faults import log_fault
+from changeover.state.faults import describe, log_fault
 from changeover.state.run import Run
 from changeover.state.settings import Settings
 from changeover.state.tasks import new_task
@@ -34,6 +35,8 @@ class Work(Struct, frozen=True, kw_only=True):
     """The task's stored handoff, if it is up to date."""
     killed: Run | None = None
     """The killed run that was doing this work, and whose folder the new run takes over."""
+    reopens: bool = False
+    """The task's last session has all of it. If the first launch resumes that one, it gets no handoff."""
 
 
 def run_task(
@@ -49,7 +52,12 @@ def run_task(
     `on_published` is called once other commands can see that this run has the task.
     """
     machine = LocalMachine(workspace, chain, options)
-    status, task = run_on(machine, workspace.settings(chain), decision, options, work, on_published)
+    try:
+        status, task = run_on(machine, workspace.settings(chain), decision, options, work, on_published)
+    except Exception as error:
+        options.report.close(error.exit_status if isinstance(error, UserError) else 1, describe(error))
+        raise
+    status = options.report.close(status)
     _keep_for_recall(workspace, task)
     return status
 
@@ -85,7 +93,13 @@ def run_on(
         on_published()
         has_permissions = options.permissions is not None
         supervisor = Supervisor(
-            machine, store, wait=options.wait, handoff=handoff, has_permissions=has_permissions
+            machine,
+            store,
+            wait=options.wait,
+            handoff=handoff,
+            has_permissions=has_permissions,
+            reopens=work.reopens,
+            on_wait=options.report.waiting,
         )
         try:
             return supervisor.supervise(decision), store.task

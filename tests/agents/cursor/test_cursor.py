@@ -10,13 +10,13 @@ from datetime import datetime
 import pytest
 
 from changeover.agents.cursor import AGENT, live, transcript
+from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.signals import Answer
 from changeover.core.errors import UserError
 from changeover.core.events import Edit, Prompt, Reply, Todo, Todos
 from changeover.demo.home import throwaway_home
 from changeover.demo.script import Fail, Say
-from changeover.project.chain import find_agent
 from tests.support.rehearsal import Rehearsal
 from tests.support.story import NO_COOLDOWN, TASK, assert_knows_the_work, work_then_refuse
 from tests.support.transcripts import (

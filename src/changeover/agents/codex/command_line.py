@@ -56,5 +56,5 @@ COMMAND_LINE = CommandLine(
     answer_file="-o --output-last-message",
     informational="-V --version help",
     cannot_move=("review", "--cloud", "--ephemeral", "--output-schema", "--remote"),
-    pipe=Pipe(joined="{prompt}\n\n<stdin>\n{piped}\n</stdin>", is_read_on_resume=False),
+    pipe=Pipe(joined="{prompt}\n\n<stdin>\n{lines}</stdin>", is_read_on_resume=False),
 )

@@ -26,6 +26,7 @@ class Pipe(Struct, frozen=True, kw_only=True):
     """What a CLI does with piped input when it is also given a prompt."""
 
     joined: str = "{prompt}\n\n{piped}"
+    """The two as one text. `{lines}` is what was piped, with a line break at its end."""
     patience_seconds: float | None = None
     """How long it waits for the first of it. None is for ever."""
     is_read_on_resume: bool = True

@@ -1,0 +1,29 @@
+"""The options of the commands that launch an agent."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from changeover.cli.completion import model_names
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+chain_option = click.option(
+    "--chain", metavar="A,B", shell_complete=model_names, help="The models to use, in order of preference."
+)
+
+
+def launch_options(command: Command) -> Command:
+    options = (
+        click.option("--headless", is_flag=True, help="No interface: print the answer and exit."),
+        click.option(
+            "--permissions",
+            type=click.Choice(["read-only", "edit", "full"], case_sensitive=False),
+            help="What every agent may do. Without it, each keeps your own settings for it.",
+        ),
+        click.option("--wait", is_flag=True, help="When every model is spent, sleep until one resets."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
