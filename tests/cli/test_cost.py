@@ -16,6 +16,8 @@ SLOW_MODULES = {
     *("logging", "mcp", "pathlib", "psutil", "rich", "ruamel", "sqlite3", "tomlkit", "urllib", "zoneinfo"),
     *("changeover.install", "changeover.notify", "changeover.supervisor", "changeover.views"),
     *(f"changeover.agents.{name}.transcript" for name in AGENT_NAMES if name != "claude"),
+    *(f"changeover.agents.{name}.guardrails" for name in AGENT_NAMES if name not in ("claude", "codex")),
+    "changeover.agents.engine.wordings",
 }
 MEASURE = """
 import atexit, sys

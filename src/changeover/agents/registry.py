@@ -115,6 +115,13 @@ class Agent(Struct, frozen=True, kw_only=True):
     resumes: bool = True
     """Whether it can go back to an earlier session at all."""
 
+    rule_places: Sequence[str] | None = None
+    """Where its guardrails may come from, besides its home and its arguments. None means anywhere.
+
+    Each is a `$VARIABLE`, or a path that is absolute or starts at any folder of the project. While neither
+    the home nor any of these exists, we do not load the guard just to learn that there are no rules.
+    """
+
     server_files: Sequence[str] = ()
     """Globs, below `{home}` or `{project}`, of the files that name its MCP servers, for `may_have_tool`."""
 

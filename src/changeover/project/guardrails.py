@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
+from changeover.agents.engine.enforcing import Lapse, Seat, folders_down_to, lapse_without_enforcement
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent, agent_named
 from changeover.core.models import Model
@@ -39,7 +39,9 @@ class Stay(msgspec.Struct, frozen=True):
 def guardrails_of(workspace: Workspace, task: Task | None) -> Guardrails:
     """The rules of every agent that `task` has been in. With None, of every account that the user has."""
     if task is None:
-        stays = [Stay(agent.name, home, workspace.folder) for agent, home in workspace.homes()]
+        folders = folders_down_to(workspace.folder)
+        homes = ((agent, home) for agent, home in workspace.homes() if _may_have_rules(agent, home, folders))
+        stays = [Stay(agent.name, home, workspace.folder) for agent, home in homes]
         stays += [
             _launched(workspace, model, model.args, workspace.folder)
             for model in workspace.models
@@ -125,6 +127,18 @@ def with_rules_told(handoff: str | None, model: Model, guardrails: Guardrails) -
     lines = dict.fromkeys(f"- Do not {one_line(redact(str(rule)), _TOLD_CHARS)}." for rule in guardrails)
     heading = f"{OUR_MARK} The user set these rules for this task. Keep to them, though nothing may stop you."
     return "\n".join([handoff.rstrip("\n"), "", heading, *lines, ""])
+
+
+def _may_have_rules(agent: Agent, home: str, folders: Sequence[str]) -> bool:
+    """False for an agent of which there is no trace in the places that its rules come from."""
+
+    def is_there(place: str) -> bool:
+        if place.startswith("$") and "/" not in place:
+            return place[1:] in os.environ
+        path = os.path.expanduser(os.path.expandvars(place))
+        return any(os.path.lexists(os.path.join(folder, path)) for folder in folders)
+
+    return agent.rule_places is None or os.path.lexists(home) or any(map(is_there, agent.rule_places))
 
 
 def _own(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Guardrails:

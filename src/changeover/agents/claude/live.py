@@ -7,6 +7,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from changeover.agents.claude.failures import parse_failure
+from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.observing import Observer, windows_in
 from changeover.agents.engine.signals import HookEvent, StatusEvent
@@ -120,21 +121,6 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
 def parse_windows(limits: Json, used_key: str, reset_key: str, now: float, scale: int = 1) -> list[Window]:
     """The status line, the stream and the usage query name the same windows, each in its own units."""
     return windows_in(limits, replace(_STATUS.windows, used=used_key, resets_at=reset_key, scale=scale), now)
-
-
-def without_paste_tags(prompt: str) -> str:
-    """Claude Code puts each paste between tags, and those on lines of their own (2.1.358)."""
-    typed, *pastes = prompt.split('<pasted_content id="')
-    for paste in pastes:
-        paste_id, _, rest = paste.partition('">\n')
-        content, closed, after = rest.partition(f'\n</pasted_content id="{paste_id}">')
-        if not closed:
-            return prompt
-        typed, after = typed.removesuffix("\n\n"), after.removeprefix("\n\n")
-        # The tags hide whether a line break stood there. Words must not run together.
-        typed += content if not typed or typed[-1].isspace() else f"\n{content}"
-        typed += after if not after or after[0].isspace() else f"\n{after}"
-    return typed
 
 
 def _is_portable(event: HookEvent, prompt_id: object) -> bool:

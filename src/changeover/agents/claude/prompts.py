@@ -6,7 +6,7 @@ up to three times. This module tells the one from the other, and tells each prom
 
 from collections import deque
 
-from changeover.agents.claude.live import without_paste_tags
+from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.claude.records import Attachment, Content, Entry, texts_of
 from changeover.agents.engine.fields import epoch_seconds
 from changeover.core.events import Prompt

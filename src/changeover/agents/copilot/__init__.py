@@ -20,5 +20,6 @@ AGENT = Agent(
     launcher=on_demand("copilot.launch:LAUNCHER"),
     sessions=on_demand("copilot.transcript:SESSIONS"),
     live=on_demand("copilot.live:LIVE"),
+    rule_places=(".github/copilot",),
     guard=on_demand("copilot.guardrails"),
 )

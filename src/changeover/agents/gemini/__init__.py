@@ -1,6 +1,11 @@
 """Gemini CLI."""
 
+import sys
+
 from changeover.agents.registry import Agent, on_demand
+
+_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/GeminiCli", "win32": r"C:\ProgramData\gemini-cli"}
+SYSTEM_FOLDER = _SYSTEM_FOLDERS.get(sys.platform, "/etc/gemini-cli")
 
 AGENT = Agent(
     name="gemini",
@@ -29,6 +34,13 @@ AGENT = Agent(
         "{home}/settings.json",
         "{home}/extensions/*/gemini-extension.json",
         "{project}/.gemini/settings.json",
+    ),
+    rule_places=(
+        SYSTEM_FOLDER,
+        ".gemini",
+        ".geminiignore",
+        "$GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+        "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
     ),
     guard=on_demand("gemini.guardrails"),
     carrier=on_demand("gemini.carrier:CARRIER"),

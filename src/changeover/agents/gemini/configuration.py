@@ -10,11 +10,9 @@ from string import Template
 from changeover.agents.engine.enforcing import Seat, json_in, settings_text
 from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.launching import Launch
-from changeover.agents.gemini import AGENT
+from changeover.agents.gemini import AGENT, SYSTEM_FOLDER
 from changeover.agents.protocols import Json
 
-_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/GeminiCli", "win32": r"C:\ProgramData\gemini-cli"}
-SYSTEM_FOLDER = _SYSTEM_FOLDERS.get(sys.platform, "/etc/gemini-cli")
 _SANDBOX_FLAGS = {
     **dict.fromkeys(("-s", "--sandbox", "--sandbox=true"), True),
     **dict.fromkeys(("--no-sandbox", "--sandbox=false"), False),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, files_in, json_in, parse_toml, settings_text, texts_in
 from changeover.agents.engine.fields import count, object_at, objects_in, text
-from changeover.agents.gemini import AGENT, configuration
+from changeover.agents.gemini import AGENT, SYSTEM_FOLDER, configuration
 from changeover.agents.protocols import Json
 from changeover.guardrails.expressions import as_wildcards
 from changeover.guardrails.patterns import joined, literal_text
@@ -77,7 +77,7 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
 
 def admin_paths(seat: Seat) -> list[str]:
     """Policies in the system's folder shut out those that an argument or a setting names."""
-    if system := files_in(os.path.join(configuration.SYSTEM_FOLDER, "policies"), ".toml"):
+    if system := files_in(os.path.join(SYSTEM_FOLDER, "policies"), ".toml"):
         return system
     layers = configuration.layers_in_force(seat)
     listed = [path for layer in layers for path in texts_in(layer.get("adminPolicyPaths"))]

@@ -2,6 +2,9 @@
 
 from changeover.agents.registry import Agent, on_demand
 
+ADMIN_FOLDER = "/etc/grok"
+CLAUDES_POLICY = "/etc/claude-code/managed-settings.json"
+
 AGENT = Agent(
     name="grok",
     title="Grok Build",
@@ -16,6 +19,7 @@ AGENT = Agent(
     provider="xai",
     address_variable="GROK_XAI_API_BASE_URL",
     key_variables=("XAI_API_KEY",),
+    rule_places=(ADMIN_FOLDER, CLAUDES_POLICY, ".grok", "$GROK_SANDBOX"),
     guard=on_demand("grok.guardrails"),
     carrier=on_demand("grok.carrier:CARRIER"),
     launcher=on_demand("grok.launch:LAUNCHER"),

@@ -20,6 +20,7 @@ from changeover.agents.engine.enforcing import (
     texts_in,
 )
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.grok import ADMIN_FOLDER, CLAUDES_POLICY
 from changeover.agents.protocols import Json
 from changeover.guardrails.patterns import joined, literal_path
 from changeover.guardrails.rules import (
@@ -31,9 +32,6 @@ from changeover.guardrails.rules import (
     Guardrails,
     Rule,
 )
-
-ADMIN_FOLDER = "/etc/grok"
-CLAUDES_POLICY = "/etc/claude-code/managed-settings.json"
 
 _DENYING_OPTIONS = ("--deny", "--disallowedTools")
 _RULE_OPTIONS = (*_DENYING_OPTIONS, "--disallowed-tools", "--tools", "--sandbox")

@@ -11,6 +11,7 @@ AGENT = Agent(
     default_home="~/.openclaw",
     home_variable="OPENCLAW_STATE_DIR",
     resumes=False,
+    rule_places=("$OPENCLAW_CONFIG_PATH",),
     guard=on_demand("openclaw.guardrails"),
     launcher=on_demand("openclaw.launch:LAUNCHER"),
     sessions=on_demand("openclaw.transcript"),

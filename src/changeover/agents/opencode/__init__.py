@@ -1,6 +1,11 @@
 """OpenCode."""
 
+import sys
+
 from changeover.agents.registry import Agent, on_demand
+
+_MANAGED_FOLDERS = {"darwin": "/Library/Application Support/opencode", "win32": r"C:\ProgramData\opencode"}
+MANAGED_FOLDER = _MANAGED_FOLDERS.get(sys.platform, "/etc/opencode")
 
 AGENT = Agent(
     name="opencode",
@@ -13,6 +18,12 @@ AGENT = Agent(
     home_subfolder="opencode",
     local_rank=3,
     overhead_tokens=8_000,
+    rule_places=(
+        MANAGED_FOLDER,
+        *("~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "~/.opencode"),
+        *(".opencode", "opencode.json", "opencode.jsonc"),
+        *("$OPENCODE_CONFIG", "$OPENCODE_CONFIG_DIR", "$OPENCODE_CONFIG_CONTENT", "$OPENCODE_PERMISSION"),
+    ),
     guard=on_demand("opencode.guardrails"),
     carrier=on_demand("opencode.carrier:CARRIER"),
     launcher=on_demand("opencode.launch:LAUNCHER"),

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 
@@ -12,13 +11,12 @@ from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.enforcing import folders_down_to, json_in, merged, settings_text
 from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.jsonc import parse_settings
+from changeover.agents.opencode import MANAGED_FOLDER
 from changeover.agents.protocols import Json
 from changeover.guardrails.patterns import joined, literal_path, matches_path, matches_text
 from changeover.guardrails.precedence import Entry, in_force
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
 
-_MANAGED_FOLDERS = {"darwin": "/Library/Application Support/opencode", "win32": r"C:\ProgramData\opencode"}
-MANAGED_FOLDER = _MANAGED_FOLDERS.get(sys.platform, "/etc/opencode")
 _FILES = ("opencode.json", "opencode.jsonc")
 _EDITING_TOOLS = ("write", "edit", "patch")
 

@@ -16,5 +16,6 @@ AGENT = Agent(
     launcher=on_demand("pi.launch:LAUNCHER"),
     sessions=on_demand("pi.transcript:SESSIONS"),
     live=on_demand("pi.live:LIVE"),
+    rule_places=(),
     guard=on_demand("pi.guardrails"),
 )
