@@ -19,6 +19,7 @@ from changeover.agents import protocols
 from changeover.agents.engine.accounts import AccountPart
 from changeover.agents.engine.installation import Hooks, StatusLine
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.readiness import Readiness
 from changeover.agents.engine.signals import Answer
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
 from changeover.core.errors import UserError
@@ -32,6 +33,7 @@ PROTOCOLS = {
     "installation": protocols.Installation,
     "guard": protocols.Guard,
     "billing": AccountPart,
+    "readiness": Readiness,
     "sample": protocols.Sample,
     "autoresume": protocols.Autoresume,
     "host": protocols.Host,

@@ -4,14 +4,17 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.signals import Failure, Observation
 from changeover.core.limits import Reading, Refusal
 from changeover.core.policy import decide
-from changeover.core.windows import FIVE_HOURS, Window
+from changeover.core.windows import FIVE_HOURS, HOUR, WEEK, Window
 from changeover.state import proposals
 from changeover.state.run import load_run
 from changeover.state.situation import situation_under_run
 from changeover.system.files import save_document
+
+# Each model's account and model id. The first and the last share an account.
+MODELS = {"a": ("a", "opus"), "b": ("b", None), "c": ("c", None), "d": ("a", "sonnet")}
 
 
 @dataclass
@@ -22,6 +25,14 @@ class Account:
     resets_at: float = 0
     in_doubt_until: float = 0
     """Until then the supervisor has reason to keep away."""
+    down_until: float = 0
+    logged_out_until: float = 0
+    opus_spent_until: float = 0
+
+    def can_serve(self, model_id, time):
+        has_quota = self.used_percent < 100 or time >= self.resets_at
+        own_limit = self.opus_spent_until if model_id == "opus" else 0
+        return has_quota and time >= max(self.down_until, self.logged_out_until, own_limit)
 
     def spend(self, percent, time):
         """Returns whether there was any quota left."""
@@ -29,8 +40,18 @@ class Account:
             self.used_percent, self.resets_at = 0, time + FIVE_HOURS
         had_room = self.used_percent < 100
         self.used_percent = min(100, self.used_percent + percent)
-        self.in_doubt_until = self.resets_at if self.tells_reset else time + FIVE_HOURS
+        self.doubt(self.resets_at if self.tells_reset else time + FIVE_HOURS)
         return had_room
+
+    def doubt(self, until):
+        self.in_doubt_until = max(self.in_doubt_until, until)
+
+    def all_windows(self, time, now):
+        """What its CLI says. Only that lists a model's own window."""
+        own = Window(
+            length_seconds=WEEK, used_percent=100, seen_at=now, resets_at=self.opus_spent_until, scope="opus"
+        )
+        return [*self.windows(now), own] if time < self.opus_spent_until else self.windows(now)
 
     def windows(self, now):
         window = Window(
@@ -45,6 +66,7 @@ class Transcript:
     typed: set = field(default_factory=set)
     """Not a carried prompt: its transcript shows only the launch line."""
     reading: Reading = field(default_factory=lambda: Reading(source="transcript"))
+    failure: Failure | None = None
 
 
 class Agent:
@@ -58,6 +80,9 @@ class Agent:
         self.steps_left = world.random.randint(1, 4)
         self.is_doomed = world.happens("launches that died", 0.03)
         self.has_begun = False
+        self.awaits = None
+        """Why it needs its user: "approval", "cut off" or "finished"."""
+        self._user_is_back_at = 0
         self._session, self._written = session, None
         self._transcript = world.transcripts[session.id]
 
@@ -66,7 +91,7 @@ class Agent:
         if self.session is None or self._written is self._transcript.reading:
             return []
         self._written = self._transcript.reading
-        return [Observation(reading=self._written)]
+        return [Observation(reading=self._written, failure=self._transcript.failure)]
 
     def exit_status(self):
         return self.status
@@ -99,15 +124,25 @@ class Agent:
             self.run.report_session(self._session)
         elif self.has_begun and world.happens("agent crashes", 0.004):
             self.end(world.random.choice([1, -9]))
+        elif self.awaits and world.time < self._user_is_back_at:
+            world.sit_idle(self.awaits, self._user_is_back_at)
+        elif self.awaits == "approval":
+            self.awaits = None
+            world.press_key()
         elif self.steps_left:
             self._ask_model()
         elif world.is_task_done():
             self.end(0)
         else:
-            world.pass_time(world.random.expovariate(1 / 5400))
             self.type_prompt()
 
+    def _await_user(self, why):
+        self.awaits = why
+        self._user_is_back_at = self.world.time + self.world.random.expovariate(1 / 5400)
+        self.world.begin_idling()
+
     def type_prompt(self):
+        self.world.press_key()
         prompt, run, now = self.world.new_prompt(), load_run(self.run.folder), self.world.now()
         situation = situation_under_run(run, "prompt", now, can_hold=not self.steps_left)
         is_moving = decide(situation, run.settings.rules, now).action == "switch"
@@ -134,24 +169,64 @@ class Agent:
     def _accept(self, prompt):
         self._transcript.typed.add(prompt)
         self.in_view.add(prompt)
+        self.awaits = None
         self.steps_left = self.world.random.randint(1, 4)
 
     def _ask_model(self):
-        world, account = self.world, self.world.accounts[self.model]
+        world, model_id = self.world, MODELS[self.model][1]
+        account = world.account_of(self.model)
         world.pass_time(world.random.uniform(2, 40))
+        self._bring_trouble(account, model_id)
+        if world.time < account.logged_out_until:
+            self._fail("other")
+        elif world.time < account.down_until:
+            self._fail(world.random.choice(["outage", "throttled"]))
+        elif model_id == "opus" and world.time < account.opus_spent_until:
+            self._refuse(Refusal(at=world.now(), resets_at=account.opus_spent_until, scope="opus"), [])
+        elif account.spend(world.random.uniform(1, 24), world.time):
+            self._reply(account.windows(world.now()), model_id)
+        else:
+            refusal = Refusal(at=world.now(), resets_at=account.resets_at if account.tells_reset else None)
+            self._refuse(refusal, account.windows(world.now()))
+
+    def _bring_trouble(self, account, model_id):
+        world = self.world
         if world.happens("quotas spent elsewhere", 0.02):
             account.spend(100, world.time)
-        has_room, now = account.spend(world.random.uniform(1, 24), world.time), world.now()
-        reading = replace(self._transcript.reading, windows=account.windows(now), refusal=None)
-        self.has_begun = True
-        if has_room:
-            self._transcript.reading = replace(reading, replied_at=now)
-            self.steps_left -= 1
-            world.take_reply(self.model, self.in_view)
-            if self.steps_left and world.happens("prompts typed mid-turn", 0.05):
-                self.type_prompt()
-        else:
-            refusal = Refusal(at=now, resets_at=account.resets_at if account.tells_reset else None)
-            self._transcript.reading = replace(reading, refusal=refusal)
-            self.steps_left = 0
-            world.take_refusal(self.model, refusal)
+        if world.happens("outages", 0.01):
+            account.down_until = world.time + world.random.expovariate(1 / 1200)
+        if model_id == "opus" and world.happens("limits of one model", 0.02):
+            account.opus_spent_until = world.time + world.random.uniform(HOUR, 12 * HOUR)
+            account.doubt(account.opus_spent_until)
+        if world.happens("logouts", 0.005):
+            victim = world.random.choice(list(world.accounts.values()))
+            victim.logged_out_until = world.time + world.random.uniform(HOUR, 8 * HOUR)
+            victim.doubt(victim.logged_out_until + 60)
+
+    def _reply(self, windows, model_id):
+        world, self.has_begun = self.world, True
+        self._write(Reading(windows=windows, replied_at=world.now(), model_id=model_id))
+        self.steps_left -= 1
+        world.take_reply(self.model, self.in_view)
+        if not self.steps_left:
+            self._await_user("finished")
+        elif world.happens("prompts typed mid-turn", 0.05):
+            self.type_prompt()
+        elif world.happens("approvals", 0.03):
+            self._await_user("approval")
+
+    def _refuse(self, refusal, windows):
+        self.has_begun, self.steps_left = True, 0
+        self._write(replace(self._transcript.reading, windows=windows, refusal=refusal))
+        self.world.take_refusal(self.model, refusal)
+        self._await_user("cut off")
+
+    def _fail(self, kind):
+        self.steps_left = 0
+        failure = Failure(kind=kind, at=self.world.now(), message="")
+        self._write(replace(self._transcript.reading, refusal=None), failure)
+        self.world.take_failure(self.model, kind)
+        self._await_user("cut off")
+
+    def _write(self, reading, failure=None):
+        self._transcript.reading, self._transcript.failure = reading, failure

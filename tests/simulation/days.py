@@ -20,14 +20,18 @@ from changeover.supervisor import recovery
 from changeover.supervisor.local_machine import Options
 from changeover.supervisor.recovery import killed_runs
 from changeover.supervisor.start import Work, run_on
+from tests.simulation.agents import MODELS
 from tests.simulation.world import Killed, World
 
 
 def simulate(days, seed):
     """Returns how often each thing happened. Uses the state folder that the environment names."""
     world, workspace = World(seed), Workspace()
-    chain = [Model(name=name, agent="simulated", account=name) for name in world.accounts]
-    settings = replace(workspace.settings([]), chain=chain)
+    chain = [
+        Model(name=name, agent="simulated", account=account, model_id=model_id)
+        for name, (account, model_id) in MODELS.items()
+    ]
+    settings = world.settings = replace(workspace.settings([]), chain=chain)
     ends_at = world.time + days * DAY
     with _standing_in(world):
         while world.time < ends_at:
@@ -63,7 +67,10 @@ def _work_to_pick_up(world, settings, opening):
 def _run(world, settings, work):
     now = world.now()
     situation = situation_without_run(settings, "start", now)
-    decision, options = decide(situation, settings.rules, now), Options(wait=world.random.random() < 0.5)
+    decision, options = (
+        decide(situation, settings.rules, now),
+        Options(wait=world.random.choice([None, None, True, False])),
+    )
     world.begin_run()
     try:
         return run_on(world, settings, decision, options, work)[0]
@@ -80,7 +87,7 @@ def _run(world, settings, work):
             world.agent.end(-15)  # the reaper
         assert world.agent is None or world.agent.status is not None, "an agent is left running"
         for transcript in world.transcripts.values():  # the next start reads the transcripts' tails
-            settings.ledger.record(transcript.model, transcript.reading, world.now())
+            settings.ledger.record(MODELS[transcript.model][0], transcript.reading, world.now())
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.signals import Failure, Observation
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading, Refusal
 from changeover.core.models import Model
@@ -31,7 +31,7 @@ class ScriptedAgent:
     def __init__(self, machine, run, session, script):
         self.machine, self.run, self.session = machine, run, session
         self.status = self.verdict = None
-        self.jobs, self.read_only = [], False
+        self.jobs, self.read_only, self.activity = [], False, None
         self._unread, self._steps, self._wakes_at = [], script(self), 0
 
     def observe(self):
@@ -65,6 +65,10 @@ class ScriptedAgent:
     def refuse(self, for_seconds=HOUR):
         self._write(Reading(refusal=Refusal(at=self.machine.time, resets_at=self.machine.time + for_seconds)))
 
+    def fail(self, kind="outage"):
+        failure = Failure(kind=kind, at=self.machine.time, message="Overloaded")
+        self._unread.append(Observation(failure=failure))
+
     def submit(self, prompt):
         """Do as the prompt hook does: propose a switch, and wait for the verdict."""
         proposal = proposals.Proposal(id="1", prompt=prompt)
@@ -83,8 +87,9 @@ class ScriptedMachine(World):
         """Each launch takes the next script. None in its place makes that launch fail."""
         super().__init__(seed=0)
         self._scripts, self._deadline = list(scripts), self.time + DAY
-        self.keyboard, self.draft = Typing(), ""
+        self.draft = ""
         self.launches, self.launch_times, self.lines, self.notices = [], [], [], []
+        self.hindered = {}
         self.task, self.handoff_error = None, None
 
     @property
@@ -108,13 +113,22 @@ class ScriptedMachine(World):
     def sleep(self, seconds):
         assert self.time < self._deadline, "the run does not end"
         if self.agent and self.agent.status is None:
-            self.time += max(seconds, 1, (self.agent._wakes_at - self.time) / 2)
+            self.time += max(seconds, 1, min(10, (self.agent._wakes_at - self.time) / 2))
             self.agent.go_on()
         else:
-            self.time += 60
+            self.time += 1 if self.time < self.launch_times[-1] + 60 else 10
 
-    def typing(self):
-        return self.keyboard
+    def check_quota(self, model, patience_seconds):
+        """No CLI knows more than the scripts have written."""
+
+    def hindrances(self, model, task):
+        return [self.hindered[model]] if model in self.hindered else []
+
+    def unready_models(self):
+        return {model: hindrance.text for model, hindrance in self.hindered.items()}
+
+    def activity(self):
+        return self.agent.activity
 
     def take_draft(self):
         draft, self.keyboard, self.draft = self.draft, Typing(), ""

@@ -37,7 +37,7 @@ def test_a_refusal_moves_the_handoff_and_the_unanswered_prompt_at_once():
     second = machine.launches[1]
     assert (second.model, second.handoff, second.held_prompt) == ("b", "the handoff", "Add VAT.")
     assert machine.launch_times[1] - machine.launch_times[0] < 5
-    assert machine.notices == ["switch"]
+    assert machine.notices == ["switch", "finish"]
 
 
 def test_a_threshold_moves_the_next_prompt_and_not_the_answered_one():

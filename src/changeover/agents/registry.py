@@ -15,6 +15,7 @@ from changeover.state.layout import absolute, unique_name
 if TYPE_CHECKING:
     from changeover.agents.engine.accounts import AccountPart
     from changeover.agents.engine.launcher import Launcher
+    from changeover.agents.engine.readiness import Readiness
     from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts
     from changeover.agents.setup.values import Carrier
 
@@ -80,6 +81,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Says where the user's set-up for it lives, and gives it that of another agent."""
     billing: AccountPart | None = None
     """Tells who pays, if `address_variable` and `key_variables` are not enough."""
+    readiness: Readiness | None = None
+    """Tells whether it could start with nobody at the keyboard, and when it is waiting for somebody."""
     sample: Sample | None = None
     autoresume: Autoresume | None = None
     host: Host | None = None

@@ -37,8 +37,12 @@ from changeover.core.gauge import reaches
 from changeover.core.tasks import Session, Task
 from changeover.core.windows import Window
 
-# How long a model is passed over after it has failed to launch.
-RELAUNCH_SECONDS = 15 * 60
+# How long a model is passed over after it has failed to launch. It doubles each time, up to the longest.
+_RELAUNCH_SECONDS, _LONGEST_RELAUNCH_SECONDS = 15 * 60, 4 * 3600
+# The user is called, or taken to be away, after this long with no key.
+ATTENTION_SECONDS = 60
+# For this long after a key, the user is taken to be near enough to answer an agent's opening question.
+_NEARBY_SECONDS = 300
 # A draft with no new key for this long counts as abandoned.
 DRAFT_PATIENCE_SECONDS = 60
 # How long a prompt that was sent after a refusal may take to reach our hook.
@@ -128,12 +132,13 @@ def after_waiting(situation: Situation, wait: Decision, rules: Rules, now: float
     """Say who takes up work that `wait` has stopped. The answer is another wait while nobody can."""
     if wait.cause == "outage" and wait.until is not None:
         if 0 < wait.until - now <= max(_LONGEST_PAUSE_SECONDS, rules.outage_seconds or 0):
-            return wait
+            again = decide(replace(situation, moment="outage"), rules, now)
+            return again if again.action == "switch" else wait  # Another model may have come free.
         if any(model.name == wait.target and _usable(model, now) for model in situation.chain):
             return replace(wait, action="switch", until=None, is_retry=False)
     target = next_model(replace(situation, current=None), rules, now)
     if target is None:
-        return _nowhere(situation, wait.cause or "start", now)
+        return _nowhere(situation, "start" if wait.cause == "start" else "refusal", now)
     # Starting the same agent again would end its background work, so it may first go on by itself.
     is_busy = target.name == situation.current and situation.background_tasks > 0
     if is_busy and wait.until and 0 <= now - wait.until < _OWN_CONTINUATION_SECONDS:
@@ -141,9 +146,37 @@ def after_waiting(situation: Situation, wait: Decision, rules: Rules, now: float
     return Decision(action="switch", cause=wait.cause, target=target.name, reason=_recovery(target))
 
 
-def leaves_agent(decision: Decision, *, may_wait: bool) -> bool:
-    """Whether the agent is stopped. With nowhere to go it keeps running, unless the run may sleep."""
-    return decision.action == "switch" or (decision.action == "wait" and may_wait)
+def may_wait(decision: Decision, *, wait: bool | None, headless: bool) -> bool:
+    """Whether the work goes on by itself after this wait. `wait` is `--wait`, `--no-wait` or None."""
+    is_allowed = decision.cause == "outage" or (not headless if wait is None else wait)
+    return decision.action == "wait" and decision.until is not None and is_allowed
+
+
+def leaves_agent(decision: Decision, *, wait: bool | None) -> bool:
+    """Whether the agent is stopped now. With nowhere to go it stays open, unless `--wait` says to sleep."""
+    is_asleep = decision.action == "wait" and decision.cause != "outage" and wait is True
+    return decision.action == "switch" or is_asleep
+
+
+def relaunch_seconds(failures: int) -> float:
+    """How long a model rests once that many of its launches have failed in a row."""
+    return min(_RELAUNCH_SECONDS << (failures - 1), _LONGEST_RELAUNCH_SECONDS)
+
+
+def was_moved_unattended(task: Task, last_key_at: float) -> bool:
+    """Whether the last leg took up work that had been cut off, and no key has been pressed since."""
+    was_cut_off = len(task.legs) > 1 and task.legs[-2].cause in ("refusal", "outage", "failure")
+    return was_cut_off and last_key_at < task.legs[-1].started_at
+
+
+def is_unattended(task: Task, last_key_at: float, now: float) -> bool:
+    """Whether nobody seems to be watching the work."""
+    is_quiet = now - max(last_key_at, task.legs[-1].started_at) >= ATTENTION_SECONDS
+    return is_quiet or was_moved_unattended(task, last_key_at)
+
+
+def is_user_near(last_key_at: float, now: float) -> bool:
+    return 0 <= now - last_key_at < _NEARBY_SECONDS
 
 
 def windows_to_waive(model: Standing, rules: Rules, now: float) -> list[str]:
@@ -198,8 +231,9 @@ def after_failed_launch(
     is_origin_spent = origin is not None and not _usable(origin, now)
     if following and following.at_or_over(rules.switch_percent, now) and origin and not is_origin_spent:
         following = None  # It is no better off than the model that was left.
-    if following is None and is_origin_spent and may_wait:
-        return _opening(situation, rules, now)
+    if following is None and may_wait and (is_origin_spent or origin is None):
+        wait = _nowhere(situation, "start", now)
+        return wait if wait.until else None
     target = following or origin
     return replace(failed, target=target.name, until=None, fresh=False) if target else None
 
@@ -270,9 +304,9 @@ def _after_outage(situation: Situation, current: Standing, rules: Rules, now: fl
     if rules.outage_seconds is None or current.outage is None:
         return stopped
     outage, target = current.outage, next_model(situation, rules, now)
-    if target is None:
-        return replace(_nowhere(situation, "outage", now), reason=stopped.reason)
     wait = replace(stopped, action="wait", is_retry=True)
+    if target is None:
+        return replace(wait, target=current.name, until=outage.until)
     # The user may be reading the interface, and may try again. With none, we try again while there is time.
     if not situation.headless and now < outage.at + rules.outage_seconds:
         return replace(wait, target=target.name, until=outage.at + rules.outage_seconds)

@@ -3,7 +3,6 @@
 import glob
 import json
 import os
-import re
 import shlex
 import stat
 import subprocess
@@ -21,6 +20,7 @@ from changeover.agents.engine.commands import (
     wrapped_status_line,
 )
 from changeover.agents.engine.installation import Hooks, Job, StatusLine, Trust
+from changeover.agents.engine.readiness import version_in
 from changeover.agents.ollama import ready_model
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
@@ -168,8 +168,8 @@ def _check_version(agent: Agent, executable: str) -> Finding:
             )
     except (OSError, subprocess.SubprocessError):
         return Finding("FAIL", f"`{executable} --version` fails.", f"Install it again: {agent.install_hint}")
-    version = _version_in((output.stdout or output.stderr).decode(errors="replace"))
-    tested = _version_in(agent.tested_version or "")
+    version = version_in((output.stdout or output.stderr).decode(errors="replace"))
+    tested = version_in(agent.tested_version or "")
     text = f"{agent.title} {'.'.join(map(str, version)) or 'of unknown version'}"
     if not tested:
         return Finding("note", f"{text}: Changeover has not been tested against this program")
@@ -177,11 +177,6 @@ def _check_version(agent: Agent, executable: str) -> Finding:
         text += f" is older than {agent.tested_version}, the version tested."
         return Finding("warn", text, f"Update it: {agent.install_hint}")
     return Finding("ok", text if version == tested else f"{text} (tested with {agent.tested_version})")
-
-
-def _version_in(text: str) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)+", text)
-    return tuple(map(int, found[0].split("."))) if found else ()
 
 
 def _check_untouched(account: Scope) -> Finding:

@@ -10,7 +10,7 @@ from changeover.core.decisions import Decision
 from changeover.redaction.secrets import REDACTED, redact
 from changeover.redaction.terminal_text import one_line
 
-Kind = Literal["switch", "return", "error", "threshold_warning"]
+Kind = Literal["switch", "return", "error", "threshold_warning", "attention", "finish"]
 
 # With these, a message fits every service even if each character needs its longest escape.
 _MAX_NAME_CHARS = 60
@@ -21,6 +21,8 @@ _HEADLINES = {
     "return": "returned",
     "error": "error",
     "threshold_warning": "near a limit",
+    "attention": "you are needed",
+    "finish": "finished",
 }
 
 
@@ -32,11 +34,13 @@ class Notice(Struct, frozen=True):
     target: str | None = None
     """The model that has it now, or would get it next."""
     resets_at: float | None = None
+    is_retry: bool = False
+    """Whether `resets_at` is no reset, but only the time of the next try."""
 
     @classmethod
     def about(cls, kind: Kind, decision: Decision, source: str | None) -> Self:
         target = decision.target if decision.action == "switch" else None
-        return cls(kind, decision.reason, source, target, decision.until)
+        return cls(kind, decision.reason, source, target, decision.until, decision.is_retry)
 
 
 def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = ()) -> str:
@@ -55,13 +59,17 @@ def compose(notice: Notice, project: str, now: float, secrets: Sequence[str] = (
         sentences.append(f"Why: {reason}.")
     if notice.resets_at is not None and notice.resets_at > now:
         when, wait = wording.clock_time(notice.resets_at, now), wording.duration(notice.resets_at - now)
-        sentences.append(f"The limit resets at {when}, in {wait}.")
+        sentences.append(
+            f"{'The next try is' if notice.is_retry else 'The limit resets'} at {when}, in {wait}."
+        )
     return " ".join(sentences)
 
 
 def _headline(kind: str, source: str, target: str) -> str:
     if kind == "switch" and source and source == target:
         return f"started a fresh session of {target}"
+    if kind == "return" and source and source == target:
+        return f"went on with {target}"
     moved = kind in ("switch", "return")
     origin, destination = (" from ", " to ") if moved else (" on ", ", next is ")
     return _HEADLINES[kind] + (source and origin + source) + (target and destination + target)

@@ -12,16 +12,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.engine.hook_protocol import is_whole_as_text
-from changeover.core import policy, wording
+from changeover.core import policy
 from changeover.core.decisions import Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
 from changeover.state import proposals
 from changeover.state.faults import describe
+from changeover.supervisor.attention import Attention
 from changeover.supervisor.machine import Handoff, Machine
 from changeover.supervisor.monitor import Monitor
 from changeover.supervisor.run_store import RunStore
+from changeover.supervisor.waiting import Wait
 from changeover.system.keys import Sent
 
 # Each poll costs about half a millisecond, and an idle run may use 0.5% of a core.
@@ -39,9 +41,18 @@ class FailedLaunch(Struct, frozen=True, kw_only=True):
 
 class LegSupervisor:
     def __init__(
-        self, machine: Machine, store: RunStore, monitor: Monitor, handoff: Handoff | None, *, wait: bool
+        self,
+        machine: Machine,
+        store: RunStore,
+        monitor: Monitor,
+        handoff: Handoff | None,
+        *,
+        wait: bool | None,
     ) -> None:
-        self._machine, self._store, self._monitor, self._wait = machine, store, monitor, wait
+        self._machine, self._store, self._monitor, self._wait_flag = machine, store, monitor, wait
+        self._attention = Attention(machine, store, monitor, has_work=bool(handoff or store.held_prompt))
+        self._wait: Wait | None = None
+        """Set while work that was cut off waits to go on, with the agent's interface still open."""
         self.handoff = handoff
         """The handoff that this leg began with, until a newer one is written."""
         self._told: set[str] = set()
@@ -57,6 +68,8 @@ class LegSupervisor:
             with self._surviving("supervisor"):
                 if status is None and (decision := self._poll()):
                     return decision
+            with self._surviving("supervisor"):
+                self._attention.look()
             # Check for a signal first. Ctrl-C also ends the agent, and that must not look like a crash.
             if received := self._machine.signal_received():
                 self._stop()
@@ -66,7 +79,7 @@ class LegSupervisor:
                 return self._ended(status)
             self._machine.sleep(POLL_SECONDS)
 
-    def _poll(self) -> Decision | None:
+    def _poll(self) -> Decision | FailedLaunch | None:
         if proposal := proposals.pending_proposal(self._store.run):
             return self._serve(proposal)
         if self._monitor.is_refused and not self._store.run.headless:  # a headless agent is about to exit
@@ -78,8 +91,12 @@ class LegSupervisor:
                 self._machine.tell(describe(error))
             finally:
                 self._monitor.is_refused = False
-        elif self._monitor.is_overdue_to_exit:
+        elif self._store.run.headless and self._monitor.is_overdue_to_exit:
             self._monitor.agent.stop()
+        elif self._monitor.failure and not self._store.run.headless:
+            return self._after_failure()
+        elif self._wait:
+            return self._after_waiting(self._wait)
         elif (
             self._monitor.is_between_turns()
             and (decision := self._monitor.decide("prompt")).action == "switch"
@@ -94,7 +111,7 @@ class LegSupervisor:
             return False
         if self._waiting_since != self._monitor.refused_at:
             decision = self._monitor.decide("refusal")
-            if not policy.leaves_agent(decision, may_wait=self._wait):
+            if not policy.leaves_agent(decision, wait=self._wait_flag):
                 return False
             self._waiting_since = self._monitor.refused_at
             if self._machine.typing().has_draft and decision.action == "switch":
@@ -128,16 +145,76 @@ class LegSupervisor:
             reason = f"{name} hit its usage limit, but the work was not moved: {describe(error)}"
             self._machine.notify(Notice(kind="error", reason=reason, source=name))
             raise UserError(reason) from error
-        if policy.leaves_agent(decision, may_wait=self._wait):
+        if self._leaves_now(decision):
             return self._leave(decision, self._monitor.sent_since_refusal())
-        hint = (
-            ""
-            if decision.action == "wait"
-            else " The handoff is written; `changeover switch` moves the work on."
-        )
-        self._machine.tell(f"{with_reset(decision, self._machine.now())}.{hint}")
-        self._machine.notify(Notice.about("error", decision, self._store.run.current))
+        if not self._begin_wait(decision):
+            hint = " The handoff is written; `changeover switch` moves the work on."
+            said = f"{decision.reason}{decision.time_note(self._machine.now())}."
+            self._machine.tell(said if decision.action == "wait" else said + hint)
+            self._machine.notify(Notice.about("error", decision, self._store.run.current))
         return None
+
+    def _after_failure(self) -> Decision | FailedLaunch | None:
+        """An error other than a limit has ended the turn, and the agent's interface is still open."""
+        if self._monitor.has_outage:
+            return self._after_outage()
+        self._monitor.failure = None
+        self._end_wait()
+        last_key_at = self._machine.typing().last_key_at
+        is_switched_to = self._store.run.switched_at is not None and not self._monitor.has_begun
+        if is_switched_to and policy.was_moved_unattended(self._store.task, last_key_at):
+            self._stop()
+            return FailedLaunch(problem="its first request failed. Check its login")
+        return None
+
+    def _after_outage(self) -> Decision | None:
+        decision = self._monitor.decide_on_outage()
+        outage = self._store.run.outages.get(self._store.leg.model)
+        would_sleep = decision.action == "wait" and self._monitor.agent.exit_status() is not None
+        if outage and would_sleep and not policy.outlasts_outage(outage, may_wait=self._wait_flag is True):
+            return None
+        if self._leaves_now(decision):
+            self._write_first_handoff(decision)
+            return self._leave(decision)
+        self._begin_wait(decision)
+        return None
+
+    def _may_wait(self, decision: Decision) -> bool:
+        return policy.may_wait(decision, wait=self._wait_flag, headless=self._store.run.headless)
+
+    def _leaves_now(self, decision: Decision) -> bool:
+        """Whether the leg ends. With no interface to keep open, a wait takes place between two legs."""
+        has_ended = self._monitor.agent.exit_status() is not None
+        return policy.leaves_agent(decision, wait=self._wait_flag) or (has_ended and self._may_wait(decision))
+
+    def _begin_wait(self, decision: Decision) -> bool:
+        """Returns whether the work will go on by itself."""
+        self._end_wait()
+        if self._may_wait(decision):
+            advice = "The work then goes on by itself; any key cancels that."
+            self._wait = Wait(self._machine, self._store, decision, advice)
+        return self._wait is not None
+
+    def _after_waiting(self, wait: Wait) -> Decision | None:
+        """Take the work up once it is time, unless the agent or the user has done something meanwhile."""
+        if not self._monitor.is_stopped or wait.has_user_acted():
+            self._end_wait()
+            if self._monitor.is_stopped:
+                self._machine.tell("Cancelled. Changeover will not go on by itself.")
+            return None
+        if not wait.is_time_to_look():
+            return None
+        decision = self._monitor.decide_after(wait.decision)
+        if decision.action != "switch":
+            wait.go_on(decision)
+            return None
+        self._write_first_handoff(decision)
+        return self._leave(decision)
+
+    def _end_wait(self) -> None:
+        if self._wait:
+            self._wait = None
+            self._store.publish(waiting_until=None, waiting_for=None)
 
     def _write_first_handoff(self, decision: Decision, prompt: str | None = None) -> None:
         """Write the handoff before the agent is stopped, so that a failure leaves the agent running."""
@@ -204,6 +281,10 @@ class LegSupervisor:
                 self._machine.now(), "refusal", f"{name} hit its usage limit", **self._leg_details()
             )
             return OutOfQuotaError.exit_status
+        if self._monitor.has_outage and (store.run.headless or not by_user):
+            self._stop()
+            if decision := self._after_outage():
+                return decision
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         if not by_user and not self._monitor.has_begun and store.run.switched_at is not None:
             self._stop()
@@ -211,6 +292,8 @@ class LegSupervisor:
         self._monitor.agent.finish()
         if not by_user:
             self._stop()
+        elif status == 0:
+            self._attention.finish()
         self._close(f"{name} {how}" if status else "the session ended", resumable=not by_user)
         return 128 - status if status < 0 else status
 
@@ -249,7 +332,3 @@ class LegSupervisor:
             self._told.add(fault)
             self._machine.log_fault(where, error)
             self._machine.tell(line)
-
-
-def with_reset(decision: Decision, now: float) -> str:
-    return decision.reason + wording.reset_note(decision.until, now, decision.waits_for)

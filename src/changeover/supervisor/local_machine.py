@@ -12,8 +12,11 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.folders import working_folder
 from changeover.agents.engine.launching import Launch, LocalModel, Permissions
+from changeover.agents.engine.readiness import Activity, Hindrance
+from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent, agent_named
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
@@ -34,6 +37,7 @@ from changeover.state.faults import log_fault
 from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.agent_process import AgentProcess
 from changeover.supervisor.left_arguments import left_behind
+from changeover.supervisor.chain_check import ChainCheck
 from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import load_all_code
 from changeover.supervisor.reports import Report
@@ -47,11 +51,16 @@ else:
     from changeover.system.posix import KEYBOARD_SIGNALS, STOP_SIGNALS, no_orphans
 
 _CLEARED_SECONDS = 10
+_READ_ONLY_NOTE = (
+    f"{OUR_MARK} This session is read-only, as the user chose for this work. Read, plan and answer, but "
+    "change nothing, and do not try to get around that. Say what you would change."
+)
 
 
 class Options(Struct, frozen=True, kw_only=True):
     headless: bool = False
-    wait: bool = False
+    wait: bool | None = None
+    """True for `--wait`, False for `--no-wait`, and None for neither."""
     permissions: Permissions | None = None
     args: Mapping[str, Sequence[str]] = {}
     """Arguments from the command line, by the name of the one model that they are for."""
@@ -69,6 +78,7 @@ class LocalMachine:
         self._cleared: tuple[str, float] | None = None
         self._hooked_sessions: set[str] = set()
         self._checks: dict[str, threading.Thread] = {}
+        self._chain_check = ChainCheck(self._find_hindrances)
         for number in STOP_SIGNALS:
             # A handler, never SIG_IGN, which the agent would inherit. Under `nohup` it stays ignored.
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -134,6 +144,17 @@ class LocalMachine:
             return str(error)
         return None
 
+    def hindrances(self, model: str, task: Task) -> Sequence[Hindrance]:
+        return self._chain_check.hindrances(model, self.folder_for(task))
+
+    def unready_models(self) -> Mapping[str, str]:
+        return self._chain_check.problems()
+
+    def activity(self) -> Activity | None:
+        session, device = self._process and self._process.session, self._terminal.device
+        readiness = agent_named(session.agent).readiness if session else None
+        return readiness.activity(session, device.title) if readiness and session and device else None
+
     def folder_for(self, task: Task) -> str:
         return working_folder(task) or self._workspace.folder
 
@@ -166,6 +187,11 @@ class LocalMachine:
         guardrails = carried_to(self._workspace, task, model, folder, args)
         note_launch(self._workspace, task.id, model, args, folder)
         shutil.rmtree(run.files.delivery_folder, ignore_errors=True)
+        permissions = "read-only" if plan.read_only else self._options.permissions
+        handoff = with_rules_told(plan.handoff, model, guardrails)
+        if handoff and permissions == "read-only":
+            handoff = f"{handoff.rstrip()}\n\n{_READ_ONLY_NOTE}\n"
+            self.tell(f"The work is read-only, so {model.name} is too.", lasting=True)
         launch = Launch(
             model=model,
             executable=executable,
@@ -174,11 +200,11 @@ class LocalMachine:
             files=run.files,
             headless=self._options.headless,
             output_format=self._options.report.format_for(model),
-            permissions="read-only" if plan.read_only else self._options.permissions,
+            permissions=permissions,
             args=args,
             guardrails=guardrails,
             resume=plan.resume,
-            handoff=with_rules_told(plan.handoff, model, guardrails),
+            handoff=handoff,
             held_prompt=plan.held_prompt,
             open_request=open_request_in(plan.handoff or ""),
             memory=lambda: _memory(run, task, agent),
@@ -208,6 +234,7 @@ class LocalMachine:
         self._process = AgentProcess(run, launch, invocation, self._terminal, self._options.report)
         if is_first:
             load_all_code()  # while the agent starts, so that it costs the user no time
+            self._chain_check.begin([name for name in self._models if name != model.name], folder)
             if len(self._models) > 1:
                 threading.Thread(target=self._prepare_setup, args=(task, folder), daemon=True).start()
         return self._process
@@ -248,6 +275,15 @@ class LocalMachine:
         problem = why_unenforced(self._workspace, task, model, self._args(model), folder)
         self._cleared = None if problem else (model.name, time.monotonic() + _CLEARED_SECONDS)
         return problem
+
+    def _find_hindrances(self, name: str, folder: str) -> list[Hindrance]:
+        model = self._model(name)
+        readiness, executable = agent_named(model.agent).readiness, find_executable(model)
+        if readiness is None or executable is None:
+            return []
+        seat = Seat(environment(model), self._args(model), folder, executable)
+        found = readiness.hindrances(seat, headless=self._options.headless)
+        return [hindrance for hindrance in found if not (model.is_local and hindrance.is_login)]
 
     def _note_hooks(self) -> None:
         if self._process and self._process.session and self._process.has_hooks:

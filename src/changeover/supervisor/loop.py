@@ -1,6 +1,7 @@
 """The supervisor: launch one agent after another, never two at once, until the work is done."""
 
 from collections.abc import Callable
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -8,14 +9,15 @@ from changeover.core import policy
 from changeover.core.decisions import WAIVED, Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.limits import Reading
-from changeover.notify.notice import Notice
+from changeover.notify.notice import Kind, Notice
 from changeover.state import proposals
 from changeover.state.faults import describe
 from changeover.state.situation import situation_under_run
-from changeover.supervisor.leg import HOW_TO_GO_ON, FailedLaunch, LegSupervisor, with_reset
+from changeover.supervisor.leg import HOW_TO_GO_ON, FailedLaunch, LegSupervisor
 from changeover.supervisor.machine import Handoff, LaunchPlan, Machine
 from changeover.supervisor.monitor import Monitor
 from changeover.supervisor.run_store import RunStore
+from changeover.supervisor.waiting import Wait
 
 # Short naps by the wall clock, so that a laptop that sleeps through a reset goes on when it wakes.
 _NAP_SECONDS = 0.5
@@ -27,13 +29,13 @@ class Supervisor:
         machine: Machine,
         store: RunStore,
         *,
-        wait: bool,
+        wait: bool | None,
         handoff: Handoff | None = None,
         has_permissions: bool = False,
         reopens: bool = False,
         on_wait: Callable[[Decision], None] = lambda decision: None,
     ) -> None:
-        """`wait` and `has_permissions` say whether `--wait` and `--permissions` were given.
+        """`wait` is `--wait`, `--no-wait` or None. `has_permissions` says that `--permissions` was given.
 
         With `reopens`, a first launch that resumes the task's last session gets no handoff.
         """
@@ -45,12 +47,14 @@ class Supervisor:
         """The run as it was when the work last left a model. A failed launch starts again from there."""
         self._failed: list[str] = []
         """The models that have failed to launch since then."""
+        self._failures: Counter[str] = Counter()
+        """How many launches of each model have failed in a row."""
 
     def supervise(self, decision: Decision) -> int:
         """Carry out `decision` and all that follows. Returns the exit status."""
         while True:
             if decision.action == "wait":
-                decision = self._await_reset(decision)
+                decision = self._sleep_through(decision)
             if received := self._machine.signal_received():
                 if self._handoff:
                     self._machine.tell(f"the run was stopped. {HOW_TO_GO_ON}")
@@ -73,10 +77,12 @@ class Supervisor:
             else:
                 decision, self._handoff = outcome, leg.handoff
                 self._origin, self._failed = self._store.run, []
+                del self._failures[self._store.leg.model]
 
     def _launch(self, decision: Decision) -> Monitor:
         machine, store, now = self._machine, self._store, self._machine.now()
         assert decision.target
+        self._require_ready(decision.target, decision)
         resume, is_first = policy.session_to_resume(store.task, decision), self._origin.current is None
         resume = resume if resume and machine.can_resume(resume) else None
         handoff = None if is_first and resume and resume == self._reopened else self._handoff
@@ -103,6 +109,7 @@ class Supervisor:
             left=left,
             switched_at=switched_at,
             waiting_until=None,
+            waiting_for=None,
             is_prompt_sent=True,
             earlier_reply_at=earlier.replied_at,
         )
@@ -112,17 +119,26 @@ class Supervisor:
             waived = policy.windows_to_waive(settings.standing(model, now), settings.rules, now)
             settings.ledger.mark(model.account, waived, WAIVED)
         if decision.reason:
-            machine.tell(
-                f"{with_reset(decision, now)}. {'Back' if plan.resume else 'Over'} to {decision.target}."
-            )
+            way = "Back" if plan.resume else "Over"
+            machine.tell(f"{decision.reason}{decision.time_note(now)}. {way} to {decision.target}.")
         monitor = Monitor(machine, store, machine.start(store.run, store.task, plan), earlier)
-        if self._origin.current:
-            machine.notify(
-                Notice.about(
-                    "return" if decision.cause == "return" else "switch", decision, self._origin.current
-                )
-            )
+        self._notify_of_launch(decision)
         return monitor
+
+    def _require_ready(self, model: str, decision: Decision) -> None:
+        """Raise if the model surely cannot start. The one that the user chose is always tried."""
+        chosen = self._origin.current or self._store.run.settings.chain[0].name
+        if decision.cause != "user" and model != chosen:
+            for hindrance in self._machine.hindrances(model, self._store.task):
+                if hindrance.is_sure and not hindrance.is_question:
+                    raise UserError(hindrance.text)
+
+    def _notify_of_launch(self, decision: Decision) -> None:
+        source = self._origin.current
+        is_same = decision.target == source and not decision.fresh
+        if source and not (is_same and decision.cause == "outage"):  # A retry is no news.
+            kind: Kind = "return" if decision.cause == "return" or is_same else "switch"
+            self._machine.notify(Notice.about(kind, decision, source))
 
     def _instead_of(self, decision: Decision, problem: str) -> Decision:
         """Record and report a failed launch, and return what to try next."""
@@ -132,13 +148,14 @@ class Supervisor:
             store.end_leg(now, "failure", reason, session=None)
         # Every failed model starts its rest again. Otherwise slow failures could take turns for ever.
         self._failed.append(decision.target or "")
-        resting = dict.fromkeys(self._failed, now + policy.RELAUNCH_SECONDS)
+        self._failures[self._failed[-1]] += 1
+        resting = {name: now + policy.relaunch_seconds(self._failures[name]) for name in self._failed}
         store.run = replace(store.run, failing={**store.run.failing, **resting})
         self._machine.notify(
             Notice(kind="error", reason=reason, source=self._origin.current, target=decision.target)
         )
         situation = situation_under_run(replace(store.run, current=self._origin.current), "start", now)
-        may_wait = self._wait or store.run.headless
+        may_wait = bool(self._wait) or store.run.headless
         instead = policy.after_failed_launch(
             situation, replace(decision, reason=reason), rules, now, may_wait=may_wait
         )
@@ -148,27 +165,32 @@ class Supervisor:
             self._machine.tell(f"{reason}.")
         return instead
 
-    def _await_reset(self, decision: Decision) -> Decision:
-        """Sleep until a model has quota again. Without `--wait`, end the run instead."""
+    def _sleep_through(self, decision: Decision) -> Decision:
+        """Sleep until a model can go on. If the run may not wait for that, end it instead."""
         machine, store = self._machine, self._store
-        if decision.until is None:
-            raise UserError(f"{decision.reason.capitalize()}. `changeover doctor` says why.")
-        machine.notify(Notice.about("error", decision, self._origin.current))
-        if not self._wait:
-            raise OutOfQuotaError(
-                f"{with_reset(decision, machine.now())}. With --wait, the run sleeps until then."
-            )
-        machine.tell(f"{with_reset(decision, machine.now())}. Waiting; Ctrl-C gives up.")
+        self._require_may_wait(decision)
         self._failed = []
-        store.publish(waiting_until=decision.until)
+        wait = Wait(machine, store, decision, "Waiting; Ctrl-C gives up.")
         self._on_wait(decision)
-        while decision.action == "wait" and not machine.signal_received():
+        while not machine.signal_received():
             machine.sleep(_NAP_SECONDS)
             if proposal := proposals.pending_proposal(store.run):
                 proposals.settle(store.run, proposal, replace(decision, action="stay"))
-            decision = policy.decide(
-                situation_under_run(store.run, "start", machine.now()),
-                store.run.settings.rules,
-                machine.now(),
-            )
-        return replace(decision, reason=f"{decision.target}'s limit has reset")
+            now = machine.now()
+            situation = situation_under_run(store.run, "start", now)
+            decision = policy.after_waiting(situation, decision, store.run.settings.rules, now)
+            if decision.action != "wait":
+                break
+            self._require_may_wait(decision)
+            wait.go_on(decision)
+        return decision
+
+    def _require_may_wait(self, decision: Decision) -> None:
+        if decision.until is None:
+            raise UserError(f"{decision.reason.capitalize()}. `changeover doctor` says why.")
+        # Before any agent has run there is no work that was cut off, so only `--wait` sleeps.
+        wait = self._wait if self._origin.current else bool(self._wait)
+        if not policy.may_wait(decision, wait=wait, headless=self._store.run.headless):
+            self._machine.notify(Notice.about("error", decision, self._origin.current))
+            when = decision.time_note(self._machine.now())
+            raise OutOfQuotaError(f"{decision.reason}{when}. With --wait, the run sleeps until then.")

@@ -1,10 +1,12 @@
 """Everything that the supervisor does to the world, so that a simulation can stand in for it."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from msgspec import Struct
 
+from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.agents.engine.signals import Observation
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session, Task
@@ -96,6 +98,15 @@ class Machine(Protocol):
         self, model: str, task: Task, held_prompt: str | None, patience_seconds: float
     ) -> str | None:
         """Why the model could not take `task` now, with the fix, where that shows without a launch."""
+
+    def hindrances(self, model: str, task: Task) -> Sequence[Hindrance]:
+        """What would keep the model from going on with `task` if nobody were at the keyboard."""
+
+    def unready_models(self) -> Mapping[str, str]:
+        """The models for which hindrances have been found so far, each with what is wrong."""
+
+    def activity(self) -> Activity | None:
+        """What the running agent's interface is doing, if it tells."""
 
     def folder_for(self, task: Task) -> str:
         """Where the next agent starts: where the task's latest session works."""

@@ -1,10 +1,12 @@
 """Takes in what one running agent writes, records its limits, and asks the policy what to do."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.signals import Failure, Observation
 from changeover.core import policy, wording
-from changeover.core.decisions import Decision, Moment, Situation
+from changeover.core.decisions import Decision, Moment, Rules, Situation
 from changeover.core.limits import Reading, Refusal
 from changeover.notify.alerts import alert_once
 from changeover.notify.notice import Notice
@@ -39,6 +41,13 @@ class Monitor:
         """The agent has reached its model, whether for a reply or a refusal, so its launch did not fail."""
         self.is_refused = False
         """A refusal has come that nobody has acted on yet."""
+        self.failure: Failure | None = None
+        """An error other than a limit has ended the turn, and nobody has acted on it yet."""
+        self.is_stopped = False
+        """The last turn was cut off by a refusal or an error, and no reply has come since."""
+        self.worked_at: float | None = None
+        """When we last saw a new reply."""
+        self._replied_at = earlier.replied_at
         self._started_at = self._heard_at = store.leg.started_at
         self._old_times = earlier.outcome_times
         self.refused_at = 0.0
@@ -58,9 +67,14 @@ class Monitor:
 
     @property
     def is_overdue_to_exit(self) -> bool:
-        """Whether it has had time to exit since its refusal, as a headless agent should."""
+        """Whether it has had time to exit since its turn was cut off, as a headless agent should."""
         is_late = self._machine.now() - self._heard_at > _EXIT_AFTER_REFUSAL_SECONDS
-        return self.is_refused and (is_late or self.latest.stalled)
+        return (self.is_refused and is_late) or (self.is_stopped and self.latest.stalled)
+
+    @property
+    def has_outage(self) -> bool:
+        """Whether `failure` is one that may pass, as opposed to a failed login or a bad request."""
+        return self.failure is not None and self.failure.kind in ("outage", "throttled")
 
     def observe(self) -> None:
         observations, now = self.agent.observe(), self._machine.now()
@@ -72,7 +86,7 @@ class Monitor:
         if observations:
             self._heard_at, self._told_of_silence = now, False
             # An observation comes only once, so all are taken into memory before a write that may fail.
-            refusals = [refusal for seen in observations if (refusal := self._take_in(seen))]
+            refusals = [refusal for seen in observations if (refusal := self._take_in(seen, now))]
             self._record_limits(observations, refusals[-1] if refusals else None, now)
             self._look_ahead(now)
             if self.has_begun:
@@ -84,21 +98,54 @@ class Monitor:
 
     def decide(self, moment: Moment, proposal: Proposal | None = None) -> Decision:
         """Ask the policy. Its target is checked for quota and obstacles, and then it is asked again."""
-        checked = {self._store.run.current}
         if moment == "request":  # The user may just have removed an obstacle.
-            failing = self._store.run.failing
-            self._store.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
+            self._forget_obstacles()
+        decision = self._checked(policy.decide, moment, proposal, may_ask_user=moment == "request")
+        is_near = policy.is_user_near(self._machine.typing().last_key_at, self._machine.now())
+        if decision.action == "wait" and decision.cause == "refusal" and self._obstacles and is_near:
+            # As a last resort, a model that only has a question for the user is better than none.
+            self._forget_obstacles()
+            return self._checked(policy.decide, moment, proposal, may_ask_user=True)
+        return decision
+
+    def decide_after(self, wait: Decision) -> Decision:
+        """Ask the policy whether work that is waiting can go on, with the same checks."""
+        return self._checked(
+            lambda situation, rules, now: policy.after_waiting(situation, wait, rules, now), "start"
+        )
+
+    def decide_on_outage(self) -> Decision:
+        """Record that the turn has died of an outage, and ask the policy what follows."""
+        run, now, name = self._store.run, self._machine.now(), self._store.leg.model
+        self.failure, worked_at = None, self.worked_at or self._started_at
+        if run.settings.rules.outage_seconds is not None:
+            earlier, rules = run.outages.get(name), run.settings.rules
+            outage = policy.outage_after(earlier, worked_at, rules, now, headless=run.headless)
+            self._store.publish(outages={**run.outages, name: outage})
+        return self.decide("outage")
+
+    def _forget_obstacles(self) -> None:
+        failing = self._store.run.failing
+        self._store.publish(failing={m: at for m, at in failing.items() if m not in self._obstacles})
+
+    def _checked(
+        self,
+        ask: Callable[[Situation, Rules, float], Decision],
+        moment: Moment,
+        proposal: Proposal | None = None,
+        *,
+        may_ask_user: bool = False,
+    ) -> Decision:
+        checked = {self._store.run.current}
         while True:
             now = self._machine.now()
-            decision = policy.decide(
-                self.situation(moment, now, proposal), self._store.run.settings.rules, now
-            )
+            decision = ask(self.situation(moment, now, proposal), self._store.run.settings.rules, now)
             if decision.action != "switch" or decision.target is None or decision.target in checked:
                 return decision
             checked.add(decision.target)
             patience = _QUOTA_PATIENCE_SECONDS.get(moment, _USUAL_QUOTA_PATIENCE_SECONDS)
             self._machine.check_quota(decision.target, patience)
-            obstacle = self._obstacle(decision.target, proposal)
+            obstacle = self._obstacle(decision.target, proposal, may_ask_user=may_ask_user)
             if obstacle and proposal and (proposal.model or proposal.back):
                 return Decision(action="stay", cause="user", reason=obstacle.rstrip("."))
 
@@ -118,7 +165,7 @@ class Monitor:
         """Whether an agent with no hook to hold a prompt is idle, so that a switch would cut nothing."""
         # Words can be written a moment before the tool call that comes with them.
         is_idle = self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
-        if self.agent.has_hooks or self._store.run.headless or not is_idle:
+        if self.agent.has_hooks or self._store.run.headless or self.is_stopped or not is_idle:
             return False
         is_quiet = policy.is_keyboard_quiet(self._machine.typing().last_key_at, self._machine.now())
         return is_quiet and not self.is_user_typing()
@@ -136,19 +183,21 @@ class Monitor:
         sent = self._machine.typing().sent
         return sent if sent and self.is_refused and sent.at > self.refused_at else None
 
-    def _obstacle(self, model: str, proposal: Proposal | None) -> str | None:
+    def _obstacle(self, model: str, proposal: Proposal | None, *, may_ask_user: bool) -> str | None:
         """Return why `model` cannot take the work, if so. It is then set aside, and the user told once."""
         store = self._store
         prompt = (proposal and proposal.prompt) or store.held_prompt
         patience = _PROPOSAL_LOAD_PATIENCE_SECONDS if proposal else _LOAD_PATIENCE_SECONDS
-        if obstacle := self._machine.obstacle(model, store.task, prompt, patience):
+        found = () if proposal and proposal.force else self._machine.hindrances(model, store.task)
+        barring = (each.text for each in found if each.is_sure and not (each.is_question and may_ask_user))
+        if obstacle := next(barring, None) or self._machine.obstacle(model, store.task, prompt, patience):
             store.publish(failing={**store.run.failing, model: self._machine.now() + _RECHECK_SECONDS})
             if self._obstacles.get(model) != obstacle:
-                self._machine.tell(f"Passing over {model}. {obstacle}")
+                self._machine.tell(f"Passing over {model}. {obstacle}", lasting=True)
             self._obstacles[model] = obstacle
         return obstacle
 
-    def _take_in(self, seen: Observation) -> Refusal | None:
+    def _take_in(self, seen: Observation, now: float) -> Refusal | None:
         """Update what is known of the agent from `seen`. Returns its refusal, if that is a new one."""
         reading = seen.reading
         if reading.source == "transcript":
@@ -157,18 +206,32 @@ class Monitor:
                 # A resumed session ends with its old reply or refusal. Later ones are told from those by
                 # their identity, not by the clock, which may jump.
                 self._is_session_unread = False
-                self._old_times |= {time for time in reading.outcome_times if time < self._started_at}
+                times = {*reading.outcome_times, *([seen.failure.at] if seen.failure else [])}
+                self._old_times |= {time for time in times if time < self._started_at}
         if reading.replied_at and reading.replied_at not in self._old_times and not self.has_replied:
             self.has_begun = self.has_replied = True
             self._store.release()
+        if reading.replied_at not in (None, self._replied_at, *self._old_times):
+            self._replied_at, self.worked_at = reading.replied_at, now
+            self.is_stopped, self.failure = False, None
+        self._take_in_failure(seen)
         if reading.refusal is None and self._is_new_reply(reading.replied_at):
             self.is_refused = False  # The agent has gone on, for example with another of its models.
         if reading.refusal is None or reading.refusal.at in self._old_times:
             return None
-        self.has_begun = self.is_refused = True
+        self.has_begun = self.is_refused = self.is_stopped = True
+        self.failure = None
         self.refused_at = reading.refusal.at
         self._old_times.add(reading.refusal.at)
         return reading.refusal
+
+    def _take_in_failure(self, seen: Observation) -> None:
+        failure = seen.failure
+        is_retrying = seen.idle is False and not seen.stalled  # Some agents record each attempt that fails.
+        if failure and failure.refusal is None and failure.at not in self._old_times and not is_retrying:
+            self._old_times.add(failure.at)
+            self.failure, self.is_stopped = failure, True
+            self.has_begun |= self.has_outage
 
     def _is_new_reply(self, moment: float | None) -> bool:
         return moment is not None and moment > self.refused_at and moment not in self._old_times
@@ -183,6 +246,8 @@ class Monitor:
             if refusal and not run.standing(model, now).exhausted_until(now):
                 until = max(refusal.until, now + _LEAST_REST_SECONDS)
                 store.publish(spent={**run.spent, model.name: until})
+        if model.name in run.outages and self.worked_at == now:
+            store.publish(outages={name: each for name, each in run.outages.items() if name != model.name})
         if model.name in run.spent and self.has_replied and self.latest.reading.refusal is None:
             store.publish(spent={name: until for name, until in run.spent.items() if name != model.name})
 
@@ -201,7 +266,7 @@ class Monitor:
     def _report_silence(self, now: float) -> None:
         self._told_of_silence = True
         run = self._store.run
-        if run.headless or self.latest.idle is False:
+        if (run.headless or self.latest.idle is False) and run.waiting_for is None:
             reason = f"{run.current} has written nothing for {wording.duration(now - self._heard_at)}"
             self._machine.tell(f"{reason}. If it hangs, `changeover switch --force` moves the work on.")
             self._machine.notify(Notice(kind="error", reason=reason, source=run.current))

@@ -33,6 +33,7 @@ _LEADER_SOURCE = Path(__file__).with_name("session_leader.py").read_bytes()
 _BLOCK_BYTES = 64 << 10
 _OUTPUT_BYTES_KEPT = 4000
 _MODE_CHANGE = re.compile(rb"\x1b\[\?(2004|1049)([hl])")
+_TITLE = re.compile(rb"\x1b\][02];([^\x07\x1b]*)(?:\x07|\x1b\\)")
 _BRACKETED_PASTE, _ALTERNATE_SCREEN = b"2004", b"1049"
 # With no word from its hooks, an agent is taken to be listening this long after its start.
 _STARTING_SECONDS = 5.0
@@ -56,6 +57,8 @@ class PseudoTerminal:
         self._modes: dict[bytes, bool] = {}
         self.last_output = b""
         """The end of what the agent has shown. If it fails, that has its error."""
+        self.title = ""
+        """The title that the agent last gave the window."""
         signal.signal(signal.SIGWINCH, lambda *_: self._copy_size())
 
     @property
@@ -85,7 +88,7 @@ class PseudoTerminal:
             raise
         finally:
             os.close(slave)
-        self._modes, self.last_output = {}, b""
+        self._modes, self.last_output, self.title = {}, b"", ""
         if self._holding_since is not None:
             if time.time() - self._holding_since > _LONGEST_GAP_SECONDS:
                 self.drop_input()
@@ -189,6 +192,8 @@ class PseudoTerminal:
             ):
                 for mode, state in _MODE_CHANGE.findall(data):
                     self._modes[mode] = state == b"h"
+                for title in _TITLE.findall(data):
+                    self.title = title.decode("utf-8", "replace")
                 self.last_output = (self.last_output + data)[-_OUTPUT_BYTES_KEPT:]
                 _write_all(1, data)
 

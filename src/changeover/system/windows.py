@@ -48,6 +48,7 @@ class Console:
     """Lends the console directly, so the keys are not seen. `PseudoTerminal` explains each method."""
 
     has_session_leader = False
+    title = ""
     hides_earlier_lines = False
     last_output = b""
 

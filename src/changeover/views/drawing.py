@@ -34,7 +34,13 @@ _PIPED_COLUMNS = 160
 Row = tuple[str, RenderableType]
 
 _SOURCES = {"hook": "the agent", "transcript": "a transcript", "cli": "its CLI", "manual": "--set"}
-_CAUSE_STYLES = {"refusal": "red", "failure": "red", "threshold": "yellow", "return": "green"}
+_CAUSE_STYLES = {
+    "refusal": "red",
+    "failure": "red",
+    "outage": "red",
+    "threshold": "yellow",
+    "return": "green",
+}
 _BLANK: Row = ("", Text())
 
 
@@ -171,7 +177,8 @@ def _worker_rows(worker: Worker, report: StatusReport, columns: int) -> Iterator
     run = (f"run {worker.run}" if is_one_of_several else None) if worker.run else "outside `changeover run`"
     active = f"active {ago(worker.active_at, report.at)}" if worker.active_at else None
     details = (safe_text(detail, "dim") for detail in (run, active) if detail)
-    yield "Working" if worker.run else "Latest", joined(name(worker.model or "nobody yet"), *details)
+    label = "Waiting" if worker.waiting_for else "Working" if worker.run else "Latest"
+    yield label, joined(name(worker.model or "nobody yet"), *details)
     if worker.context:
         yield "Context", _context(worker.context, columns)
     if worker.next and is_one_of_several:

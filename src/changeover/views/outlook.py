@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from changeover.core import wording
 from changeover.core.decisions import Decision, Rules, Situation
 from changeover.core.policy import decide
+from changeover.state.run import Run
 
 
 class Outlook(Struct, frozen=True):
@@ -33,6 +34,18 @@ def outlook_under_run(situation: Situation, rules: Rules, now: float) -> Outlook
         else:
             sentences.append(f"If {situation.current} refuses, no other model takes over.")
     return _outlook(decision, sentences)
+
+
+def with_run_news(outlook: Outlook, run: Run, now: float) -> Outlook:
+    """Add what only the run knows: what its work is waiting for, and which models could not take over."""
+    sentences = list(outlook.sentences)
+    if run.waiting_for and run.waiting_until:
+        when = wording.clock_time(run.waiting_until, now)
+        sentences.insert(0, f"The work is waiting for {run.waiting_for}, and goes on by itself at {when}.")
+    elif run.waiting_for:
+        sentences.insert(0, f"{run.current} is waiting for {run.waiting_for}.")
+    sentences += (f"{name} could not take over: {why}" for name, why in run.unready.items())
+    return replace(outlook, sentences=sentences)
 
 
 def outlook_without_run(situation: Situation, rules: Rules, now: float) -> Outlook:
@@ -63,6 +76,7 @@ def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
     left = [model for model in situation.chain if model.name in situation.left]
     resets = [window.expires_at for model in left for window in model.windows]
     resets += [model.refused_until for model in left if model.refused_until]
+    resets += [until for model in left if (until := model.down_until(now))]
     for moment in sorted(resets):
         later = decide(replace(situation, force=True), rules, moment)
         if later.cause == "return":
@@ -71,7 +85,7 @@ def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
 
 
 def _why(decision: Decision, now: float) -> str:
-    return decision.reason + wording.reset_note(decision.until, now, decision.waits_for)
+    return decision.reason + decision.time_note(now)
 
 
 def _outlook(decision: Decision, sentences: Sequence[str]) -> Outlook:

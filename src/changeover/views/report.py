@@ -21,7 +21,7 @@ from changeover.state.situation import situation_under_run, situation_without_ru
 from changeover.supervisor.recovery import is_unfinished, killed_runs, work_left_by
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
-from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run
+from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run, with_run_news
 
 
 class Worker(Struct, frozen=True):
@@ -36,6 +36,10 @@ class Worker(Struct, frozen=True):
     fills: Sequence[Sequence[float]] = ()
     """`[time, fill]` points, the present figure last."""
     next: Outlook | None = None
+    waiting_for: str | None = None
+    """Such as "an approval", or "claude's reset"."""
+    waiting_until: float | None = None
+    """When the work goes on by itself."""
 
 
 class KilledRun(Struct, frozen=True):
@@ -127,7 +131,8 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
         run, "prompt", now, memo=_memo(workspace, session), band=band, can_hold=can_hold
     )
     outlook = outlook_under_run(situation, run.settings.rules, now)
-    return replace(worker, run=os.path.basename(run.folder), next=outlook)
+    worker = replace(worker, waiting_for=run.waiting_for, waiting_until=run.waiting_until)
+    return replace(worker, run=os.path.basename(run.folder), next=with_run_news(outlook, run, now))
 
 
 def _memo(workspace: Workspace, session: Session | None) -> Memo:

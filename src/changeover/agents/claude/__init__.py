@@ -24,6 +24,7 @@ AGENT = Agent(
     installation=on_demand("claude.installation"),
     carrier=on_demand("claude.carrier:CARRIER"),
     guard=on_demand("claude.guardrails"),
+    readiness=on_demand("claude.readiness"),
     billing=on_demand("claude.account"),
     sample=on_demand("claude.sample"),
     autoresume=on_demand("claude.autoresume"),

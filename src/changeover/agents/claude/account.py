@@ -20,9 +20,7 @@ _KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
 
 def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -> Payer:
     # Beside the tokens, which are kept elsewhere, Claude Code notes in this file who is logged in.
-    state_file = os.path.join(
-        home if env.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~"), ".claude.json"
-    )
+    state_file = state_file_of(home, env)
     state = parse_object(settings_text(state_file).encode()) or {}
     layers = [layer.settings for layer in layers_of(home, args, folder)]
     for settings in (state, *layers):
@@ -41,6 +39,10 @@ def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -
     # One person can have a plan in each of several organisations.
     ids = (text(object_at(state, "oauthAccount").get(key)) for key in ("accountUuid", "organizationUuid"))
     return Payer(provider=provider, login=" ".join(filter(None, ids)) or None, sources=sources)
+
+
+def state_file_of(home: str, env: Mapping[str, str]) -> str:
+    return os.path.join(home if env.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~"), ".claude.json")
 
 
 def _variables_of(cloud: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from changeover.agents.claude import AGENT
+from changeover.agents.claude.account import state_file_of
 from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, layers_of
 from changeover.agents.engine.arguments import option_value, option_values
 from changeover.agents.engine.enforcing import Seat, json_in, main_checkout, texts_in
@@ -110,8 +111,7 @@ class _Installation:
     def __init__(self, seat: Seat) -> None:
         self.seat, self.home = seat, AGENT.home(seat.env)
         self.root = project_root(seat.folder)
-        state_folder = self.home if seat.env.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
-        self.state = json_in(os.path.join(state_folder, ".claude.json"))
+        self.state = json_in(state_file_of(self.home, seat.env))
         keys = (seat.folder, self.root, main_checkout(self.root))
         self.project = {name: value for key in keys for name, value in self._entry(key).items()}
         above = [*folders_above(seat.folder), *keys]

@@ -23,6 +23,7 @@ AGENT = Agent(
     installation=on_demand("codex.installation"),
     carrier=on_demand("codex.carrier:CARRIER"),
     guard=on_demand("codex.guardrails"),
+    readiness=on_demand("codex.readiness"),
     billing=on_demand("codex.account"),
     sample=on_demand("codex.sample"),
 )

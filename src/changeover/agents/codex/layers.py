@@ -55,7 +55,7 @@ def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[
     if about and not any(map(about.search, (*base, *project, *typed, managed, *required))):
         return Layers({}, {}, [])
     config, overrides = merged(*map(parse_toml, base)), merged(*map(_override, typed))
-    if any(project) and _is_trusted(merged(config, overrides), folder):
+    if any(project) and is_trusted(merged(config, overrides), folder):
         config = merged(config, *map(parse_toml, project))
     return Layers(merged(config, overrides, parse_toml(managed)), overrides, list(map(parse_toml, required)))
 
@@ -104,7 +104,7 @@ def _sent(bundle: Json, key: str) -> list[str]:
     return [text(part.get("contents")) or "" for group in groups for part in objects_in(group)]
 
 
-def _is_trusted(config: Json, folder: str) -> bool:
+def is_trusted(config: Json, folder: str) -> bool:
     """A linked worktree is trusted along with its main checkout."""
     root = project_root(folder)
     places = (folder, root, main_checkout(root))

@@ -44,6 +44,7 @@ AGENT = Agent(
     ),
     guard=on_demand("gemini.guardrails"),
     carrier=on_demand("gemini.carrier:CARRIER"),
+    readiness=on_demand("gemini.readiness"),
     launcher=on_demand("gemini.launch:LAUNCHER"),
     sessions=on_demand("gemini.transcript"),
     live=on_demand("gemini.live:LIVE"),

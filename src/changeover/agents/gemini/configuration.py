@@ -31,7 +31,7 @@ def first_setting(paths: Iterable[str], *keys: str) -> object:
 
 def layers_in_force(launch: Launch | Seat) -> list[Json]:
     """The settings of each file that it reads, the strongest first."""
-    ignored = None if _is_trusted(launch) else _project_settings(launch)
+    ignored = None if is_trusted(launch) else _project_settings(launch)
     return [json_in(path) for path in _settings_files(launch) if path != ignored]
 
 
@@ -80,7 +80,7 @@ def _sandbox_choice(launch: Launch | Seat) -> str:
     return str(variable(launch, "GEMINI_SANDBOX") or wanted).lower()
 
 
-def _is_trusted(launch: Launch | Seat) -> bool:
+def is_trusted(launch: Launch | Seat) -> bool:
     """Whether Gemini CLI reads the project's settings. The most specific entry in its list decides."""
     if forced := launch.env.get("GEMINI_CLI_TRUST_WORKSPACE"):
         return forced == "true"
