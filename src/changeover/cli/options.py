@@ -22,7 +22,12 @@ def launch_options(command: Command) -> Command:
             type=click.Choice(["read-only", "edit", "full"], case_sensitive=False),
             help="What every agent may do. Without it, each keeps your own settings for it.",
         ),
-        click.option("--wait", is_flag=True, help="When every model is spent, sleep until one resets."),
+        click.option(
+            "--wait/--no-wait",
+            default=None,
+            help="When every model is spent, sleep until one resets, or do not go on by itself. "
+            "With neither, a terminal goes on at the reset unless you press a key, and headless exits 75.",
+        ),
     )
     for option in reversed(options):
         command = option(command)

@@ -36,8 +36,8 @@ from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.agent_process import AgentProcess
-from changeover.supervisor.left_arguments import left_behind
 from changeover.supervisor.chain_check import ChainCheck
+from changeover.supervisor.left_arguments import left_behind
 from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import load_all_code
 from changeover.supervisor.reports import Report

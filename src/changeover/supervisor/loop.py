@@ -1,7 +1,7 @@
 """The supervisor: launch one agent after another, never two at once, until the work is done."""
 
-from collections.abc import Callable
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -183,6 +183,9 @@ class Supervisor:
                 break
             self._require_may_wait(decision)
             wait.go_on(decision)
+        # What was typed meanwhile is not meant for the agent that starts now.
+        machine.drop_input()
+        machine.take_draft()
         return decision
 
     def _require_may_wait(self, decision: Decision) -> None:

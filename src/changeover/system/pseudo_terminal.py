@@ -37,8 +37,6 @@ _TITLE = re.compile(rb"\x1b\][02];([^\x07\x1b]*)(?:\x07|\x1b\\)")
 _BRACKETED_PASTE, _ALTERNATE_SCREEN = b"2004", b"1049"
 # With no word from its hooks, an agent is taken to be listening this long after its start.
 _STARTING_SECONDS = 5.0
-# What is typed while a run sleeps until a reset is not meant for the agent that starts afterwards.
-_LONGEST_GAP_SECONDS = 30.0
 # Agents take an Enter that follows a paste at once for a line break in it.
 _AFTER_PASTE_SECONDS = 0.3
 
@@ -90,8 +88,6 @@ class PseudoTerminal:
             os.close(slave)
         self._modes, self.last_output, self.title = {}, b"", ""
         if self._holding_since is not None:
-            if time.time() - self._holding_since > _LONGEST_GAP_SECONDS:
-                self.drop_input()
             self._holding_since = time.time()
         self._start_relaying(self._master)
         return process
