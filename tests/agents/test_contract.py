@@ -161,9 +161,10 @@ def test_prompts_replies_edits_and_failures_are_read(agent):
     events = [event for session in sessions_of(agent) for event in agent.transcripts.read_events(session)]
 
     assert all(isinstance(event, Event) for event in events)
-    assert {Prompt, Reply, Call, Edit} <= {type(event) for event in events}
+    missing = {Prompt, Reply, Call, Edit} - {type(event) for event in events}
+    assert not missing, f"No session in {FIXTURES / agent.name} gives these events"
     commands = [event for event in events if isinstance(event, Call) and event.kind == "command"]
-    assert commands
+    assert commands, f"No session in {FIXTURES / agent.name} runs a command"
     assert all(call.subject and isinstance(call.output, str) for call in commands)
     assert all(event.text.strip() for event in events if isinstance(event, Prompt | Reply))
     assert any(

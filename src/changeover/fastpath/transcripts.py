@@ -54,12 +54,12 @@ def first_records(
     path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES, start: int = 0
 ) -> Iterator[Json]:
     """Yield the records that contain any of `markers`, oldest first. A missing file has none."""
-    return _records(_lines_forwards(path, limit_bytes, start), markers)
+    return _records(first_lines(path, limit_bytes, start), markers)
 
 
 def last_records(path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES) -> Iterator[Json]:
     """Yield the records that contain any of `markers`, newest first. A missing file has none."""
-    return _records(_lines_backwards(path, limit_bytes), markers)
+    return _records(last_lines(path, limit_bytes), markers)
 
 
 def _records(lines: Iterable[bytes], markers: tuple[bytes, ...]) -> Iterator[Json]:
@@ -69,7 +69,7 @@ def _records(lines: Iterable[bytes], markers: tuple[bytes, ...]) -> Iterator[Jso
             yield record
 
 
-def _lines_forwards(path: str, limit_bytes: int, start: int) -> Iterator[bytes]:
+def first_lines(path: str, limit_bytes: int, start: int) -> Iterator[bytes]:
     if not os.path.isfile(path):
         return
     with open(path, "rb", buffering=_FIRST_BLOCK_BYTES) as file:
@@ -79,7 +79,7 @@ def _lines_forwards(path: str, limit_bytes: int, start: int) -> Iterator[bytes]:
             yield line
 
 
-def _lines_backwards(path: str, limit_bytes: int) -> Iterator[bytes]:
+def last_lines(path: str, limit_bytes: int) -> Iterator[bytes]:
     if not os.path.isfile(path):
         return
     with open(path, "rb", buffering=0) as file:

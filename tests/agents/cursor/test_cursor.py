@@ -142,8 +142,8 @@ def test_reset_is_the_monthly_one_or_unknown(message, resets_at):
 def test_limit_words_in_a_reply_are_no_refusal(tmp_path):
     path = put_session(tmp_path, "shop", "a", [LINES[3].replace("VAT is in.", "You've hit your usage limit")])
 
-    assert live.observe(transcript.session_at(str(path))).reading.refusal is None
-    assert live.observe(transcript.session_at(str(SESSION))).reading.refusal
+    assert live.LIVE.observe(transcript.session_at(str(path))).reading.refusal is None
+    assert live.LIVE.observe(transcript.session_at(str(SESSION))).reading.refusal
 
 
 def test_only_a_plain_prompt_into_an_idle_session_can_be_held(tmp_path):

@@ -4,16 +4,19 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
-from changeover.agents.engine.sessions import Header, SessionFiles
+from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
+from changeover.agents.engine.sessions import SessionFiles
 from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool, todo_list
 from changeover.core.events import (
     Carried,
@@ -24,14 +27,9 @@ from changeover.core.events import (
     Mention,
     Outcome,
     Procedure,
-    Prompt,
-    Summary,
-    TurnEnd,
 )
 from changeover.core.tasks import Session
-from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import parse_object
-from changeover.system.stream import read_records
 
 _TOOLS = {
     **dict.fromkeys(("bash", "powershell"), Tool("command", "command")),
@@ -72,6 +70,13 @@ class _Data(Struct, rename="camel"):
     summary_content: Any = None
     context: Any = None
     cwd: Any = None
+    model: Any = None
+    usage: Any = None
+    success: Any = None
+    post_compaction_tokens: Any = None
+    error_type: Any = None
+    error_code: Any = None
+    status_code: Any = None
 
 
 class _Record(Struct, rename="camel"):
@@ -81,15 +86,17 @@ class _Record(Struct, rename="camel"):
     data: _Data = field(default_factory=_Data)
 
 
-def _read_record(record: _Record, conversation: Conversation) -> None:
+def _read_record(record: _Record, conversation: GaugedConversation) -> None:
     data, at = record.data, epoch_seconds(record.timestamp)
     if record.agent_id:  # A subagent's events are in the same log. Only its edits matter here.
         conversation.events.extend(_edits(data))
-    elif record.type == "user.message" and not (data.source or data.is_autopilot_continuation):
+    elif record.type == "user.message" and (data.source or data.is_autopilot_continuation):
+        conversation.is_idle, conversation.likely_end = False, None  # Copilot goes on by itself.
+    elif record.type == "user.message":
         _read_prompt(data, at, conversation)
     elif record.type == "assistant.message":
         conversation.reply(text(data.content) or "", at)
-        conversation.likely_end = ANSWERED
+        conversation.model_id, conversation.likely_end = text(data.model), ANSWERED
         for call in objects_in(data.tool_requests):
             name = text(call.get("name")) or ""
             conversation.begin_call(text(call.get("toolCallId")), name, object_at(call, "arguments"))
@@ -97,21 +104,28 @@ def _read_record(record: _Record, conversation: Conversation) -> None:
         _read_result(data, conversation)
     elif record.type == "skill.invoked":
         conversation.add(Procedure(text(data.name) or "", text(data.content) or ""))
-    elif record.type == "session.compaction_complete" and (summary := text(data.summary_content)):
-        conversation.add(Summary(summary))
+    elif record.type == "session.usage_record":
+        if (usage := object_at(data.usage)).get("interactionType") == "conversation-agent":
+            conversation.count_tokens(usage.get("inputTokens"), usage.get("maxPromptTokens"))
+    elif record.type == "session.compaction_complete" and data.success:
+        conversation.compact(text(data.summary_content), data.post_compaction_tokens)
     elif record.type == "session.error":
-        conversation.end_turn(TurnEnd("failed", text(data.message)))
+        error = " ".join(filter(None, (text(data.message), text(data.error_code))))
+        is_spent = data.error_type == "quota" or data.error_code == "user_weekly_rate_limited"
+        conversation.fail(error, at, status=count(data.status_code), kind="limit" if is_spent else None)
+    elif record.type == "session.shutdown":
+        conversation.is_idle = True
     elif record.type == "abort":
         conversation.end_turn(INTERRUPTED)
     elif record.type in ("session.start", "session.resume", "session.context_changed"):
         conversation.work_in(text(data.cwd) or text(object_at(data.context).get("cwd")))
 
 
-def _read_prompt(data: _Data, at: float | None, conversation: Conversation) -> None:
+def _read_prompt(data: _Data, at: float | None, conversation: GaugedConversation) -> None:
     if not (prompt := (text(data.content) or "").strip()):
         return
     if data.delivery == "steering":
-        conversation.add(Prompt(prompt, at, "queued"))
+        conversation.queue_prompt(prompt, at)
     else:
         conversation.begin_turn(prompt, at)
     paths = (text(attachment.get("path")) for attachment in objects_in(data.attachments))
@@ -122,7 +136,7 @@ def _read_prompt(data: _Data, at: float | None, conversation: Conversation) -> N
         conversation.add(Carried(added.rpartition("\n</system_reminder>")[0]))
 
 
-def _read_result(data: _Data, conversation: Conversation) -> None:
+def _read_result(data: _Data, conversation: GaugedConversation) -> None:
     error, shell = object_at(data.error), object_at(data.shell_execution)
     exit_code = count(shell.get("exitCode")) or (0 if shell.get("exitCode") == 0 else None)
     outcome: Outcome = "failed" if error or exit_code else "ok"
@@ -138,7 +152,7 @@ def _read_result(data: _Data, conversation: Conversation) -> None:
     conversation.end_call(data.tool_call_id, outcome, output, exit_code, _edits(data) or "edited")
 
 
-def _read_background_result(output: str, conversation: Conversation) -> None:
+def _read_background_result(output: str, conversation: GaugedConversation) -> None:
     """Background work ends with a `read_bash` or `read_agent`, which Copilot calls if the model does not."""
     if ended := _SHELL_ENDED.search(output[-200:]):
         conversation.end_background(ended[1], "failed" if int(ended[2]) else "ok", output, int(ended[2]))
@@ -155,7 +169,7 @@ def _edits(data: _Data) -> list[Edit]:
     return [Edit(path, _EDIT_ACTIONS.get(kind, "edited")) for path, kind in changes if path]
 
 
-def _read_todos(session: Session, conversation: Conversation) -> None:
+def _read_todos(session: Session) -> Iterator[Event]:
     """The model keeps its todos with SQL, so the log has only statements, and the database has the list."""
     database = Path(session.path).absolute().with_name("session.db")
     if not os.path.isfile(database):
@@ -165,20 +179,18 @@ def _read_todos(session: Session, conversation: Conversation) -> None:
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
         rows = db.execute("SELECT title, replace(status, 'done', 'completed') FROM todos ORDER BY rowid")
         if items := [(str(title), str(status)) for title, status in rows]:
-            conversation.add(todo_list(items))
+            yield todo_list(items)
 
 
 def _read_events(session: Session) -> Iterator[Event]:
-    conversation, records = Conversation(_TOOLS), read_records(session.path, Decoder(_Record))
-    return conversation.read(records, _read_record, lambda: _read_todos(session, conversation))
+    return chain(READER.read_events(session), _read_todos(session))
 
 
-def _read_header(path: str) -> Header | None:
-    first = next(first_records(path), {})
-    session_id = text(object_at(first, "data").get("sessionId"))
-    if first.get("type") != "session.start" or session_id is None:
-        return None
-    return Header(session_id, text(object_at(first, "data", "context").get("cwd")))
-
-
-SESSIONS = SessionFiles("copilot", ("session-state/{id}/events.jsonl",), _read_header, _read_events)
+READER = Reader(
+    decoder=Decoder(_Record),
+    tools=_TOOLS,
+    new_pass=lambda: _read_record,
+    compaction=Compaction(share=0.8),  # The default of `backgroundCompactionThreshold` in Copilot's SDK.
+)
+_HEADER = FirstRecord(when={"type": ["session.start"]}, id="data.sessionId", folder="data.context.cwd")
+SESSIONS = SessionFiles("copilot", ("session-state/{id}/events.jsonl",), _HEADER.read_header, _read_events)

@@ -1,23 +1,22 @@
-"""A running Cursor: its hook and status-line payloads, and the end of its transcript."""
+"""A running Cursor: its hook and status-line payloads."""
 
 import os
 
 from msgspec.structs import replace
 
+from changeover.agents.cursor.transcript import READER
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.failures import classify
 from changeover.agents.engine.fields import count, number, object_at, objects_in, text
-from changeover.agents.engine.signals import Answer, HookEvent, HookKind, Observation, StatusEvent
+from changeover.agents.engine.signals import Answer, HookEvent, HookKind, StatusEvent
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
-from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.fastpath.transcripts import first_records, last_records
+from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import parse_object
 from changeover.system.stored import Json
 
-# None that grants a permission: there, saying nothing is not known to leave the user's rules in force.
+# Events that grant a permission are left out: an empty answer to one might override the user's own rules.
 EVENTS: dict[str, HookKind] = {
     "sessionStart": "session_start",
     "beforeSubmitPrompt": "prompt",
@@ -45,7 +44,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
         hears_context=name in ("sessionStart", "postToolUse"),
         is_new=name == "sessionStart",
         prompt=prompt,
-        portable=is_text and observe(session).idle is not False,
+        portable=is_text and READER.observe(session).idle is not False,
         command=text(object_at(payload, "tool_input").get("command")),
         output=text(output.get("stdout")) or text(output.get("output")) or result,
         failed=payload.get("status") == "error",
@@ -69,28 +68,8 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
     gauge = Gauge(
         fill=fill, floor=fill if _has_just_begun(session) else None, compacts_at=window_override() or size
     )
-    seen = replace(observe(session), gauge=gauge)
+    seen = replace(READER.observe(session), gauge=gauge)
     return StatusEvent(session=session, folder=text(payload.get("cwd")), observation=seen)
-
-
-def observe(session: Session) -> Observation:
-    """The transcript has neither token counts nor times, so its last record is as old as the file."""
-    last = next(last_records(session.path, b'"role"', b'"turn_ended"', limit_bytes=_NEARBY_BYTES), None)
-    if last is None:
-        return Observation()
-    written_at, has_ended = os.path.getmtime(session.path), last.get("type") == "turn_ended"
-    reading, failure = Reading(source="transcript"), None
-    if has_ended and (error := text(last.get("error"))):
-        failure = classify(error, written_at)
-    elif last.get("role") == "assistant" or last.get("status") == "success":
-        reading = replace(reading, replied_at=written_at)
-    return Observation(reading=reading, idle=has_ended or is_answer(last)).ending_in(failure)
-
-
-def is_answer(record: Json) -> bool:
-    """A reply that calls no tool ends its turn. Older releases write no other sign of that."""
-    blocks = objects_in(object_at(record, "message").get("content"))
-    return record.get("role") == "assistant" and all(block.get("type") != "tool_use" for block in blocks)
 
 
 def _has_just_begun(session: Session) -> bool:
@@ -113,5 +92,5 @@ LIVE = Live(
     parse_hook=parse_hook,
     render_answer=render_answer,
     parse_status=parse_status,
-    observe=observe,
+    observe=READER.observe,
 )

@@ -12,20 +12,18 @@ from itertools import islice
 from msgspec.json import Decoder
 
 from changeover.agents.cursor import AGENT
-from changeover.agents.cursor.live import is_answer
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.fields import object_at, objects_in, text
+from changeover.agents.engine.reader import GaugedConversation, Reader
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits
 from changeover.agents.protocols import Json
-from changeover.core.events import Event, TurnEnd
+from changeover.core.events import TurnEnd
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
-from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
-_RECORD = Decoder(Json)
 _OPEN, _CLOSE = "<user_query>", "</user_query>"
 
 
@@ -52,12 +50,7 @@ _TOOLS = {
 }
 
 
-def read_events(session: Session) -> Iterator[Event]:
-    todos: dict[str, Json] = {}
-    return Conversation(_TOOLS).read(read_records(session.path, _RECORD), partial(_read_record, todos))
-
-
-def _read_record(todos: dict[str, Json], record: Json, conversation: Conversation) -> None:
+def _read_record(todos: dict[str, Json], record: Json, conversation: GaugedConversation) -> None:
     if not _is_cursors(record):
         return
     blocks = _blocks(record)
@@ -67,7 +60,9 @@ def _read_record(todos: dict[str, Json], record: Json, conversation: Conversatio
     end = _turn_end(record) if record.get("type") == "turn_ended" else None
     if record.get("role") != "user" and end != INTERRUPTED:
         _end_calls(conversation)
-    if end:
+    if end and end.outcome == "failed":
+        conversation.fail(end.error)
+    elif end:
         conversation.end_turn(end)
     elif record.get("role") == "user":
         conversation.leave_turn()
@@ -76,9 +71,10 @@ def _read_record(todos: dict[str, Json], record: Json, conversation: Conversatio
     else:
         reply = words.rstrip().removesuffix("[REDACTED]").strip()  # the mark stands where reasoning was
         conversation.reply(reply)
-        if reply and is_answer(record):
+        calls = [block for block in blocks if block.get("type") == "tool_use"]
+        if reply and not calls:  # Older releases write no other sign that the turn has ended.
             conversation.end_turn(ANSWERED)
-        for index, call in enumerate(block for block in blocks if block.get("type") == "tool_use"):
+        for index, call in enumerate(calls):
             conversation.begin_call(index, text(call.get("name")) or "tool", _arguments(call, todos))
 
 
@@ -95,7 +91,7 @@ def _arguments(call: Json, todos: dict[str, Json]) -> Arguments:
     return {"todos": list(todos.values())}
 
 
-def _end_calls(conversation: Conversation) -> None:
+def _end_calls(conversation: GaugedConversation) -> None:
     for index, call in list(conversation.open_calls.items()):
         if call.name == "ApplyPatch":
             patch = next(filter(None, map(text, call.arguments.values())), "")
@@ -167,5 +163,7 @@ def _folders_called(slug: str, folder: str) -> Iterator[str]:
 
 # Older releases keep a transcript beside the others, and not in a folder of its own.
 _PATTERNS = ("projects/*/agent-transcripts/{id}/{id}.jsonl", "projects/*/agent-transcripts/{id}.jsonl")
+READER = Reader(decoder=Decoder(Json), tools=_TOOLS, new_pass=lambda: partial(_read_record, {}))
+read_events = READER.read_events
 _FILES = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)
 find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

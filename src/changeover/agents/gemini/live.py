@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
-from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation, StatusEvent
+from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.gemini import log
 from changeover.agents.gemini.failures import parse_failure
@@ -69,11 +69,6 @@ def render_answer(event: HookEvent, answer: Answer) -> Json:
     if answer.block:
         return {"decision": "deny", "reason": answer.block}
     return hook_protocol.render_answer(event, answer)
-
-
-def parse_status(payload: Json, now: float) -> StatusEvent | None:
-    """Gemini CLI has no status line."""
-    return None
 
 
 def observe(session: Session) -> Observation:
@@ -177,6 +172,5 @@ LIVE = Live(
     table=Table(hooks=HookFields(events={"BeforeTool": "before_tool", "AfterTool": "after_tool"})),
     parse_hook=parse_hook,
     render_answer=render_answer,
-    parse_status=parse_status,
     observe=observe,
 )

@@ -1,32 +1,22 @@
 """pi's sessions: a file for each, whose entries form a tree."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
-from changeover.agents.engine.sessions import Header, SessionFiles
+from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
+from changeover.agents.engine.sessions import SessionFiles
+from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool
-from changeover.core.events import (
-    Carried,
-    Deferred,
-    Event,
-    Image,
-    Procedure,
-    Prompt,
-    Rewind,
-    Summary,
-    TurnEnd,
-)
-from changeover.core.tasks import Session
-from changeover.fastpath.transcripts import first_records
+from changeover.core.events import Carried, Deferred, Image, Procedure, Reply, Rewind
+from changeover.fastpath.values import pick
 from changeover.system.stored import Json
-from changeover.system.stream import decode, read_records
+from changeover.system.stream import decode
 
 _TOOLS = {
     **dict.fromkeys(("bash", "powershell"), Tool("command", "command")),
@@ -47,6 +37,10 @@ class _Message(Struct, rename="camel"):
     error_message: Any = None
     tool_call_id: str = ""
     is_error: bool = False
+    timestamp: Any = None
+    provider: Any = None
+    model: Any = None
+    usage: Any = None
 
 
 class _Entry(Struct, rename="camel"):
@@ -70,12 +64,12 @@ class _Branch:
         self.is_at_work = False
 
 
-def _read_entry(branch: _Branch, entry: _Entry, conversation: Conversation) -> None:
+def _read_entry(branch: _Branch, entry: _Entry, conversation: GaugedConversation) -> None:
     if (kept := branch.turns_at.get(entry.parent_id, branch.turns)) < branch.turns:
         conversation.leave_turn()
         conversation.add(Rewind(branch.turns - kept))
         branch.turns, branch.is_at_work = kept, False
-    message, at = entry.message, epoch_seconds(entry.timestamp)
+    message, at = entry.message, epoch_seconds(entry.timestamp or entry.message.timestamp)
     if message.role == "user":
         _read_prompt(message, at, branch, conversation)
     elif message.role == "assistant":
@@ -93,8 +87,8 @@ def _read_entry(branch: _Branch, entry: _Entry, conversation: Conversation) -> N
         )
     elif message.role == "toolResult":
         conversation.end_call(message.tool_call_id, "ok", Deferred(message.content, _words))
-    elif entry.type == "compaction" and (summary := text(entry.summary)):
-        conversation.add(Summary(summary))
+    elif entry.type == "compaction":
+        conversation.compact(text(entry.summary))
     elif entry.custom_type == "changeover" and (context := text(entry.content)):
         conversation.add(Carried(context))
     elif entry.type == "session":
@@ -103,7 +97,9 @@ def _read_entry(branch: _Branch, entry: _Entry, conversation: Conversation) -> N
         branch.turns_at[entry.id] = branch.turns
 
 
-def _read_prompt(message: _Message, at: float | None, branch: _Branch, conversation: Conversation) -> None:
+def _read_prompt(
+    message: _Message, at: float | None, branch: _Branch, conversation: GaugedConversation
+) -> None:
     prompt = _words(message.content).strip()
     if skill := _SKILL.fullmatch(prompt):
         prompt = f"/skill:{skill[1]} {skill[3] or ''}".strip()
@@ -111,7 +107,7 @@ def _read_prompt(message: _Message, at: float | None, branch: _Branch, conversat
         return
     # pi puts a prompt that was typed mid-turn after the results of the calls then under way.
     if branch.is_at_work and not conversation.open_calls:
-        conversation.add(Prompt(prompt, at, "queued"))
+        conversation.queue_prompt(prompt, at)
     else:
         conversation.begin_turn(prompt, at)
         branch.turns += 1
@@ -121,15 +117,23 @@ def _read_prompt(message: _Message, at: float | None, branch: _Branch, conversat
         conversation.add(Image(f"data:{block.get('mimeType')};base64,{block.get('data')}"))
 
 
-def _read_reply(message: _Message, at: float | None, conversation: Conversation) -> None:
-    conversation.reply(_words(message.content), at)
-    if message.stop_reason == "aborted":
-        conversation.end_turn(INTERRUPTED)
+def _read_reply(message: _Message, at: float | None, conversation: GaugedConversation) -> None:
+    provider, words = text(message.provider), _words(message.content).strip()
+    prefix = f"{provider.lower()}/" if provider else ""
+    conversation.count_tokens(pick(message.usage, "input+cacheRead+cacheWrite"))
+    if message.stop_reason in ("aborted", "error"):
+        if words:  # Part of a response is no sign that there is quota.
+            conversation.add(Reply(words, at))
+        if message.stop_reason == "aborted":
+            conversation.end_turn(INTERRUPTED)
+        else:
+            # pi retries even a usage limit, for about 15 seconds. One provider's limit leaves the others.
+            conversation.fail(text(message.error_message), at, may_retry=True, scope=prefix or None)
         return
-    # pi may retry after an error, so it ends the turn only if nothing follows.
-    has_failed = message.stop_reason == "error"
-    conversation.likely_end = TurnEnd("failed", text(message.error_message)) if has_failed else ANSWERED
-    for call in () if has_failed else _blocks(message.content, "toolCall"):
+    conversation.reply(words, at)
+    conversation.model_id = (model := text(message.model)) and f"{prefix}{model}"
+    conversation.likely_end = ANSWERED
+    for call in _blocks(message.content, "toolCall"):
         conversation.begin_call(
             text(call.get("id")), text(call.get("name")) or "", object_at(call, "arguments")
         )
@@ -145,16 +149,12 @@ def _words(content: Raw) -> str:
     return "\n".join(text(block.get("text")) or "" for block in _blocks(content, "text"))
 
 
-def _read_events(session: Session) -> Iterator[Event]:
-    return Conversation(_TOOLS).read(
-        read_records(session.path, Decoder(_Entry)), partial(_read_entry, _Branch())
-    )
-
-
-def _read_header(path: str) -> Header | None:
-    first = next(first_records(path), {})
-    session_id, folder = text(first.get("id")), text(first.get("cwd"))
-    return Header(session_id, folder) if first.get("type") == "session" and session_id and folder else None
-
-
-SESSIONS = SessionFiles("pi", ("sessions/*/*_{id}.jsonl",), _read_header, _read_events)
+READER = Reader(
+    decoder=Decoder(_Entry),
+    tools=_TOOLS,
+    new_pass=lambda: partial(_read_entry, _Branch()),
+    # The default of pi's `compaction.reserveTokens`. A session does not say how large its model's window is.
+    compaction=Compaction(buffer=16_384),
+)
+_HEADER = FirstRecord(when={"type": ["session"], "cwd": True}, id="id", folder="cwd")
+SESSIONS = SessionFiles("pi", ("sessions/*/*_{id}.jsonl",), _HEADER.read_header, READER.read_events)
