@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import commands, field, handoffs, hooks, redaction, switch
+from benchmarks import commands, field, handoffs, hooks, redaction, setup, switch
 
 IN_THE_FIELD = {
     "hooks": hooks.measure,
@@ -11,7 +11,7 @@ IN_THE_FIELD = {
     "growth": handoffs.measure_growth,
     "commands": commands.measure,
 }
-ON_THEIR_OWN = {"switch": switch.measure, "redaction": redaction.measure}
+ON_THEIR_OWN = {"switch": switch.measure, "setup": setup.measure, "redaction": redaction.measure}
 PARTS = [*IN_THE_FIELD, *ON_THEIR_OWN]
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -19,7 +19,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join
 parser.add_argument("--installed", action="store_true", help="use what the last run installed")
 options = parser.parse_args()
 
-if not options.installed and options.parts != ["redaction"]:
+if not options.installed and not {"setup", "redaction"} >= set(options.parts or PARTS):
     field.install()
 for part in options.parts or PARTS:
     if part in ON_THEIR_OWN:

@@ -155,7 +155,7 @@ class _Installation:
 
     def project_instructions(self) -> list[str]:
         """`AGENTS.md` is loaded only by a project that has none of Claude Code's own files."""
-        has_own = any(project_files(_OWN_FILES, folders_above(self.seat.folder)))
+        has_own = any(project_files(_OWN_FILES, each, self.root) for each in folders_above(self.seat.folder))
         shared = [*_OWN_FILES[:2], *([] if has_own else ["AGENTS.md"]), ".claude/rules/**/*.md"]
         return [*(shared if self.loads("project") else []), *(_OWN_FILES[2:] if self.loads("local") else [])]
 

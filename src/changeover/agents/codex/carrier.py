@@ -56,11 +56,12 @@ def places(seat: Seat) -> Places:
     disabled = (text(each.get("path") or each.get("name")) for each in skills if each.get("enabled") is False)
     developers = text(config.get("developer_instructions"))
     memories = ["memories/memory_summary.md"] if object_at(config, "features").get("memories") else []
+    fallbacks = texts_in(config.get("project_doc_fallback_filenames"))
     return Places(
         user_instructions=[
             tuple(os.path.join(glob.escape(home), name) for name in names) for names in (_FILES, memories)
         ],
-        project_instructions=[(*_FILES, *texts_in(config.get("project_doc_fallback_filenames")))],
+        project_instructions=[(*_FILES, *(name for name in fallbacks if name == os.path.basename(name)))],
         inline_instructions=[Instruction("`developer_instructions`", developers)] if developers else [],
         skill_folders=[
             ".codex/skills",

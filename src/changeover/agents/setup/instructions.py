@@ -1,14 +1,14 @@
 """Finding and reading the instruction files that an agent loads."""
 
+import fnmatch
 import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fnmatch import fnmatch
 from pathlib import Path
 
+from changeover.agents.engine.enforcing import main_checkout
 from changeover.agents.setup.values import Instruction, Left, Places
-from changeover.redaction.files import is_secret_file
 from changeover.system.links import is_below, may_follow
 from changeover.system.worktrees import project_root
 
@@ -27,23 +27,49 @@ def folders_above(folder: str, top: str | None = None) -> list[str]:
     return every[every.index(top) :] if top in every else every
 
 
-def files_named(entries: Sequence[str | tuple[str, ...]], folder: str) -> Iterator[str]:
-    """The files that the entries of `Places` name, in one folder."""
+def project_files(entries: Sequence[str | tuple[str, ...]], folder: str, root: str) -> list[str]:
+    """The files that the entries of `Places` name in one folder, at, above or below the project's `root`."""
+    paths = list(_files_named(entries, folder, lambda path: not leaves_project(path, root)))
+    is_home = folder == os.path.realpath(os.path.expanduser("~"))
+    # A hidden folder in the user's home is some account's, and no project's.
+    return [path for path in paths if not (is_home and path.startswith(os.path.join(folder, ".")))]
+
+
+def leaves_project(path: str, root: str) -> bool:
+    """Whether `path` is in the project, or in the checkout around its worktree, and may not be followed."""
+    holder = next((each for each in (root, main_checkout(root)) if is_below(path, each)), None)
+    return holder is not None and not may_follow(path, holder)
+
+
+def _files_named(
+    entries: Sequence[str | tuple[str, ...]], folder: str, may_enter: Callable[[str], bool]
+) -> Iterator[str]:
     for entry in entries:
         globs = [entry] if isinstance(entry, str) else entry
-        matches = (sorted(glob.glob(each, root_dir=folder, recursive=True)) for each in globs)
-        paths = (os.path.normpath(os.path.join(folder, name)) for name in next(filter(None, matches), []))
+        yield from next(filter(None, (sorted(_matches(each, folder, may_enter)) for each in globs)), [])
+
+
+def _matches(pattern: str, folder: str, may_enter: Callable[[str], bool]) -> Iterator[str]:
+    """A folder that may not be entered is given in place of its files, so that it can be named."""
+    start, is_deep, name = pattern.partition("**/")
+    paths = [
+        os.path.normpath(os.path.join(folder, each)) for each in glob.glob(start or ".", root_dir=folder)
+    ]
+    if not is_deep:
         yield from filter(os.path.isfile, paths)
-
-
-def project_files(entries: Sequence[str | tuple[str, ...]], folders: Iterable[str]) -> Iterator[str]:
-    """Those in each of `folders`. A hidden folder in the user's home is some account's, and no project's."""
-    home = os.path.realpath(os.path.expanduser("~"))
-    for folder in folders:
-        paths = files_named(entries, folder)
-        yield from (
-            path for path in paths if not (folder == home and path.startswith(os.path.join(home, ".")))
-        )
+        return
+    # `glob` would follow links anywhere, and in circles.
+    entered = set()
+    for top in paths:
+        for path, below, names in os.walk(top, followlinks=True):
+            real, is_allowed = os.path.realpath(path), may_enter(path)
+            if is_allowed and real not in entered:
+                entered.add(real)
+                matching = (os.path.join(path, each) for each in fnmatch.filter(names, name))
+                yield from filter(os.path.isfile, matching)
+            else:
+                below.clear()
+                yield from () if is_allowed else [path]
 
 
 class InstructionReader:
@@ -56,21 +82,21 @@ class InstructionReader:
 
     def read(self, subfolders: Iterable[str] = ()) -> Iterator[Instruction | Left]:
         places = self._places
-        for path in files_named(places.user_instructions, self._folder):
+        for path in _files_named(places.user_instructions, self._folder, lambda path: True):
             yield from self._file(path, is_users=True)
-        folders = folders_above(self._folder, None if places.reads_parent_folders else self._root)
-        for path in project_files(places.project_instructions, folders):
-            yield from self._file(path)
-        for folder in subfolders:
-            for path in files_named(places.project_instructions, folder):
-                yield from self._file(path, scope=folder)
+        usual = folders_above(self._folder, None if places.reads_parent_folders else self._root)
+        for folder in (*usual, *subfolders):
+            for path in project_files(places.project_instructions, folder, self._root):
+                yield from self._file(path, scope=None if folder in usual else folder)
         yield from places.inline_instructions
 
     def _file(
         self, path: str, *, is_users: bool = False, scope: str | None = None, hops: int = 0
     ) -> Iterator[Instruction | Left]:
         real = os.path.realpath(path)
-        if real in self._seen or any(fnmatch(path, each) for each in self._places.excluded_instructions):
+        if real in self._seen or any(
+            fnmatch.fnmatch(path, each) for each in self._places.excluded_instructions
+        ):
             return
         self._seen.add(real)
         try:
@@ -89,9 +115,9 @@ class InstructionReader:
         """Raises `ValueError`, with the reason, for a file that is not to be sent."""
         if self._is_denied(path):
             raise ValueError("you denied reading it")
-        if not is_users and is_below(path, self._root) and not may_follow(path, self._root):
+        if not is_users and leaves_project(path, self._root):
             raise ValueError("it links out of the project, or to a private file")
-        if is_secret_file(os.path.realpath(path)):
+        if _holds_secrets(os.path.realpath(path)):
             raise ValueError("it is a file of secrets")
         try:
             with open(path, "rb") as file:
@@ -104,6 +130,14 @@ class InstructionReader:
         if self._places.drops_comments and "<!--" in text:
             return _CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], text)
         return text
+
+
+def _holds_secrets(path: str) -> bool:
+    if path.endswith(".md"):
+        return False
+    from changeover.redaction.files import is_secret_file  # A session's start seldom needs the redactor.
+
+    return is_secret_file(path)
 
 
 def _imports(text: str, folder: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from changeover.agents.engine.launching import Launch
 from changeover.agents.setup import keyholder, slow_start
 from changeover.agents.setup.values import Left, Server
 from changeover.state.layout import unique_name
+from changeover.state.run import RUN_VARIABLE
 from changeover.system.programs import find_program, startable
 
 NOT_APPROVED = "it comes with the project, and you have not approved it"
@@ -77,7 +78,10 @@ def private_command(launch: Launch, server: Server) -> list[str]:
     if server.argv:
         program = find_program(server.argv[0], server.env.get("PATH")) if os.name == "nt" else None
         argv = startable([program or server.argv[0], *server.argv[1:]], server.env)
-        server = msgspec.structs.replace(server, argv=argv)
+        # By this variable, the server is found and ended if the run is killed.
+        server = msgspec.structs.replace(
+            server, argv=argv, env={**server.env, RUN_VARIABLE: launch.files.folder}
+        )
     path = launch.setup_file(f"{unique_name(server.name)}.json", msgspec.json.encode(server).decode())
     # -I: neither the project's folder nor the agent's variables can put other code in the way.
     return [sys.executable, "-I", keyholder.__file__, path]

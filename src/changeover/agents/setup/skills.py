@@ -28,6 +28,9 @@ def read_skills(places: Places, folder: str, is_denied: Callable[[str], bool]) -
     names: set[str] = set()
     for entries, is_command in ((places.skill_folders, False), (places.command_folders, True)):
         for top, is_users in _tops(entries, project_folders):
+            if not is_users and os.path.isdir(top) and not may_follow(top, root):
+                yield Left("skills", top, "it links out of the project")
+                continue
             for path, default_name in _commands_in(top) if is_command else _skills_in(top):
                 if is_denied(path):
                     yield Left("skills", f"the skill `{default_name}`", "you denied reading it")

@@ -1,5 +1,7 @@
 """Giving each launch of a task the set-up of its home agent."""
 
+import functools
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 
@@ -24,6 +26,7 @@ from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.system import files
 
 _LOST_ARGUMENTS = Left("other", "settings and servers that were typed as arguments", "they are never stored")
+_TOLD_CHARS = 800
 
 
 class Carrying:
@@ -42,11 +45,11 @@ class Carrying:
         seat = Seat(launch.env, launch.args, launch.folder, launch.executable)
         # A local model needs most of its context for the work, so instructions get about a quarter.
         room_bytes = launch.local.context_tokens if launch.local else MAX_INSTRUCTION_BYTES
-        is_denied = DeniedFiles(self._workspace, task, launch.folder).hides
-        target = Target(agent, seat, launch.guardrails, is_denied, room_bytes)
+        denied = functools.cache(lambda: DeniedFiles(self._workspace, task, launch.folder))
+        target = Target(agent, seat, launch.guardrails, lambda path: denied().hides(path), room_bytes)
         setup = _for_target(self._workspace, task, origin, target)
         if news := [line for line in map(str, setup.left) if line not in origin.told]:
-            tell(f"Not carried from {home.title}: {'; '.join(news)}.")
+            tell(f"Not carried from {home.title}: {_in_one_line(news)}.")
             self._keep(task, replace(origin, told=(*origin.told, *news)))
         listed_skills = [] if agent.carrier.takes_skills(seat) else setup.skills
         parcel = Parcel(setup, sections_of(setup, listed_skills, home.title), agent.name == home.name)
@@ -95,3 +98,9 @@ def _for_target(workspace: Workspace, task: Task, origin: Origin, target: Target
     subfolders = reached_subfolders(task.sessions, places, folder)
     setup = read_setup(places, folder, subfolders, target.is_denied)
     return select(setup, target, workspace.config.carry, subfolders)
+
+
+def _in_one_line(items: Sequence[str]) -> str:
+    fitting = sum(length <= _TOLD_CHARS for length in itertools.accumulate(len(item) + 2 for item in items))
+    more = [f"and {len(items) - fitting} more, which `changeover doctor` lists"] if items[fitting:] else []
+    return "; ".join([*items[:fitting], *more])
