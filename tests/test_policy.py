@@ -177,7 +177,7 @@ def test_a_session_is_resumed_unless_it_was_left_red_or_a_fresh_one_is_wanted(ba
         id="t", legs=[Leg(model="a", started_at=0, session=session, band=band), Leg(model="b", started_at=1)]
     )
     back = Decision(action="switch", target="a", reason="", fresh=fresh)
-    assert policy.session_to_resume(task, back) == (session if is_resumed else None)
+    assert policy.carriers(task, back, ())[0].session == (session if is_resumed else None)
 
 
 def random_model(random):

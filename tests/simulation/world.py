@@ -6,6 +6,8 @@ from collections import Counter
 from random import Random
 from types import SimpleNamespace
 
+from msgspec.structs import replace
+
 from changeover.agents.engine.readiness import Hindrance
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
@@ -125,8 +127,16 @@ class World:
     def activity(self):
         return {"approval": "approval", None: "busy"}.get(self.agent.awaits, "idle")
 
-    def can_resume(self, session):
-        return True
+    def twins_of(self, model, task):
+        return set()
+
+    def load(self, run, carrier, plan, handoff):
+        if carrier.kind == "written_session":
+            return None
+        return replace(plan, resume=carrier.session, handoff=handoff.for_delivery(carrier.session))
+
+    def unload(self, run, *, is_unwanted):
+        return None
 
     def last_reading(self, session):
         return self.transcripts[session.id].reading

@@ -12,7 +12,7 @@ from changeover.agents.engine.signals import Answer, HookEvent, Observation, Sta
 from changeover.agents.engine.tables import Table
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from changeover.agents.engine.enforcing import Lapse, Seat
     from changeover.agents.engine.hosting import Survey
@@ -68,6 +68,26 @@ class Transcripts(Protocol):
     @property
     def read_events(self) -> Callable[[Session], Iterator[Event]]:
         """Everything that happened, in order, in one pass and in bounded memory."""
+
+
+class Writer(Protocol):
+    """Lets a conversation go on in this agent: one from elsewhere, or one of another model or account."""
+
+    @property
+    def hides_handoff(self) -> bool:
+        """Whether a session of ours keeps the handoff off the screen, and so is of use with no turns."""
+
+    def write_session(self, seat: Seat, exchanges: Sequence[tuple[str, str]]) -> Session:
+        """Write a new session whose turns are these prompts and replies."""
+
+    def files_of(self, session: Session, home: str) -> Iterable[str]:
+        """What another account needs to resume the session, which is in `home`. The transcript is first."""
+
+    def usual_model(self, seat: Seat, session: Session, last_model: str) -> str | None:
+        """The id of the model that a new session would have. Resumed, this one would keep `last_model`."""
+
+    def capacity_tokens(self, seat: Seat, model_id: str | None) -> int | None:
+        """The fill at which the model compacts, if that is known to be less than usual."""
 
 
 class Installation(Protocol):

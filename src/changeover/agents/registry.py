@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from changeover.agents.engine.accounts import AccountPart
     from changeover.agents.engine.launcher import Launcher
     from changeover.agents.engine.readiness import Readiness
-    from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts
+    from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts, Writer
     from changeover.agents.setup.values import Carrier
 
 # To register an agent, add its name. `agents/NAME.py`, or `agents/NAME/__init__.py`, defines its `AGENT`.
@@ -71,6 +71,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Starts it, and reads what it prints."""
     sessions: Transcripts | None = None
     """Finds and reads its transcripts. Without this part, we keep a transcript of each launch ourselves."""
+    writer: Writer | None = None
+    """Writes a session that it can resume, and copies one to another account."""
     live: Live = Live()
     """Its hooks, its status line and its gauge."""
     installation: Installation | None = None

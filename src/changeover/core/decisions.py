@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from changeover.core import wording
+from changeover.core.tasks import Session
 from changeover.core.windows import Window
 
 # "request" is the user's own `changeover switch`. The word is stored in files that older runs read.
@@ -133,3 +134,13 @@ class StartQuestion(Struct, frozen=True, kw_only=True):
     if_accepted: Decision
     if_declined: Decision | None
     """None if no other model has quota."""
+
+
+class Carrier(Struct, frozen=True):
+    """One way for the work to reach the next agent."""
+
+    kind: Literal["own_session", "conversation", "written_session", "handoff"]
+    """The target's own session; another model's, resumed; one that we write; the handoff alone."""
+    session: Session | None = None
+    owner: str | None = None
+    """The model that last worked in `session`."""

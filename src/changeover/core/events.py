@@ -54,6 +54,13 @@ class Image(Struct, frozen=True, gc=False):
         return _resolved(self.stored_url)
 
 
+class Picture(Struct, frozen=True):
+    """An `Image`, decoded."""
+
+    media_type: str
+    data: bytes
+
+
 class Mention(Struct, frozen=True, gc=False):
     """A file or folder that the user attached to the last prompt, usually with `@`."""
 

@@ -98,6 +98,8 @@ class Limits(Struct, frozen=True, kw_only=True):
     """When the user last said that there is quota. That outdates any refusal."""
     hidden_at: float = 0
     """If this is after `observed_at`, the windows are known to be behind."""
+    foreign_until: float = 0
+    """The end of the latest conversation that came from another account. What it shows is that account's."""
 
     def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
         """The unexpired windows that bind `model_id`."""
@@ -119,16 +121,21 @@ class Limits(Struct, frozen=True, kw_only=True):
         return replace(self, refusals=[replace(refusal, is_told=True) for refusal in self.refusals])
 
     def after(self, reading: Reading, recovered_percent: float, now: float) -> Limits:
+        foreign_until = 0 if _is_ahead(self.foreign_until, now) else self.foreign_until
+
+        def counts(moment: float | None) -> bool:
+            return moment is not None and moment > foreign_until and not _is_ahead(moment, now)
+
         reading = replace(
             reading,
-            replied_at=None if _is_ahead(reading.replied_at, now) else reading.replied_at,
-            windows=[window for window in reading.windows if not _is_ahead(window.seen_at, now)],
+            replied_at=reading.replied_at if counts(reading.replied_at) else None,
+            windows=[window for window in reading.windows if counts(window.seen_at)],
         )
         limits = self._redated(now)._with_windows(reading, recovered_percent, now)
         if self.hidden_at < reading.hidden_at <= now:
             limits = replace(limits, hidden_at=reading.hidden_at)
         limits = limits._without_ended_refusals(reading, recovered_percent)
-        if reading.refusal is None or _is_ahead(reading.refusal.at, now):
+        if reading.refusal is None or not counts(reading.refusal.at):
             return limits
         windows = [w for w in reading.windows or self.windows if w.expires_at > reading.refusal.at]
         return limits._with_refusal(reading.refusal, windows, reading.source)

@@ -18,13 +18,14 @@ Invariants of `decide`, which the tests check:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from changeover.core import wording
 from changeover.core.decisions import (
     WAIVED,
+    Carrier,
     Cause,
     Decision,
     Outage,
@@ -33,8 +34,9 @@ from changeover.core.decisions import (
     Standing,
     StartQuestion,
 )
-from changeover.core.gauge import reaches
-from changeover.core.tasks import Session, Task
+from changeover.core.gauge import Gauge, reaches
+from changeover.core.models import Model
+from changeover.core.tasks import Task
 from changeover.core.windows import Window
 
 # How long a model is passed over after it has failed to launch. It doubles each time, up to the longest.
@@ -203,10 +205,36 @@ def question_at_start(situation: Situation, rules: Rules, now: float) -> StartQu
     )
 
 
-def session_to_resume(task: Task, decision: Decision) -> Session | None:
-    """The target's last session in this task, unless a fresh one is wanted or it was left RED or worse."""
-    leg = next((leg for leg in reversed(task.legs) if leg.model == decision.target and leg.session), None)
-    return None if decision.fresh or leg is None or reaches(leg.band, "RED") else leg.session
+def carriers(task: Task, decision: Decision, twins: Collection[str]) -> list[Carrier]:
+    """The ways to bring the work to the target, the best first. If one fails, the next is tried.
+
+    `twins` are the other models that may have the target's conversations. Their latest session is resumed,
+    or else the target's own, unless it was left RED or worse.
+    """
+    if decision.fresh:
+        return [Carrier("handoff")]
+    latest = {leg.session.id: leg for leg in task.legs if leg.session}  # A copy outdates its original.
+    legs = [leg for leg in reversed(task.legs) if leg.session and latest[leg.session.id] is leg]
+    shared = next((leg for leg in legs if leg.model == decision.target or leg.model in twins), None)
+    own = next((leg for leg in legs if leg.model == decision.target), None)
+    resumed = [
+        Carrier("own_session" if leg is own else "conversation", leg.session, leg.model)
+        for leg in ([own] if shared is own else [shared, own])
+        if leg and not reaches(leg.band, "RED")
+    ]
+    return [*resumed, Carrier("written_session"), Carrier("handoff")]
+
+
+def are_twins(model: Model, other: Model) -> bool:
+    """Whether one may resume the other's conversation, which is not redacted and so stays with one vendor."""
+    is_same = (model.agent, model.provider) == (other.agent, other.provider)
+    return is_same and model.provider is not None and not (model.is_local or other.is_local)
+
+
+def fits(conversation: Gauge, capacity_tokens: int | None) -> bool:
+    """Whether a model could go on with a conversation without compacting it first."""
+    capacity = capacity_tokens or conversation.compacts_at
+    return conversation.fill is None or capacity is None or conversation.fill < capacity
 
 
 def picks_up_fresh(decision: Decision, last_model: str | None, *, was_killed: bool) -> bool:

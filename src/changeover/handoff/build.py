@@ -1,7 +1,5 @@
 """Builds a handoff from a task's transcripts, its notes and git. No model is called."""
 
-import binascii
-import contextlib
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,10 +8,11 @@ from itertools import chain
 from msgspec import Struct
 
 from changeover.agents.engine.folders import working_folder
+from changeover.agents.engine.writing import COPIED, marked
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.core.errors import WrongCallError
-from changeover.core.events import Call, Mention
+from changeover.core.events import Call, Mention, Picture
 from changeover.core.tasks import Session, Task
 from changeover.handoff import outline
 from changeover.handoff.abridging import first_lines
@@ -24,7 +23,7 @@ from changeover.handoff.history import as_typed, read_history, turns_since, unan
 from changeover.handoff.quoting import BYTES_PER_TOKEN, excerpt, line
 from changeover.handoff.records import RECORD_BYTES, record_file
 from changeover.handoff.render import DIFF, MEMORY, NOTES, STEPS, Draft, Frame, draft
-from changeover.handoff.requests import Request, requests_in, standing_goal, unseen
+from changeover.handoff.requests import Request, pictures_in, requests_in, standing_goal, unseen
 from changeover.handoff.standing import STATE, State, state_claims, state_of
 from changeover.handoff.story import Story
 from changeover.handoff.turns import RESULT_CHARS, TURNS_WITH_REPLIES
@@ -35,12 +34,6 @@ from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.state.notes import current_entries, notes_for
 
 _MEMORY_TOKENS = 1000
-_COPIED_NOTE = "The earlier requests and their replies are the messages before this one."
-
-
-class Picture(Struct, frozen=True):
-    media_type: str
-    data: bytes
 
 
 class Conversation(Struct, frozen=True):
@@ -49,8 +42,8 @@ class Conversation(Struct, frozen=True):
     exchanges: list[tuple[str, str]]
     """Each earlier prompt with its reply, oldest first, and neither empty. There may be none.
 
-    Write all of them, unchanged, as the session's first turns. The first prompt begins with `outline.COPIED`
-    and their number, by which a later handoff knows that these are not new words of the user's.
+    Write all of them, unchanged, as the session's first turns. They are `marked`, so that a later handoff
+    knows that they are not new words of the user's.
     """
     rest: str
     """The handoff without them, to be delivered as `for_delivery`'s text is."""
@@ -145,25 +138,15 @@ class Handoff:
 
     def as_conversation(self) -> Conversation:
         """What `for_delivery(None)` tells, with the earlier requests and their replies taken out of it."""
-        overhead = len(outline.COPIED + _COPIED_NOTE) + 10
+        overhead = len(COPIED + outline.COPIED_NOTE) + 10
         whole = self._draft(self._room - overhead, None, is_launch=True)
         exchanges, places = whole.exchanges()
         if exchanges:
-            prompt, reply = exchanges[0]
-            exchanges[0] = (f"{outline.COPIED}{len(exchanges)}\n\n{prompt}", reply)
-            whole.head += f"{_COPIED_NOTE}\n"
-        return Conversation(exchanges, whole.text(without=places))
+            whole.head += f"{outline.COPIED_NOTE}\n"
+        return Conversation(marked(exchanges), whole.text(without=places))
 
-    def images(self) -> list[Picture]:
-        """The images of the open requests, oldest first. They are decoded on each call, and never stored."""
-        turns = (turn for request in self.requests if request.is_open for turn in request.turns)
-        pictures = []
-        for image in chain.from_iterable(turn.images for turn in turns):
-            head, _, encoded = image.url.partition(";base64,")
-            if head.startswith("data:image/"):
-                with contextlib.suppress(ValueError):  # A damaged one is passed over.
-                    pictures.append(Picture(head.removeprefix("data:"), binascii.a2b_base64(encoded)))
-        return [picture for picture in pictures if picture.data]
+    def images(self, resuming: Session | None = None) -> list[Picture]:
+        return pictures_in(self.requests, resuming)
 
     @cached_property
     def _as_typed(self) -> str | None:

@@ -2,20 +2,25 @@
 
 import os
 import time
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
 
+from changeover.agents.engine.writing import marked
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
+from changeover.core.events import Picture
 from changeover.core.tasks import Session, Task
 from changeover.handoff import outline
-from changeover.handoff.build import Handoff, build_handoff
+from changeover.handoff.build import Conversation, Handoff, build_handoff
 from changeover.handoff.digest import manifest_text, relevant_context, rolling_summary
-from changeover.handoff.earlier import open_requests_in
+from changeover.handoff.earlier import open_requests_in, without_exchanges
 from changeover.handoff.history import read_history, unanswered_prompts
 from changeover.handoff.quoting import quoted
 from changeover.handoff.records import write_record
+from changeover.handoff.requests import pictures_in, requests_in
+from changeover.handoff.turns import Turn
 from changeover.project.workspace import Workspace
 from changeover.state.layout import CONTEXT_FILE, MANIFEST_FILE, PROMPT_FILE, SUMMARY_FILE, Layout
 from changeover.state.notes import notes_for
@@ -29,7 +34,7 @@ PICKUP_ADVICE = (
 )
 
 
-class Bundle(Struct, frozen=True, kw_only=True):
+class Bundle(Struct, kw_only=True, dict=True):
     prompt: str
     reason: str
     task_id: str
@@ -42,18 +47,26 @@ class Bundle(Struct, frozen=True, kw_only=True):
 
     def prompt_to_send(self, held: str | None) -> str | None:
         """The last prompts that no model has responded to, as typed. Only the transcript has them so."""
-        return held or "\n\n".join(self._unanswered()) or None
+        return held or "\n\n".join(unanswered_prompts(self._turns)) or None
 
     def for_delivery(self, resuming: Session | None) -> str:
         """As it was stored, whoever gets it, but without the prompts that are sent after it."""
-        text, count = self.prompt, len(self._unanswered())
+        text, count = self.prompt, len(unanswered_prompts(self._turns))
         for request in open_requests_in(text)[::-1][:count]:
             text = outline.FOLLOWS.join(text.rsplit(quoted(request, "user"), 1))
         return text
 
-    def _unanswered(self) -> list[str]:
+    def as_conversation(self) -> Conversation:
+        exchanges, rest = without_exchanges(self.for_delivery(None))
+        return Conversation(marked(exchanges), rest)
+
+    def images(self, resuming: Session | None = None) -> list[Picture]:
+        return pictures_in(requests_in(self._turns), resuming)
+
+    @cached_property
+    def _turns(self) -> list[Turn]:
         try:
-            return unanswered_prompts(read_history(self.task).turns) if self.task else []
+            return read_history(self.task).turns if self.task else []
         except UserError:  # The stored handoff will do without a transcript that can no longer be read.
             return []
 

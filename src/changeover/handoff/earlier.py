@@ -9,6 +9,7 @@ from msgspec import Struct
 from changeover.agents.engine.launching import REQUEST_HEADING
 from changeover.core import events
 from changeover.handoff import outline
+from changeover.handoff.quoting import quoted
 from changeover.handoff.turns import Logged, Turn
 
 
@@ -61,6 +62,30 @@ def open_requests_in(handoff: str) -> list[str]:
 def open_request_in(handoff: str) -> str | None:
     """All that is open, as one text."""
     return "\n\n".join(open_requests_in(handoff)) or None
+
+
+def without_exchanges(handoff: str) -> tuple[list[tuple[str, str]], str]:
+    """Take the requests before the first open one, and their replies, out of a stored handoff."""
+    exchanges: list[tuple[str, list[str]]] = []
+    rest, start = "", 0
+    for quote in unpack(handoff).quotes:
+        is_request = quote.label.startswith(outline.REQUEST)
+        if is_request and f"({outline.OPEN})" in quote.label:
+            break
+        if not (is_request or (exchanges and quote.voice == "agent" and not quote.label)):
+            continue
+        block = (f"{quote.label}\n" if is_request else "") + quoted(quote.text, quote.voice)
+        if (found := handoff.find(block, start)) < 0:  # The user has edited the file.
+            return [], handoff
+        rest, start = rest + handoff[start:found], found + len(block)
+        if is_request:
+            exchanges.append((quote.text, []))
+        else:
+            exchanges[-1][1].append(quote.text)
+    rest += handoff[start:]
+    if exchanges:
+        rest = rest.replace(outline.FIRST_LINE, f"{outline.FIRST_LINE}\n{outline.COPIED_NOTE}", 1)
+    return [(prompt, "\n\n".join(replies) or "[…]") for prompt, replies in exchanges], rest
 
 
 def _joined(parts: list[str]) -> str:

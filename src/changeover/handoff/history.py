@@ -1,10 +1,13 @@
 """A task's turns, from all of its legs, in the order in which they happened. Text is not yet redacted."""
 
+import os
+from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.agents.engine.writing import copied_count
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
 from changeover.core.events import Prompt
@@ -38,6 +41,7 @@ def read_history(task: Task, request: str | None = None) -> History:
     for index, own in enumerate(sessions):
         copies = _take_copies(own)
         history.turns += own if index and has_every_leg else [*_new_among(copies, history.turns), *own]
+    history.turns += _later_turns_of_copies(task)
     launches = _attach_legs(task, history.turns)
     if len(task.legs) > 1 or any(leg.request for leg in task.legs):
         _fill_in_times(task, history.turns)
@@ -106,6 +110,19 @@ def _read_session(session: Session, history: History) -> list[Turn]:
     return fold.turns
 
 
+def _later_turns_of_copies(task: Task) -> Iterator[Turn]:
+    """What the user went on to do in one account's copy of a session, after the work had left that one."""
+    current = task.sessions
+    left_at = {leg.session: leg.ended_at for leg in task.legs if leg.session and leg.session not in current}
+    for copy, ended_at in left_at.items():
+        transcripts, since = agent_named(copy.agent).transcripts, (ended_at or 0) + _CLOCK_SLACK_SECONDS
+        is_same_file = any(os.path.realpath(copy.path) == os.path.realpath(s.path) for s in current)
+        if ended_at and not is_same_file and (transcripts.modified_at(copy) or 0) > since:
+            fold = Fold(copy)
+            fold.read(transcripts.read_events(copy))
+            yield from (replace(turn, session=None) for turn in fold.turns if (turn.at or 0) > since)
+
+
 def _is_foreign(session: Session) -> bool:
     """A session that has only just begun holds a few of its agent's records, but no conversation yet."""
     records = sum(1 for _ in islice(first_records(session.path), _OPENING_RECORDS))
@@ -116,14 +133,12 @@ def _is_foreign(session: Session) -> bool:
 
 def _take_copies(turns: list[Turn]) -> list[Turn]:
     """Remove and return the exchanges with which we began a session that we wrote."""
-    start = next(
-        (i for i, turn in enumerate(turns[:2]) if (turn.launch or "").startswith(outline.COPIED)), None
-    )
+    start = next((i for i, turn in enumerate(turns[:2]) if copied_count(turn.launch or "")), None)
     if start is None:
         return []
-    count, _, prompt = (turns[start].launch or "").removeprefix(outline.COPIED).partition("\n")
-    turns[start].prompt, turns[start].launch = prompt.strip(), None
-    span = slice(start, start + (int(count) if count.isdecimal() else 1))
+    first = turns[start].launch or ""
+    turns[start].prompt, turns[start].launch = first.partition("\n")[2].strip(), None
+    span = slice(start, start + copied_count(first))
     copies = turns[span]
     del turns[span]
     return copies

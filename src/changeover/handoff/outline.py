@@ -6,8 +6,7 @@ from changeover.agents.engine.signals import OUR_MARK
 
 FIRST_LINE = f"{OUR_MARK} Handoff of a coding task."
 LAST_LINE = f"{OUR_MARK} End of handoff."
-COPIED = f"{OUR_MARK} Exchanges copied from the earlier conversation: "
-"""With their number after it, this is the first line of a session that we write."""
+COPIED_NOTE = "The earlier requests and their replies are the messages before this one."
 
 REQUEST = "Request"
 QUEUED = "Added during request"

@@ -1,10 +1,14 @@
 """What the user asked for, and which of it is still open. Text is not yet redacted."""
 
+import binascii
 import re
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.core.events import Picture
+from changeover.core.tasks import Session
 from changeover.handoff import outline
 from changeover.handoff.turns import Turn
 
@@ -90,6 +94,24 @@ def unseen(requests: list[Request], seen: list[Turn]) -> list[Request]:
         if turns or request.is_open:
             kept.append(replace(request, turns=turns))
     return kept
+
+
+def pictures_in(requests: list[Request], reader: Session | None) -> list[Picture]:
+    """Decode the images of the open requests, oldest first, but for those that `reader` has seen."""
+    pictures = []
+    for request in requests:
+        turns = [turn for turn in request.turns if turn.images] if request.is_open else []
+        # The images of a launch are copies that we attached, which the agent may have scaled.
+        originals = [turn for turn in turns if not turn.launch] or turns[-1:]
+        unseen = (
+            turn for turn in originals if not (reader and turn.session and turn.session.id == reader.id)
+        )
+        for image in (image for turn in unseen for image in turn.images):
+            head, _, encoded = image.url.partition(";base64,")
+            if head.startswith("data:image/"):
+                with suppress(ValueError):  # A damaged one is passed over.
+                    pictures.append(Picture(head.removeprefix("data:"), binascii.a2b_base64(encoded)))
+    return [picture for picture in pictures if picture.data]
 
 
 def standing_goal(turns: list[Turn]) -> str | None:

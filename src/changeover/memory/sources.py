@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.writing import copied_count
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
 from changeover.core import events
 from changeover.core.errors import UserError
@@ -202,16 +203,18 @@ def entries_of(transcript: Iterable[events.Event]) -> list[Entry]:
     entries: list[Entry] = []
     turn_starts: list[int] = []
     disclosed: list[str] = []
-    at = None
+    at, copies_left = None, 0
     for event in transcript:
         if isinstance(event, events.Call) and len(disclosed) < _MAX_DISCLOSURES and _may_show_secrets(event):
             disclosed.append(labelled(event.subject, event.output))
         at = getattr(event, "at", None) or at
         if isinstance(event, events.Prompt) and event.kind == "typed":
             turn_starts.append(len(entries))
+            # A session that we wrote opens with exchanges that are indexed where they happened.
+            copies_left = copied_count(event.text) or max(copies_left - 1, 0)
         elif isinstance(event, events.Rewind) and event.turns > 0 and turn_starts:
             del entries[turn_starts[-event.turns :][0] :], turn_starts[-event.turns :]
-        if (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
+        if not copies_left and (said := _said(event)) and not said[1].lstrip().startswith(OUR_MARK):
             entries.append(Entry(*said, at))
     # `learn_secrets` reads a limited amount per call, so long outputs get a call of their own.
     learn_secrets(disclosed)

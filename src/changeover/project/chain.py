@@ -221,7 +221,7 @@ def _resolved(model: Model, folder: str, typed: Sequence[str] = ()) -> Model:
     return replace(
         model,
         model_id=model_id,
-        provider=account.payer.provider or in_model_id,
+        provider=account.payer.behind or account.payer.provider or in_model_id,
         account=account.name,
         asks_usage=model.asks_usage and can_ask,
     )

@@ -202,6 +202,21 @@ class RunLayout(Struct, frozen=True, kw_only=True):
         return os.path.join(self.delivery_folder, "hook-context.md")
 
     @property
+    def welcome_file(self) -> str:
+        """What our hook tells the user at the launch's first prompt."""
+        return os.path.join(self.delivery_folder, "welcome.txt")
+
+    @property
+    def images_folder(self) -> str:
+        """Images that the running agent has to open by itself. Deleted when that agent ends."""
+        return os.path.join(self.folder, "images")
+
+    @property
+    def written_session_file(self) -> str:
+        """Names the last session that we wrote, so that it can be deleted if it was never used."""
+        return os.path.join(self.folder, "written-session.json")
+
+    @property
     def setup_folder(self) -> str:
         """The set-up that was carried to the running agent, keys included. Deleted when that agent ends."""
         return os.path.join(self.folder, "setup")

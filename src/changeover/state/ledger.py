@@ -25,6 +25,7 @@ class _Change(Struct, frozen=True, kw_only=True):
     tells_refusals: bool = False
     asked_at: float | None = None
     dismissed_at: float | None = None
+    foreign_until: float | None = None
 
     def applied_to(self, limits: Limits) -> Limits:
         if self.reading:
@@ -35,6 +36,8 @@ class _Change(Struct, frozen=True, kw_only=True):
             return limits.with_refusals_told()
         if self.dismissed_at is not None:
             return replace(limits, refusals=[], dismissed_at=self.dismissed_at)
+        if self.foreign_until is not None:
+            return replace(limits, foreign_until=max(limits.foreign_until, self.foreign_until))
         return limits if self.asked_at is None else replace(limits, asked_at=self.asked_at)
 
 
@@ -61,6 +64,11 @@ class Ledger:
     def dismiss_refusals(self, account: str, now: float) -> Limits:
         """Drop every refusal up to `now`, also those that are read from a transcript later."""
         return self._change(account, _Change(dismissed_at=now))[1]
+
+    def disown(self, account: str, reading: Reading) -> None:
+        """Keep `reading` out of the account's limits. It ends a session that another account paid for."""
+        times = [*reading.outcome_times, *(window.seen_at for window in reading.windows)]
+        self._change(account, _Change(foreign_until=max(times, default=0)))
 
     def note_payer(self, agent: str, session_id: str, account: str) -> None:
         """A local model, or one with its own key, leaves its sessions among those of the vendor's login."""

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.agents.engine.failures import rejects_request
 from changeover.agents.engine.hook_protocol import is_whole_as_text
 from changeover.core import policy
-from changeover.core.decisions import Decision
+from changeover.core.decisions import Carrier, Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
@@ -39,6 +40,12 @@ class FailedLaunch(Struct, frozen=True, kw_only=True):
     problem: str
 
 
+class Rejection(Struct, frozen=True, kw_only=True):
+    """The agent or its server turned down the session that it was given. The model is not at fault."""
+
+    problem: str
+
+
 class LegSupervisor:
     def __init__(
         self,
@@ -46,6 +53,7 @@ class LegSupervisor:
         store: RunStore,
         monitor: Monitor,
         handoff: Handoff | None,
+        carrier: Carrier,
         *,
         wait: bool | None,
     ) -> None:
@@ -53,18 +61,21 @@ class LegSupervisor:
         self._attention = Attention(machine, store, monitor, has_work=bool(handoff or store.held_prompt))
         self._wait: Wait | None = None
         """Set while work that was cut off waits to go on, with the agent's interface still open."""
+        self._carrier = carrier
         self.handoff = handoff
         """The handoff that this leg began with, until a newer one is written."""
         self._told: set[str] = set()
         self._waiting_since: float | None = None
         """The time of the refusal whose switch waits for the user to finish typing."""
 
-    def follow(self) -> Decision | FailedLaunch | int:
+    def follow(self) -> Decision | FailedLaunch | Rejection | int:
         """Poll until the agent is gone. Returns the next decision, or the run's exit status."""
         while True:
             status = self._monitor.agent.exit_status()
             with self._surviving("supervisor"):
                 self._monitor.observe()
+            if not self._machine.signal_received() and (problem := self._why_rejected(status)):
+                return self._rejected(problem)
             with self._surviving("supervisor"):
                 if status is None and (decision := self._poll()):
                     return decision
@@ -78,6 +89,26 @@ class LegSupervisor:
             if status is not None:
                 return self._ended(status)
             self._machine.sleep(POLL_SECONDS)
+
+    def _why_rejected(self, status: int | None) -> str | None:
+        """The error with which the launch's first request failed, if its carrier may be the cause."""
+        seen, kind = self._monitor.latest, self._carrier.kind
+        if kind == "handoff" or self._monitor.has_begun:
+            return None
+        if seen.failure and seen.failure.at >= self._store.leg.started_at and seen.idle is not False:
+            return seen.failure.message if rejects_request(seen.failure) else None
+        # An agent that exits at once in its own session would do so in any other.
+        if kind != "own_session" and status is not None and status > 0 and status not in _ENDED_BY_USER:
+            return self._monitor.agent.error or f"it exited with status {status}"
+        return None
+
+    def _rejected(self, problem: str) -> Rejection:
+        """Stop the agent. Its session is about to be taken back, so a prompt sent into it is carried."""
+        held, sent = self._store.held_prompt, self._machine.typing().sent
+        self._stop()
+        is_new = sent and sent.at > self._store.leg.started_at and self._store.held_prompt == held
+        self._settle_typing(Decision(action="switch", reason=problem), sent if is_new else None)
+        return Rejection(problem=problem)
 
     def _poll(self) -> Decision | FailedLaunch | None:
         if proposal := proposals.pending_proposal(self._store.run):

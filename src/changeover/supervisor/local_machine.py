@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.folders import working_folder
-from changeover.agents.engine.launching import Launch, LocalModel, Permissions
+from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Permissions
 from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent, agent_named
+from changeover.core import policy
+from changeover.core.decisions import Carrier
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -36,11 +38,14 @@ from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.agent_process import AgentProcess
+from changeover.supervisor.carriers import Carriers, remove_unused_session
 from changeover.supervisor.chain_check import ChainCheck
 from changeover.supervisor.left_arguments import left_behind
+from changeover.supervisor.machine import Handoff as Deliverable
 from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import load_all_code
 from changeover.supervisor.reports import Report
+from changeover.supervisor.welcome import what_came_along
 from changeover.system import files
 from changeover.system.keys import Typing
 from changeover.system.terminal import Terminal
@@ -72,6 +77,7 @@ class LocalMachine:
         self._models = {model.name: model for model in chain}
         self._workspace, self._options = workspace, options
         self._carrying = Carrying(workspace, chain[0], options.args.get(chain[0].name, ()))
+        self._carriers = Carriers(workspace)
         self._terminal = Terminal(interactive=not options.headless)
         self._signal: int | None = None
         self._process: AgentProcess | None = None
@@ -158,7 +164,48 @@ class LocalMachine:
     def folder_for(self, task: Task) -> str:
         return working_folder(task) or self._workspace.folder
 
-    def can_resume(self, session: Session) -> bool:
+    def twins_of(self, model: str, task: Task) -> set[str]:
+        target, twins = self._model(model), set()
+        for name in {leg.model for leg in task.legs} - {model}:
+            with contextlib.suppress(UserError):  # It has left the config.
+                if policy.are_twins(target, self._model(name)):
+                    twins.add(name)
+        return twins
+
+    def load(self, run: Run, carrier: Carrier, plan: LaunchPlan, handoff: Deliverable) -> LaunchPlan | None:
+        if carrier.session and not self._can_resume(carrier.session):
+            return None
+        target = self._model(plan.model)
+        seat = Seat(environment(target), self._args(target), plan.folder or self._workspace.folder)
+        loaded: LaunchPlan | None = replace(plan, resume=carrier.session)
+        try:
+            if carrier.kind == "conversation" and carrier.owner:
+                owner = self._model(carrier.owner)
+                loaded = self._carriers.with_conversation(plan, carrier, owner, target, seat)
+            elif carrier.kind == "written_session":
+                loaded = self._carriers.with_written_session(run, plan, handoff, target, seat)
+        except Exception as error:  # The next carrier will do.
+            log_fault("carrying the conversation", error)
+            self._carriers.take_back()
+            return None
+        return loaded and replace(
+            loaded,
+            handoff=loaded.handoff or handoff.for_delivery(loaded.resume),
+            images=handoff.images(loaded.resume),
+        )
+
+    def unload(self, run: Run, *, is_unwanted: bool) -> Session | None:
+        try:
+            if is_unwanted:
+                self._carriers.take_back()
+            return remove_unused_session(run.files)
+        except OSError as error:
+            log_fault("taking a session back", error)
+            return None
+        finally:
+            self._carriers.keep()
+
+    def _can_resume(self, session: Session) -> bool:
         agent = agent_named(session.agent)
         self._note_hooks()
         if not agent.launcher.can_resume(self._options.headless, session.id in self._hooked_sessions):
@@ -193,7 +240,7 @@ class LocalMachine:
             handoff = f"{handoff.rstrip()}\n\n{_READ_ONLY_NOTE}\n"
             self.tell(f"The work is read-only, so {model.name} is too.", lasting=True)
         launch = Launch(
-            model=model,
+            model=replace(model, model_id=plan.model_id or model.model_id),
             executable=executable,
             folder=folder,
             env={**environment(model), **_shell_folder(folder), RUN_VARIABLE: run.folder},
@@ -205,6 +252,8 @@ class LocalMachine:
             guardrails=guardrails,
             resume=plan.resume,
             handoff=handoff,
+            is_session_ours=plan.is_session_ours,
+            images=plan.images,
             held_prompt=plan.held_prompt,
             open_request=open_request_in(plan.handoff or ""),
             memory=lambda: _memory(run, task, agent),
@@ -218,6 +267,7 @@ class LocalMachine:
         invocation = agent.launcher.invocation(launch)
         if invocation.advice:
             self.tell(invocation.advice)
+        self._welcome(plan, launch, invocation)
         if invocation.hook_context:
             files.write_atomically(run.files.hook_context_file, invocation.hook_context)
         if invocation.hooks != "launched":
@@ -238,6 +288,16 @@ class LocalMachine:
             if len(self._models) > 1:
                 threading.Thread(target=self._prepare_setup, args=(task, folder), daemon=True).start()
         return self._process
+
+    def _welcome(self, plan: LaunchPlan, launch: Launch, invocation: Invocation) -> None:
+        """Have our hook say why the work moved. For an agent without one, we write over its screen."""
+        if launch.headless or not plan.welcome:
+            return
+        if invocation.hooks == "launched":
+            lines = f"Changeover: {plan.welcome} {what_came_along(launch, invocation)}"
+            files.write_atomically(launch.files.welcome_file, lines.strip())
+        else:
+            self._terminal.tell_later(plan.welcome)
 
     def _with_setup(self, launch: Launch, task: Task) -> Launch:
         try:

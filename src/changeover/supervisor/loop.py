@@ -6,18 +6,20 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from changeover.core import policy
-from changeover.core.decisions import WAIVED, Decision
+from changeover.core.decisions import WAIVED, Carrier, Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.limits import Reading
 from changeover.notify.notice import Kind, Notice
+from changeover.redaction.secrets import redact
 from changeover.state import proposals
 from changeover.state.faults import describe
 from changeover.state.situation import situation_under_run
-from changeover.supervisor.leg import HOW_TO_GO_ON, FailedLaunch, LegSupervisor
+from changeover.supervisor.leg import HOW_TO_GO_ON, FailedLaunch, LegSupervisor, Rejection
 from changeover.supervisor.machine import Handoff, LaunchPlan, Machine
 from changeover.supervisor.monitor import Monitor
 from changeover.supervisor.run_store import RunStore
 from changeover.supervisor.waiting import Wait
+from changeover.supervisor.welcome import why_it_moved
 
 # Short naps by the wall clock, so that a laptop that sleeps through a reset goes on when it wakes.
 _NAP_SECONDS = 0.5
@@ -47,6 +49,10 @@ class Supervisor:
         """The run as it was when the work last left a model. A failed launch starts again from there."""
         self._failed: list[str] = []
         """The models that have failed to launch since then."""
+        self._carrier = Carrier("handoff")
+        """The one that the last launch used."""
+        self._rejected: set[Carrier] = set()
+        """Those that the present target has turned down."""
         self._failures: Counter[str] = Counter()
         """How many launches of each model have failed in a row."""
 
@@ -62,14 +68,21 @@ class Supervisor:
             try:
                 monitor = self._launch(decision)
             except (UserError, OSError) as error:
+                self._unload(is_unwanted=True)
                 decision = self._instead_of(decision, describe(error))
                 continue
-            leg = LegSupervisor(self._machine, self._store, monitor, self._handoff, wait=self._wait)
+            leg = LegSupervisor(
+                self._machine, self._store, monitor, self._handoff, self._carrier, wait=self._wait
+            )
             try:
                 outcome = leg.follow()
             except BaseException:
                 monitor.agent.stop()
                 raise
+            if isinstance(outcome, Rejection):
+                self._fall_back(outcome)
+                continue
+            self._unload(is_unwanted=isinstance(outcome, FailedLaunch))
             if isinstance(outcome, int):
                 return outcome
             if isinstance(outcome, FailedLaunch):
@@ -83,22 +96,17 @@ class Supervisor:
         machine, store, now = self._machine, self._store, self._machine.now()
         assert decision.target
         self._require_ready(decision.target, decision)
-        resume, is_first = policy.session_to_resume(store.task, decision), self._origin.current is None
-        resume = resume if resume and machine.can_resume(resume) else None
-        handoff = None if is_first and resume and resume == self._reopened else self._handoff
-        if handoff and (prompt := handoff.prompt_to_send(store.held_prompt)) != store.held_prompt:
-            store.hold(prompt)
+        is_first = self._origin.current is None
         plan = LaunchPlan(
             model=decision.target,
             held_prompt=store.held_prompt,
-            resume=resume,
             read_only=policy.stays_read_only(
                 store.task, has_permissions=self._has_permissions, is_first_launch=is_first
             ),
             folder=machine.folder_for(store.task),
         )
-        if handoff:
-            plan = replace(plan, handoff=handoff.for_delivery(plan.resume))
+        if self._handoff:
+            plan = self._in_best_carrier(plan, decision, self._handoff)
         left = policy.left_after(
             situation_under_run(self._origin, "start", now), decision, store.run.settings.rules, now
         )
@@ -118,11 +126,13 @@ class Supervisor:
             settings = store.run.settings
             waived = policy.windows_to_waive(settings.standing(model, now), settings.rules, now)
             settings.ledger.mark(model.account, waived, WAIVED)
-        if decision.reason:
-            way = "Back" if plan.resume else "Over"
+        if decision.reason and not self._rejected:
+            is_return = any(leg.model == plan.model and leg.session for leg in store.task.legs[:-1])
+            way = "Back" if is_return else "Over"
             machine.tell(f"{decision.reason}{decision.time_note(now)}. {way} to {decision.target}.")
         monitor = Monitor(machine, store, machine.start(store.run, store.task, plan), earlier)
-        self._notify_of_launch(decision)
+        if not self._rejected:
+            self._notify_of_launch(decision)
         return monitor
 
     def _require_ready(self, model: str, decision: Decision) -> None:
@@ -139,6 +149,35 @@ class Supervisor:
         if source and not (is_same and decision.cause == "outage"):  # A retry is no news.
             kind: Kind = "return" if decision.cause == "return" or is_same else "switch"
             self._machine.notify(Notice.about(kind, decision, source))
+
+    def _in_best_carrier(self, plan: LaunchPlan, decision: Decision, handoff: Handoff) -> LaunchPlan:
+        machine, store = self._machine, self._store
+        carriers = policy.carriers(store.task, decision, machine.twins_of(plan.model, store.task))
+        untried = (carrier for carrier in carriers if carrier not in self._rejected)
+        # The last is the handoff alone, which can always be had and is never rejected.
+        carrier, loaded = next((c, p) for c in untried if (p := machine.load(store.run, c, plan, handoff)))
+        if self._origin.current is None and carrier == Carrier("own_session", self._reopened, plan.model):
+            self._carrier = Carrier("handoff")  # Nothing is carried, so nothing can be rejected.
+            return replace(plan, resume=loaded.resume)
+        self._carrier = carrier
+        if (prompt := handoff.prompt_to_send(store.held_prompt)) != store.held_prompt:
+            store.hold(prompt)
+        welcome = why_it_moved(store.run, store.task, decision, machine.now())
+        return replace(loaded, held_prompt=store.held_prompt, welcome=welcome)
+
+    def _fall_back(self, rejection: Rejection) -> None:
+        """Undo the launch, so that the same model gets the work in the next carrier."""
+        self._machine.unload(self._store.run, is_unwanted=True)
+        self._machine.tell(
+            f"{self._store.leg.model} did not take the conversation, so it gets the handoff. "
+            f"The cause: {redact(rejection.problem)}"
+        )
+        self._store.drop_leg()
+        self._rejected.add(self._carrier)
+
+    def _unload(self, *, is_unwanted: bool) -> None:
+        self._store.forget_session(self._machine.unload(self._store.run, is_unwanted=is_unwanted))
+        self._rejected.clear()
 
     def _instead_of(self, decision: Decision, problem: str) -> Decision:
         """Record and report a failed launch, and return what to try next."""

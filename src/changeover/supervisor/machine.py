@@ -8,8 +8,11 @@ from msgspec import Struct
 
 from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.agents.engine.signals import Observation
+from changeover.core.decisions import Carrier
+from changeover.core.events import Picture
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session, Task
+from changeover.handoff.build import Conversation
 from changeover.notify.notice import Notice
 from changeover.state.run import Run
 from changeover.system.keys import Typing
@@ -22,6 +25,13 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     handoff: str | None = None
     held_prompt: str | None = None
     resume: Session | None = None
+    is_session_ours: bool = False
+    """Whether `resume` has just been written by us."""
+    model_id: str | None = None
+    """Overrides the model that the resumed session was last on."""
+    images: Sequence[Picture] = ()
+    welcome: str | None = None
+    """Tells the user, on the new screen, why the work is there."""
     read_only: bool = False
     folder: str | None = None
 
@@ -30,6 +40,10 @@ class Handoff(Protocol):
     def prompt_to_send(self, held: str | None) -> str | None: ...
 
     def for_delivery(self, resuming: Session | None) -> str: ...
+
+    def as_conversation(self) -> Conversation: ...
+
+    def images(self, resuming: Session | None = None) -> list[Picture]: ...
 
 
 class RunningAgent(Protocol):
@@ -111,7 +125,17 @@ class Machine(Protocol):
     def folder_for(self, task: Task) -> str:
         """Where the next agent starts: where the task's latest session works."""
 
-    def can_resume(self, session: Session) -> bool: ...
+    def twins_of(self, model: str, task: Task) -> set[str]:
+        """The task's models that `policy.are_twins` pairs with this one."""
+
+    def load(self, run: Run, carrier: Carrier, plan: LaunchPlan, handoff: Handoff) -> LaunchPlan | None:
+        """Put the work into `carrier`, and return the plan that starts from it. None if it cannot be had."""
+
+    def unload(self, run: Run, *, is_unwanted: bool) -> Session | None:
+        """After the agent has ended: delete and return a session that we wrote and nobody used.
+
+        `is_unwanted` takes back all that `load` put into the agent's folder.
+        """
 
     def last_reading(self, session: Session) -> Reading:
         """How the session's transcript ends."""

@@ -44,12 +44,17 @@ def model_to_switch_to(task: Task, name: str | None, *, back: bool, fresh: bool)
 
 
 def brought_up_to_date(workspace: Workspace, work: Work) -> Work:
-    """Fill in the last leg's model and read-only mode, which nobody recorded if no run watched it."""
+    """Fill in the last leg's model, read-only mode and band, which nobody recorded if no run watched it."""
     if work.task is None or (leg := work.task.legs[-1]).session is None:
         return work
-    read_only = agent_named(leg.session.agent).launcher.was_read_only(leg.session)
+    agent = agent_named(leg.session.agent)
+    read_only = agent.launcher.was_read_only(leg.session)
     model = workspace.model_of(leg.session).name if leg.model == leg.session.agent else leg.model
-    return replace(work, task=work.task.with_last_leg(model=model, read_only=leg.read_only or read_only))
+    band = agent.live.observe(leg.session).gauge.band(workspace.settings([]).bands)
+    task = work.task.with_last_leg(
+        model=model, read_only=leg.read_only or read_only, band=band.name if band else leg.band
+    )
+    return replace(work, task=task)
 
 
 def first_decision(

@@ -72,10 +72,12 @@ def unreadable_runs(settings: Settings, task_id: str) -> list[Run]:
 
 def salvage(run: Run) -> tuple[Task | None, str | None]:
     """Make sure that its agent is gone, and return its task with the prompt that no model has replied to."""
+    from changeover.supervisor.carriers import remove_unused_session
     from changeover.supervisor.ending import end_orphans  # `status` would be slowed by loading psutil.
 
     end_orphans(run.folder)
     remove_launch_files(run.files)
+    remove_unused_session(run.files)
     return work_left_by(run)
 
 

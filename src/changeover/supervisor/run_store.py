@@ -80,6 +80,15 @@ class RunStore:
             details["request"] = None  # No model answered it here, so it opens the next leg instead.
         self._save(self.task.with_last_leg(ended_at=now, cause=cause, reason=redact(reason), **details))
 
+    def drop_leg(self) -> None:
+        """Forget the last leg, which is about to begin again in another way."""
+        self._save(replace(self.task, legs=self.task.legs[:-1]))
+
+    def forget_session(self, session: Session | None) -> None:
+        """The last leg's session has been deleted, if it is this one."""
+        if session and self.leg.session and self.leg.session.id == session.id:
+            self._save(self.task.with_last_leg(session=None))
+
     def note_ended_jobs(self, commands: list[str]) -> None:
         self._save(self.task.with_last_leg(ended_jobs=commands))
 

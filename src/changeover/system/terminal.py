@@ -52,6 +52,10 @@ class Terminal:
         time.sleep(0.5)
         _write(f"\x1b7\x1b[H\x1b[0;7m{shown}\x1b[0m\x1b[K\x1b8\a")
 
+    def tell_later(self, line: str) -> None:
+        """Show a line only if the next agent's screen covers what was said before it started."""
+        self._to_repeat.insert(0, line)
+
     def repeat_lasting_lines(self) -> None:
         lines, self._to_repeat = self._to_repeat, []
         if lines and self.is_lent and self.device and self.device.hides_earlier_lines:

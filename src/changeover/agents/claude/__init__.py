@@ -20,6 +20,7 @@ AGENT = Agent(
     overhead_tokens=13_000,
     launcher=on_demand("claude.launch:LAUNCHER"),
     sessions=on_demand("claude.transcript"),
+    writer=on_demand("claude.writing"),
     live=on_demand("claude.live:LIVE"),
     installation=on_demand("claude.installation"),
     carrier=on_demand("claude.carrier:CARRIER"),

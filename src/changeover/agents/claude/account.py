@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.claude.layers import layers_of
-from changeover.agents.engine.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.engine.accounts import Payer, Sources, assignments, is_on_this_machine, server_name
 from changeover.agents.engine.enforcing import settings_text
 from changeover.agents.engine.fields import object_at, text
 from changeover.fastpath.values import parse_object
@@ -38,7 +38,10 @@ def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -
         return Payer(provider=provider, credentials=credentials, sources=sources)
     # One person can have a plan in each of several organisations.
     ids = (text(object_at(state, "oauthAccount").get(key)) for key in ("accountUuid", "organizationUuid"))
-    return Payer(provider=provider, login=" ".join(filter(None, ids)) or None, sources=sources)
+    login = " ".join(filter(None, ids)) or None
+    # A login is good only at Anthropic, so a local server that is sent one passes the requests on.
+    behind = "anthropic" if is_on_this_machine(server) else None
+    return Payer(provider=provider, behind=behind, login=login, sources=sources)
 
 
 def state_file_of(home: str, env: Mapping[str, str]) -> str:

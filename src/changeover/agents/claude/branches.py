@@ -53,12 +53,17 @@ def read_entries(path: str) -> Iterator[Entry | None]:
 
     A fork copies only what follows the last compaction, whose summary names the file that has the rest.
     """
-    parts, paths = [read_records(path, ENTRY)], {os.path.abspath(path)}
-    while (origin := _origin(path)) and origin[0] not in paths:
-        path, boundary = origin
-        paths.add(path)
-        parts.append(_entries_before(path, boundary))
+    parts = [read_records(path, ENTRY), *(_entries_before(*origin) for origin in origins(path))]
     return chain.from_iterable(reversed(parts))
+
+
+def origins(path: str) -> Iterator[tuple[str, str]]:
+    """Yield each file that the session descends from, the nearest first, with the record where it left."""
+    paths = {os.path.abspath(path)}
+    while (origin := _origin(path)) and origin[0] not in paths:
+        path = origin[0]
+        paths.add(path)
+        yield origin
 
 
 def _origin(path: str) -> tuple[str, str] | None:

@@ -169,7 +169,9 @@ class _Reader:
     def _injected(self, entry: Entry, text: str) -> None:
         """Read text that Claude Code wrote in the user's role."""
         name = self._results.procedure
-        if name and name != "goal" and entry.is_meta and text and not text.startswith("[Image"):
+        if entry.is_meta and text.startswith(OUR_MARK):  # the handoff, in a session that we wrote
+            self._carried.append(Carried(text))
+        elif name and name != "goal" and entry.is_meta and text and not text.startswith("[Image"):
             self._events.append(Procedure(name, text))
             self._results.procedure = None
         else:

@@ -55,7 +55,7 @@ def start(launch: Launch) -> Invocation:
     # Only the last --settings counts, so the user's are merged into ours.
     settings = launch.support_file("claude-settings.json", json.dumps(_with_ours(given, users)))
     args = [*COMMAND_LINE.without(args, "--settings"), "--settings", settings]
-    started = COMMAND_LINE.invocation(launch, args, deliver(launch))
+    started = COMMAND_LINE.invocation(launch, args, deliver(launch, has_hooks))
     poll = SessionFollower(launch, _open_session).poll
     return replace(started, env=env, hooks="launched" if has_hooks else None, poll=poll)
 
@@ -135,6 +135,7 @@ def _given_settings(value: str | None, folder: str) -> Json:
 LAUNCHER = Launcher(
     command_line=COMMAND_LINE,
     start=start,
+    attaches_images=True,
     parse_output=parse_output,
     was_read_only=was_read_only,
     ask_usage=ask_usage,

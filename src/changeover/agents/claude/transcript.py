@@ -17,7 +17,7 @@ from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
-_SLUG_LIMIT = 200
+SLUG_LIMIT = 200
 _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
 
@@ -58,7 +58,7 @@ def _is_for_worktree(project: str, worktree: Worktree) -> bool | None:
         return True
     # CLAUDE_CODE_PROJECT_DIR_NAME replaces the slug with any name at all, and a long slug is cut short.
     is_slug = name.startswith("-") or name[1:3] == "--"
-    is_cut = len(name) > _SLUG_LIMIT and any(each.startswith(_slug(name[:_SLUG_LIMIT])) for each in wanted)
+    is_cut = len(name) > SLUG_LIMIT and any(each.startswith(_slug(name[:SLUG_LIMIT])) for each in wanted)
     return None if not is_slug or is_cut or slug.startswith(wanted) else False
 
 

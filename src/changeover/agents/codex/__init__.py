@@ -19,6 +19,7 @@ AGENT = Agent(
     overhead_tokens=10_000,
     launcher=on_demand("codex.launch:LAUNCHER"),
     sessions=on_demand("codex.transcript"),
+    writer=on_demand("codex.writing"),
     live=on_demand("codex.live:LIVE"),
     installation=on_demand("codex.installation"),
     carrier=on_demand("codex.carrier:CARRIER"),

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from changeover.agents.codex.layers import layers_of
-from changeover.agents.engine.accounts import Payer, Sources, assignments, server_name
+from changeover.agents.engine.accounts import Payer, Sources, assignments, is_on_this_machine, server_name
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.fields import object_at, text
 
@@ -25,9 +25,11 @@ def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -
         address, keys = text(config.get("openai_base_url")) or env.get("OPENAI_BASE_URL"), ["CODEX_API_KEY"]
     variables = list(filter(None, keys))
     written = [repr(table[key]) for key in ("experimental_bearer_token", "auth", "aws") if key in table]
-    server = server_name(address)
+    server, credentials = server_name(address), [*assignments(env, variables), *written]
     return Payer(
         provider="openai" if server == "api.openai.com" else server or name,
-        credentials=[*assignments(env, variables), *written],
+        # The port of a local server that needs no key of its own says nothing of who answers. Its name does.
+        behind=name if is_on_this_machine(server) and not credentials else None,
+        credentials=credentials,
         sources=Sources(["OPENAI_BASE_URL", *variables], [os.path.join(home, "config.toml")]),
     )

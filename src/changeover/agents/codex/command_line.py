@@ -43,6 +43,7 @@ COMMAND_LINE = CommandLine(
     first_launch_only="fork --all --include-non-interactive --worktree -i --image -C --cd",
     # The arguments for each level depend on the user's profile, so `with_sandbox` chooses them.
     permission_options="-s --sandbox --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo",
+    image_argument="--image={}",
     output_format="--json",
     headless_command="exec",
     headless_arguments="--json --skip-git-repo-check",

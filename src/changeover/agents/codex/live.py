@@ -58,6 +58,8 @@ _LAST_LIMITS = Search(
     ],
     limit_records=6,  # With an API key there are never any limits.
 )
+COPY_MARK = "copied_by_changeover"
+"""A key in the replies of a session that we write. They say nothing of the account's quota."""
 _REPLY = Rule(take={"replied_at": "timestamp", "idle": False}, is_last=True)
 _LAST_OUTCOME = Search(
     markers=[
@@ -71,7 +73,7 @@ _LAST_OUTCOME = Search(
             take={"error": "payload.error", "error_at": "timestamp", "idle": True},
         ),
         replace(_REPLY, when={"type": ["token_usage_record"]}),
-        replace(_REPLY, when=_event("agent_message")),
+        replace(_REPLY, when={**_event("agent_message"), f"payload.{COPY_MARK}": [None]}),
         Rule(
             when={**_event("task_complete"), "payload.last_agent_message": True},
             take={"replied_at": "timestamp", "idle": True},

@@ -46,6 +46,7 @@ COMMAND_LINE = CommandLine(
     print_mode="-p --prompt",
     output_format="--output-format",
     headless_arguments="--output-format json",
+    image_argument="--attachment={}",
     prompt_option="--interactive -i",
     brings_hooks=True,
     formats={"text": Format(), "json": Format(kind="stream", render=_events)},

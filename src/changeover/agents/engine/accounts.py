@@ -31,6 +31,8 @@ class Sources(Struct, frozen=True):
 class Payer(Struct, frozen=True, kw_only=True):
     provider: str | None
     """The vendor, cloud or server that answers."""
+    behind: str | None = None
+    """Who answers in the end, if `provider` is only a proxy on this machine."""
     credentials: Sequence[str] = ()
     """What pays in place of the login in the agent's folder: keys, a key's command, a cloud project."""
     login: str | None = None
@@ -94,3 +96,8 @@ def server_name(address: str | None) -> str | None:
     """The host and port in an address. The rest of it may hold a secret."""
     authority = re.split(r"[/?#]", (address or "").strip().split("://", 1)[-1], maxsplit=1)[0]
     return authority.rpartition("@")[2].lower() or None
+
+
+def is_on_this_machine(server: str | None) -> bool:
+    """Whether a `server_name` is a loopback address."""
+    return re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", server or "") is not None

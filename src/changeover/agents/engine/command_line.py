@@ -98,6 +98,8 @@ class CommandLine(Struct, frozen=True, kw_only=True):
     """Takes the opening prompt in a terminal. Without one, the prompt is the last argument, after `--`."""
     headless_prompt: Literal["stdin", "argument"] = "stdin"
     """How a headless run takes its prompt. An argument is the value of `print_mode`, if that takes one."""
+    image_argument: str = ""
+    """Attaches an image to the opening prompt, with `{}` for the path of its file."""
     brings_hooks: bool = False
     """Whether the launcher gives every launch our hooks. In a terminal, they then deliver the handoff."""
 
@@ -175,7 +177,8 @@ class CommandLine(Struct, frozen=True, kw_only=True):
     def invocation(self, launch: Launch, args: Sequence[str], delivery: Delivery | None = None) -> Invocation:
         """Put together the command that starts the agent with `args`, which come from `arguments`."""
         delivery = delivery or self._usual_delivery(launch)
-        words = [*args, *delivery.args]
+        images = map(self.image_argument.format, launch.deliver_images() if self.image_argument else ())
+        words = [*args, *images, *delivery.args]
         if launch.headless:
             words = [*self.headless_command.split(), *self._headless_arguments(launch), *words]
         if delivery.prompt:

@@ -78,3 +78,9 @@ def _lesser_kind(message: str, status: int | None, *, is_throttled: bool) -> Fai
     if status not in (None, 429) or wordings.OUTAGE.search(message):
         return "outage"
     return "throttled" if is_throttled else "other"
+
+
+def rejects_request(failure: Failure) -> bool:
+    """Whether the same account might be answered if it sent something else."""
+    is_about_login = re.search(r"\b401\b|authenticat|unauthori[sz]ed|/login|api key", failure.message, re.I)
+    return failure.kind == "other" and not is_about_login

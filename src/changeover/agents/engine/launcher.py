@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.launching import Invocation, Launch, Output
+from changeover.agents.engine.prompts import with_images_named
 from changeover.agents.engine.signals import Failure
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -25,6 +26,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
     """
     parse_errors: Callable[[str, float], Failure] | None = None
     """Reads the end of a failed headless run's stderr, for an agent that reports a limit only there."""
+    attaches_images: bool = False
+    """Whether `start` sends `Launch.images` itself. Most agents have an `image_argument` instead."""
     can_resume: Callable[[bool, bool], bool] = lambda headless, has_hooks: True
     """Whether this launch can go back to a session, given its mode and whether our hooks ran in that one."""
     was_read_only: Callable[[Session], bool] = lambda session: False
@@ -35,6 +38,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
     def invocation(self, launch: Launch) -> Invocation:
         """Return how to start the agent. Raises `UserError` if the model cannot take the work."""
         line = self.command_line
+        if launch.local or not (line.image_argument or self.attaches_images):  # Few local models see.
+            launch = with_images_named(launch)
         started = self.start(launch) if self.start else line.invocation(launch, line.arguments(launch))
         if self.parse_output:
             return started

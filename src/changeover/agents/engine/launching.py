@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from changeover.agents.engine.signals import OUR_MARK
+from changeover.core.events import Picture
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
@@ -22,6 +23,7 @@ Permissions = Literal["read-only", "edit", "full"]
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
 # Stands before a held prompt, which runs from the next line to the end of the text.
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
+_IMAGE_KINDS = ("jpeg", "gif", "webp")
 
 
 class LocalModel(Struct, frozen=True, kw_only=True):
@@ -48,6 +50,10 @@ class Launch(Struct, frozen=True, kw_only=True):
     """None leaves the user's own settings for the agent as they are."""
     args: Sequence[str] = ()
     resume: Session | None = None
+    is_session_ours: bool = False
+    """Whether `resume` is a session that we have just written, so that the launch may add to it."""
+    images: Sequence[Picture] = ()
+    """Those of the open requests. `Launcher.invocation` leaves them only to an agent that takes images."""
     handoff: str | None = None
     """Must be in the model's first request, and not in the arguments."""
     held_prompt: str | None = None
@@ -78,6 +84,15 @@ class Launch(Struct, frozen=True, kw_only=True):
         """Windows runs one through cmd.exe, which would act on `&`, `%` and line breaks in an argument."""
         return self.executable.lower().endswith((".bat", ".cmd"))
 
+    def deliver_images(self, folder: str | None = None) -> list[str]:
+        """Put the images in private files, by default ones that last until the agent has replied."""
+        paths = []
+        for number, picture in enumerate(self.images, 1):
+            ending = next((kind for kind in _IMAGE_KINDS if picture.media_type.endswith(kind)), "png")
+            paths.append(os.path.join(folder or self.files.delivery_folder, f"image-{number}.{ending}"))
+            write_atomically(paths[-1], picture.data)
+        return paths
+
     def deliver_file(self, text: str, name: str = "handoff.md") -> str:
         """Put `text` in a private file that lasts until the agent has replied, and return its path."""
         path = os.path.join(self.files.delivery_folder, name)
@@ -103,8 +118,9 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 
 def remove_launch_files(files: RunLayout) -> None:
-    """Delete what must not outlast the agent: the set-up with its keys, and any file outside the run."""
-    shutil.rmtree(files.setup_folder, ignore_errors=True)
+    """Delete what must not outlast the agent: the set-up's keys, images, and any file outside the run."""
+    for folder in (files.setup_folder, files.images_folder):
+        shutil.rmtree(folder, ignore_errors=True)
     _remove_outside_file(files)
 
 

@@ -9,6 +9,8 @@ import os
 import re
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from changeover.agents.engine.launching import LAUNCH_LINE, Launch
 from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import agent_named
@@ -53,6 +55,15 @@ def backup_prompt(launch: Launch, mentions: str = "", escape: Escape = str, path
     pointer = f"If it did not come with this message, read all of {escape(path)} first."
     request = "" if launch.held_prompt or launch.is_batch_file else escape(_open_request(launch))
     return " ".join(filter(None, (LAUNCH_LINE, mentions, pointer))) + _restated(request)
+
+
+def with_images_named(launch: Launch) -> Launch:
+    """For a model that cannot be sent images: their files, which last until the agent ends, are named."""
+    if not (launch.images and launch.handoff):
+        return launch
+    paths = ", ".join(f"`{path}`" for path in launch.deliver_images(launch.files.images_folder))
+    note = f"The images that the user attached to the open requests are in {paths}."
+    return replace(launch, images=(), handoff=f"{launch.handoff}\n{note}\n")
 
 
 def fits_an_argument(launch: Launch, prompt: str) -> bool:

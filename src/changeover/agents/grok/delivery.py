@@ -12,11 +12,16 @@ from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
 from changeover.agents.engine.prompts import as_argument, backup_prompt, in_parts, pointer_prompt
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
+from changeover.redaction.secrets import redact
+from changeover.system.files import read_text
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000
 # The interface cuts the middle from a message of about 100,000 bytes.
 _MOST_PARTS = 5
+_MESSAGE_BYTES = 80_000
+# Windows allows 32,767 characters in a whole command line.
+_HELD_BYTES = 24_000 if os.name == "nt" else _MESSAGE_BYTES
 _MENTIONABLE = re.compile(r"[^\s:@]+")
 
 
@@ -26,31 +31,58 @@ def deliver(launch: Launch) -> Delivery:
         prompt, is_attached = _headless_prompt(launch)
         delivery = Delivery(args=["--prompt-file", launch.deliver_file(prompt, "prompt.md")])
     else:
-        prompt, is_attached = _interface_prompt(launch)
-        delivery = Delivery(prompt=as_argument(launch, prompt))
+        opening, is_attached = _interface_prompt(launch)
+        delivery = Delivery(prompt=opening)
     return replace(delivery, has_arrived=_shows_attachments) if is_attached else delivery
 
 
 def _headless_prompt(launch: Launch) -> tuple[str, bool]:
-    """The prompt, and whether it attaches the handoff. A held prompt is in it, free of line numbers."""
+    """The prompt, and whether it attaches the handoff, as it must if that is long or has an `@`."""
     if launch.handoff is None:
         return launch.held_prompt or "", False
-    if attached := _mentions(launch, launch.handoff):
-        opening = backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions)
+    images, inline = _images(launch), _without_mentions(launch.handoff)
+    is_plain = inline == launch.handoff and _size(launch.delivery) <= _MESSAGE_BYTES
+    if attached := None if is_plain else _mentions(launch, launch.handoff):
+        opening = backup_prompt(
+            launch, f"It is attached, in this order: {attached}{images}", _without_mentions
+        )
     else:
-        opening = f"{LAUNCH_LINE}\n\n{_without_mentions(launch.handoff)}"
+        opening = f"{LAUNCH_LINE}{images}\n\n{inline}"
     return "\n\n".join(filter(None, (opening, launch.headed_prompt))), bool(attached)
 
 
-def _interface_prompt(launch: Launch) -> tuple[str, bool]:
-    """The prompt, and whether it attaches the handoff."""
-    if launch.delivery and (attached := _mentions(launch, launch.delivery)):
-        return backup_prompt(launch, f"It is attached, in this order: {attached}", _without_mentions), True
-    # The handoff is too long to attach, but a held prompt can still stay out of the arguments.
-    if launch.handoff and launch.headed_prompt and (attached := _mentions(launch, launch.headed_prompt)):
-        pointer = pointer_prompt(replace(launch, held_prompt=None, open_request=None), _without_mentions)
-        return f"{pointer} The user's new request is attached: {attached}", False
-    return pointer_prompt(launch, _without_mentions) or "", False
+def _interface_prompt(launch: Launch) -> tuple[str | None, bool]:
+    """The prompt, and whether it attaches the handoff.
+
+    The interface reads no pipe and numbers the lines of a file, so only an argument has a prompt as typed.
+    Other users of the machine can see arguments, so a prompt with a secret in it is attached all the same.
+    """
+    if launch.handoff is None:
+        return as_argument(launch, launch.held_prompt), False
+    held, images = launch.headed_prompt or "", _images(launch)
+    fits = _size(held) <= _HELD_BYTES and "\0" not in held and not launch.is_batch_file
+    is_argument = fits and redact(held) == held
+    ending = f"\n\n{held}" if held and is_argument else ""
+    text = launch.handoff if is_argument else launch.delivery or ""
+    has_room = _size(text + ending) <= _MOST_PARTS * _PART_BYTES
+    if has_room and (attached := _mentions(launch, text)):
+        opening = backup_prompt(
+            launch, f"It is attached, in this order: {attached}{images}", _without_mentions
+        )
+        return opening + ending, True
+    # The handoff is too long to attach, so the model is told to read it.
+    if not held:
+        return as_argument(launch, f"{pointer_prompt(launch, _without_mentions)}{images}"), False
+    pointer = pointer_prompt(replace(launch, held_prompt=None, open_request=None), _without_mentions)
+    if is_argument:
+        return f"{pointer}{images}{ending}", False
+    if attached := _mentions(launch, held):
+        return f"{pointer} The user's new request is attached: {attached}{images}", False
+    return as_argument(launch, f"{pointer_prompt(launch, _without_mentions)}{images}"), False
+
+
+def _size(text: str | None) -> int:
+    return len((text or "").encode("utf-8", "replace"))
 
 
 def _shows_attachments(session: Session) -> bool:
@@ -67,11 +99,19 @@ def _mentions(launch: Launch, text: str) -> str | None:
     parts = in_parts(text, _PART_BYTES)
     if len(parts) > _MOST_PARTS and not launch.headless:
         return None
+    paths = [launch.deliver_file(part, f"handoff-{number}.md") for number, part in enumerate(parts, 1)]
+    return _mentions_of(launch, paths)
+
+
+def _images(launch: Launch) -> str:
+    """The words that attach the images, with a space before them."""
+    mentions = _mentions_of(launch, launch.deliver_images()) if launch.images else None
+    return f" {mentions}" if mentions else ""
+
+
+def _mentions_of(launch: Launch, paths: list[str]) -> str | None:
     folder = _spelling(launch.files.delivery_folder, launch.folder) or _link_to_delivery(launch)
-    if folder is None:
-        return None
-    paths = (launch.deliver_file(part, f"handoff-{number}.md") for number, part in enumerate(parts, 1))
-    return " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
+    return folder and " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
 
 
 def _without_mentions(text: str) -> str:
@@ -92,6 +132,8 @@ def _spelling(folder: str, start: str) -> str | None:
 
 def _link_to_delivery(launch: Launch) -> str | None:
     """Link to the delivery folder from a path that can be mentioned. The files themselves stay private."""
+    if (known := read_text(launch.files.outside_note_file)) and os.path.islink(known):
+        return known
     for folder in filter(_MENTIONABLE.fullmatch, (tempfile.gettempdir(), "/tmp")):
         link = os.path.join(folder, f"changeover-{os.urandom(8).hex()}")
         launch.note_outside_file(link)

@@ -104,6 +104,7 @@ class _OpenSession:
 LAUNCHER = Launcher(
     command_line=COMMAND_LINE,
     start=start,
+    attaches_images=True,
     parse_output=parse_output,
     was_read_only=was_read_only,
     ask_usage=ask_usage,

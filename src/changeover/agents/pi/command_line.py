@@ -45,6 +45,7 @@ COMMAND_LINE = CommandLine(
     print_mode="-p --print",
     output_format="--mode",
     headless_arguments="--mode json",
+    image_argument="@{}",
     brings_hooks=True,
     formats={"text": Format(), "json": Format(kind="stream", render=_events)},
     informational="-v --version --export --list-models",

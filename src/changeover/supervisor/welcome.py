@@ -1,0 +1,34 @@
+"""What the new screen tells the user: what happened, when the limit resets, and how to go back."""
+
+from changeover.agents.engine.launching import Invocation, Launch
+from changeover.core import wording
+from changeover.core.decisions import Decision
+from changeover.core.tasks import Task
+from changeover.redaction.secrets import redact
+from changeover.redaction.terminal_text import one_line
+from changeover.state.run import Run
+
+_SHOWN_CHARS = 300
+
+
+def why_it_moved(run: Run, task: Task, decision: Decision, now: float) -> str:
+    """Call it before the target's leg begins."""
+    previous = next((leg for leg in reversed(task.legs) if leg.session), None)
+    left = next((m for m in run.settings.chain if previous and m.name == previous.model), None)
+    resets_at = decision.until or (run.standing(left, now).exhausted_until(now) if left else None)
+    reason = decision.reason or (previous and previous.reason) or "the work goes on here"
+    if previous is None or previous.model == decision.target:
+        return f"{reason}."
+    whose = "resets" if previous.model in reason else f"{previous.model} resets"
+    reset = f" ({whose} {wording.clock_time(resets_at, now)})" if resets_at else ""
+    return f"{reason}{reset}. To go back to {previous.model}: `changeover switch --back`."
+
+
+def what_came_along(launch: Launch, invocation: Invocation) -> str:
+    """The request that the agent is about to work on, unless its screen shows that anyway."""
+    shown = f"{invocation.argv[-1]}{invocation.stdin or ''}"
+    if launch.held_prompt:
+        label, request = "Your prompt came along", launch.held_prompt
+    else:
+        label, request = "Going on with", launch.open_request or ""
+    return "" if request in shown else f"{label}: {one_line(redact(request), _SHOWN_CHARS)}"
