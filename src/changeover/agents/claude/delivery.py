@@ -13,7 +13,13 @@ from msgspec.structs import replace
 
 from changeover.agents.claude.writing import add_hidden_message
 from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.engine.prompts import arrival_test, as_argument, backup_prompt, in_parts
+from changeover.agents.engine.prompts import (
+    arrival_test,
+    as_argument,
+    backup_prompt,
+    fits_an_argument,
+    in_parts,
+)
 from changeover.core.errors import UserError
 
 _BACKGROUND_FLAGS = frozenset({"--bg", "--background"})
@@ -31,7 +37,8 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
         # The daemon would start the session after the run had ended and deleted its files (2.1.358).
         raise UserError("A session in Claude Code's daemon cannot be followed. Leave out --bg.")
     if launch.handoff is None:
-        if launch.headless:
+        is_too_long = os.name != "nt" and not fits_an_argument(launch, launch.held_prompt or "")
+        if launch.headless or is_too_long:
             return Delivery(stdin=launch.held_prompt)
         return Delivery(prompt=as_argument(launch, launch.held_prompt))
     if launch.resume and launch.is_session_ours:
