@@ -17,10 +17,10 @@ from msgspec.structs import replace
 
 from changeover.agents import protocols
 from changeover.agents.engine.accounts import AccountPart
+from changeover.agents.engine.hook_events import Answer
 from changeover.agents.engine.installation import Hooks, StatusLine
 from changeover.agents.engine.launching import Launch
 from changeover.agents.engine.readiness import Readiness
-from changeover.agents.engine.signals import Answer
 from changeover.agents.registry import AGENT_NAMES, agent_named, all_agents
 from changeover.core.errors import UserError
 from changeover.core.events import Call, Edit, Event, Prompt, Reply, TurnEnd

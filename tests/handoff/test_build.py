@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.errors import WrongCallError
 from changeover.handoff.earlier import unpack
 from changeover.handoff.outline import LAST_LINE

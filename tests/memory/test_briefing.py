@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.registry import agent_named
 from changeover.config.schema import Paths
 from changeover.demo.script import Say

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.observations import Failure, Observation
 from changeover.core.limits import Reading, Refusal
 from changeover.core.policy import decide
 from changeover.core.windows import FIVE_HOURS, HOUR, WEEK, Window

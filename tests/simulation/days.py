@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.core.policy import decide

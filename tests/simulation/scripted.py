@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.observations import Failure, Observation
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading, Refusal
 from changeover.core.models import Model

@@ -9,7 +9,7 @@ from changeover.agents.codex import app_server
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.launch import COMMAND_LINE
 from changeover.agents.engine.launching import Launch
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session

@@ -9,13 +9,12 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from changeover.agents.engine.fields import count, object_at, objects_in, text
 from changeover.agents.engine.launching import LocalModel
 from changeover.agents.protocols import Json
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
 from changeover.core.models import Model
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, object_at, objects_in, parse_object, text
 
 # For the project's instruction files, and for the reply.
 _HEADROOM_TOKENS = 3_000

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
-from changeover.agents.engine.observing import Observer
-from changeover.agents.engine.signals import Answer, HookEvent, Observation, StatusEvent
+from changeover.agents.engine.hook_events import Answer, HookEvent, StatusEvent
+from changeover.agents.engine.observations import Observation
+from changeover.agents.engine.table_reader import Observer
 from changeover.agents.engine.tables import Table
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.decisions import WAIVED
 from changeover.core.models import Model
 from changeover.core.policy import windows_to_waive

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from changeover.agents.engine.signals import RELAY_MARK, RELAYED_COMMANDS
+from changeover.agents.engine.hook_events import RELAY_MARK, RELAYED_COMMANDS
 from changeover.agents.registry import all_agents
 
 

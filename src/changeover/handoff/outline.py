@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 
 FIRST_LINE = f"{OUR_MARK} Handoff of a coding task."
 LAST_LINE = f"{OUR_MARK} End of handoff."

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.tasks import Task
 from changeover.handoff.budget import share_out
 from changeover.handoff.history import read_history

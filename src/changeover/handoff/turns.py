@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core import events
 from changeover.core.events import Call, Deferred, Prompt, Reply
 from changeover.core.tasks import Session

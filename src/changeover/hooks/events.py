@@ -5,7 +5,8 @@ import time
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import OUR_MARK, RELAY_MARK, Answer, HookEvent, Observation
+from changeover.agents.engine.hook_events import OUR_MARK, RELAY_MARK, Answer, HookEvent
+from changeover.agents.engine.observations import Observation
 from changeover.core import wording
 from changeover.core.decisions import Moment
 from changeover.core.gauge import Band, Gauge, reaches

@@ -1,6 +1,6 @@
 """The first prompt of a leg that we launched."""
 
-from changeover.agents.engine.signals import Answer
+from changeover.agents.engine.hook_events import Answer
 from changeover.state.run import Run
 from changeover.system.files import read_text
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import msgspec
 
-from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
+from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
 from changeover.agents.protocols import HookedGuard
 from changeover.agents.registry import Agent
 from changeover.core.tasks import Session

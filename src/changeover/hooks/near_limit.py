@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent
+from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
 from changeover.core import wording
 from changeover.core.decisions import WARNED, Decision, Situation
 from changeover.hooks.call import Call

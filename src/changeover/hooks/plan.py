@@ -13,7 +13,7 @@ from contextlib import suppress
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, StatusEvent
+from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent, StatusEvent
 from changeover.agents.engine.tables import Table
 from changeover.core.decisions import WARNED, Moment, Situation
 from changeover.core.errors import UserError

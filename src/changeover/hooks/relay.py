@@ -10,7 +10,7 @@ import shlex
 import subprocess
 
 from changeover.agents.engine.commands import own_argv
-from changeover.agents.engine.signals import OUR_MARK, RELAY_MARK, RELAYED_COMMANDS
+from changeover.agents.engine.hook_events import OUR_MARK, RELAY_MARK, RELAYED_COMMANDS
 
 _TIMEOUT_SECONDS = 30
 _MAX_CONTEXT_CHARS = 9000

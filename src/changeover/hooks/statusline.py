@@ -3,7 +3,7 @@
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.agents.registry import Agent
 from changeover.core.errors import UserError
 from changeover.core.policy import decide

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.registry import Agent
 from changeover.core.errors import UserError
 from changeover.core.tasks import Task

@@ -12,8 +12,8 @@ from functools import partial
 
 from msgspec import Struct
 
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.sessions import Wanted
-from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.engine.writing import copied_count
 from changeover.agents.registry import ADAPTER_NAMES, agent_named
 from changeover.core import events

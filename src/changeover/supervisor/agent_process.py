@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.failures import with_own_wordings
 from changeover.agents.engine.launching import Invocation, Launch, Output, remove_launch_files
-from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.observations import Failure, Observation
 from changeover.agents.registry import agent_named
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session

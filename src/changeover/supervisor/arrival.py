@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 
 from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.prompts import erase_prompt
-from changeover.agents.engine.signals import Observation
 from changeover.agents.registry import agent_named
 from changeover.core.tasks import Session
 from changeover.state.faults import log_fault

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import IO
 
 from changeover.agents.engine.launching import Output
-from changeover.agents.engine.signals import Failure
+from changeover.agents.engine.observations import Failure
 from changeover.core.limits import Reading
 
 _STDERR_BYTES_KEPT = 4000

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.folders import working_folder
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Permissions
 from changeover.agents.engine.readiness import Activity, Hindrance
-from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import Agent, agent_named
 from changeover.core import policy
 from changeover.core.decisions import Carrier

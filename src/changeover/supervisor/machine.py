@@ -6,8 +6,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.readiness import Activity, Hindrance
-from changeover.agents.engine.signals import Observation
 from changeover.core.decisions import Carrier
 from changeover.core.events import Picture
 from changeover.core.limits import Reading

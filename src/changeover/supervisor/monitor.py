@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.observations import Failure, Observation
 from changeover.core import policy, wording
 from changeover.core.decisions import Decision, Moment, Rules, Situation
 from changeover.core.limits import Reading, Refusal

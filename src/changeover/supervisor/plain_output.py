@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from changeover.agents.engine import own_transcripts
 from changeover.agents.engine.failures import classify, with_own_wordings
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.core.events import Reply, TurnEnd
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session

@@ -12,7 +12,7 @@ import pytest
 from changeover.agents.cursor import AGENT, live, transcript
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.signals import Answer
+from changeover.agents.engine.hook_events import Answer
 from changeover.core.errors import UserError
 from changeover.core.events import Edit, Prompt, Reply, Todo, Todos
 from changeover.demo.home import throwaway_home

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from changeover.agents.opencode import AGENT, database, observing, transcript
+from changeover.agents.opencode import AGENT, database, live, transcript
 from changeover.agents.opencode.failures import parse_failure
 from changeover.core.errors import UserError
 from changeover.core.events import Edit, Prompt, Reply, Summary, Todo, Todos, TurnEnd
@@ -93,7 +93,7 @@ def tool(name, status="completed", metadata=None, **given):
 
 def test_export_tells_the_work_and_the_gauge():
     prompt, todos, edit, command, *end = events_in(transcript, EXPORT)
-    gauge = observing.observe(transcript.session_at(str(EXPORT))).gauge
+    gauge = live.observe(transcript.session_at(str(EXPORT))).gauge
 
     assert prompt == Prompt("Add a total() function to cart.py")
     assert todos == Todos((Todo("Add total() to cart.py", "in_progress"), Todo("Write tests", "pending")))
@@ -106,7 +106,7 @@ def test_export_tells_the_work_and_the_gauge():
 def test_only_the_users_words_are_prompts_across_a_compaction(writer):
     writer.add("user", {"type": "compaction", "overflow": True})
     writer.reply("So far: nothing.", summary=True, fill=90_000)
-    assert observing.observe(writer.session).gauge.fill is None
+    assert live.observe(writer.session).gauge.fill is None
     writer.add("user", "Add VAT.")
     writer.add("user", {"type": "text", "text": "Continue.", "synthetic": True})
     writer.reply(tool("question", metadata={"answers": [["20%"]]}, questions=[{"question": "Which rate?"}]))
@@ -153,7 +153,7 @@ def test_what_undo_took_back_is_left_out(writer):
     writer.execute("UPDATE session SET revert = ?", [json.dumps({"messageID": undone})])
 
     assert events_in(transcript, writer.path, Prompt) == [Prompt("Add VAT.")]
-    assert observing.observe(writer.session).gauge.fill == 1000
+    assert live.observe(writer.session).gauge.fill == 1000
 
 
 def test_only_this_worktrees_own_sessions_are_found_newest_first(writer, tmp_path):
@@ -208,7 +208,7 @@ def test_logins_cannot_be_read_and_nothing_can_be_written(writer, query):
 def test_silent_wait_is_a_refusal_only_once_it_is_long(writer, error, seconds_ago, is_refusal):
     writer.add("assistant")
     writer.log(seconds_ago, error)
-    seen = observing.observe(writer.session)
+    seen = live.observe(writer.session)
 
     assert (seen.reading.refusal is not None, seen.stalled) == (is_refusal, is_refusal)
 
@@ -219,7 +219,7 @@ def test_wait_that_was_retried_or_is_only_a_titles_is_no_refusal(writer):
     writer.log(299)
     writer.log(298, "The usage limit has been reached", small="true")
 
-    assert observing.observe(writer.session).reading.refusal is None
+    assert live.observe(writer.session).reading.refusal is None
 
 
 def test_wait_that_grows_long_counts_as_a_change(writer, monkeypatch):

@@ -19,8 +19,7 @@ from changeover.agents.claude.records import (
 )
 from changeover.agents.claude.tools import TOOLS, Results, Subagents
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.fields import epoch_seconds
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.events import (
     Carried,
     Deferred,
@@ -36,6 +35,7 @@ from changeover.core.events import (
     TurnEnd,
 )
 from changeover.core.tasks import Session
+from changeover.fastpath.values import epoch_seconds
 from changeover.system.stream import decode
 
 # A resume repeats at most what was in the context, which is far fewer records than this.

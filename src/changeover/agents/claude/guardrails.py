@@ -12,8 +12,8 @@ from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_ho
 from changeover.agents.claude.rules import read, rule_arguments, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
 from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.tool_calls import Use, actions_of_call
+from changeover.fastpath.values import object_at
 from changeover.guardrails.rules import Action, Guardrails
 
 if TYPE_CHECKING:

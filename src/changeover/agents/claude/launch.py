@@ -21,7 +21,6 @@ from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.cli_queries import first_answer
 from changeover.agents.engine.commands import hook_command, status_line_command
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
@@ -31,7 +30,7 @@ from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.files import read_bytes
 
 Json = dict[str, Any]

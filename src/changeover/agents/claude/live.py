@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.observing import Observer, windows_in
-from changeover.agents.engine.signals import HookEvent, StatusEvent
+from changeover.agents.engine.hook_events import HookEvent, StatusEvent
+from changeover.agents.engine.table_reader import Observer, windows_in
 from changeover.agents.engine.tables import (
     Compaction,
     Ends,

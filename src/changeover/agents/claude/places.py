@@ -11,7 +11,6 @@ from changeover.agents.claude.account import state_file_of
 from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, layers_of
 from changeover.agents.engine.arguments import option_value, option_values
 from changeover.agents.engine.enforcing import Seat, json_in, main_checkout, texts_in
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.setup.instructions import folders_above, project_files
 from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import (
@@ -24,7 +23,7 @@ from changeover.agents.setup.servers import (
 from changeover.agents.setup.values import Instruction, Left, Places, Server
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

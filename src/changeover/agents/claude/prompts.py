@@ -8,8 +8,8 @@ from collections import deque
 
 from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.claude.records import Attachment, Content, Entry, texts_of
-from changeover.agents.engine.fields import epoch_seconds
 from changeover.core.events import Prompt
+from changeover.fastpath.values import epoch_seconds
 
 INTERRUPTED = "[Request interrupted by user"
 REJECTED = "The user doesn't want to"

@@ -9,10 +9,9 @@ from changeover.agents.claude.account import payer, state_file_of
 from changeover.agents.claude.autoresume import registry_entries
 from changeover.agents.engine import readiness
 from changeover.agents.engine.enforcing import Seat, json_in, main_checkout
-from changeover.agents.engine.fields import number, object_at
 from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import number, object_at, parse_object
 from changeover.system.worktrees import project_root
 
 _OLDEST_VERSION = "2.1.234"

@@ -7,7 +7,7 @@ from typing import Any
 
 from changeover.agents.claude.layers import Layer
 from changeover.agents.engine.enforcing import texts_in
-from changeover.agents.engine.fields import object_at
+from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import as_glob, joined, matches_path
 from changeover.guardrails.rules import Guardrails, Rule
 from changeover.system.programs import find_program

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from changeover.agents.claude import prompts
 from changeover.agents.claude.records import ENTRY, RESULT, Block, Entry, Result, result_text
 from changeover.agents.engine.conversation import Conversation, OpenCall
-from changeover.agents.engine.fields import epoch_seconds, text
 from changeover.agents.engine.sessions import is_plain_id
 from changeover.agents.engine.tools import Tool, first_question, resolve, todo_list
 from changeover.core.events import Call, Deferred, Edit, EditAction, Outcome, Prompt
+from changeover.fastpath.values import epoch_seconds, text
 from changeover.system.stream import decode, read_records
 
 TOOLS = {

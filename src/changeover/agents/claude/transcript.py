@@ -8,11 +8,11 @@ from unicodedata import normalize
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
 from changeover.agents.claude.records import ENTRY
-from changeover.agents.engine.fields import text
 from changeover.agents.engine.folders import folder_after_cd
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import text
 from changeover.system.stream import read_records
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from changeover.agents.codex.layers import layers_of
 from changeover.agents.engine.accounts import Payer, Sources, assignments, is_on_this_machine, server_name
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.fields import object_at, text
+from changeover.fastpath.values import object_at, text
 
 _PROVIDER_SETTING = re.compile("model_provider|oss_provider|openai_base_url")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from changeover.agents.engine.cli_queries import first_answer
-from changeover.agents.engine.fields import object_at
+from changeover.fastpath.values import object_at
 
 
 def ask(

@@ -13,7 +13,6 @@ from changeover.agents.codex.layers import Layers, as_options, layers_of, overri
 from changeover.agents.codex.sandbox import level_in
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, json_in, texts_in
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup.instructions import MAX_FILE_BYTES
 from changeover.agents.setup.reading import left_hooks, left_subagents
@@ -28,6 +27,7 @@ from changeover.agents.setup.standing import in_handoff, with_pointer
 from changeover.agents.setup.values import Carrier, Instruction, Left, Parcel, Places, Server
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import object_at, objects_in, text
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

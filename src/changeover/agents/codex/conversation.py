@@ -7,10 +7,10 @@ from changeover.agents.codex import messages, places, rollout
 from changeover.agents.codex.rollout import ARGUMENTS, Failure, Line, Payload, text_of, texts_of
 from changeover.agents.codex.tools import TOOLS, Calls
 from changeover.agents.engine.conversation import INTERRUPTED, Conversation
-from changeover.agents.engine.fields import epoch_seconds
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.events import Edit, Event, Goal, Prompt, Reply, TurnEnd
 from changeover.core.tasks import Session
+from changeover.fastpath.values import epoch_seconds
 from changeover.system.stream import decode
 
 Handler = Callable[[Payload, str | None], None]

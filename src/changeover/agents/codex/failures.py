@@ -3,9 +3,9 @@
 import re
 
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.fields import count, object_at, text
-from changeover.agents.engine.signals import Failure, FailureKind
+from changeover.agents.engine.observations import Failure, FailureKind
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import count, object_at, text
 
 _KINDS: dict[str, FailureKind] = {
     "usage_limit_exceeded": "limit",

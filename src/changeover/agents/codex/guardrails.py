@@ -12,8 +12,8 @@ from changeover.agents.codex.rules import read, rule_arguments
 from changeover.agents.codex.sandbox import can_hold
 from changeover.agents.engine.arguments import without_options
 from changeover.agents.engine.enforcing import Lapse, Seat
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tool_calls import Use, actions_of_call
+from changeover.fastpath.values import object_at, objects_in, text
 from changeover.guardrails.patterns import matches_name
 from changeover.guardrails.rules import (
     MCP_PREFIX,

@@ -23,7 +23,6 @@ from changeover.agents.codex.sandbox import advice_on, with_sandbox
 from changeover.agents.codex.transcript import session_at
 from changeover.agents.engine.commands import hook_command, shell_line
 from changeover.agents.engine.enforcing import guard_command
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.open_sessions import SessionFollower
@@ -32,7 +31,7 @@ from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 
 # The subcommands that open an earlier session, and the options that have to follow them.
 _OPENING = "resume fork --last --all --include-non-interactive -i --image"

@@ -15,8 +15,7 @@ from changeover.agents.engine.enforcing import (
     parse_toml,
     settings_text,
 )
-from changeover.agents.engine.fields import object_at, objects_in, text
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]

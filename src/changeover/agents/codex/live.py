@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.places import base_file
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.observing import Observer, windows_in
-from changeover.agents.engine.signals import HookEvent
+from changeover.agents.engine.hook_events import HookEvent
+from changeover.agents.engine.table_reader import Observer, windows_in
 from changeover.agents.engine.tables import Compaction, Condition, Ends, Rule, Search, Table, WindowFields
 from changeover.agents.protocols import Live
 from changeover.core.tasks import Session

@@ -11,7 +11,7 @@ from changeover.agents.codex.layers import ADMIN_FOLDER, Layers, layers_of, over
 from changeover.agents.codex.sandbox import LEVEL_FLAGS, level_in, profile_rules, required_rules
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import files_in, settings_text, texts_in
-from changeover.agents.engine.fields import object_at, objects_in
+from changeover.fastpath.values import object_at, objects_in
 from changeover.guardrails.patterns import literal_text
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from changeover.agents.codex.layers import Layers, as_options
 from changeover.agents.engine.arguments import option_values, without_options
 from changeover.agents.engine.enforcing import merged, texts_in
-from changeover.agents.engine.fields import object_at, text
+from changeover.fastpath.values import object_at, text
 from changeover.guardrails.patterns import as_glob, joined, matches_path, split_at_wildcard, with_slashes
 from changeover.guardrails.rules import Rule
 

@@ -20,7 +20,6 @@ from changeover.agents.codex.rollout import (
     decoded_text,
 )
 from changeover.agents.engine.conversation import Conversation, OpenCall
-from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.tools import (
     Arguments,
     Tool,
@@ -31,6 +30,7 @@ from changeover.agents.engine.tools import (
     todo_list,
 )
 from changeover.core.events import Call, Deferred, Edit, Outcome, Prompt
+from changeover.fastpath.values import epoch_seconds, object_at, objects_in, text
 from changeover.system.stream import decode
 
 _PATCH_OPENING = "*** Begin Patch"

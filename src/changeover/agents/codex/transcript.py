@@ -5,10 +5,10 @@ from itertools import islice
 
 from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import object_at, text
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from changeover.agents.copilot import AGENT
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, json_in
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup.reading import left_subagents
 from changeover.agents.setup.servers import left_server, prompt_command, servers_from_json
 from changeover.agents.setup.skills import install_skills
 from changeover.agents.setup.standing import in_handoff, without_imports
 from changeover.agents.setup.values import Carrier, Parcel, Places
+from changeover.fastpath.values import object_at
 from changeover.system.worktrees import project_root
 
 _FOLDERS_VARIABLE = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"

@@ -6,13 +6,12 @@ from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.command_line import COMMAND_LINE
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.stored import serialize
 
 # With the events named as Claude Code names them, Copilot sends payloads in that agent's protocol.

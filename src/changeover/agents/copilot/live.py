@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.transcript import READER
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.fields import object_at, text
-from changeover.agents.engine.signals import Answer, HookEvent
+from changeover.agents.engine.hook_events import Answer, HookEvent
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.protocols import Live
 from changeover.core.tasks import Session
+from changeover.fastpath.values import object_at, text
 from changeover.system.stored import Json
 
 

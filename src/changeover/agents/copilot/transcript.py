@@ -12,10 +12,9 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
-from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
 from changeover.agents.engine.sessions import SessionFiles
-from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool, todo_list
 from changeover.core.events import (
@@ -29,7 +28,7 @@ from changeover.core.events import (
     Procedure,
 )
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, epoch_seconds, object_at, objects_in, parse_object, text
 
 _TOOLS = {
     **dict.fromkeys(("bash", "powershell"), Tool("command", "command")),

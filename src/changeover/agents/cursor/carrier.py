@@ -4,9 +4,9 @@ import os
 
 from changeover.agents.cursor import AGENT
 from changeover.agents.engine.enforcing import Seat, json_in
-from changeover.agents.engine.fields import object_at
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, servers_from_json
 from changeover.agents.setup.values import Carrier, Places
+from changeover.fastpath.values import object_at
 from changeover.system.worktrees import project_root
 
 

@@ -15,7 +15,7 @@ from changeover.agents.engine.enforcing import (
     settings_text,
     texts_in,
 )
-from changeover.agents.engine.fields import object_at
+from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import joined
 from changeover.guardrails.precedence import ignored_paths
 from changeover.guardrails.rules import MCP_PREFIX, Guardrails, Rule

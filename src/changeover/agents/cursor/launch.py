@@ -5,11 +5,10 @@ from msgspec.structs import replace
 from changeover.agents.cursor.command_line import COMMAND_LINE
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.fields import text
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.core.limits import Reading
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import parse_object, text
 
 
 def start(launch: Launch) -> Invocation:

@@ -6,14 +6,13 @@ from msgspec.structs import replace
 
 from changeover.agents.cursor.transcript import READER
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.fields import count, number, object_at, objects_in, text
-from changeover.agents.engine.signals import Answer, HookEvent, HookKind, StatusEvent
+from changeover.agents.engine.hook_events import Answer, HookEvent, HookKind, StatusEvent
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, number, object_at, objects_in, parse_object, text
 from changeover.system.stored import Json
 
 # Events that grant a permission are left out: an empty answer to one might override the user's own rules.

@@ -13,7 +13,6 @@ from msgspec.json import Decoder
 
 from changeover.agents.cursor import AGENT
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.reader import GaugedConversation, Reader
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits
@@ -21,6 +20,7 @@ from changeover.agents.protocols import Json
 from changeover.core.events import TurnEnd
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
+from changeover.fastpath.values import object_at, objects_in, text
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 

@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from changeover.agents.engine.fields import text
 from changeover.agents.engine.tools import UNLISTED_TOOL, Arguments, Tool, resolve
 from changeover.core.events import (
     Call,
@@ -28,6 +27,7 @@ from changeover.core.events import (
     Skipped,
     TurnEnd,
 )
+from changeover.fastpath.values import text
 
 Record = TypeVar("Record")
 

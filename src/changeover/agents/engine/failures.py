@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from changeover.agents.engine import wordings
+from changeover.agents.engine.observations import Failure, FailureKind
 from changeover.agents.engine.resets import reset_time, stated_wait
-from changeover.agents.engine.signals import Failure, FailureKind
 from changeover.core.limits import Refusal
 
 # A limit by the minute clears within this.

@@ -1,8 +1,8 @@
 """The hook protocol that Claude Code introduced and other agents adopted."""
 
-from changeover.agents.engine.fields import object_at, text
-from changeover.agents.engine.signals import Answer, HookEvent, HookKind
+from changeover.agents.engine.hook_events import Answer, HookEvent, HookKind
 from changeover.core.tasks import Session
+from changeover.fastpath.values import object_at, text
 from changeover.system.stored import Json
 
 KINDS: dict[str, HookKind] = {

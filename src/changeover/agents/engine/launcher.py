@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.launching import Invocation, Launch, Output
+from changeover.agents.engine.observations import Failure
 from changeover.agents.engine.prompts import with_images_named
-from changeover.agents.engine.signals import Failure
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session

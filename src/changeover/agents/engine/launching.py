@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.events import Picture
 from changeover.core.limits import Reading
 from changeover.core.models import Model

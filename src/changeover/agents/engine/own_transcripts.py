@@ -11,15 +11,14 @@ from msgspec.structs import asdict
 
 from changeover.agents.engine import sessions
 from changeover.agents.engine.conversation import Conversation
-from changeover.agents.engine.fields import count, object_at
 from changeover.agents.engine.launching import LAUNCH_LINE, Launch
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.config.load import load_config
 from changeover.core import events
 from changeover.core.gauge import Gauge
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, object_at, parse_object
 from changeover.redaction.secrets import redact
 from changeover.state.layout import Layout, state_folder, unique_name
 from changeover.system.files import append_line, write_atomically

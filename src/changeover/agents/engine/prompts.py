@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.launching import LAUNCH_LINE, Launch
-from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.registry import agent_named
 from changeover.core.events import Carried, Prompt
 from changeover.core.tasks import Session

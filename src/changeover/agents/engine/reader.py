@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.conversation import Conversation, Record
 from changeover.agents.engine.failures import classify
+from changeover.agents.engine.observations import Failure, FailureKind, Observation
 from changeover.agents.engine.sessions import Header
-from changeover.agents.engine.signals import Failure, FailureKind, Observation
 from changeover.agents.engine.tables import Compaction, Condition
 from changeover.agents.engine.tools import Arguments, Tool
 from changeover.core.events import Event, Prompt, Summary, TurnEnd

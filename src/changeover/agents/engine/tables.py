@@ -9,8 +9,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from changeover.agents.engine.hook_events import HookKind
 from changeover.agents.engine.hook_protocol import KINDS
-from changeover.agents.engine.signals import HookKind
 from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES
 
 Condition = Mapping[str, Sequence[str | None] | Literal[True]]

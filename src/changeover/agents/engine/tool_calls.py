@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.fields import text
+from changeover.fastpath.values import text
 from changeover.guardrails.rules import FILE_CREATION, FILE_EDITING, Action
 
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.fields import objects_in, text
 from changeover.core.events import CallKind, Edit, Todo, Todos
+from changeover.fastpath.values import objects_in, text
 
 Arguments = dict[str, Any]
 

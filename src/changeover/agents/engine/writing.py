@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.protocols import Json
 from changeover.fastpath.values import to_json
 from changeover.system.files import open_private

@@ -8,10 +8,10 @@ from pathlib import Path
 from string import Template
 
 from changeover.agents.engine.enforcing import Seat, json_in, settings_text
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.launching import Launch
 from changeover.agents.gemini import AGENT, SYSTEM_FOLDER
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import object_at
 
 _SANDBOX_FLAGS = {
     **dict.fromkeys(("-s", "--sandbox", "--sandbox=true"), True),

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.fields import epoch_seconds
-from changeover.agents.engine.signals import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.gemini import log, records, tools
 from changeover.agents.gemini.records import Record, texts_of
 from changeover.core.events import Carried, Event, Image, Mention, Procedure, Rewind, Summary, TurnEnd
 from changeover.core.tasks import Session
+from changeover.fastpath.values import epoch_seconds
 
 _NO_REPLY = "[The previous response was interrupted before it completed.]"
 

@@ -5,8 +5,8 @@ import re
 from msgspec.structs import replace
 
 from changeover.agents.engine.failures import classify
+from changeover.agents.engine.observations import Failure
 from changeover.agents.engine.resets import stated_wait
-from changeover.agents.engine.signals import Failure
 from changeover.agents.engine.wordings import UNPAID
 
 # Asked to wait longer than this, the CLI ends the turn, and nothing tries again (0.72.0).

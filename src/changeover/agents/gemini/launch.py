@@ -9,7 +9,6 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
@@ -23,7 +22,7 @@ from changeover.agents.gemini.tools import PLAN_APPROVED
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 
 _UNWATCHED = "A usage limit will be noticed only once you choose Stop in its dialog."
 

@@ -7,8 +7,8 @@ import time
 from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
-from changeover.agents.engine.signals import OUR_MARK, Answer, HookEvent, Observation
+from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.gemini import log
 from changeover.agents.gemini.failures import parse_failure
@@ -16,7 +16,7 @@ from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, epoch_seconds, number, object_at, objects_in, parse_object, text
 from changeover.system.files import list_folder, read_bytes
 from changeover.system.stored import Json
 

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.fastpath.transcripts import first_records, last_records
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.system.files import read_bytes, read_text
 from changeover.system.stored import Json
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, files_in, json_in, parse_toml, settings_text, texts_in
-from changeover.agents.engine.fields import count, object_at, objects_in, text
 from changeover.agents.gemini import AGENT, SYSTEM_FOLDER, configuration
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import count, object_at, objects_in, text
 from changeover.guardrails.expressions import as_wildcards
 from changeover.guardrails.patterns import joined, literal_text
 from changeover.guardrails.precedence import Decision, Entry, ignored_paths, in_force

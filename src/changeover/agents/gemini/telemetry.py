@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from changeover.agents.engine.failures import with_own_wordings
-from changeover.agents.engine.fields import epoch_seconds, object_at, text
 from changeover.agents.engine.launching import Launch, Output
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.transcript import session_by_id
 from changeover.agents.protocols import Json
 from changeover.core.limits import Reading, Refusal
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import epoch_seconds, object_at, parse_object, text
 
 MAX_FILE_BYTES = 1 << 20
 # Events are written in batches a second apart. After this long, no retry on another model is coming.

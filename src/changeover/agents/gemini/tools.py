@@ -8,11 +8,10 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from changeover.agents.engine.conversation import Conversation
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, first_question, resolve
 from changeover.agents.gemini.records import ToolCall
 from changeover.core.events import Deferred, Edit, Outcome, Procedure, Prompt
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.system.files import read_text
 from changeover.system.stream import decode
 

@@ -3,11 +3,10 @@
 import hashlib
 import os
 
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
 from changeover.agents.gemini import AGENT, log
 from changeover.agents.gemini.conversation import read_events
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, parse_object
 from changeover.system.files import read_bytes
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_options
 from changeover.agents.engine.enforcing import Seat, json_in, parse_toml, settings_text
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.launching import Launch
 from changeover.agents.engine.prompts import fits_an_argument
 from changeover.agents.grok import AGENT
 from changeover.agents.setup.servers import servers_from_json
 from changeover.agents.setup.standing import in_handoff
 from changeover.agents.setup.values import Carrier, Parcel, Places
+from changeover.fastpath.values import object_at
 from changeover.system.worktrees import project_root
 
 _PROJECT_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")

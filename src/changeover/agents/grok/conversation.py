@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, first_question, todo_list
 from changeover.agents.grok import files
 from changeover.agents.grok.records import INPUT, LINE, RESULT, TEXT, Line, Meta, Result, Text, Update
 from changeover.core.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
 from changeover.core.tasks import Session
+from changeover.fastpath.values import object_at, objects_in, text
 from changeover.system.stream import decode, read_records
 
 _TOOLS = {

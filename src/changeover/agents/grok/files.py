@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from changeover.agents.engine.fields import epoch_seconds, object_at, text
 from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import epoch_seconds, object_at, parse_object, text
 from changeover.system.stored import Json
 
 UPDATES, SIGNALS, SUMMARY = "updates.jsonl", "signals.json", "summary.json"

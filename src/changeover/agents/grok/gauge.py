@@ -9,12 +9,12 @@ import os
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.fields import count, number, object_at, text
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.agents.grok import files
 from changeover.agents.grok.files import Update
 from changeover.core.gauge import Gauge, window_override
 from changeover.fastpath.transcripts import first_records, last_records
+from changeover.fastpath.values import count, number, object_at, text
 from changeover.system.stored import Json
 
 _BUILT_IN_MODEL = {"context_window": 500_000, "auto_compact_threshold_percent": 80}

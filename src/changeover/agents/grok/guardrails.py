@@ -19,9 +19,9 @@ from changeover.agents.engine.enforcing import (
     settings_text,
     texts_in,
 )
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.grok import ADMIN_FOLDER, CLAUDES_POLICY
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import object_at, objects_in, text
 from changeover.guardrails.patterns import joined, literal_path
 from changeover.guardrails.rules import (
     FILE_CREATION,

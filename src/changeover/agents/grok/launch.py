@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_value
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.fields import text
 from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
@@ -21,7 +20,7 @@ from changeover.agents.grok.transcript import session_by_id
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import parse_object, text
 from changeover.system.files import read_text
 from changeover.system.processes import is_our_descendant
 from changeover.system.stream import decode

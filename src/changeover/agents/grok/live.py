@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.failures import classify
-from changeover.agents.engine.fields import count, epoch_seconds, number, object_at, objects_in, text
+from changeover.agents.engine.hook_events import HookEvent, StatusEvent
 from changeover.agents.engine.hook_protocol import render_answer
-from changeover.agents.engine.signals import HookEvent, Observation, StatusEvent
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.grok import files
 from changeover.agents.grok.files import Update
@@ -18,6 +18,7 @@ from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import DAY, WEEK, Window
 from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.values import count, epoch_seconds, number, object_at, objects_in, text
 from changeover.system.stored import Json
 
 ACTING_TOOLS = ("run_terminal_command", "search_replace", "write")

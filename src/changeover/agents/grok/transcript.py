@@ -4,12 +4,12 @@ import os
 from itertools import islice
 from urllib.parse import unquote
 
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.conversation import read_events
 from changeover.agents.grok.records import LINE
 from changeover.core.tasks import Session
+from changeover.fastpath.values import object_at, text
 from changeover.system.files import read_text
 from changeover.system.stream import read_records
 

@@ -8,11 +8,10 @@ import os
 import subprocess
 from collections.abc import Mapping
 
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.openclaw import AGENT
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.redaction.secrets import redact
 from changeover.system.programs import find_program, startable
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 
 from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement, settings_text, texts_in
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.openclaw import AGENT
+from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import matches_text
 from changeover.guardrails.rules import FILE_CREATION, FILE_EDITING, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
 

@@ -4,10 +4,9 @@ import json
 import os
 
 from changeover.agents.engine.commands import own_argv, shell_line
-from changeover.agents.engine.fields import object_at, objects_in
 from changeover.agents.engine.installation import Edit, Job, Json, OwnFile
 from changeover.agents.openclaw import AGENT
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object
 
 _JOB_NAME = "changeover"
 # The gateway usually runs as a service, without the variables of the user's shell.

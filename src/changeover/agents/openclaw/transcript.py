@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.fields import count, epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.own_transcripts import (
     keep,
     modified_at,
@@ -21,6 +20,7 @@ from changeover.agents.protocols import Json, Live
 from changeover.core.events import Call, Event, TurnEnd
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.tasks import Session
+from changeover.fastpath.values import count, epoch_seconds, object_at, objects_in, text
 from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.sources import labelled, may_disclose
 

@@ -28,6 +28,6 @@ AGENT = Agent(
     carrier=on_demand("opencode.carrier:CARRIER"),
     launcher=on_demand("opencode.launch:LAUNCHER"),
     sessions=on_demand("opencode.transcript"),
-    live=on_demand("opencode.observing:LIVE"),
+    live=on_demand("opencode.live:LIVE"),
     # It has no `installation`: a plugin makes each start wait for npm, for 70 s when offline (1.19.5).
 )

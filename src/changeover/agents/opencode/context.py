@@ -3,11 +3,10 @@
 import os
 from functools import lru_cache
 
-from changeover.agents.engine.fields import count, object_at
 from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.protocols import Json
 from changeover.core.gauge import window_override
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import count, object_at, parse_object
 from changeover.state.layout import absolute
 from changeover.system.files import read_bytes, read_text
 

@@ -6,7 +6,6 @@ A session has one message for each prompt, and one for each call of the model.
 from collections.abc import Iterator
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.tools import Tool, file_change, first_question
 from changeover.agents.opencode.store import store_of
 from changeover.agents.protocols import Json
@@ -23,6 +22,7 @@ from changeover.core.events import (
     TurnEnd,
 )
 from changeover.core.tasks import Session
+from changeover.fastpath.values import epoch_seconds, object_at, objects_in, text
 
 _TOOLS = {
     **dict.fromkeys(("write", "edit", "multiedit", "apply_patch"), Tool("edit", "filePath")),

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from changeover.agents.engine.fields import object_at, objects_in
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object
 from changeover.system.files import read_bytes, stamp
 
 _LARGEST_BYTES = 256 << 20

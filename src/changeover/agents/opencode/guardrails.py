@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, guard_argv, lapse_of, texts_in
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.opencode.rules import read, rule_arguments
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import object_at, text
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Action, Guardrails
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_value
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Delivery, Invocation, Launch, LocalModel, Output
@@ -21,7 +20,7 @@ from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.worktrees import project_root
 
 

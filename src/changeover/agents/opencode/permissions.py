@@ -8,11 +8,10 @@ import subprocess
 from fnmatch import fnmatchcase
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.programs import startable
 
 # A tool's name is a pattern. These match `edit`, `bash` and `task` under keys that nobody else uses, so

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.enforcing import folders_down_to, json_in, merged, settings_text
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.jsonc import parse_settings
 from changeover.agents.opencode import MANAGED_FOLDER
 from changeover.agents.protocols import Json
+from changeover.fastpath.values import object_at, text
 from changeover.guardrails.patterns import joined, literal_path, matches_path, matches_text
 from changeover.guardrails.precedence import Entry, in_force
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule

@@ -12,11 +12,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.engine.failures import BRIEF_WAIT_SECONDS
-from changeover.agents.engine.fields import epoch_seconds, object_at
 from changeover.agents.opencode import database
 from changeover.agents.opencode.failures import provider_failure, scope_of
 from changeover.core.limits import Refusal
 from changeover.core.tasks import Session
+from changeover.fastpath.values import epoch_seconds, object_at
 
 # Long enough for OpenCode's own first retry, in case the words overstate it.
 _SPENT_WAIT_SECONDS = 3

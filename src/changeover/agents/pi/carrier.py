@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, json_in
-from changeover.agents.engine.fields import object_at
 from changeover.agents.engine.launching import Launch
 from changeover.agents.pi import AGENT
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, prompt_command, servers_from_json
 from changeover.agents.setup.skills import install_skills
 from changeover.agents.setup.values import Carrier, Left, Parcel, Places
+from changeover.fastpath.values import object_at
 from changeover.system.files import list_folder
 
 _FILES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")

@@ -6,13 +6,12 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.enforcing import guard_command
-from changeover.agents.engine.fields import object_at, objects_in, text
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.pi import AGENT
 from changeover.agents.pi.command_line import COMMAND_LINE
-from changeover.fastpath.values import parse_object
+from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.guardrails.rules import Guardrails
 from changeover.system.stored import serialize
 

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.fields import text
-from changeover.agents.engine.signals import HookEvent
+from changeover.agents.engine.hook_events import HookEvent
 from changeover.agents.engine.tables import HookFields, Table
 from changeover.agents.pi.transcript import READER
 from changeover.agents.protocols import Live
+from changeover.fastpath.values import text
 from changeover.system.stored import Json
 
 

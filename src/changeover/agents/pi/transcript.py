@@ -8,13 +8,12 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
-from changeover.agents.engine.fields import epoch_seconds, object_at, objects_in, text
 from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
 from changeover.agents.engine.sessions import SessionFiles
 from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool
 from changeover.core.events import Carried, Deferred, Image, Procedure, Reply, Rewind
-from changeover.fastpath.values import pick
+from changeover.fastpath.values import epoch_seconds, object_at, objects_in, pick, text
 from changeover.system.stored import Json
 from changeover.system.stream import decode
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from changeover.agents.engine.commands import is_own_command
-from changeover.agents.engine.fields import objects_in, text
 from changeover.agents.setup.instructions import InstructionReader
 from changeover.agents.setup.skills import read_skills
 from changeover.agents.setup.values import Instruction, Left, Places, Server, Setup, Skill
+from changeover.fastpath.values import objects_in, text
 from changeover.system.files import list_folder
 
 

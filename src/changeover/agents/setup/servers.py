@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from changeover.agents.engine.enforcing import Seat, texts_in
-from changeover.agents.engine.fields import object_at, text
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup import keyholder, slow_start
 from changeover.agents.setup.values import Left, Server
+from changeover.fastpath.values import object_at, text
 from changeover.state.layout import unique_name
 from changeover.state.run import RUN_VARIABLE
 from changeover.system.programs import find_program, startable

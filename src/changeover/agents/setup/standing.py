@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.launching import Launch
-from changeover.agents.engine.signals import OUR_MARK
 from changeover.agents.setup.values import Parcel, Setup, Skill
 
 _TAG_CHARS = len("[set-up 01234567]")

@@ -1,4 +1,4 @@
-"""What a running agent tells us, and what we answer, in terms that no vendor owns."""
+"""What an agent's hooks and status line tell us, and what we answer, in terms that no vendor owns."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from changeover.core.gauge import Gauge
-from changeover.core.limits import Reading, Refusal
+from changeover.agents.engine.observations import Observation
+from changeover.core.limits import Refusal
 from changeover.core.tasks import Session
 
-# "throttled" is a 429 that passes by itself. "outage" is an overload, a 5xx or a network fault.
-FailureKind = Literal["limit", "throttled", "outage", "other"]
 HookKind = Literal[
     "session_start",
     "compacted",
@@ -30,40 +28,6 @@ OUR_MARK = "[Changeover]"
 # Opens the line by which a command of ours, shut in by the agent's sandbox, asks the next hook to run it.
 RELAY_MARK = f"{OUR_MARK} Passed to the hook: "
 RELAYED_COMMANDS = ("answer", "handoff", "note", "summary", "switch")
-
-
-class Failure(Struct, frozen=True, kw_only=True):
-    """An agent's own error that ended a turn, and what it means."""
-
-    kind: FailureKind
-    at: float
-    message: str
-    """As the agent gave it. It is not redacted, so it is never stored or sent."""
-    refusal: Refusal | None = None
-    """Set if it is a limit."""
-    retry_at: float | None = None
-    """If it is no limit: when the provider asked to be tried again."""
-
-
-class Observation(Struct, frozen=True, kw_only=True):
-    """What the two ends of a transcript, or a status line, show."""
-
-    gauge: Gauge = Gauge()
-    reading: Reading = Reading(source="transcript")
-    idle: bool | None = None
-    """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
-    stalled: bool = False
-    """Whether the agent is sitting its refusal out, so that a headless one will not exit."""
-    compactions: int | None = None
-    """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
-    failure: Failure | None = None
-    """The error that ended the last turn, while no reply has followed it."""
-
-    def ending_in(self, failure: Failure | None) -> Observation:
-        """This observation with `failure`, and with its refusal if it is a limit."""
-        if failure is None:
-            return self
-        return replace(self, failure=failure, reading=replace(self.reading, refusal=failure.refusal))
 
 
 class HookEvent(Struct, frozen=True, kw_only=True):

@@ -4,8 +4,7 @@ import time
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.fields import count, epoch_seconds, object_at
-from changeover.agents.engine.signals import Observation
+from changeover.agents.engine.observations import Observation
 from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
 from changeover.agents.opencode.failures import parse_failure
@@ -14,6 +13,7 @@ from changeover.agents.protocols import Json, Live
 from changeover.core.gauge import Gauge
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
+from changeover.fastpath.values import count, epoch_seconds, object_at
 
 
 def observe(session: Session) -> Observation:

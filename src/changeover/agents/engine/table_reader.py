@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from changeover.agents.engine.signals import Failure, Observation
+from changeover.agents.engine.observations import Failure, Observation
 from changeover.agents.engine.tables import Compaction, Ends, StatusFields, WindowFields
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.limits import Reading

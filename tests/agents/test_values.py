@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from changeover.agents.engine.fields import epoch_seconds
+from changeover.fastpath.values import epoch_seconds
 
 
 @given(st.datetimes(datetime(1971, 1, 1), datetime(2400, 12, 31), timezones=st.just(UTC)))
