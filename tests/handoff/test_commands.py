@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from changeover.state.tasks import all_tasks
+from changeover.state.tasks import load_tasks, task_files
 
 
 @pytest.fixture
@@ -24,7 +24,9 @@ def test_print_json_and_path_write_nothing(project, layout):
 def test_handoffs_of_one_session_belong_to_one_saved_task(project, layout):
     for _ in range(2):
         assert project.run("handoff").stdout.strip() == layout.project_folder
-    assert [task.sessions for task in all_tasks(layout)] == [project.task.sessions]
+    assert [task.sessions for _, task in load_tasks(task_files([layout.project_folder]))] == [
+        project.task.sessions
+    ]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def test_shows_the_band_the_working_set_and_each_window(session):
     resets_at = int(time.time()) + 3600
     line = session.status_line(83, resets_at=resets_at)
     reset = time.strftime("%H:%M", time.localtime(resets_at))
-    assert line.startswith(f"🟠 128K working · 40% to compaction · \x1b[33m5h 83% ↻ {reset} (runs out ")
+    assert line.startswith(f"🟠 128K working set · 40% to compaction · \x1b[33m5h 83% ↻ {reset} (runs out ")
 
 
 def test_no_color_names_the_band_and_sends_no_escapes(session):
@@ -70,7 +70,7 @@ def test_an_error_record_does_not_empty_the_gauge(session):
 
 def test_a_compaction_does(session):
     session.add(type="system", subtype="compact_boundary", compactMetadata={"postTokens": 3000})
-    assert session.status_line(context_window=context(0, 1_000_000, 0)).startswith("🟢 0 working")
+    assert session.status_line(context_window=context(0, 1_000_000, 0)).startswith("🟢 <1K working set")
 
 
 def test_an_advisor_is_not_counted_twice(session):
@@ -91,7 +91,7 @@ def test_accounts_are_kept_apart(session, tmp_path):
 
 def test_a_refusal_outranks_the_meter(session):
     session.error("Limit.", apiError="usage_limit_reached", quotaLimits={"resetsAt": time.time() + 600})
-    assert "spent" in session.status_line(1)
+    assert "refused" in session.status_line(1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")

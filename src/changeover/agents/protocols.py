@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from changeover.agents.engine.installation import Edit
     from changeover.agents.engine.sessions import Wanted
     from changeover.core.events import Event
-    from changeover.core.tasks import Session
+    from changeover.core.tasks import Session, TokenCount
     from changeover.guardrails.rules import Action, Guardrails
     from changeover.system.processes import OpenSession
 
@@ -89,6 +89,17 @@ class Writer(Protocol):
 
     def capacity_tokens(self, seat: Seat, model_id: str | None) -> int | None:
         """The fill at which the model compacts, if that is known to be less than usual."""
+
+
+class SessionFacts(Struct, frozen=True, kw_only=True):
+    """What only some agents record about a session."""
+
+    was_headless: Callable[[Session], bool] = lambda session: False
+    """Whether it had no interface, as when a script or a plugin starts the agent."""
+    is_archived: Callable[[Session], bool] = lambda session: False
+    """An archived session can be read, but its agent does not resume it."""
+    token_counts: Callable[[Session], Iterable[tuple[float, TokenCount]]] = lambda session: ()
+    """The time and the cost of each request, without those of subagents."""
 
 
 class Installation(Protocol):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from changeover.agents.protocols import Live
+from changeover.agents.protocols import Live, SessionFacts
 from changeover.state.layout import absolute, unique_name
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Finds and reads its transcripts. Without this part, we keep a transcript of each launch ourselves."""
     writer: Writer | None = None
     """Writes a session that it can resume, and copies one to another account."""
+    facts: SessionFacts = SessionFacts()
+    """Tells a plugin's session from the user's, and counts tokens for `history`."""
     live: Live = Live()
     """Its hooks, its status line and its gauge."""
     installation: Installation | None = None

@@ -12,7 +12,7 @@ from changeover.views.context import context_report
 
 @click.command(epilog="Example: changeover gauge --from claude --json")
 @click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Whose session to read.")
-@click.option("--session", "session_id", metavar="ID", help="Read the session with this id.")
+@click.option("--session", "session_id", metavar="ID", help="Read the session whose id begins so.")
 @click.option("--transcript", type=click.Path(), metavar="FILE", help="Read this transcript.")
 @click.option("--session-dir", type=click.Path(), metavar="DIR", help="Read this Grok Build session folder.")
 @click.option("--signals", type=click.Path(), metavar="FILE", help="Read this Grok Build signals.json.")

@@ -7,19 +7,24 @@ import click
 
 from changeover.cli.showing import json_option, print_json
 from changeover.cli.starting import say
+from changeover.core.errors import WrongCallError
 from changeover.project.workspace import Workspace
-from changeover.views.legs import leg_reports
 from changeover.views.polling import status_reports, until_stopped
 from changeover.views.report import status_report
 
 
 @click.command(epilog="Example: changeover status --watch")
 @click.option("--watch", is_flag=True, help="Stay live, with a plot of usage and context over time.")
+@click.option("--all", "everywhere", is_flag=True, help="Show every run and stranded task on this machine.")
 @json_option
-def status(watch: bool, as_json: bool) -> None:
+def status(watch: bool, everywhere: bool, as_json: bool) -> None:
     """Show who is working, the context, each model's limits, and what happens next."""
+    if watch and everywhere:
+        raise WrongCallError("--watch follows one project. Give either --watch or --all.")
     workspace = Workspace()
-    if watch:
+    if everywhere:
+        _show_all(workspace, as_json)
+    elif watch:
         with until_stopped():
             _follow(workspace, as_json)
     elif as_json:
@@ -31,19 +36,45 @@ def status(watch: bool, as_json: bool) -> None:
         show(console, draw_status(status_report(workspace), console.width))
 
 
-@click.command(epilog="Example: changeover history --json")
+@click.command(epilog="Example: changeover history --all")
+@click.option("--all", "everywhere", is_flag=True, help="Show the tasks of every project.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="How many of the latest tasks to tell in full.",
+)
 @json_option
-def history(as_json: bool) -> None:
-    """Show each leg of this project's tasks, and why it ended."""
-    legs = leg_reports(Workspace().layout)
-    if as_json:
-        print_json(legs)
-    elif not legs:
-        say("this project has no history yet. `changeover run` starts one.")
-    else:
-        from changeover.views.drawing import draw_history, open_console, show
+def history(everywhere: bool, limit: int, as_json: bool) -> None:
+    """Show what each agent was asked and did in this project's tasks, and why it stopped."""
+    from changeover.views.legs import history_report
 
-        show(open_console(), draw_history(legs, time.time()))
+    report = history_report(Workspace(), everywhere=everywhere, limit=limit, with_earlier=as_json)
+    if as_json:
+        print_json(report.legs)
+    elif not report.legs:
+        say(
+            f"{'there is' if everywhere else 'this project has'} no history yet. `changeover run` starts one."
+        )
+    else:
+        from changeover.views.drawing import open_console, show
+        from changeover.views.task_lists import draw_history
+
+        show(open_console(), draw_history(report, time.time(), with_projects=everywhere))
+
+
+def _show_all(workspace: Workspace, as_json: bool) -> None:
+    from changeover.views.overview import overview
+
+    if as_json:
+        print_json(overview(workspace))
+    else:
+        from changeover.views.drawing import open_console, show
+        from changeover.views.task_lists import draw_overview
+
+        show(open_console(), draw_overview(overview(workspace)))
 
 
 def _follow(workspace: Workspace, as_json: bool) -> None:

@@ -8,14 +8,23 @@ import click
 from changeover.cli.completion import model_names
 from changeover.cli.options import launch_options
 from changeover.cli.resuming import continue_here
-from changeover.cli.starting import say, split_names
+from changeover.cli.starting import has_terminal, say, split_names
 from changeover.core.errors import WrongCallError
+from changeover.core.tasks import Task
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import task_of
 from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
-from changeover.supervisor.pickup import model_to_switch_to, work_to_pick_up
+from changeover.supervisor.pickup import (
+    model_to_switch_to,
+    task_named,
+    tasks_to_offer,
+    work_on,
+    work_to_pick_up,
+)
 from changeover.supervisor.start import Work
+
+_MOST_CHOICES = 9
 
 
 @click.command(epilog="Example: changeover switch codex")
@@ -23,7 +32,7 @@ from changeover.supervisor.start import Work
 @click.option("--back", is_flag=True, help="Go back to the model that had the work before.")
 @click.option("--fresh", is_flag=True, help="Start a new session, by default of the same model.")
 @click.option("--force", is_flag=True, help="Do not wait for background work, and try even a spent model.")
-@click.option("--run", "run_id", metavar="ID", help="Which run to ask, if this project has several.")
+@click.option("--run", "run_id", metavar="ID", help="Ask this run, in any project: see `status --all`.")
 def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str | None) -> int:
     """Ask this project's run to move to NAME, or to the next model.
 
@@ -32,8 +41,11 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
     if name and back:
         raise WrongCallError("Give either a model's name or --back, not both.")
     workspace = Workspace()
+    run = run_to_ask(workspace, run_id)
+    if run and run_id:
+        workspace = workspace.at(run.settings.layout.root)
     name = None if name is None else workspace.model_named(name).name
-    if run := run_to_ask(workspace, run_id):
+    if run:
         say(ask_to_switch(workspace, run, name, back=back, fresh=fresh, force=force))
         return 0
     session = choose_session(workspace)
@@ -48,13 +60,38 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
 @click.command(epilog="Example: changeover pickup --to codex")
 @click.option("--to", "name", metavar="NAME", shell_complete=model_names, help="The model to launch.")
 @click.option("--chain", metavar="A,B", shell_complete=model_names, help="The models to use after it.")
+@click.option("--session", "session_id", metavar="ID", help="Take this session or task, in any project.")
 @launch_options
-def pickup(name: str | None, chain: str | None, **options: Any) -> int:
-    """Launch a model on the latest handoff, which is built first if the session has moved on.
+def pickup(name: str | None, chain: str | None, session_id: str | None, **options: Any) -> int:
+    """Launch a model on this project's latest work, or else on its next stranded task.
 
-    After a crash, this also delivers a prompt that was on its way.
+    With several to choose from, a terminal asks which. After a crash, this also delivers a prompt that was
+    on its way.
     """
-    workspace = Workspace()
+    workspace, task = Workspace(), None
+    if session_id is not None:
+        workspace, task = task_named(workspace, session_id)
     name = None if name is None else workspace.model_named(name).name
     names = split_names(chain)
-    return continue_here(workspace, lambda: work_to_pick_up(workspace), name, names=names, **options)
+    if task is None and has_terminal() and not options["headless"]:
+        task = _ask_which(workspace)
+
+    def find_work() -> Work:
+        return work_on(workspace, task) if task else work_to_pick_up(workspace)
+
+    return continue_here(workspace, find_work, name, names=names, **options)
+
+
+def _ask_which(workspace: Workspace) -> Task | None:
+    if len(offered := tasks_to_offer(workspace)) < 2:
+        return None
+    from changeover.views.drawing import open_console, show
+    from changeover.views.overview import stranded_report
+    from changeover.views.task_lists import draw_choices
+
+    shown = offered[:_MOST_CHOICES]
+    show(open_console(), draw_choices([stranded_report(workspace, each) for each in shown], time.time()))
+    if more := len(offered) - len(shown):
+        say(f"{more} more are stranded. `changeover status --all` has their ids, for --session.")
+    number: int = click.prompt("Pick up which?", type=click.IntRange(1, len(shown)), default=1)
+    return shown[number - 1].task

@@ -17,6 +17,18 @@ class Session(Struct, frozen=True, kw_only=True):
     """Where its agent keeps it: the transcript, or the database that holds it."""
 
 
+class TokenCount(Struct, frozen=True):
+    """What one or more requests to a model cost."""
+
+    input: int
+    cached: int
+    """The part of `input` that the provider read from its cache."""
+    output: int
+
+    def __add__(self, other: TokenCount) -> TokenCount:
+        return TokenCount(self.input + other.input, self.cached + other.cached, self.output + other.output)
+
+
 class Leg(Struct, frozen=True, kw_only=True):
     model: str
     started_at: float
@@ -52,6 +64,16 @@ class Task(Struct, frozen=True, kw_only=True):
     def model_before(self, model: str | None) -> str | None:
         """The last model other than `model` that had the work."""
         return next((leg.model for leg in reversed(self.legs) if leg.model != model and leg.session), None)
+
+    def with_session(self, session: Session) -> Task:
+        """Return the task with `session` in each leg that has it under an earlier path."""
+        legs = [
+            replace(leg, session=session)
+            if leg.session and (leg.session.agent, leg.session.id) == (session.agent, session.id)
+            else leg
+            for leg in self.legs
+        ]
+        return replace(self, legs=legs)
 
     def with_last_leg(self, **changes: object) -> Task:
         return replace(self, legs=[*self.legs[:-1], replace(self.legs[-1], **changes)])

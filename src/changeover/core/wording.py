@@ -7,6 +7,7 @@ from changeover.fastpath import line
 from changeover.fastpath.line import clock_time as clock_time
 from changeover.fastpath.line import percent as percent
 from changeover.fastpath.line import tokens as tokens
+from changeover.fastpath.line import working_set as working_set
 
 
 def reset_note(resets_at: float | None, now: float, whose: str | None = None) -> str:

@@ -24,6 +24,11 @@ def tokens(count: int) -> str:
     return f"{round(count / 1000)}K" if count >= 1000 else str(count)
 
 
+def working_set(count: int) -> str:
+    """Always in thousands, because a bare number would read as a count of agents."""
+    return f"{tokens(count) if count >= 1000 else '<1K'} working set"
+
+
 def percent(used: float) -> str:
     """Rounded down, so that 100% means spent."""
     return f"{int(used)}%"
@@ -51,7 +56,9 @@ def draw(gauge: Json, windows: list[Json], display: Json, now: float) -> str:
     for detail in range(_FULL_DETAIL, -1, -1):
         parts = [(part, "") for part in _context_parts(gauge, display, detail, named=plain)]
         if display["refused_until"]:
-            parts.append((f"spent ↻ {clock_time(display['refused_until'], now)}", _RED))
+            # A refusal can come with no figures, and then the windows are from before it.
+            state = "refused" if fullest and fullest[0]["used_percent"] < 100 else "spent"
+            parts.append((f"{state} ↻ {clock_time(display['refused_until'], now)}", _RED))
         for window in windows if detail else fullest:
             shown = _window_part(window, now, detail if window in fullest else detail - 1)
             parts.append((shown, _colour(window["used_percent"], display)))
@@ -69,7 +76,7 @@ def _context_parts(gauge: Json, display: Json, detail: int, *, named: bool) -> l
     else:
         name, symbol = display["bands"][band_rank(working, display["band_edges"])]
         band = f"{symbol} {name}" if named and detail > 1 else symbol
-        parts = [f"{band} {tokens(working)}{' working' if detail > 2 else ''}"]
+        parts = [f"{band} {working_set(working) if detail > 2 else tokens(working)}"]
     nearness = percent_to_compaction(gauge["fill"], gauge["compacts_at"])
     if nearness is not None and detail > 1:
         parts.append(f"{nearness}% {'to compaction' if detail > 2 else 'full'}")

@@ -71,11 +71,7 @@ def read_repository(
     """
     if not (git := open_worktree(root)):
         return None
-    untracked = [] if "status.showuntrackedfiles" in git.config else ["-uall"]
-    status = git.entries(
-        "status", "--porcelain=v2", "--branch", "-z", *untracked, "--ignore-submodules=dirty"
-    )
-    if not status:
+    if not (status := _read_status(git)):
         return None
     headers = dict(entry[2:].split(" ", 1) for entry in status[:2])
     has_commits = headers["branch.oid"] != "(initial)"
@@ -103,6 +99,32 @@ def read_repository(
     return repository
 
 
+def uncommitted(git: Git) -> tuple[str | None, list[str]] | None:
+    """Return the last commit, if any, and the paths that differ from it. None means that git cannot say."""
+    if not (status := _read_status(git)):
+        return None
+    commit = status[0].rpartition(" ")[2]
+    paths = [path for change in _parse_changes(status) for path in change.paths]
+    return None if commit == "(initial)" else commit, paths
+
+
+def committed_since(git: Git, since: float) -> list[str]:
+    names = git.entries("log", *_COMMITTED_OPTIONS, f"--max-age={int(since)}", "HEAD", "--")
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def committed_between(git: Git, old: str | None, new: str) -> list[str]:
+    """List the paths in which two commits differ. With no `old` commit, that is all of them."""
+    if old is None:
+        return git.entries("ls-tree", "-r", "-z", "--name-only", new)
+    return git.entries("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new, "--")
+
+
+def _read_status(git: Git) -> list[str]:
+    untracked = [] if "status.showuntrackedfiles" in git.config else ["-uall"]
+    return git.entries("status", "--porcelain=v2", "--branch", "-z", *untracked, "--ignore-submodules=dirty")
+
+
 def _read_log(git: Git, since: float | None) -> tuple[list[str], list[str]]:
     """The last few commits, and the paths in those made `since`."""
     log = [
@@ -110,8 +132,8 @@ def _read_log(git: Git, since: float | None) -> tuple[list[str], list[str]]:
     ]
     names = []
     if since and log and log[0][0].isdecimal() and int(log[0][0]) >= since:
-        names = git.entries("log", *_COMMITTED_OPTIONS, f"--max-age={since:.0f}", "HEAD", "--")
-    return [commit for _, _, commit in log], [name for name in dict.fromkeys(names) if name]
+        names = committed_since(git, since)
+    return [commit for _, _, commit in log], names
 
 
 def _parse_changes(status: list[str]) -> list[_Change]:

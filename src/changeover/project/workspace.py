@@ -1,5 +1,6 @@
 """One project with its config, its models and its state: what every command starts from."""
 
+import copy
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -24,6 +25,15 @@ class Workspace:
         self.config = load_config(self.root)
         self.layout = Layout(state=state_folder(self.config.paths.context_dir), root=self.root)
         self.ledger = Ledger(self.layout, self.config.thresholds.switch_back)
+
+    def at(self, root: str) -> "Workspace":
+        """Return the workspace of another project. If its folder is gone, it has this one's config."""
+        if root == self.root:
+            return self
+        other = Workspace(root) if os.path.isdir(root) else copy.copy(self)
+        other.folder = other.root = root
+        other.layout = Layout(state=self.layout.state, root=root)
+        return other
 
     @cached_property
     def rules(self) -> Rules:

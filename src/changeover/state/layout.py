@@ -20,6 +20,9 @@ MANIFEST_FILE = "handoff.json"
 BUNDLE_FILES = (PROMPT_FILE, SUMMARY_FILE, CONTEXT_FILE, MANIFEST_FILE)
 
 WORKTREE_FILE = "worktree.json"
+TASKS_FOLDER = "tasks"
+RUNS_FOLDER = "runs"
+_SESSIONS_FOLDER = "sessions"
 
 
 def config_file() -> str:
@@ -58,6 +61,11 @@ def state_folder(configured: str | None) -> str:
 def is_unique_name(name: str) -> bool:
     """Whether `unique_name` could have made `name`."""
     return name[-9:-8] == "-" and set(name[-8:]) <= set("0123456789abcdef")
+
+
+def owner_file(project_folder: str, agent: str, session_id: str) -> str:
+    """Names the task that a session belongs to."""
+    return os.path.join(project_folder, _SESSIONS_FOLDER, f"{unique_name(session_id, agent)}.task")
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -99,6 +107,12 @@ class Layout(Struct, frozen=True, kw_only=True):
         """The state of this worktree, with its latest handoff at the top."""
         return os.path.join(self.projects_folder, unique_name(self.root))
 
+    def project_folders(self) -> list[str]:
+        """List the state folder of every project, this one's first."""
+        names = sorted(os.listdir(self.projects_folder)) if os.path.isdir(self.projects_folder) else []
+        others = (os.path.join(self.projects_folder, name) for name in names)
+        return list(dict.fromkeys([self.project_folder, *others]))
+
     @property
     def handoffs_folder(self) -> str:
         return os.path.join(self.project_folder, "handoffs")
@@ -123,7 +137,7 @@ class Layout(Struct, frozen=True, kw_only=True):
 
     @property
     def tasks_folder(self) -> str:
-        return os.path.join(self.project_folder, "tasks")
+        return os.path.join(self.project_folder, TASKS_FOLDER)
 
     def task_file(self, task_id: str) -> str:
         return os.path.join(self.tasks_folder, f"{task_id}.json")
@@ -136,24 +150,27 @@ class Layout(Struct, frozen=True, kw_only=True):
         """What the user denied to the agents that this task has been in."""
         return os.path.join(self.guardrails_folder, f"{task_id}.json")
 
+    def changes_file(self, task_id: str) -> str:
+        """The files that changed in each leg of this task."""
+        return os.path.join(self.project_folder, "changes", f"{task_id}.json")
+
     def origin_file(self, task_id: str) -> str:
         """How this task's home agent was started, from which its set-up is read."""
         return os.path.join(self.project_folder, "origins", f"{task_id}.json")
 
     @property
     def sessions_folder(self) -> str:
-        return os.path.join(self.project_folder, "sessions")
+        return os.path.join(self.project_folder, _SESSIONS_FOLDER)
 
     def memo_file(self, agent: str, session_id: str) -> str:
         return os.path.join(self.sessions_folder, session_file_name(agent, session_id))
 
     def owner_file(self, agent: str, session_id: str) -> str:
-        """Names the task that a session belongs to."""
-        return os.path.join(self.sessions_folder, f"{unique_name(session_id, agent)}.task")
+        return owner_file(self.project_folder, agent, session_id)
 
     @property
     def runs_folder(self) -> str:
-        return os.path.join(self.project_folder, "runs")
+        return os.path.join(self.project_folder, RUNS_FOLDER)
 
 
 class RunLayout(Struct, frozen=True, kw_only=True):

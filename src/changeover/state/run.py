@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from changeover.core.decisions import Outage, Standing
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.state.layout import Layout, RunLayout
+from changeover.state.layout import RUNS_FOLDER, Layout, RunLayout
 from changeover.state.settings import Settings
 from changeover.system.files import list_folder, load_document, load_value, save_document
 from changeover.system.locks import is_held
@@ -43,6 +43,10 @@ class Run(Struct, frozen=True, kw_only=True):
     """Whether the held prompt went with the latest launch, rather than waiting for the next."""
     earlier_reply_at: float | None = None
     """The last reply that the session already had when it was resumed."""
+
+    @property
+    def id(self) -> str:
+        return os.path.basename(self.folder)
 
     @property
     def files(self) -> RunLayout:
@@ -89,8 +93,16 @@ def enclosing_run() -> Run | None:
 
 def all_runs(layout: Layout) -> list[Run]:
     """This project's runs, oldest first. A run clears up as it ends, so a dead one was killed."""
-    folders = (os.path.join(layout.runs_folder, name) for name in list_folder(layout.runs_folder))
-    return [run for folder in folders if (run := load_run(folder))]
+    return _runs_in(layout.runs_folder)
+
+
+def runs_everywhere(layout: Layout) -> list[Run]:
+    """The runs of every project, killed ones too."""
+    return [run for folder in layout.project_folders() for run in _runs_in(os.path.join(folder, RUNS_FOLDER))]
+
+
+def _runs_in(runs_folder: str) -> list[Run]:
+    return [run for name in list_folder(runs_folder) if (run := load_run(os.path.join(runs_folder, name)))]
 
 
 def live_runs(layout: Layout) -> list[Run]:

@@ -5,6 +5,7 @@ loop             launches one agent after another
 leg              follows one agent until it ends or the work leaves it, and performs the switch
 monitor          takes in what that agent writes, and asks the policy
 run_store        keeps the run, its task and the held prompt on disk
+change_recorder  notes which files change in each leg
 machine          all that those need from the outside world, as protocols that tests simulate
 local_machine    the real machine; `preloading` keeps it working through an upgrade
 agent_process    a real agent, helped by `session_finder`, `headless_output`, `plain_output` and `arrival`
@@ -14,6 +15,7 @@ Other commands use the rest:
 
 manual_switch    `switch`, sent to a live run
 pickup           `pickup`, and `switch` with no run; `takeover` keeps a second agent off the task
+stranded         the tasks that `pickup` offers
 recovery         what a killed run left behind
 hosted_sessions  `tend`, for an agent that moves its own sessions between models
 """

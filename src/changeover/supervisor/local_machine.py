@@ -210,7 +210,8 @@ class LocalMachine:
         self._note_hooks()
         if not agent.launcher.can_resume(self._options.headless, session.id in self._hooked_sessions):
             return False
-        return agent.resumes and agent.transcripts.modified_at(session) is not None
+        is_there = agent.transcripts.modified_at(session) is not None
+        return agent.resumes and is_there and not agent.facts.is_archived(session)
 
     def last_reading(self, session: Session) -> Reading:
         return agent_named(session.agent).live.observe(session).reading

@@ -8,19 +8,32 @@ from changeover.core.errors import UserError, WrongCallError
 from changeover.project.chain import find_executable
 from changeover.project.workspace import Workspace
 from changeover.state.proposals import Proposal, propose
-from changeover.state.run import Run, enclosing_run, live_runs
+from changeover.state.run import Run, enclosing_run, live_runs, runs_everywhere
+from changeover.state.tasks import is_named_by, short_id
 
 
 def run_to_ask(workspace: Workspace, run_id: str | None = None) -> Run | None:
-    """The run that this process is inside, or else this project's only one."""
-    if run_id is None and (own := enclosing_run()):
-        return own
-    runs = {os.path.basename(run.folder): run for run in live_runs(workspace.layout)}
-    matching = [run for name, run in runs.items() if run_id is None or name.endswith(run_id)]
-    if len(matching) == 1 or not (runs or run_id):
-        return next(iter(matching), None)
-    listed = ", ".join(f"{name.rpartition('-')[2]} ({run.current})" for name, run in runs.items()) or "none"
-    raise WrongCallError(f"This project's runs are: {listed}. Say which one with --run ID.")
+    """The run with this id, in any project. With none, the run around us, or this project's only one."""
+    if run_id is None:
+        if own := enclosing_run():
+            return own
+        runs = live_runs(workspace.layout)
+        if len(runs) > 1:
+            raise WrongCallError(f"This project's runs are: {_listed(runs)}. Say which one with --run ID.")
+        return runs[0] if runs else None
+    runs, start = [run for run in runs_everywhere(workspace.layout) if run.is_alive], run_id.strip()
+    matching = [run for run in runs if start and (is_named_by(run.id, start) or run.id.endswith(start))]
+    if len(matching) == 1:
+        return matching[0]
+    if matching:
+        raise WrongCallError(f"`{start}` is ambiguous: it fits {_listed(matching)}. Give more of the id.")
+    raise WrongCallError(f"No run has the id `{start}`. The runs are: {_listed(runs) or 'none'}.")
+
+
+def _listed(runs: list[Run]) -> str:
+    return ", ".join(
+        f"{short_id(run.id)} ({run.current} in {os.path.basename(run.settings.layout.root)})" for run in runs
+    )
 
 
 def ask_to_switch(

@@ -18,6 +18,8 @@ from changeover.state.settings import Settings
 from changeover.state.tasks import load_task
 from changeover.system.files import list_folder, read_text
 
+KILLED = "the run was killed"
+
 
 def killed_runs(layout: Layout) -> list[Run]:
     """Return the runs whose supervisor died without clearing up, oldest first."""
@@ -38,9 +40,7 @@ def work_left_by(run: Run) -> tuple[Task | None, str | None]:
             # It never received the handoff. If it were resumed, only later events would be sent to it.
             session = None
         request = None if held and run.is_prompt_sent else leg.request
-        task = task.with_last_leg(
-            session=session, request=request, cause="failure", reason="the run was killed"
-        )
+        task = task.with_last_leg(session=session, request=request, cause="failure", reason=KILLED)
     if waiting and waiting.prompt and not (held or "").endswith(waiting.prompt):
         held = "\n\n".join(filter(None, (held, waiting.prompt)))
     return task, held or None

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,7 +21,14 @@ from changeover.system import files
 class RunStore:
     """The supervisor changes its run, its task and the held prompt only through this."""
 
-    def __init__(self, run: Run, task: Task, held_prompt: str | None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        task: Task,
+        held_prompt: str | None,
+        on_saved: Callable[[Task], None] = lambda task: None,
+    ) -> None:
+        self._on_saved = on_saved
         self.run, self.task = run, task
         self.held_prompt = held_prompt
         """The user's prompt, verbatim, for as long as no model has replied to it."""
@@ -129,6 +137,7 @@ class RunStore:
 
     def _save(self, task: Task) -> bool:
         self.task = task
+        self._on_saved(task)
         # With a full disk the run goes on from memory. The user is told when the next handoff fails.
         with contextlib.suppress(OSError):
             save_task(self._layout, task)

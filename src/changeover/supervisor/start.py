@@ -17,6 +17,7 @@ from changeover.state.run import Run
 from changeover.state.settings import Settings
 from changeover.state.tasks import new_task
 from changeover.supervisor import recovery
+from changeover.supervisor.change_recorder import ChangeRecorder
 from changeover.supervisor.local_machine import LocalMachine, Options
 from changeover.supervisor.loop import Supervisor
 from changeover.supervisor.machine import Handoff, Machine
@@ -52,11 +53,14 @@ def run_task(
     `on_published` is called once other commands can see that this run has the task.
     """
     machine = LocalMachine(workspace, chain, options)
+    settings, changes = workspace.settings(chain), ChangeRecorder(workspace.layout)
     try:
-        status, task = run_on(machine, workspace.settings(chain), decision, options, work, on_published)
+        status, task = run_on(machine, settings, decision, options, work, on_published, changes.note)
     except Exception as error:
         options.report.close(error.exit_status if isinstance(error, UserError) else 1, describe(error))
         raise
+    finally:
+        changes.finish()
     status = options.report.close(status)
     _keep_for_recall(workspace, task)
     return status
@@ -69,12 +73,13 @@ def run_on(
     options: Options,
     work: Work,
     on_published: Callable[[], None] = lambda: None,
+    on_saved: Callable[[Task], None] = lambda task: None,
 ) -> tuple[int, Task]:
     """Do the same on any machine. Returns the exit status, and the task as the run left it."""
     task, handoff = work.task or new_task(machine.now()), work.handoff
     folder = os.path.join(settings.layout.runs_folder, new_task(machine.now()).id)
     run = Run(folder=folder, settings=settings, task_id=task.id, headless=options.headless)
-    store = RunStore(run, task, work.held_prompt)
+    store = RunStore(run, task, work.held_prompt, on_saved)
     with contextlib.ExitStack() as stack:
         if work.killed:
             os.rename(work.killed.folder, folder)  # One step, so that its prompt is never in two runs.

@@ -6,17 +6,15 @@ All outside text goes through `safe_text`, so that none of it can control the te
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import zip_longest
 
 from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from changeover.core import wording
 from changeover.redaction.terminal_text import one_line
 from changeover.views.context import ContextReport
-from changeover.views.legs import LegReport
 from changeover.views.limits import ModelReport, WindowReport
 from changeover.views.report import StatusReport, Worker
 
@@ -34,13 +32,6 @@ _PIPED_COLUMNS = 160
 Row = tuple[str, RenderableType]
 
 _SOURCES = {"hook": "the agent", "transcript": "a transcript", "cli": "its CLI", "manual": "--set"}
-_CAUSE_STYLES = {
-    "refusal": "red",
-    "failure": "red",
-    "outage": "red",
-    "threshold": "yellow",
-    "return": "green",
-}
 _BLANK: Row = ("", Text())
 
 
@@ -102,7 +93,7 @@ def draw_status(report: StatusReport, columns: int) -> Table:
     for worker in report.working:
         rows += [*_worker_rows(worker, report, columns), _BLANK]
     if not report.working:
-        rows += [("Working", safe_text("nobody: this project has no session yet", "dim")), _BLANK]
+        rows += [("Latest", safe_text("this project has no session yet", "dim")), _BLANK]
     if report.models:
         rows += [("Limits", draw_limits(report.models, report.at, columns - 10)), _BLANK]
     if len(report.working) < 2:
@@ -152,19 +143,6 @@ def draw_limits(models: Sequence[ModelReport], now: float, columns: int, *, sour
     return table
 
 
-def draw_history(legs: Sequence[LegReport], now: float) -> Group:
-    parts: list[RenderableType] = []
-    for task, its_legs in groupby(legs, key=lambda leg: leg.task):
-        table = grid(True, True, True, False)
-        for leg in its_legs:
-            ended_at = now if leg.working else leg.ended_at
-            lasted = "" if ended_at is None else wording.duration(ended_at - leg.started_at)
-            started = safe_text(wording.clock_time(leg.started_at, now), "dim")
-            table.add_row(started, name(leg.model), Text(f"{lasted:>7}"), _ending(leg))
-        parts += [Text(), safe_text(f"Task {task}", "bold cyan"), Padding.indent(table, 2)]
-    return Group(*parts[1:])
-
-
 def _labelled(rows: Sequence[Row]) -> Table:
     table = grid(True, False)
     for label, content in rows:
@@ -174,7 +152,9 @@ def _labelled(rows: Sequence[Row]) -> Table:
 
 def _worker_rows(worker: Worker, report: StatusReport, columns: int) -> Iterator[Row]:
     is_one_of_several = len(report.working) > 1
-    run = (f"run {worker.run}" if is_one_of_several else None) if worker.run else "outside `changeover run`"
+    run = f"run {worker.run}" if worker.run and is_one_of_several else None
+    if not worker.run:
+        run = "its run has ended" if worker.had_run else "outside `changeover run`"
     active = f"active {ago(worker.active_at, report.at)}" if worker.active_at else None
     details = (safe_text(detail, "dim") for detail in (run, active) if detail)
     label = "Waiting" if worker.waiting_for else "Working" if worker.run else "Latest"
@@ -190,7 +170,7 @@ def _context(context: ContextReport, columns: int) -> Group:
     style = BAND_STYLES[band.name] if band else "dim"
     parts = [safe_text(f"● {band.name}" if band else "○ unknown", f"bold {style}")]
     if band:
-        parts.append(safe_text(f"{_tokens(context.working)} working"))
+        parts.append(safe_text(wording.working_set(context.working or 0)))
     if percent is not None:
         nearness = bar(percent, bar_cells(columns), style.split()[0])
         parts.append(joined(nearness, safe_text(f"{percent}% to compaction"), by=" "))
@@ -219,22 +199,16 @@ def _remarks(model: ModelReport, now: float, *, with_source: bool) -> Text:
     if model.state in ("disabled", "not installed"):
         remarks.append(safe_text(model.state, "dim"))
     if model.exhausted_until:
-        remarks.append(safe_text(f"spent until {wording.clock_time(model.exhausted_until, now)}", "red"))
+        # A refusal can come with no figures, and then the bars are from before it.
+        is_shown = not model.windows or any(window.used_percent >= 100 for window in model.windows)
+        state = "spent" if is_shown else "refusing work"
+        remarks.append(safe_text(f"{state} until {wording.clock_time(model.exhausted_until, now)}", "red"))
     if model.stale:
         remarks.append(safe_text("stale", "yellow"))
     if model.observed_at and (model.windows or model.exhausted) and (with_source or model.stale):
         source = _SOURCES.get(model.source or "", model.source)
         remarks.append(safe_text(f"from {source}, {ago(model.observed_at, now)}", "dim"))
     return joined(*remarks) if remarks or model.windows else safe_text("usage unknown", "dim")
-
-
-def _ending(leg: LegReport) -> Text:
-    if leg.working:
-        return safe_text("working now", "green")
-    reason = safe_text(leg.reason or "outside `changeover run`", _CAUSE_STYLES.get(leg.cause or "", ""))
-    band = safe_text(f"context {leg.band}", BAND_STYLES.get(leg.band, "")) if leg.band else None
-    moved = joined(safe_text("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
-    return joined(joined(reason, moved, by=" "), band)
 
 
 def _tokens(count: int | None) -> str:

@@ -11,14 +11,15 @@ from msgspec.structs import replace
 from changeover.agents.registry import agent_named
 from changeover.core.models import Model
 from changeover.core.tasks import Session
-from changeover.handoff.sessions import latest_session
+from changeover.handoff.sessions import changed_at, latest_session
 from changeover.project.usage import read_tails
 from changeover.project.workspace import Workspace
 from changeover.state.layout import PROMPT_FILE
 from changeover.state.memo import Memo, load_memo
 from changeover.state.run import Run, live_runs
 from changeover.state.situation import situation_under_run, situation_without_run
-from changeover.supervisor.recovery import is_unfinished, killed_runs, work_left_by
+from changeover.state.tasks import task_of
+from changeover.supervisor.recovery import is_unfinished, killed_runs, reply_since, work_left_by
 from changeover.views.context import ContextReport, context_report
 from changeover.views.limits import ModelReport, found_models, model_report
 from changeover.views.outlook import Outlook, outlook_under_run, outlook_without_run, with_run_news
@@ -40,6 +41,8 @@ class Worker(Struct, frozen=True):
     """Such as "an approval", or "claude's reset"."""
     waiting_until: float | None = None
     """When the work goes on by itself."""
+    had_run: bool = False
+    """For the latest session: whether it was last worked in under a run."""
 
 
 class KilledRun(Struct, frozen=True):
@@ -79,7 +82,8 @@ def status_report(workspace: Workspace) -> StatusReport:
     now = time.time()
     working = [_run_worker(workspace, run, now) for run in runs]
     if latest and not runs:
-        working = [_worker(workspace, workspace.model_of(latest).name, latest, now)]
+        worker = _worker(workspace, workspace.model_of(latest).name, latest, now)
+        working = [replace(worker, had_run=_had_run(workspace, latest, now))]
     opening = situation_without_run(workspace.settings(usual), "start", now)
     return StatusReport(
         at=now,
@@ -132,7 +136,17 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
     )
     outlook = outlook_under_run(situation, run.settings.rules, now)
     worker = replace(worker, waiting_for=run.waiting_for, waiting_until=run.waiting_until)
-    return replace(worker, run=os.path.basename(run.folder), next=with_run_news(outlook, run, now))
+    return replace(worker, run=run.id, next=with_run_news(outlook, run, now))
+
+
+def _had_run(workspace: Workspace, session: Session, now: float) -> bool:
+    legs = [leg for leg in task_of(workspace.layout, session, now).legs if leg.session == session]
+    # `pickup` makes a leg for a session that the user began too, but that one starts after its last reply.
+    launched = [leg for leg in legs if leg.folder or changed_at(session) > leg.started_at]
+    killed = [run.reported_session() for run in killed_runs(workspace.layout)]
+    return session in killed or any(
+        leg.ended_at and not reply_since(session, leg.ended_at) for leg in launched
+    )
 
 
 def _memo(workspace: Workspace, session: Session | None) -> Memo:
@@ -143,7 +157,7 @@ def _killed_run(workspace: Workspace, latest: Session | None) -> KilledRun | Non
     for run in reversed(killed_runs(workspace.layout)):
         task, prompt = work_left_by(run)
         if prompt or is_unfinished(task, latest):
-            return KilledRun(os.path.basename(run.folder), run.current, holds_prompt=bool(prompt))
+            return KilledRun(run.id, run.current, holds_prompt=bool(prompt))
     return None
 
 

@@ -77,7 +77,7 @@ class SessionWatch:
         context = context_report(self._workspace, self._session)
         if (band := context.known_band) and context.working is not None and band.name != self._band:
             self._band = band.name
-            yield f"The context is {band.name}, at {wording.tokens(context.working)} working. {band.advice}"
+            yield f"The context is {band.name}, with a {wording.working_set(context.working)}. {band.advice}"
 
     def _limit_news(self, now: float) -> Iterator[str]:
         settings = self._workspace.settings([])

@@ -21,6 +21,7 @@ AGENT = Agent(
     launcher=on_demand("claude.launch:LAUNCHER"),
     sessions=on_demand("claude.transcript"),
     writer=on_demand("claude.writing"),
+    facts=on_demand("claude.facts:FACTS"),
     live=on_demand("claude.live:LIVE"),
     installation=on_demand("claude.installation"),
     carrier=on_demand("claude.carrier:CARRIER"),

@@ -20,6 +20,7 @@ AGENT = Agent(
     launcher=on_demand("codex.launch:LAUNCHER"),
     sessions=on_demand("codex.transcript"),
     writer=on_demand("codex.writing"),
+    facts=on_demand("codex.facts:FACTS"),
     live=on_demand("codex.live:LIVE"),
     installation=on_demand("codex.installation"),
     carrier=on_demand("codex.carrier:CARRIER"),

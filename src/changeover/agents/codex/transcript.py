@@ -7,18 +7,30 @@ from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
 from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
 from changeover.core.tasks import Session
-from changeover.fastpath.transcripts import last_records
+from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES, last_records
 from changeover.fastpath.values import object_at, text
 
 __all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
+_RENAME_SEARCH_BYTES = 1 << 20
+
 
 def working_folder(session: Session) -> str | None:
     """A command's `cd` does not move a session, but resuming it elsewhere does, so the latest turn tells."""
-    turns = (
-        each for each in last_records(session.path, b'"turn_context"') if each.get("type") == "turn_context"
-    )
-    return text(object_at(next(turns, None), "payload").get("cwd")) or _FILES.working_folder(session)
+    return _latest_folder(session.path) or _FILES.working_folder(session)
+
+
+def _latest_folder(path: str, limit_bytes: int = SEARCH_LIMIT_BYTES) -> str | None:
+    records = last_records(path, b'"turn_context"', limit_bytes=limit_bytes)
+    turns = (each for each in records if each.get("type") == "turn_context")
+    return text(object_at(next(turns, None), "payload").get("cwd"))
+
+
+def _folder_after_rename(path: str) -> str | None:
+    """Where a session now works, if the folder that it began in is gone."""
+    meta = rollout.read_meta(path)
+    is_gone = meta is not None and not os.path.exists(meta.cwd or "")
+    return _latest_folder(path, _RENAME_SEARCH_BYTES) if is_gone else None
 
 
 def _read_header(path: str) -> Header | None:
@@ -54,5 +66,6 @@ _FILES = SessionFiles(
     ),
     _read_header,
     read_events,
+    folder_after_rename=_folder_after_rename,
 )
 find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

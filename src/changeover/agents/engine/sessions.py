@@ -21,6 +21,8 @@ Wanted = Callable[[str, float], bool]
 """Whether a file is worth opening, by its path and the time of its last change."""
 
 _GLANCE_BYTES = 4 << 10
+# Only this many of the newest sessions are checked for a move, since that means reading their ends.
+_CHECKED_FOR_A_MOVE = 50
 
 
 class Header(Struct, frozen=True):
@@ -69,6 +71,8 @@ class SessionFiles(Struct, frozen=True):
 
     It returns None where only the sessions in the folder can tell.
     """
+    folder_after_rename: Callable[[str], str | None] = lambda path: None
+    """Where the session in a file was last resumed, if the folder that it began in is gone."""
 
     def find_sessions(
         self, home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
@@ -76,16 +80,20 @@ class SessionFiles(Struct, frozen=True):
         worktree = None if root is None else Worktree(root, other_roots)
         verdicts = dict(self._candidates(home, worktree))
         found: set[str] = set()
-        for path in newest_first(verdicts, is_wanted):
+        for rank, path in enumerate(newest_first(verdicts, is_wanted)):
             if worktree and verdicts[path] is None and _is_plainly_elsewhere(path, worktree):
-                continue
+                if rank >= _CHECKED_FOR_A_MOVE or not self._has_moved_to(worktree, path):
+                    continue
+                verdicts[path] = True
             header = self.read_header(path)
             # One session can span several files, and then the newest leads to all of it.
             if header is None or header.parent_id is not None or not header.is_users or header.id in found:
                 continue
             session = Session(agent=self.agent, id=header.id, path=path)
             if worktree:
-                is_here = worktree.holds(header.folder) if header.folder else verdicts[path]
+                # A session names its first folder for good, even after that has been renamed.
+                is_here = verdicts[path] and not (header.folder and os.path.exists(header.folder))
+                is_here = is_here or worktree.holds(header.folder or "")
                 if not (is_here and self._has_conversation(session)):
                     continue
             found.add(header.id)
@@ -133,6 +141,10 @@ class SessionFiles(Struct, frozen=True):
                 if verdicts != {False}:
                     verdict = True if True in verdicts else None
                     yield from ((path, verdict) for path in _matches(project, below))
+
+    def _has_moved_to(self, worktree: Worktree, path: str) -> bool:
+        folder = self.folder_after_rename(path)
+        return folder is not None and worktree.holds(folder)
 
     def _has_conversation(self, session: Session) -> bool:
         return any(isinstance(event, Prompt | Reply) for event in self.read_events(session))
