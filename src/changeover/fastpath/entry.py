@@ -40,21 +40,35 @@ def run_users_status_line(command: str, data: bytes) -> bool:
     else:  # noqa: RET505 (mypy checks a platform's branch only in this form)
         from _signal import SIGPIPE  # type: ignore[import-not-found]
 
-        read_end, write_end = os.pipe()
-        as_input = [(os.POSIX_SPAWN_DUP2, read_end, 0)]
+        def start_shell(script: str, group: int) -> tuple[int, int]:
+            """Return the shell's process id, and the pipe to its input."""
+            read_end, write_end = os.pipe()
+            argv, as_input = ["/bin/sh", "-c", script], [(os.POSIX_SPAWN_DUP2, read_end, 0)]
+            pid = os.posix_spawn(
+                argv[0], argv, os.environ, file_actions=as_input, setpgroup=group, setsigdef=[SIGPIPE]
+            )
+            os.close(read_end)
+            return pid, write_end
+
         try:
-            argv = ["/bin/sh", "-c", command]
-            shell = os.posix_spawn(argv[0], argv, os.environ, file_actions=as_input, setsigdef=[SIGPIPE])
+            # An agent ends a status line that is slow. However we are ended, this pipe then closes with
+            # no line in it, and the first shell ends its process group, which the user's command joins.
+            group, lifeline = start_shell("read -r line || kill 0", 0)
+            shell, shell_input = start_shell(command, group)
         except OSError:
             return False
-        os.close(read_end)
-        try:
-            with open(write_end, "wb") as pipe:
-                pipe.write(data)
-        except BrokenPipeError:
-            pass  # The command need not read its input.
+        _send(shell_input, data)
         os.waitpid(shell, 0)
+        _send(lifeline, b"\n")  # What the command left running on purpose may go on.
         return True
+
+
+def _send(descriptor: int, data: bytes) -> None:
+    try:
+        with open(descriptor, "wb") as pipe:
+            pipe.write(data)
+    except BrokenPipeError:
+        return  # A command need not read its input.
 
 
 def print_line(line: str | None) -> None:
