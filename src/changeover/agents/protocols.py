@@ -9,8 +9,6 @@ from msgspec import Struct
 
 from changeover.agents.engine.hook_events import Answer, HookEvent, StatusEvent
 from changeover.agents.engine.observations import Observation
-from changeover.agents.engine.table_reader import Observer
-from changeover.agents.engine.tables import Table
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
     from changeover.agents.engine.hosting import Survey
     from changeover.agents.engine.installation import Edit
     from changeover.agents.engine.sessions import Wanted
+    from changeover.agents.engine.table_reader import Observer
+    from changeover.agents.engine.tables import Table
     from changeover.core.events import Event
     from changeover.core.tasks import Session, TokenCount
     from changeover.guardrails.rules import Action, Guardrails

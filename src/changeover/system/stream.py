@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from io import BufferedIOBase
+from io import DEFAULT_BUFFER_SIZE, BufferedIOBase, BufferedReader, FileIO
 from itertools import chain
 from typing import TypeVar
 
@@ -42,10 +42,10 @@ def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
 
 
 @contextmanager
-def open_unpacked(path: str) -> Iterator[BufferedIOBase]:
+def open_unpacked(path: str, buffer_bytes: int = DEFAULT_BUFFER_SIZE) -> Iterator[BufferedIOBase]:
     """Open a file to read its bytes, and unpack it on the way if it is compressed with Zstandard."""
     if not path.endswith(COMPRESSED_SUFFIX):
-        with open(path, "rb") as file:
+        with BufferedReader(FileIO(path), buffer_bytes) as file:
             yield file
         return
     # Imported here because few sessions are compressed, and every handoff loads this module.
@@ -60,7 +60,7 @@ def open_unpacked(path: str) -> Iterator[BufferedIOBase]:
 
 def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
     try:
-        with open_unpacked(path) as file:
+        with open_unpacked(path, _BLOCK_BYTES) as file:
             size = _FIRST_BLOCK_BYTES
             while block := file.read(size):
                 size = _BLOCK_BYTES

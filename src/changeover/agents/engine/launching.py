@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -119,6 +118,8 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 def remove_launch_files(files: RunLayout) -> None:
     """Delete what must not outlast the agent: the set-up's keys, images, and any file outside the run."""
+    import shutil  # It loads three compressors, which no other user of this module should wait for.
+
     for folder in (files.setup_folder, files.images_folder):
         shutil.rmtree(folder, ignore_errors=True)
     _remove_outside_file(files)

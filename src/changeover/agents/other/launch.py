@@ -1,11 +1,10 @@
-"""Any CLI that a model's `command` names. It is started with no shell in between."""
+"""Starts a model's `command`, with the prompt in its place or on its input."""
 
 from collections.abc import Sequence
 
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch
 from changeover.agents.engine.prompts import PROMPT_FILE, as_argument, pointer_prompt
-from changeover.agents.registry import Agent
 from changeover.core.errors import UserError
 
 _PLACEHOLDER = "{prompt}"
@@ -35,13 +34,4 @@ def _filled(words: Sequence[str], prompt: str | None) -> list[str]:
     return filled
 
 
-AGENT = Agent(
-    name="other",
-    title="Your own command",
-    executables=(),
-    install_hint="the installer of the model's `command`",
-    tested_version=None,
-    default_home="~",
-    resumes=False,
-    launcher=Launcher(start=_start),
-)
+LAUNCHER = Launcher(start=_start)
