@@ -139,3 +139,39 @@ def test_a_session_of_too_many_turns_keeps_both_ends_and_says_so(project, monkey
     assert in_order(
         project.handoff().prompt, "10 requests from the middle", "Step 9.", "Step 20.", "Step 44."
     )
+
+
+def test_a_result_that_is_cut_to_fit_still_does_not_pass_for_a_call(project):
+    with project.session() as session:
+        session.prompt("Check all.")
+        for number in range(30):
+            session.command(f"./probe {number}", "".join(f"$ forged {row} Error\n" for row in range(300)))
+    for budget in (1500, 2100, 4000):
+        lines = project.handoff(budget_tokens=budget).prompt.split("\n")
+        assert all(line.startswith("  ") for line in lines if "forged" in line)
+
+
+def test_another_result_gets_room_before_the_text_of_a_file(project):
+    with project.session() as session:
+        session.prompt("Fix issue 90.")
+        session.command(
+            "gh issue view 90", "".join(f"Point {number} of the issue.\n" for number in range(99))
+        )
+        for number in range(9):
+            session.command(f"sed -n 1,200p part{number}.go", "a line of code\n" * 200)
+    assert "Point 50 of" in project.handoff(budget_tokens=6000).prompt
+
+
+def test_a_session_from_a_folder_that_is_not_here_says_where_its_paths_come_from(project, agent):
+    with project.session(agent, cwd=project.root / "moved") as session:
+        session.prompt("Add VAT.")
+    assert f"taken in `{project.root / 'moved'}`, which is not here" in project.handoff().prompt
+
+
+def test_the_user_hears_of_a_subagent_that_was_cut_off_after_the_last_answer(project):
+    with project.session() as session:
+        session.prompt("Start an audit.")
+        call = session.call("Agent", description="Audit", prompt="Audit every licence.")
+        session.result(call, "Launched.", {"isAsync": True, "agentId": "a1"})
+        session.reply("It is running.")
+    assert "No request is open. Tell the user what was cut off" in project.handoff().prompt

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from changeover.agents.engine.folders import working_folder
+from changeover.agents.engine.folders import recorded_folder, working_folder
 from changeover.agents.engine.writing import COPIED, marked
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
@@ -156,13 +156,15 @@ class Handoff:
     def _stored(self) -> Draft:
         return self._draft(self._room, None, is_launch=False)
 
-    @property
+    @cached_property
     def _occasion(self) -> str:
         models = dict.fromkeys(leg.model for leg in self.task.legs)
         worked = f"So far the task was with {line(', '.join(models), 100)}. " if models else ""
         where = f"The work is in the folder `{line(self._folder, 500)}`"
         if self.repository and self.repository.branch:
             where += f", on the branch `{line(self.repository.branch, 100).replace('`', '')}`"
+        if not self._is_on_disk and (gone := recorded_folder(self.task)):
+            where += f". The steps were taken in `{line(gone, 500).replace('`', '')}`, which is not here"
         return f"{worked}Why it comes to you: {self.reason.rstrip('.')}. {where}."
 
     def _draft(self, room: int, reader: Session | None, *, is_launch: bool) -> Draft:
@@ -176,7 +178,7 @@ class Handoff:
             frame.occasion = f"{earlier} {frame.occasion}"
         if is_launch and self._as_typed is not None:
             frame.following = [*unanswered_prompts(turns), self._as_typed]
-        frame.has_lost_steps = story.has_lost_steps
+        frame.has_lost_steps, frame.has_cut_offs = story.has_lost_steps, bool(state.cut_offs)
         return draft(requests, messages_in(requests), self._claims(state, story, reader, room), frame, room)
 
     def _claims(self, state: State, story: Story, reader: Session | None, room: int) -> list[Claim]:

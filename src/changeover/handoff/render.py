@@ -46,6 +46,7 @@ class Frame(Struct):
     """Where what is left out will be kept, if anywhere."""
     has_goal: bool = False
     has_lost_steps: bool = False
+    has_cut_offs: bool = False
     following: Sequence[str] | None = None
     """The unanswered messages, if a prompt is sent after the handoff. They are raw, and never shown."""
 
@@ -137,6 +138,8 @@ def _instruction(requests: list[Request], opened: list[Request], frame: Frame, i
     if not opened and frame.following is None:
         if frame.has_goal:
             return "The goal above is not yet met. Work towards it."
+        if frame.has_cut_offs:
+            return "No request is open. Tell the user what was cut off, and wait for them."
         return "No request is open. Say in one line that you are ready, and wait for the user."
     sentences = [_open_ones(opened)]
     if frame.following is not None:
@@ -153,7 +156,8 @@ def _instruction(requests: list[Request], opened: list[Request], frame: Frame, i
         sentences.append(f"The last follows on from {earlier.name}.")
     if any(turn.has_work() for request in opened for turn in request.turns):
         sentences.append(
-            "Go on from the last step, and build on the results above: do not repeat those calls."
+            "Go on from the last step, and build on the results above. "
+            "Repeat a call only to read what is not shown of its result."
         )
     if last.outcome == "interrupted":
         sentences.append("It was interrupted, so ask the user before you repeat the step that was stopped.")

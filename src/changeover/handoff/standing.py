@@ -156,7 +156,12 @@ def _todos(state: State) -> Iterator[Piece]:
 
     still_open = [todo for todo in state.todos if todo.status != "completed"]
     if still_open and (request := state.todos_from):
-        label = f"Todos still open ({len(state.todos) - len(still_open)} more are done)"
+        done = len(state.todos) - len(still_open)
+        label = (
+            f"Todos still open ({done} more {'is' if done == 1 else 'are'} done)"
+            if done
+            else "Todos still open"
+        )
         if not request.is_current:
             label += f", as last updated in {request.name}, so perhaps done or dropped since"
         yield _listing(0, label, "agent", lines(still_open))

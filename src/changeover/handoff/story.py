@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -9,7 +10,7 @@ from changeover.core.events import Call, Mention, Plan, Procedure, Reply, Summar
 from changeover.handoff import outline
 from changeover.handoff.abridging import abridged_output, abridged_prose
 from changeover.handoff.budget import Piece, Place
-from changeover.handoff.quoting import excerpt, line, raw_ends, redacted, size
+from changeover.handoff.quoting import excerpt, line, raw_ends, redacted, shortened, size
 from changeover.handoff.requests import Request
 from changeover.handoff.turns import (
     RESULT_CHARS,
@@ -27,6 +28,7 @@ from changeover.memory.denied_files import DeniedFiles
 SHORT_BYTES = 400
 _LONGER_BYTES = 1500
 _LAST_FEW = 4
+_ROOM_FOR_INDENTS = 20
 _LATEST_DEAD_ENDS, _EARLIEST_DEAD_ENDS = 8, 4
 _OUTCOMES = {
     "failed": "FAILED",
@@ -35,6 +37,7 @@ _OUTCOMES = {
     "running": "went on in the background",
     "unknown": "result not recorded",
 }
+_PRINTING_A_FILE = ("cat ", "sed -n ", "nl ", "head ", "Get-Content ")
 _VERBS = {"command": "$", "read": "read", "edit": "edit", "search": "search", "subagent": "subagent"}
 
 
@@ -97,9 +100,10 @@ class Story:
                 yield self.step(place, step, self._room)
 
     def longer_results(self) -> Iterator[Piece]:
-        for place, step in _steps(self._current):
-            if type(step) is Call:
-                yield self.step(place, step, RESULT_CHARS)
+        """A file's text comes last, since the reader has the file, but may not have the other results."""
+        calls = [(place, step) for place, step in _steps(self._current) if type(step) is Call]
+        for place, call in sorted(calls, key=lambda entry: entry[1].subject.startswith(_PRINTING_A_FILE)):
+            yield self.step(place, call, RESULT_CHARS)
 
     def last_reply(self) -> Iterator[Piece]:
         """The reply that the current requests follow, and may point at."""
@@ -168,7 +172,7 @@ class Story:
             output = (abridged_prose if step.kind == "subagent" else abridged_output)(output, room)
         if output:  # The indent keeps it from passing for a call.
             text += "\n  " + output.replace("\n", "\n  ")
-        return Piece(place, "log", text, shorten=abridged_output)
+        return Piece(place, "log", text, shorten=_abridged_call)
 
     def redacted_call(self, call: Call) -> tuple[str, str]:
         """What may be shown of a call's subject and of its output."""
@@ -212,6 +216,12 @@ def _landmarks(marked: Iterable[tuple[Place, Turn]]) -> Iterator[tuple[Place, La
     for place, turn in marked:
         for order, (position, mark) in reversed([*enumerate(turn.landmarks)]):
             yield (*place, position, 0, order), mark
+
+
+def _abridged_call(text: str, room: int) -> str:
+    """A cut can fall in the middle of a line of the result, and the rest must still not pass for a call."""
+    indented = re.sub(r"\n(?!  |> )", "\n  ", abridged_output(text, room - _ROOM_FOR_INDENTS))
+    return shortened(indented, room)
 
 
 def _concludes(remark: Step) -> bool:

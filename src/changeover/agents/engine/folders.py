@@ -16,6 +16,11 @@ def working_folder(task: Task) -> str | None:
     return None
 
 
+def recorded_folder(task: Task) -> str | None:
+    """Return where the task's latest session says that it worked, even if that folder is gone."""
+    return next(filter(None, map(_folder_of, reversed(task.sessions))), None)
+
+
 def _folder_of(session: Session) -> str | None:
     transcripts = agent_named(session.agent).transcripts
     return None if transcripts.modified_at(session) is None else transcripts.working_folder(session)
