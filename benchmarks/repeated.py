@@ -10,7 +10,7 @@ from typing import Any
 SHAPES = ("as it was", "short turns", "one turn", "huge outputs")
 Record = dict[str, Any]
 
-_HUGE_CHARS = 500_000
+_LONG_CHARS, _HUGE_CHARS = 1000, 500_000
 _ID_FIELD = re.compile(r'("(?:id|call_id|tool_use_id|turn_id|requestId)":"[^"]+)"')
 _CLAUDE_ROLES = {"tool_result": "result", "tool_use": "work", "thinking": "work"}
 _CODEX_BOUNDARIES = ("user_message", "task_started", "task_complete", "turn_aborted")
@@ -22,6 +22,8 @@ def repeat(source: Path, target: Path, size_bytes: int, shape: str, folder: str,
         records = [_moved(json.loads(line), folder, session_id) for line in lines if line.strip()]
     records = [record for record in records if not record.get("isSidechain")]
     first_step = next(i for i, record in enumerate(records) if _role(record) in ("reply", "work"))
+    if shape == "huge outputs":
+        _inflate(records)
     shaped = [*_shaped(records, shape)]
     opening = records[:first_step] if shape == "one turn" else [r for r in records[:1] if _is_header(r)]
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +66,7 @@ def _shaped(records: list[Record], shape: str) -> Iterator[Record]:
             shape == "short turns" and role not in ("boundary", "reply")
         )
         if not is_left_out and not _is_header(record):
-            yield _inflated(record) if (shape, role) == ("huge outputs", "result") else record
+            yield record
 
 
 def _role(record: Record) -> str:
@@ -82,10 +84,18 @@ def _role(record: Record) -> str:
     return "result" if item.endswith("call_output") else "work" if item.endswith("call") else "other"
 
 
-def _inflated(record: Record) -> Record:
-    holder, name = (
+def _output_in(record: Record) -> tuple[Record, str]:
+    """The object that holds a result's text, and the key of that text."""
+    return (
         (record["payload"], "output") if "payload" in record else (record["message"]["content"][0], "content")
     )
-    if (text := holder.get(name)) and isinstance(text, str):
-        holder[name] = f"{text}\n" * (_HUGE_CHARS // len(text) + 1)
-    return record
+
+
+def _inflate(records: list[Record]) -> None:
+    """Make each long output huge, by adding the text of the session's other long outputs to it."""
+    outputs = [_output_in(record) for record in records if _role(record) == "result"]
+    long = [(at, key) for at, key in outputs if isinstance(at.get(key), str) and len(at[key]) > _LONG_CHARS]
+    pool = "".join(f"\n{at[key]}" for at, key in long)
+    for index, (at, key) in enumerate(long):
+        start = len(pool) * index // len(long)
+        at[key] += (pool * (_HUGE_CHARS // len(pool) + 2))[start : start + _HUGE_CHARS]

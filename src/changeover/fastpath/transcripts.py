@@ -59,7 +59,7 @@ def first_records(
 
 def last_records(path: str, *markers: bytes, limit_bytes: int = SEARCH_LIMIT_BYTES) -> Iterator[Json]:
     """Yield the records that contain any of `markers`, newest first. A missing file has none."""
-    return _records(last_lines(path, limit_bytes), markers)
+    return _records(last_lines(path, limit_bytes, markers), markers)
 
 
 def _records(lines: Iterable[bytes], markers: tuple[bytes, ...]) -> Iterator[Json]:
@@ -79,7 +79,8 @@ def first_lines(path: str, limit_bytes: int, start: int) -> Iterator[bytes]:
             yield line
 
 
-def last_lines(path: str, limit_bytes: int) -> Iterator[bytes]:
+def last_lines(path: str, limit_bytes: int, markers: tuple[bytes, ...] = ()) -> Iterator[bytes]:
+    """Yield the lines, newest first. With `markers`, stretches that hold none of them are passed over."""
     if not os.path.isfile(path):
         return
     with open(path, "rb", buffering=0) as file:
@@ -90,6 +91,7 @@ def last_lines(path: str, limit_bytes: int) -> Iterator[bytes]:
             # Growing with the unfinished line keeps a very long one linear.
             size = min(max(_FIRST_BLOCK_BYTES, len(partial)), position - stop)
             position = file.seek(position - size)
-            partial, *lines = (file.read(size) + partial).split(b"\n")
-            yield from reversed(lines)
+            partial, is_split, whole = (file.read(size) + partial).partition(b"\n")
+            if is_split and (not markers or any(marker in whole for marker in markers)):
+                yield from reversed(whole.split(b"\n"))
         yield partial

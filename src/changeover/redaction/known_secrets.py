@@ -24,8 +24,12 @@ _COMMON_NAMES = "postgres postgresql rabbitmq keycloak localhost development pro
 def learn_secrets(texts: Iterable[str]) -> None:
     """Make `redact` remove these texts' secrets from any later text. Give the likeliest sources first."""
     read = searched = 0
-    for text in filter(None, texts):
+    seen = {""}  # Agents run the same commands again and again.
+    for text in texts:
         start = text if len(text) <= _TEXT_CHARS else text[: text.rfind("\n", 0, _TEXT_CHARS) + 1]
+        if start in seen:
+            continue
+        seen.add(start)
         lines = _lines_with_hints(start)
         for found in sorted(secrets_in(lines) | _lone_secret(start)):
             for secret in _spellings(found):
@@ -56,10 +60,14 @@ def _lines_with_hints(text: str) -> str:
     hints = [hint for hint in _HINTS if hint in lower]
     if not hints or len(text) <= _SHORT_TEXT_CHARS:
         return text if hints else ""
-    lines = text.split("\n")
-    is_hinted = [any(map(line.__contains__, hints)) for line in lower.split("\n")]
-    rows = zip(lines, is_hinted, [False, *is_hinted], strict=False)
-    return "\n".join(line for line, here, above in rows if here or above)
+    starts = set()
+    for hint in hints:
+        end = 0
+        while (found := lower.find(hint, end)) >= 0:
+            end = lower.find("\n", found) + 1 or len(text) + 1
+            starts |= {lower.rfind("\n", 0, found) + 1, end}
+    ended = text + "\n"
+    return "\n".join(ended[at : ended.index("\n", at)] for at in sorted(starts) if at <= len(text))
 
 
 def _lone_secret(text: str) -> set[str]:

@@ -1,11 +1,12 @@
 """Reads a whole JSON Lines file, plain or compressed, as typed records in bounded memory."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from io import DEFAULT_BUFFER_SIZE, BufferedIOBase, BufferedReader, FileIO
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
@@ -92,11 +93,10 @@ def _decode_block(block: memoryview, decoder: Decoder[T]) -> Sequence[T | None]:
 
 
 def _salvage(text: str, decoder: Decoder[T]) -> T | None:
-    # Unlike msgspec, `json` takes the lone surrogate that JavaScript writes when it cuts an emoji.
     import json
 
     try:
-        value = json.loads(text, strict=False, parse_constant=lambda _: None)
+        value = _lenient_parser()(text)
         for _ in range(_WRONG_FIELDS_LIMIT):
             try:
                 return decoder.decode(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
@@ -105,3 +105,11 @@ def _salvage(text: str, decoder: Decoder[T]) -> T | None:
     except (*_UNREADABLE, LookupError, TypeError):
         pass
     return None
+
+
+@cache
+def _lenient_parser() -> Callable[[str], Any]:
+    """Unlike msgspec, `json` takes the lone surrogate that JavaScript writes when it cuts an emoji."""
+    import json
+
+    return json.JSONDecoder(strict=False, parse_constant=lambda _: None).decode

@@ -1,6 +1,7 @@
 """Where Codex keeps its sessions: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`."""
 
 import os
+from functools import lru_cache
 from itertools import islice
 
 from changeover.agents.codex import AGENT, messages, rollout
@@ -17,7 +18,14 @@ _RENAME_SEARCH_BYTES = 1 << 20
 
 def working_folder(session: Session) -> str | None:
     """A command's `cd` does not move a session, but resuming it elsewhere does, so the latest turn tells."""
-    return _latest_folder(session.path) or _FILES.working_folder(session)
+    size = os.path.getsize(session.path) if os.path.isfile(session.path) else 0
+    return _folder_at_size(session.path, size) or _FILES.working_folder(session)
+
+
+@lru_cache(1)
+def _folder_at_size(path: str, size: int) -> str | None:
+    """The start of a huge turn is far from the end, so the answer is kept until the file's `size` changes."""
+    return _latest_folder(path)
 
 
 def _latest_folder(path: str, limit_bytes: int = SEARCH_LIMIT_BYTES) -> str | None:
