@@ -124,8 +124,8 @@ class ScriptedMachine(World):
     def hindrances(self, model, task):
         return [self.hindered[model]] if model in self.hindered else []
 
-    def unready_models(self):
-        return {model: hindrance.text for model, hindrance in self.hindered.items()}
+    def hindrances_found(self):
+        return {model: [hindrance] for model, hindrance in self.hindered.items()}
 
     def activity(self):
         return self.agent.activity

@@ -121,7 +121,7 @@ class World:
         self.counts["logged-out models passed over"] += 1
         return [Hindrance("It is not logged in.", is_login=True)]
 
-    def unready_models(self):
+    def hindrances_found(self):
         return {}
 
     def activity(self):

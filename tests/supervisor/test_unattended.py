@@ -189,7 +189,8 @@ def test_a_model_whose_first_request_fails_with_nobody_there_is_passed_over():
 def test_a_hindrance_is_told_at_the_start_and_only_a_sure_one_passes_a_model_over(hindrance, taker):
     def works_and_refuses(agent):
         yield 10
-        assert agent.machine.lines == [f"b could not take over: {hindrance.text}"]
+        [line] = agent.machine.lines
+        assert line.endswith(f"take over: {hindrance.text}")
         agent.refuse()
 
     machine = ScriptedMachine(works_and_refuses, finishes)

@@ -38,7 +38,7 @@ class Run(Struct, frozen=True, kw_only=True):
     waiting_for: str | None = None
     """What the work waits for, in words that follow "waits for". They hold nothing of the conversation."""
     unready: Mapping[str, str] = {}
-    """What the check at the start found wrong with the chain's other models, each as a sentence."""
+    """Models that could not start with nobody at the keyboard when they were last checked, and why."""
     is_prompt_sent: bool = False
     """Whether the held prompt went with the latest launch, rather than waiting for the next."""
     earlier_reply_at: float | None = None

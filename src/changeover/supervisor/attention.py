@@ -1,5 +1,8 @@
 """Calls the user when an agent needs them, or has finished work that nobody was watching."""
 
+from collections.abc import Mapping, Sequence
+
+from changeover.agents.engine.readiness import Hindrance
 from changeover.core import policy
 from changeover.notify.notice import Notice
 from changeover.supervisor.machine import Machine
@@ -22,6 +25,7 @@ class Attention:
         self._machine, self._store, self._monitor, self._has_work = machine, store, monitor, has_work
         self._looked_at = self._needed_since = self._started_at = store.leg.started_at
         self._has_called = False
+        self._reported: Mapping[str, Sequence[Hindrance]] = {}
         self._finished_at: float | None = None
         """The time of the last reply of the turn that was last seen to have ended."""
 
@@ -75,12 +79,21 @@ class Attention:
 
     def _report_chain(self, now: float) -> None:
         """Tell the user, once, what the check at the start has found wrong with the other models."""
-        run, unready = self._store.run, self._machine.unready_models()
-        if unready == run.unready or (not run.headless and 0 <= now - self._started_at < _DRAWING_SECONDS):
+        run, found = self._store.run, self._machine.hindrances_found()
+        if found == self._reported or (not run.headless and 0 <= now - self._started_at < _DRAWING_SECONDS):
             return
-        news = [
-            f"{name} could not take over: {why}" for name, why in unready.items() if name not in run.unready
-        ]
-        if news and run.switched_at is None:
-            self._machine.tell(" ".join(news))
-        self._store.publish(unready=unready)
+        news = {name: some for name, some in found.items() if some and name not in self._reported}
+        self._reported, lines, unready = found, [], {}
+        for name, hindrances in found.items():
+            why, is_sure = (
+                " ".join(each.text for each in hindrances),
+                any(each.is_sure for each in hindrances),
+            )
+            if is_sure and name != run.current:
+                unready[name] = why
+            if name in news:
+                lines.append(f"{name} {'could not' if is_sure else 'might fail to'} take over: {why}")
+        if lines and run.switched_at is None:
+            self._machine.tell(" ".join(lines))
+        if unready != run.unready:
+            self._store.publish(unready=unready)

@@ -33,7 +33,6 @@ class ChainCheck:
                 self._found[name, folder] = found
             return self._found[name, folder]
 
-    def problems(self) -> dict[str, str]:
+    def found(self) -> dict[str, Sequence[Hindrance]]:
         """What has been found so far, by model. It never waits."""
-        found = {name: hindrances for (name, _), hindrances in self._found.copy().items()}
-        return {name: " ".join(each.text for each in some) for name, some in found.items() if some}
+        return {name: hindrances for (name, _), hindrances in self._found.copy().items()}

@@ -153,8 +153,8 @@ class LocalMachine:
     def hindrances(self, model: str, task: Task) -> Sequence[Hindrance]:
         return self._chain_check.hindrances(model, self.folder_for(task))
 
-    def unready_models(self) -> Mapping[str, str]:
-        return self._chain_check.problems()
+    def hindrances_found(self) -> Mapping[str, Sequence[Hindrance]]:
+        return self._chain_check.found()
 
     def activity(self) -> Activity | None:
         session, device = self._process and self._process.session, self._terminal.device

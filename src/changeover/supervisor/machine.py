@@ -116,8 +116,8 @@ class Machine(Protocol):
     def hindrances(self, model: str, task: Task) -> Sequence[Hindrance]:
         """What would keep the model from going on with `task` if nobody were at the keyboard."""
 
-    def unready_models(self) -> Mapping[str, str]:
-        """The models for which hindrances have been found so far, each with what is wrong."""
+    def hindrances_found(self) -> Mapping[str, Sequence[Hindrance]]:
+        """Those that have been found so far, by model. It never waits."""
 
     def activity(self) -> Activity | None:
         """What the running agent's interface is doing, if it tells."""

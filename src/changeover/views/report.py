@@ -134,7 +134,8 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
     situation = situation_under_run(
         run, "prompt", now, memo=_memo(workspace, session), band=band, can_hold=can_hold
     )
-    outlook = outlook_under_run(situation, run.settings.rules, now)
+    chain = [replace(m, available=False) if m.name in run.unready else m for m in situation.chain]
+    outlook = outlook_under_run(replace(situation, chain=chain), run.settings.rules, now)
     worker = replace(worker, waiting_for=run.waiting_for, waiting_until=run.waiting_until)
     return replace(worker, run=run.id, next=with_run_news(outlook, run, now))
 

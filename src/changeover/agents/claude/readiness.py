@@ -1,6 +1,7 @@
 """Whether Claude Code could start with nobody at the keyboard, and what it is waiting for (2.1.358)."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,11 +22,8 @@ _UNASKING_VARIABLES = ("CLAUDE_CODE_SANDBOXED", "IS_DEMO")
 
 def hindrances(seat: Seat, *, headless: bool) -> Iterator[Hindrance]:
     home = AGENT.home(seat.env)
-    # `auth status` only reads the login. It sends nothing, even when the token has expired.
-    if not payer(home, seat.args, seat.env, seat.folder).credentials:
-        status = parse_object(readiness.printed_by(seat, "auth", "status").encode()) or {}
-        if status.get("loggedIn") is False:
-            yield readiness.logged_out(AGENT, seat, "claude auth login")
+    if _is_logged_out(home, seat):
+        yield readiness.logged_out(AGENT, seat)
     may_ask = not headless and not any(map(seat.env.get, _UNASKING_VARIABLES))
     if may_ask and not _is_trusted(state_file_of(home, seat.env), seat.folder):
         yield readiness.untrusted(AGENT)
@@ -39,6 +37,16 @@ def activity(session: Session, window_title: str) -> Activity | None:
     if entry.get("status") == "waiting":
         return "approval" if str(entry.get("waitingFor")).endswith(("prompt", "request")) else "answer"
     return "idle" if entry.get("status") == "idle" else "busy" if entry else None
+
+
+def _is_logged_out(home: str, seat: Seat) -> bool:
+    """`auth status` refreshes an expired token, so it is asked only where there seems to be no token."""
+    paying = payer(home, seat.args, seat.env, seat.folder)
+    may_be_in_keychain = sys.platform == "darwin" and paying.login is not None
+    if paying.credentials or may_be_in_keychain or os.path.exists(os.path.join(home, ".credentials.json")):
+        return False
+    status = parse_object(readiness.printed_by(seat, "auth", "status").encode()) or {}
+    return status.get("loggedIn") is False
 
 
 def _is_trusted(state_file: str, folder: str) -> bool:

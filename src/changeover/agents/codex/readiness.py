@@ -21,7 +21,7 @@ _KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN")
 def hindrances(seat: Seat, *, headless: bool) -> Iterator[Hindrance]:
     config = layers_of(AGENT.home(seat.env), seat.args, seat.folder).config
     if _needs_login(config, seat) and _is_logged_out(seat):
-        yield readiness.logged_out(AGENT, seat, "codex login")
+        yield readiness.logged_out(AGENT, seat)
     # It asks in every repository that is not trusted, whatever the arguments, but nowhere else.
     is_repository = os.path.exists(os.path.join(project_root(seat.folder), ".git"))
     if not headless and is_repository and not is_trusted(config, seat.folder):

@@ -40,7 +40,8 @@ class Readiness(Protocol):
         """What the agent's interface is doing, if it tells. It is asked every few seconds."""
 
 
-def logged_out(agent: Agent, seat: Seat, command: str) -> Hindrance:
+def logged_out(agent: Agent, seat: Seat) -> Hindrance:
+    command = " ".join([agent.executables[0], *agent.login_arguments])
     home = seat.env.get(agent.home_variable or "")
     where = f", with {agent.home_variable} set to {home}" if home else ""
     return Hindrance(f"{agent.title} is not logged in. Run `{command}`{where}.", is_login=True)
