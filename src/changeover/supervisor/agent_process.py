@@ -10,7 +10,7 @@ from typing import IO
 import psutil
 from msgspec.structs import replace
 
-from changeover.agents.engine.failures import with_own_wordings
+from changeover.agents.engine.failures import classify, with_own_wordings
 from changeover.agents.engine.launching import Invocation, Launch, Output, remove_launch_files
 from changeover.agents.engine.observations import Failure, Observation
 from changeover.agents.registry import agent_named
@@ -115,6 +115,10 @@ class AgentProcess:
                 printed = self._with_own_wordings(replace(printed, failure=failure))
             if printed.reading.refusal:
                 seen.append(printed)
+            elif self.error and not any(each.failure for each in seen):  # such as an outage
+                seen.append(
+                    replace(printed, failure=replace(classify(self.error, time.time()), refusal=None))
+                )
         return seen
 
     def _with_own_wordings(self, seen: Observation) -> Observation:

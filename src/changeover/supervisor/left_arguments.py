@@ -20,7 +20,8 @@ def _uncarried(model: Model, args: Sequence[str], folder: str) -> list[str]:
     """Leaves out what travels as set-up or guardrails, and what has done its job or plainly cannot apply."""
     agent = agent_named(model.agent)
     line = agent.launcher.command_line
-    args = line.without(args, line.model, line.resume, line.continue_latest, *line.opening_options(args))
+    of_session = (line.resume, line.continue_latest, *line.opening_options(args))
+    args = line.without(args, line.model, line.headless_arguments, *of_session)
 
     def is_carried(words: Sequence[str]) -> bool:
         rules = agent.guard.rule_arguments(words, folder) if agent.guard else []

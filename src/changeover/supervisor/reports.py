@@ -142,8 +142,9 @@ class PrintModeReport(Report):
             return
         self._held.append(line)
         self._has_failed |= bool(output and output.error)
-        # An `error` event is followed either by a retry or by the failure of the turn.
-        may_fail = '"error"' in line and (parse_object(line.encode()) or {}).get("type") == "error"
+        # An event that tells of an error is followed either by a retry or by the failure of the turn.
+        event = (parse_object(line.encode()) if '"error"' in line else None) or {}
+        may_fail = event.get("type") == "error" or event.get("error")
         if self._format.kind == "stream" and not (self._has_failed or may_fail):
             self._release()
 

@@ -148,8 +148,21 @@ def _without_ours(
     end = (_subcommand_at(with_ours, before) or len(before) + 1) - 1
     own: list[str] = []
     theirs: list[str] = []
+    safe_place = 0
     for name, words in with_ours.parse(typed[:end]):
-        (own if name in f"{own_valued} {own_flags}".split() else theirs).extend(words)
+        if name in f"{own_valued} {own_flags}".split():
+            own += words
+        elif name.startswith("-") or line.takes_value(name):
+            theirs += words
+            may_take_more = (
+                name in f"{line.list_valued} {line.optionally_valued}".split() and name.startswith("-")
+            )
+            safe_place = safe_place if may_take_more else len(theirs)
+        else:
+            # With our option gone from between them, a list of values would take this word in too.
+            place = safe_place if own else len(theirs)
+            theirs.insert(place, words[0])
+            safe_place = place + 1
     return own, [*theirs, *typed[end:]]
 
 
