@@ -72,14 +72,18 @@ def continue_task(
     *,
     named: Model | None = None,
     may_grow: bool,
+    decision: Decision | None = None,
 ) -> int:
-    """Go on with `task` where it now belongs. If `may_grow`, the model that has it joins the chain."""
+    """Go on with `task` where it now belongs. If `may_grow`, the model that has it joins the chain.
+
+    `decision` says where it goes, if that has been settled already.
+    """
     with ExitStack() as takeover:
         takeover.enter_context(takeover_lock(workspace.layout))
         require_unsupervised(workspace.layout, task)
         work = continuing.work_to_continue(workspace, task, prompt, headless=options.headless)
         chain = continuing.chain_for(workspace, work.task or task, chain, named, may_grow=may_grow)
-        decision = opening_decision(workspace, chain)
+        decision = decision or opening_decision(workspace, chain)
         return run_task(workspace, chain, decision, options, _without_rival(work, decision), takeover.close)
 
 

@@ -54,18 +54,25 @@ def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, 
     chain[0] = workspace.catalog.given_arguments(chain[0], call.args)
     args = {model.name: call.args}
     chain = ask_about_guardrails(workspace, chain, args, can_ask=not headless)
-    report = Report(answer_file=call.answer_file)
-    if call.is_print_mode or (headless and not given["headless"]):
-        report = PrintModeReport(
-            model, call.output_format, call.args, answer_file=call.answer_file, is_alone=len(chain) == 1
-        )
+    report = _report(agent, call, chain, is_implied=headless and not given["headless"])
     options = replace(Options(**given), headless=headless, args=args, report=report)
-    if not has_moved:
-        decision = _opening(workspace, chain, call, options, can_move=task is not None)
-        if task is None or (decision.action, decision.target) == ("switch", chain[0].name):
-            return start_task(workspace, chain, decision, options, prompt)
+    decision = None if has_moved else _opening(workspace, chain, call, options, can_move=task is not None)
+    # A task that is all in this agent, and stays there, is left to the agent's own flag.
+    if decision and (task is None or (decision.action, decision.target) == ("switch", model.name)):
+        return start_task(workspace, chain, decision, options, prompt)
     assert task
-    return continue_task(workspace, task, chain, options, prompt, named=model, may_grow=names is None)
+    return continue_task(
+        workspace, task, chain, options, prompt, named=model, may_grow=names is None, decision=decision
+    )
+
+
+def _report(agent: Agent, call: TypedCall, chain: Sequence[Model], *, is_implied: bool) -> Report:
+    """With no terminal an agent goes into print mode by itself, unless that is a subcommand."""
+    if call.is_print_mode or (is_implied and not agent.launcher.command_line.headless_command):
+        return PrintModeReport(
+            chain[0], call.output_format, call.args, answer_file=call.answer_file, is_alone=len(chain) == 1
+        )
+    return Report(answer_file=call.answer_file)
 
 
 def _workspace(call: TypedCall) -> Workspace:

@@ -5,10 +5,11 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 
-from changeover.agents.registry import agent_named
+from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.core.tasks import Session, Task
+from changeover.handoff.sessions import changed_at, latest_session
 from changeover.handoff.setup.origin import load_origin
 from changeover.project.chain import launch_problem
 from changeover.project.workspace import Workspace
@@ -23,7 +24,7 @@ _BY_CHOICE = ("user", "exit")
 
 def latest_task(workspace: Workspace, agent: str | None = None) -> Task | None:
     """This worktree's latest task. With `agent`, the latest that was in that agent or was meant for it."""
-    sessions = sorted(_latest_sessions(workspace), key=_modified_at, reverse=True)
+    sessions = sorted(_latest_sessions(workspace), key=changed_at, reverse=True)
     tasks = (task_of(workspace.layout, session, time.time()) for session in sessions)
     return next((task for task in tasks if agent is None or _concerns(workspace, task, agent)), None)
 
@@ -52,7 +53,7 @@ def work_to_continue(workspace: Workspace, task: Task, prompt: str | None, *, he
     salvaged, held_prompt = salvage(killed) if killed else (None, None)
     task, prompt = salvaged or task, "\n\n".join(filter(None, (held_prompt, prompt))) or None
     # The user may have gone back to an earlier session without us. The last one then lacks that work.
-    is_last_complete = task.legs[-1].session == max(task.sessions, key=_modified_at, default=None)
+    is_last_complete = task.legs[-1].session == max(task.sessions, key=changed_at, default=None)
     # A headless agent must be told something, so with no prompt it is told to go on from the handoff.
     reopens = is_last_complete and (prompt is not None or not headless)
     return brought_up_to_date(workspace, Work(task=task, held_prompt=prompt, killed=killed, reopens=reopens))
@@ -86,15 +87,15 @@ def _last_chosen(workspace: Workspace, task: Task) -> str | None:
 
 
 def _latest_sessions(workspace: Workspace) -> Iterator[Session]:
-    for agent, home in workspace.searched_homes():
-        yield from itertools.islice(agent.transcripts.find_sessions(home, workspace.root), 1)
+    """The user's own latest session in each agent, and the latest of all, which may be a `command`'s."""
+    agents = {agent.name for agent, _ in workspace.searched_homes()}.intersection(AGENT_NAMES)
+    for agent in (None, *agents):
+        with contextlib.suppress(UserError):  # The agent is disabled.
+            if session := latest_session(workspace, agent):
+                yield session
 
 
 def _concerns(workspace: Workspace, task: Task, agent: str) -> bool:
     """A task that began elsewhere because `agent` was at its limit is still that agent's."""
     origin = load_origin(workspace, task)
     return any(session.agent == agent for session in task.sessions) or bool(origin and origin.agent == agent)
-
-
-def _modified_at(session: Session) -> float:
-    return agent_named(session.agent).transcripts.modified_at(session) or 0

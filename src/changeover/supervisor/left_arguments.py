@@ -11,17 +11,18 @@ def left_behind(
 ) -> str | None:
     """The line to show as `target` starts. `typed` has the arguments by the name of their model."""
     for name, args in typed.items():
-        if args and name != target.name and (options := _uncarried(model_named(name), args, folder)):
+        if args and name != target.name and (options := _uncarried(model_named(name), args, target, folder)):
             return f"{target.name} starts without {', '.join(options)}, which you typed for {name}."
     return None
 
 
-def _uncarried(model: Model, args: Sequence[str], folder: str) -> list[str]:
+def _uncarried(model: Model, args: Sequence[str], target: Model, folder: str) -> list[str]:
     """Leaves out what travels as set-up or guardrails, and what has done its job or plainly cannot apply."""
     agent = agent_named(model.agent)
     line = agent.launcher.command_line
     of_session = (line.resume, line.continue_latest, *line.opening_options(args))
-    args = line.without(args, line.model, line.headless_arguments, *of_session)
+    model_options = "" if target.agent == model.agent else line.model
+    args = line.without(args, model_options, line.headless_arguments, *of_session)
 
     def is_carried(words: Sequence[str]) -> bool:
         rules = agent.guard.rule_arguments(words, folder) if agent.guard else []

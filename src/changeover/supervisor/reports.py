@@ -84,16 +84,18 @@ class EventReport(Report):
 
     def __init__(self) -> None:
         super().__init__()
-        self._shows_progress = False
+        self._shows_progress = self._has_waited = False
 
     def launching(self, model: Model, reason: str) -> None:
         if self._model and self._model.name != model.name:
             self._write("switch", {"from": self._model.name, "to": model.name, "reason": reason})
-        else:
+        elif self._model is None or self._has_waited:
             self._write("start", {"model": model.name})
+        self._has_waited = False
         super().launching(model, reason)
 
     def waiting(self, decision: Decision) -> None:
+        self._has_waited = True
         self._write("wait", {"model": decision.target, "until": decision.until})
 
     def close(self, status: int, problem: str | None = None) -> int:

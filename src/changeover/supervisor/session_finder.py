@@ -17,6 +17,8 @@ _EARLIER_SESSIONS_NOTED = 50
 class SessionFinder:
     """Our hooks report the session. Without them it is found by its id, or else by being new.
 
+    If the user's own arguments go on with an earlier session, one that has changed counts as new.
+
     Create this before the agent starts, so that the sessions that were already there are known.
     """
 
@@ -30,7 +32,9 @@ class SessionFinder:
         self._report_stamp: list[int] | None = None
         self._searched_at = 0.0
         is_identifiable = self.session_id or self.has_hooks or invocation.kept
-        self._earlier_ids = set() if is_identifiable else {session.id for session in self._recent_sessions()}
+        line = self._agent.launcher.command_line
+        self._goes_on = not launch.handoff and line.has(launch.args, line.resume, line.continue_latest)
+        self._earlier = set() if is_identifiable else set(map(self._state_of, self._recent_sessions()))
 
     @property
     def has_hook_reported(self) -> bool:
@@ -57,7 +61,11 @@ class SessionFinder:
         if self.session_id:
             self.session = self._agent.transcripts.session_by_id(self._home, self.session_id)
         elif not self.has_hooks:
-            self.session = next((s for s in self._recent_sessions(1) if s.id not in self._earlier_ids), None)
+            latest = self._recent_sessions(1)
+            self.session = next((s for s in latest if self._state_of(s) not in self._earlier), None)
+
+    def _state_of(self, session: Session) -> tuple[str, float | None]:
+        return session.id, self._agent.transcripts.modified_at(session) if self._goes_on else None
 
     def _recent_sessions(self, count: int = _EARLIER_SESSIONS_NOTED) -> list[Session]:
         found = self._agent.transcripts.find_sessions(self._home, self._run.settings.layout.root)
