@@ -65,7 +65,7 @@ def scene():
 def test_imports_go_as_far_as_claude_code_follows_them(scene):
     scene.write("shop/CLAUDE.md", "\ufeffSee @1.md#top `@code.md` @~/out.md\r\n<!-- hush @code.md -->\r\n")
     for hop in range(1, 6):
-        scene.write(f"shop/{hop}.md", f"hop{hop} @{hop + 1}.md @CLAUDE.md")
+        scene.write(f"shop/{hop}.md", f"hop{hop} @{hop + 1}.md. @CLAUDE.md")
     scene.write("shop/code.md", "example")
     scene.write("out.md", "external")
 
@@ -318,3 +318,12 @@ def test_doctor_shows_what_follows_and_what_stays(scene, desk, monkeypatch):
 
     assert re.search(r"(?s)follows\s+MCP servers: tickets.*stays behind\s+the subagent `reviewer`", shown)
     assert KEY not in shown
+
+
+def test_a_command_becomes_a_skill_that_grants_and_runs_nothing(scene):
+    scene.write("shop/.claude/commands/ship.md", "---\nallowed-tools: Bash\n---\nShip after !`make`.\n")
+
+    scene.carry("opencode")
+
+    skill = Path(scene.files.setup_folder, "plugin/skills/ship/SKILL.md").read_text("utf-8")
+    assert "Ship after ! `make`" in skill and "allowed-tools" not in skill.split("---")[1]

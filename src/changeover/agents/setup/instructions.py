@@ -145,5 +145,5 @@ def _imports(text: str, folder: str) -> Iterator[str]:
     for written in _IMPORT.findall(_CODE.sub(" ", text)) if _IMPORT.search(text) else ():
         if not written.startswith("//"):  # On Windows, looking for a share would contact its host.
             path = os.path.normpath(os.path.join(folder, os.path.expanduser(written.replace("\\ ", " "))))
-            if os.path.isfile(path):
-                yield path
+            # The path may end a sentence.
+            yield from [each for each in (path, path.rstrip(".,;:!?)")) if os.path.isfile(each)][:1]

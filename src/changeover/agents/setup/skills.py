@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
+from changeover.agents.engine.enforcing import settings_text
 from changeover.agents.engine.launching import Launch
-from changeover.agents.setup.instructions import folders_above
+from changeover.agents.setup.instructions import MAX_FILE_BYTES, folders_above
 from changeover.agents.setup.values import Left, Parcel, Places, Skill
 from changeover.system.files import make_folder
 from changeover.system.links import is_below, may_follow
@@ -107,7 +108,7 @@ def install_skills(launch: Launch, parcel: Parcel, *, runs_skills: bool = False)
     """Lay the skills out as `skills/NAME/SKILL.md` in a folder that can be a plugin, and return that folder.
 
     A file that was harmless text at home could allow tools here, or run commands if the agent `runs_skills`.
-    So only the user's own skills are linked as they are. Any other gets a stand-in that points to it.
+    So only the user's own skills are linked as they are. Any other gets a stand-in.
     """
     plugin, root = os.path.join(launch.files.setup_folder, "plugin"), project_root(launch.folder)
     for skill in parcel.setup.skills:
@@ -118,7 +119,7 @@ def install_skills(launch: Launch, parcel: Parcel, *, runs_skills: bool = False)
             if may_link:
                 _link(skill, folder)
             if not os.path.exists(os.path.join(folder, "SKILL.md")):
-                launch.setup_file(f"plugin/skills/{name}/SKILL.md", _stand_in(skill, name))
+                launch.setup_file(f"plugin/skills/{name}/SKILL.md", _stand_in(skill, name, runs_skills))
     return plugin
 
 
@@ -130,7 +131,8 @@ def _link(skill: Skill, folder: str) -> None:
         os.symlink(target, link, target_is_directory=not skill.is_command)
 
 
-def _stand_in(skill: Skill, name: str) -> str:
+def _stand_in(skill: Skill, name: str, runs_skills: bool) -> str:
+    """An agent that runs skills attaches the real file. Any other would have to ask before reading it."""
     fields = {
         "name": name,
         "description": skill.description,
@@ -138,4 +140,12 @@ def _stand_in(skill: Skill, name: str) -> str:
     }
     front = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     path = re.sub(r'[`"\r\n]', "?", skill.path)
-    return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'
+    if runs_skills:
+        return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'
+    from changeover.redaction.secrets import (
+        redact,  # A session's start loads this module, and seldom needs it.
+    )
+
+    # With the space, no agent takes it for a command to run.
+    text = redact(settings_text(skill.path)[:MAX_FILE_BYTES]).replace("!`", "! `")
+    return f"---\n{front}---\nFollow this text, which is that of {path}.\n\n{text}"
