@@ -16,7 +16,6 @@ from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.new_task import NO_PROMPT, start_task, with_piped_input
 from changeover.cli.resuming import continue_task
 from changeover.cli.starting import choose_chain, has_terminal, say, split_names
-from changeover.core import wording
 from changeover.core.decisions import Decision
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
@@ -127,7 +126,7 @@ def _ask_if_near_limit(workspace: Workspace, chain: Sequence[Model]) -> Decision
     question = question_at_start(situation_now(workspace, chain), workspace.rules, now)
     if question is None:
         return None
-    say(f"{question.reason}{wording.reset_note(question.until, now)}.")
+    say(f"{question.reason}{question.time_note(now)}.")
     other = question.if_declined
     if click.confirm(
         f"Go on with {chain[0].name}? (no: {other.target if other else 'quit'})", default=not other, err=True

@@ -15,7 +15,7 @@ from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.windows import FIVE_HOURS, Window
-from changeover.project.usage import read_tails, refresh_limits
+from changeover.project.usage import one_for_each_account, read_tails, refresh_limits
 from changeover.project.workspace import Workspace
 from changeover.views.limits import found_models, model_report, usage_fields
 
@@ -67,8 +67,7 @@ def usage(name: str | None, refresh: bool, percent: float | None, as_json: bool)
 
 
 def _refresh(workspace: Workspace, models: Sequence[Model], *, force: bool) -> None:
-    """Each account once, through a model whose CLI may be asked if it has one."""
-    accounts = {model.account: model for model in sorted(models, key=lambda model: model.asks_usage)}
+    accounts = one_for_each_account(models)
 
     def refresh(model: Model) -> None:
         began = time.time()
@@ -81,7 +80,7 @@ def _refresh(workspace: Workspace, models: Sequence[Model], *, force: bool) -> N
                 say(f"{model.name}'s CLI gave no figures, so what was known stands.")
 
     with ThreadPoolExecutor(len(accounts) or 1) as pool:
-        list(pool.map(refresh, accounts.values()))
+        list(pool.map(refresh, accounts))
 
 
 def _model_meant(workspace: Workspace, models: Sequence[Model]) -> Model:

@@ -18,6 +18,8 @@ Cause = Literal["start", "refusal", "outage", "threshold", "near_limit", "return
 
 # Marks on a window: the user chose to go on past the threshold; the user has been warned.
 WAIVED, WARNED = "waived", "warned"
+# A mark on a full window: the agent is winding its turns down within a free allowance.
+IN_GRACE = "grace"
 
 
 class Rules(Struct, frozen=True, kw_only=True):
@@ -56,6 +58,10 @@ class Standing(Struct, frozen=True, kw_only=True):
     """Installed, enabled, and not just now failing to launch."""
     windows: Sequence[Window] = ()
     refused_until: float | None = None
+    is_reset_guessed: bool = False
+    """Whether its last refusal gave no reset, so that `refused_until` is, or was, only a time to retry."""
+    may_pay: bool = False
+    """Whether it may answer with a full window, from credits that the user has bought."""
     outage: Outage | None = None
 
     def at_or_over(self, percent: float, now: float) -> list[Window]:
@@ -66,6 +72,13 @@ class Standing(Struct, frozen=True, kw_only=True):
     def exhausted_until(self, now: float) -> float | None:
         until = max([self.refused_until or now, *(w.expires_at for w in self.at_or_over(100, now))])
         return until if until > now else None
+
+    def awaits_retry(self, now: float) -> bool:
+        """Whether `exhausted_until` is our own guess, and no reset that the provider has stated."""
+        until = self.exhausted_until(now)
+        if until is None or any(window.resets_at == until for window in self.at_or_over(100, now)):
+            return False
+        return self.is_reset_guessed or until != self.refused_until
 
     def down_until(self, now: float) -> float | None:
         """The end of the pause after an outage. A clock that was set back ends it."""
@@ -120,10 +133,7 @@ class Decision(Struct, frozen=True, kw_only=True):
 
     def time_note(self, now: float) -> str:
         """What follows the reason, to say when that ends. It is empty if no time is known."""
-        if self.until is None or not self.is_retry:
-            return wording.reset_note(self.until, now, self.waits_for)
-        whose = f" with {self.waits_for}" if self.waits_for else ""
-        return f" (next try{whose} at {wording.clock_time(self.until, now)})"
+        return wording.time_note(self.until, now, self.waits_for, is_retry=self.is_retry)
 
 
 class StartQuestion(Struct, frozen=True, kw_only=True):
@@ -131,9 +141,13 @@ class StartQuestion(Struct, frozen=True, kw_only=True):
 
     reason: str
     until: float | None
+    is_retry: bool
     if_accepted: Decision
     if_declined: Decision | None
     """None if no other model has quota."""
+
+    def time_note(self, now: float) -> str:
+        return wording.time_note(self.until, now, is_retry=self.is_retry)
 
 
 class Carrier(Struct, frozen=True):

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.core.decisions import IN_GRACE
 from changeover.core.windows import FIVE_HOURS, Window
 
 Source = Literal["hook", "transcript", "cli", "manual"]
@@ -24,7 +25,7 @@ def _is_ahead(moment: float | None, now: float) -> bool:
 
 
 class Refusal(Struct, frozen=True, kw_only=True):
-    """An agent's own error record saying that its quota is spent."""
+    """An agent's own record that its quota is spent: an error, or a turn that it cut short or demoted."""
 
     at: float
     resets_at: float | None = None
@@ -32,6 +33,8 @@ class Refusal(Struct, frozen=True, kw_only=True):
     """If only some models were refused: their family, such as `opus`, or their `provider/`."""
     spared: str | None = None
     """A family that has a limit of its own, though its name contains `scope`."""
+    windows: Sequence[str] = ()
+    """The names of the windows that were full, as far as that is known."""
     streak: int = 0
     """How many refusals came before this one with no reply in between."""
     is_told: bool = False
@@ -44,6 +47,10 @@ class Refusal(Struct, frozen=True, kw_only=True):
         if self.resets_at is None or self.resets_at <= self.at:
             return self.at + min(_UNKNOWN_RESET_SECONDS * doubling, FIVE_HOURS)
         return max(self.resets_at, self.at + min(_REPEAT_SECONDS * (doubling - 1), FIVE_HOURS))
+
+    @property
+    def is_reset_guessed(self) -> bool:
+        return self.until != self.resets_at
 
     def is_over_by(self, moment: float) -> bool:
         """Whether a sign of quota at `moment` is late enough to be believed."""
@@ -58,6 +65,13 @@ class Refusal(Struct, frozen=True, kw_only=True):
         return self.scope in model_id.lower() and not (self.spared and self.spared in model_id.lower())
 
 
+class Credits(Struct, frozen=True, kw_only=True):
+    """Whether an account has bought credits that pay for its use beyond a full window."""
+
+    are_usable: bool
+    at: float
+
+
 class Reading(Struct, frozen=True, kw_only=True):
     """What one look at a transcript, a status line or a CLI showed."""
 
@@ -70,6 +84,11 @@ class Reading(Struct, frozen=True, kw_only=True):
     """The model that replied."""
     hidden_at: float = 0
     """When a reply last used quota, but gave other limits in place of the account's."""
+    credits: Credits | None = None
+    is_in_grace: bool = False
+    """Whether the agent is winding its turn down, which ends in a refusal with no error."""
+    is_live: bool = False
+    """Whether the windows came with a reply as it arrived."""
 
     @property
     def outcome_times(self) -> set[float]:
@@ -80,6 +99,12 @@ class Reading(Struct, frozen=True, kw_only=True):
     def is_exact(self) -> bool:
         """Whether the figures are current. A session only repeats those that it last heard."""
         return self.source in ("cli", "manual")
+
+    def outranks(self, window: Window, known: Window) -> bool:
+        """Whether our `window` replaces the `known` figure even if it is lower, as after an early reset."""
+        # A status line is drawn at any time, but its figures are those of the session's last reply.
+        heard_at = window.seen_at if self.is_live or self.source == "transcript" else self.replied_at or 0
+        return self.is_exact or (heard_at > known.seen_at and window.is_far_below(known))
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -100,6 +125,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     """If this is after `observed_at`, the windows are known to be behind."""
     foreign_until: float = 0
     """The end of the latest conversation that came from another account. What it shows is that account's."""
+    credits: Credits | None = None
 
     def open_windows(self, now: float, model_id: str | None = None) -> list[Window]:
         """The unexpired windows that bind `model_id`."""
@@ -111,6 +137,18 @@ class Limits(Struct, frozen=True, kw_only=True):
             ((r.resets_at or now) if _is_ahead(r.at, now) else r.until for r in refusals), default=now
         )
         return until if until > now else None
+
+    def is_reset_guessed(self, model_id: str | None) -> bool:
+        """Whether the refusal that binds `model_id` longest, lapsed or not, ends at a time of our choice."""
+        last = max((r for r in self.refusals if r.covers(model_id)), key=lambda r: r.until, default=None)
+        return last is not None and last.is_reset_guessed
+
+    def may_pay(self, now: float, model_id: str | None) -> bool:
+        """Whether bought credits may pay for a reply. A refusal shows that there were none at its time."""
+        refused_at = max((r.at for r in self.refusals if r.covers(model_id) and r.until > now), default=0)
+        if self.credits is None:
+            return not refused_at
+        return self.credits.are_usable and self.credits.at > refused_at
 
     def marked(self, names: Sequence[str], mark: str) -> Limits:
         due = [w.name in names and mark not in w.marks for w in self.windows]
@@ -134,6 +172,10 @@ class Limits(Struct, frozen=True, kw_only=True):
         limits = self._redated(now)._with_windows(reading, recovered_percent, now)
         if self.hidden_at < reading.hidden_at <= now:
             limits = replace(limits, hidden_at=reading.hidden_at)
+        if reading.credits and counts(reading.credits.at):
+            limits = limits._with_credits(reading.credits, now)
+        if reading.is_in_grace:
+            limits = limits.marked([w.name for w in limits.windows if w.used_percent >= 100], IN_GRACE)
         limits = limits._without_ended_refusals(reading, recovered_percent)
         if reading.refusal is None or not counts(reading.refusal.at):
             return limits
@@ -159,30 +201,58 @@ class Limits(Struct, frozen=True, kw_only=True):
             kept = {name: window for name, window in kept.items() if window.used_percent < 100}
         for window in fresh:
             old = known.get(window.name)
-            kept[window.name] = old.followed_by(window, exact=reading.is_exact) if old else window
+            kept[window.name] = (
+                old.followed_by(window, exact=reading.outranks(window, old)) if old else window
+            )
         limits = replace(self, windows=sorted(kept.values(), key=lambda window: window.length_seconds))
         seen_at = max(window.seen_at for window in fresh)
         if reading.is_exact:
             limits = replace(limits, exact_at=seen_at)
+        elif all(window.scope for window in fresh):
+            return limits  # One model's own limit says nothing of how fresh the account's figures are.
         return limits._observed(seen_at, reading.source)
 
+    def _with_credits(self, credits: Credits, now: float) -> Limits:
+        is_old = self.credits and credits.at < self.credits.at and not _is_ahead(self.credits.at, now)
+        return self if is_old else replace(self, credits=credits)
+
     def _without_ended_refusals(self, reading: Reading, recovered_percent: float) -> Limits:
-        working_at = reading.replied_at or 0
-        if reading.windows and not reading.refusal:
-            fullest = max(reading.windows, key=lambda window: window.used_percent)
-            if fullest.used_percent < recovered_percent and reading.source == "manual":
-                return replace(self, refusals=[], dismissed_at=fullest.seen_at)
-            if fullest.used_percent < recovered_percent:
-                working_at = max(working_at, fullest.seen_at)
-        if working_at <= self.working_at:
+        limits = self._after_reply(reading.replied_at or 0, reading.model_id)
+        if reading.refusal or not reading.windows:
+            return limits
+        seen_at = max(window.seen_at for window in reading.windows)
+        shared = [window.used_percent for window in reading.windows if window.scope is None]
+        if shared and max(shared) < recovered_percent:
+            if reading.source == "manual":
+                return replace(limits, refusals=[], dismissed_at=seen_at)
+            limits = replace(limits, working_at=max(limits.working_at, seen_at))
+        ended = [refusal for refusal in limits.refusals if _is_lifted(refusal, reading, recovered_percent)]
+        # Their transcripts are read again, and must not bring them back.
+        dismissed_at = max([limits.dismissed_at, *(refusal.at for refusal in ended)])
+        standing = [refusal for refusal in limits.refusals if refusal not in ended]
+        return replace(limits, refusals=standing, dismissed_at=dismissed_at)
+
+    def _after_reply(self, replied_at: float, model_id: str | None) -> Limits:
+        """A reply ends the refusals before it, and outdates the full windows that came with them."""
+        if replied_at <= self.working_at:
             return self
-        standing = [r for r in self.refusals if not (r.covers(reading.model_id) and r.is_over_by(working_at))]
-        return replace(self, refusals=standing, working_at=working_at)
+        ended = [r for r in self.refusals if r.covers(model_id) and r.is_over_by(replied_at)]
+        limits = replace(self, refusals=[r for r in self.refusals if r not in ended], working_at=replied_at)
+        if not ended or (self.credits and self.credits.are_usable):
+            return limits
+        since = min(replied_at, max(refusal.at for refusal in ended) + _FRESH_SECONDS)
+        kept = [
+            w for w in self.windows if w.used_percent < 100 or w.seen_at >= since or not w.binds(model_id)
+        ]
+        if len(kept) == len(self.windows):
+            return limits
+        return replace(limits, windows=kept, exact_at=max(self.exact_at, since))
 
     def _with_refusal(self, refusal: Refusal, windows: Sequence[Window], source: Source) -> Limits:
         # A message gives the reset only to the minute, if at all. A full window has it to the second.
-        resets = [w.resets_at for w in windows if w.used_percent >= 100 and w.scope in (None, refusal.scope)]
-        refusal = replace(refusal, resets_at=max(filter(None, [refusal.resets_at, *resets]), default=None))
+        full = [w for w in windows if w.used_percent >= 100 and w.scope in (None, refusal.scope)]
+        resets_at = max(filter(None, [refusal.resets_at, *(w.resets_at for w in full)]), default=None)
+        refusal = replace(refusal, resets_at=resets_at, windows=[window.name for window in full])
         previous = next((known for known in self.refusals if known.scope == refusal.scope), None)
         is_old = refusal.at <= max(self.dismissed_at, previous.at if previous else 0)
         if is_old or refusal.is_over_by(self.working_at):
@@ -198,3 +268,20 @@ class Limits(Struct, frozen=True, kw_only=True):
 
     def _observed(self, moment: float, source: Source) -> Limits:
         return self if moment <= (self.observed_at or 0) else replace(self, observed_at=moment, source=source)
+
+
+def _is_lifted(refusal: Refusal, reading: Reading, recovered_percent: float) -> bool:
+    """Whether a reading's windows show that the limit behind `refusal` has been reset."""
+    binding = [window for window in reading.windows if window.scope in (None, refusal.scope)]
+    if not binding or any(window.used_percent >= 100 for window in binding):
+        return False
+    seen_at = min(window.seen_at for window in binding)
+    emptied = {window.name for window in binding if window.used_percent < recovered_percent}
+    if refusal.windows and emptied.issuperset(refusal.windows):
+        # The meter agreed with the refusal before, so when it is asked it is believed at once.
+        return seen_at > refusal.at if reading.is_exact else refusal.is_over_by(seen_at)
+    # A model's own limit is not lifted by the room that its account has.
+    is_about_it = any(window.scope == refusal.scope for window in binding) or (
+        reading.model_id is not None and refusal.covers(reading.model_id)
+    )
+    return is_about_it and len(emptied) == len(binding) and refusal.is_over_by(seen_at)

@@ -6,7 +6,8 @@ typing. The values that they take and return are in `decisions`.
 
 Invariants of `decide`, which the tests check:
 
-- A switch goes only to a model that is available and not exhausted, unless the user forces it.
+- A switch goes only to a model that is available and not exhausted, unless the user forces it. Only a run's
+  start may go to one that would pay with bought credits, and only if no model has room.
 - A threshold never moves the work to a model that is over the threshold too.
 - Nothing delays a refusal's switch, and an outage's waits no longer than `outage_seconds`. Nothing else
   switches under running background work, and only the user within the cooldown, unless the checks are
@@ -24,6 +25,7 @@ from msgspec.structs import replace
 
 from changeover.core import wording
 from changeover.core.decisions import (
+    IN_GRACE,
     WAIVED,
     Carrier,
     Cause,
@@ -197,7 +199,8 @@ def question_at_start(situation: Situation, rules: Rules, now: float) -> StartQu
     cause: Cause = "start" if first.refused_until or first.at_or_over(rules.switch_percent, now) else "user"
     return StartQuestion(
         reason=_fullness(first, near[0]) if near else f"{first.name} is spent",
-        until=first.refused_until or near[0].resets_at,
+        until=first.exhausted_until(now) or near[0].resets_at,
+        is_retry=first.awaits_retry(now),
         if_accepted=Decision(action="switch", cause="user", target=first.name, reason=""),
         if_declined=Decision(action="switch", cause=cause, target=following.name, reason="")
         if following
@@ -286,10 +289,19 @@ def _opening(situation: Situation, rules: Rules, now: float) -> Decision:
     roomy = (m for m in situation.chain if _usable(m, now) and _lasts(_pressing(m, rules, now), now))
     target = next(roomy, None) or next_model(replace(situation, current=None), rules, now)
     if target is None:
-        return _nowhere(situation, "start", now)
+        return _on_credits(situation, now) or _nowhere(situation, "start", now)
     skipped = situation.chain[: situation.chain.index(target)]
     reasons = [_trouble(model, rules, now) for model in skipped if model.available]
     return Decision(action="switch", cause="start", target=target.name, reason="; ".join(reasons))
+
+
+def _on_credits(situation: Situation, now: float) -> Decision | None:
+    """With no room anywhere, begin as the agent alone would. Work under way is never moved onto credits."""
+    payer = next((m for m in situation.chain if m.available and m.may_pay and not m.down_until(now)), None)
+    if payer is None or situation.current is not None:
+        return None
+    reason = f"no model has room, so {payer.name} may use credits that you have bought"
+    return Decision(action="switch", cause="start", target=payer.name, reason=reason)
 
 
 def _requested(situation: Situation, current: Standing | None, rules: Rules, now: float) -> Decision:
@@ -303,7 +315,8 @@ def _requested(situation: Situation, current: Standing | None, rules: Rules, now
         return Decision(action="stay", cause="user", reason=f"{target.name} is already working")
     until = target.exhausted_until(now)
     if not target.available or (until and not situation.force):
-        return Decision(action="stay", cause="user", reason=_trouble(target, rules, now), until=until)
+        stay = Decision(action="stay", cause="user", reason=_trouble(target, rules, now))
+        return replace(stay, until=until, is_retry=target.awaits_retry(now))
     reason = "you asked for a fresh session" if target is current else "you asked for it"
     switch = Decision(action="switch", cause="user", target=target.name, fresh=situation.fresh, reason=reason)
     return _unless_delayed(switch, situation, rules, now)
@@ -316,6 +329,7 @@ def _refused(situation: Situation, current: Standing, rules: Rules, now: float) 
         reason=f"{current.name} hit its usage limit",
         windows=[window.name for window in current.at_or_over(rules.switch_percent, now)],
         until=current.exhausted_until(now),
+        is_retry=current.awaits_retry(now),
     )
     if not rules.switch_on_refusal:
         return refused
@@ -364,7 +378,8 @@ def _over_threshold(situation: Situation, current: Standing, rules: Rules, now: 
     over = replace(over, target=target and target.name)
     if rules.ask_first:
         return replace(over, action="ask")
-    due = situation.can_hold or (spent and situation.moment == "tool" and rules.switch_on_refusal)
+    is_paying = spent and IN_GRACE not in full[0].marks
+    due = situation.can_hold or (is_paying and situation.moment == "tool" and rules.switch_on_refusal)
     return _unless_delayed(replace(over, action="switch"), situation, rules, now) if target and due else over
 
 
@@ -422,7 +437,7 @@ def _nowhere(situation: Situation, cause: Cause, now: float) -> Decision:
     first = min(blocked, key=lambda model: _usable_at(model, now))
     wait = Decision(action="wait", cause=cause, reason="", target=first.name, until=_usable_at(first, now))
     if first.exhausted_until(now):
-        return replace(wait, reason="every model is out of quota")
+        return replace(wait, reason="every model is out of quota", is_retry=first.awaits_retry(now))
     return replace(wait, cause="outage", reason=f"{first.name} has an outage", is_retry=True)
 
 
@@ -442,7 +457,11 @@ def _lasts(full: Sequence[Window], now: float) -> bool:
 
 
 def _recovery(model: Standing) -> str:
-    return f"{model.name}'s outage may be over" if model.outage else f"{model.name}'s limit has reset"
+    if model.outage:
+        return f"{model.name}'s outage may be over"
+    return (
+        f"{model.name} may have quota again" if model.is_reset_guessed else f"{model.name}'s limit has reset"
+    )
 
 
 def _pressing(model: Standing, rules: Rules, now: float) -> list[Window]:

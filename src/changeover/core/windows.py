@@ -44,6 +44,9 @@ class Window(Struct, frozen=True, kw_only=True):
     def is_fresh(self, exact_at: float, now: float) -> bool:
         return windows.is_fresh(asdict(self), exact_at, now)
 
+    def is_far_below(self, other: "Window") -> bool:
+        return windows.is_far_below(asdict(self), asdict(other))
+
     def followed_by(self, new: "Window", *, exact: bool) -> "Window":
         return Window(**windows.followed_by(asdict(self), asdict(new), exact=exact))
 

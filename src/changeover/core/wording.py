@@ -10,10 +10,15 @@ from changeover.fastpath.line import tokens as tokens
 from changeover.fastpath.line import working_set as working_set
 
 
-def reset_note(resets_at: float | None, now: float, whose: str | None = None) -> str:
-    """What follows a sentence about a limit."""
-    subject = f"{whose} resets first, at" if whose else "resets"
-    return "" if resets_at is None else f" ({subject} {clock_time(resets_at, now)})"
+def time_note(until: float | None, now: float, whose: str | None = None, *, is_retry: bool) -> str:
+    """What follows a sentence about a limit: when it resets or, if nobody has said, when we try again."""
+    if until is None:
+        return ""
+    if is_retry:
+        subject = f"next try with {whose} at" if whose else "next try at"
+    else:
+        subject = f"{whose} resets first, at" if whose else "resets"
+    return f" ({subject} {clock_time(until, now)})"
 
 
 def pace(window: Window, now: float) -> str | None:

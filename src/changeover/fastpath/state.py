@@ -67,6 +67,8 @@ class Account:
         known = {windows.name(window): window for window in stored}
         for new in (*self._fresh(self._waiting), *self._fresh(reading)):
             old = known.get(windows.name(new))
+            if old and new["seen_at"] > old["seen_at"] and windows.is_far_below(new, old):
+                raise NotCoveredError("a limit may have been reset early")
             known[windows.name(new)] = windows.followed_by(old, new) if old else new
         self.windows = sorted(known.values(), key=lambda window: window["length_seconds"])
 

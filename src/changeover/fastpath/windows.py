@@ -18,6 +18,8 @@ _LABELS = {"five_hour": "5h", "daily": "day", "weekly": "week", "monthly": "mont
 # Servers work the reset time out anew for each response, so it wobbles.
 _RESET_WOBBLE_SECONDS = 120
 _TRAIL_POINTS = 100
+# Sessions that work side by side report figures out of order, but never further apart than this.
+_DISORDER_PERCENT = 10
 
 
 def windows_in(limits: Json, fields: Json, seen_at: float) -> list[Json]:
@@ -67,6 +69,11 @@ def is_fresh(window: Json, exact_at: float, now: float) -> bool:
     return expires_at(window) > now and bool(window["seen_at"] >= min(exact_at, now))
 
 
+def is_far_below(window: Json, other: Json) -> bool:
+    """Whether two figures for one window are so far apart that the order of their times must decide."""
+    return bool(other["used_percent"] - window["used_percent"] > _DISORDER_PERCENT)
+
+
 def followed_by(old: Json, new: Json, *, exact: bool = False) -> Json:
     """Combine two readings, or return `old` itself if `new` is out of date.
 
@@ -75,6 +82,8 @@ def followed_by(old: Json, new: Json, *, exact: bool = False) -> Json:
     old_reset, new_reset = old["resets_at"], new["resets_at"]
     if old_reset and new_reset and abs(new_reset - old_reset) > _RESET_WOBBLE_SECONDS:
         return new if new["seen_at"] >= old["seen_at"] else old
+    if new["seen_at"] < old["seen_at"] and is_far_below(old, new):
+        return old
     new = new | {"resets_at": new_reset or old_reset}
     if new["used_percent"] < old["used_percent"]:
         return new if exact or (old_reset is None and new["seen_at"] > old["seen_at"]) else old

@@ -82,7 +82,7 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 
 
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
-    seen = _observe(call)
+    seen = _observe(call, event.refusal)
     call.remember(
         first_fill=seen.gauge.floor,
         background=[name for name in call.memo.background if not _has_ended(call, name)],

@@ -7,7 +7,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
-from changeover.core import wording
 from changeover.core.decisions import WARNED, Decision, Situation
 from changeover.hooks.call import Call
 from changeover.hooks.relay import is_answer
@@ -107,7 +106,8 @@ def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
         return Answer(message=f"Changeover: {decision.reason}{_reset(call, decision)}.")
     current = next(model for model in situation.chain if model.name == call.model.name)
     reason = f"{current.name} hit its usage limit"
-    decision = replace(decision, action="warn", reason=reason, until=current.refused_until)
+    until, is_retry = current.exhausted_until(call.now), current.awaits_retry(call.now)
+    decision = replace(decision, action="warn", reason=reason, until=until, is_retry=is_retry)
     _alert(call, decision, lambda: _write_handoff(call, decision))
     return Answer(message=_pickup_advice(call, decision))
 
@@ -137,4 +137,4 @@ def is_marked(call: Call, situation: Situation, decision: Decision, mark: str) -
 
 
 def _reset(call: Call, decision: Decision) -> str:
-    return wording.reset_note(decision.until, call.now, decision.waits_for)
+    return decision.time_note(call.now)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from collections.abc import Sequence
 
 from changeover.agents.registry import agent_named
 from changeover.core.limits import Limits
@@ -20,6 +21,22 @@ def refresh_limits(workspace: Workspace, model: Model, *, force: bool = False) -
     """What hooks recorded; then transcript tails; then the agent's own CLI, if those are stale."""
     limits = read_tails(workspace, model)
     return ask_cli(workspace, model) if force or is_stale(workspace, limits, time.time()) else limits
+
+
+def refresh_accounts(workspace: Workspace, models: Sequence[Model]) -> None:
+    """Refresh the account of each model once, all at the same time."""
+    from concurrent.futures import ThreadPoolExecutor  # Most runs start without this.
+
+    accounts = one_for_each_account(models)
+    with ThreadPoolExecutor(len(accounts) or 1) as pool:
+        list(pool.map(lambda model: refresh_limits(workspace, model), accounts))
+
+
+def one_for_each_account(models: Sequence[Model]) -> list[Model]:
+    """Of the models that share an account, choose one whose CLI may be asked, if there is such a one."""
+    return list(
+        {model.account: model for model in sorted(models, key=lambda model: model.asks_usage)}.values()
+    )
 
 
 def read_tails(workspace: Workspace, model: Model) -> Limits:
@@ -64,7 +81,7 @@ def _has_full_window(limits: Limits, now: float) -> bool:
 
 def is_stale(workspace: Workspace, limits: Limits, now: float) -> bool:
     cache = workspace.config.usage_cache
-    windows = limits.open_windows(now)
+    windows = [window for window in limits.windows if window.expires_at > now]
     near = limits.refused_until(now) or any(w.used_percent >= cache.near_limit_percent for w in windows)
     observed_at = limits.observed_at or 0
     is_behind = limits.hidden_at > observed_at

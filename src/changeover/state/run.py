@@ -64,7 +64,9 @@ class Run(Struct, frozen=True, kw_only=True):
         standing = self.settings.standing(model, now, available=self.failing.get(model.name, now) <= now)
         standing = replace(standing, outage=self.outages.get(model.name))
         until = self.spent.get(model.name, now)
-        return replace(standing, refused_until=until) if until > (standing.refused_until or now) else standing
+        if until <= (standing.refused_until or now):
+            return standing
+        return replace(standing, refused_until=until, is_reset_guessed=True, may_pay=False)
 
     def save(self) -> None:
         save_document(self.files.run_file, self)

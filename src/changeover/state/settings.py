@@ -30,4 +30,6 @@ class Settings(Struct, frozen=True, kw_only=True):
             available=available,
             windows=limits.open_windows(now, model.model_id),
             refused_until=limits.refused_until(now, model.model_id),
+            is_reset_guessed=limits.is_reset_guessed(model.model_id),
+            may_pay=limits.may_pay(now, model.model_id),
         )

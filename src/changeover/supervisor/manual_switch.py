@@ -3,7 +3,6 @@
 import os
 import time
 
-from changeover.core import wording
 from changeover.core.errors import UserError, WrongCallError
 from changeover.project.chain import find_executable
 from changeover.project.workspace import Workspace
@@ -62,6 +61,6 @@ def ask_to_switch(
         return f"switching to {'a fresh session of ' if verdict.fresh else ''}{verdict.target}."
     if verdict is None:
         raise UserError("The run ended before it could answer. `changeover pickup` carries on.")
-    reason = verdict.reason + wording.reset_note(verdict.until, time.time())
+    reason = verdict.reason + verdict.time_note(time.time())
     hint = "Add --force to switch anyway." if verdict.delayed or verdict.until else "See `changeover status`."
     raise UserError(f"Not switched: {reason}. {hint}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from changeover.core.decisions import Decision, Situation
 from changeover.core.models import Model
 from changeover.core.policy import decide
-from changeover.project.usage import read_tails, refresh_limits
+from changeover.project.usage import read_tails, refresh_accounts
 from changeover.project.workspace import Workspace
 from changeover.state.situation import situation_without_run
 
@@ -16,11 +16,17 @@ def situation_now(workspace: Workspace, chain: Sequence[Model]) -> Situation:
 
 
 def opening_decision(workspace: Workspace, chain: Sequence[Model]) -> Decision:
-    """Where a run starts. Asking a CLI is slow, so that is done only if no model seems to have room."""
-    decision = Decision(action="wait", reason="")
-    for update in (read_tails, refresh_limits):
-        if decision.action == "wait":
-            for model in chain:
-                update(workspace, model)
-            decision = decide(situation_now(workspace, chain), workspace.rules, time.time())
+    """Say where a run starts.
+
+    Limits can be reset early, so the CLI of each model that seems to have no room is asked before the run
+    starts past it. Asking is slow, so a model that seems to have room is believed.
+    """
+    for model in chain:
+        read_tails(workspace, model)
+    situation, now = situation_now(workspace, chain), time.time()
+    decision = decide(situation, workspace.rules, now)
+    is_believed = [m.name == decision.target and not m.exhausted_until(now) for m in situation.chain]
+    if passed_over := chain[: [*is_believed, True].index(True)]:
+        refresh_accounts(workspace, passed_over)
+        return decide(situation_now(workspace, chain), workspace.rules, time.time())
     return decision

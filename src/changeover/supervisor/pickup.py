@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from changeover.agents.registry import agent_named
-from changeover.core import wording
 from changeover.core.decisions import Decision
 from changeover.core.errors import OutOfQuotaError, UserError
 from changeover.core.models import Model
@@ -178,7 +177,7 @@ def _users_switch(
     decision = decide(situation, workspace.rules, time.time())
     if decision.action == "switch":
         return decision
-    problem = f"Not switched: {decision.reason}{wording.reset_note(decision.until, time.time())}."
+    problem = f"Not switched: {decision.reason}{decision.time_note(time.time())}."
     if wanted and decision.until:
         raise OutOfQuotaError(f"{problem} `changeover switch {wanted.name} --force` tries it anyway.")
     raise UserError(f"{problem} Name the model to switch to.")

@@ -90,7 +90,7 @@ class SessionWatch:
         news = (decision.cause, standing.refused_until or tuple(sorted(decision.windows)))
         if news in self._said:
             return
-        line = f"{decision.reason}{wording.reset_note(decision.until, now)}."
+        line = f"{decision.reason}{decision.time_note(now)}."
         if not self._is_supervised():
             alert_once(
                 settings.ledger,

@@ -18,6 +18,7 @@ from changeover.agents.claude.records import (
     texts_of,
 )
 from changeover.agents.claude.tools import TOOLS, Results, Subagents
+from changeover.agents.claude.wind_down import WIND_DOWN_NOTES
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.events import (
@@ -40,6 +41,7 @@ from changeover.system.stream import decode
 
 # A resume repeats at most what was in the context, which is far fewer records than this.
 _REMEMBERED_RECORDS = 50_000
+_WOUND_DOWN = TurnEnd("failed", "The usage limit was reached, so the agent was told to wrap up and stop.")
 _MENTIONS = ("file", "directory", "already_read_file", "pdf_reference")
 
 
@@ -65,6 +67,8 @@ class _Reader:
         """The prompt that began this turn, until the model responds."""
         self._outcome: str | None = "answered"
         """How the last turn ended, or None while it is under way."""
+        self._is_winding_down = False
+        """Whether the model has been told to stop for a usage limit, so that its last reply is no answer."""
 
     def read(self, entry: Entry, conversation: Conversation) -> None:
         if uuid := entry.uuid:
@@ -116,7 +120,7 @@ class _Reader:
                 elif block.type == "text" and (text := block.text.strip()) and text != "(no content)":
                     conversation.add(Reply(text, epoch_seconds(entry.timestamp)))
                     if message.stop_reason in ("end_turn", "stop_sequence"):
-                        self._end_turn(ANSWERED)
+                        self._end_turn(_WOUND_DOWN if self._is_winding_down else ANSWERED)
                     else:
                         # Up to 2.1.38 a reply has no stop reason. One that ends in a colon announces a call.
                         may_be_last = message.stop_reason is None and not text.endswith(":")
@@ -132,6 +136,10 @@ class _Reader:
             if has_result and len(content) == 1:
                 return
         texts = texts_of(content)
+        if entry.usage_limit_note:
+            self._is_winding_down = entry.usage_limit_note in WIND_DOWN_NOTES
+        elif entry.origin:
+            self._is_winding_down = False
         if content is None:
             self._conversation.skipped += 1
         elif entry.is_compact_summary or (texts and texts[0].startswith(prompts.CONTINUED)):
@@ -204,7 +212,7 @@ class _Reader:
         if replaced := self._branches.start_turn(parent):
             self._events.append(Rewind(replaced))
         self._events.append(prompt)
-        self._new_prompt, self._outcome = prompt, None
+        self._new_prompt, self._outcome, self._is_winding_down = prompt, None, False
         if self._carried:
             self._tell_held()
 

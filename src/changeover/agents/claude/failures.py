@@ -12,7 +12,7 @@ _FAMILY_IN_WINDOW = re.compile(rf"_({_FAMILIES})\b")
 # The message may go on to suggest another model, so the name must be that of the limit.
 _FAMILY_IN_WORDS = re.compile(rf"\b({_FAMILIES})(?: [\d.]+)?(?: weekly| usage)? limit", re.I)
 # Fable's weekly window is not named after it (2.1.358).
-_FAMILY_OF_WINDOW = {"seven_day_overage_included": "fable"}
+FAMILY_OF_WINDOW = {"seven_day_overage_included": "fable"}
 
 
 def parse_failure(record: Json, fallback_time: float) -> Failure:
@@ -35,5 +35,5 @@ def parse_failure(record: Json, fallback_time: float) -> Failure:
         status=count(record.get("apiErrorStatus")),
         kind="limit" if is_limit else None,
         resets_at=epoch_seconds(quota.get("resetsAt")),
-        scope=family[1].lower() if family else _FAMILY_OF_WINDOW.get(window),
+        scope=family[1].lower() if family else FAMILY_OF_WINDOW.get(window),
     )

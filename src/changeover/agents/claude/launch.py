@@ -1,9 +1,7 @@
-"""Starting Claude Code, and asking it for its usage."""
+"""Starting Claude Code, and reading what it prints."""
 
 import json
 import os
-import time
-from collections.abc import Mapping
 from typing import Any
 
 import psutil
@@ -16,10 +14,9 @@ from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.guardrails import with_guardrails
 from changeover.agents.claude.installation import hook_table
 from changeover.agents.claude.layers import Layer, given_layer, layers_of, runs_hooks
-from changeover.agents.claude.live import parse_windows
 from changeover.agents.claude.rules import with_absolute_rules
+from changeover.agents.claude.usage import ask_usage, reading_in_event
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.cli_queries import first_answer
 from changeover.agents.engine.commands import hook_command, status_line_command
 from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
@@ -27,7 +24,6 @@ from changeover.agents.engine.launching import Invocation, Launch, LocalModel, O
 from changeover.agents.engine.open_sessions import SessionFollower
 from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
-from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, parse_object, text
@@ -63,9 +59,9 @@ def parse_output(line: str, now: float) -> Output | None:
     event = parse_object(line.encode()) or {}
     session_id = text(event.get("session_id"))
     if event.get("type") == "rate_limit_event":
-        limits = object_at(event, "rate_limit_info", "unifiedWindows")
-        windows = parse_windows(limits, "utilization", "resetsAt", now, scale=100)
-        return Output(session_id=session_id, reading=Reading(source="hook", windows=windows))
+        return Output(
+            session_id=session_id, reading=reading_in_event(object_at(event, "rate_limit_info"), now)
+        )
     if event.get("type") != "result":
         return Output(session_id=session_id, step=step_in_message(event))
     result = text(event.get("result"))
@@ -79,16 +75,6 @@ def parse_output(line: str, now: float) -> Output | None:
 def was_read_only(session: Session) -> bool:
     modes = (record.get("permissionMode") for record in last_records(session.path, b'"permissionMode"'))
     return next(filter(None, modes), None) == "plan"
-
-
-def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-    quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", '{"disableAllHooks":true}']
-    argv = [executable, *COMMAND_LINE.headless_arguments.split(), "--input-format", "stream-json", *quiet]
-    question = {"type": "control_request", "request_id": "1", "request": {"subtype": "get_usage"}}
-    answer = first_answer(argv, env, [question], lambda reply: reply.get("type") == "control_response")
-    limits = object_at(answer, "response", "response", "rate_limits")
-    windows = parse_windows(limits, "utilization", "resets_at", time.time())
-    return Reading(source="cli", windows=windows) if windows else None
 
 
 def _open_session(launch: Launch, process: psutil.Process) -> str | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.pastes import without_paste_tags
+from changeover.agents.claude.wind_down import with_wind_down
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent, StatusEvent
 from changeover.agents.engine.table_reader import Observer, windows_in
@@ -151,7 +152,7 @@ def _compaction(model_id: str | None, size: int | None) -> Compaction:
     return Compaction(windows=windows, largest=_LARGE_CONTEXT, buffer=_COMPACTION_BUFFER)
 
 
-_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=_compaction)
+_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=_compaction, amend=with_wind_down)
 LIVE = Live(
     parse_hook=parse_hook,
     render_answer=hook_protocol.render_answer,

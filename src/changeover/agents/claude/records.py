@@ -75,6 +75,7 @@ class Entry(Struct, gc=False, rename="camel"):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
+    usage_limit_note: str | None = None
     origin: Origin | None = None
     prompt_source: str | None = None
     turn_position: Position | None = None

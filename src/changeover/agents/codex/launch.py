@@ -1,9 +1,7 @@
-"""Starting Codex, and asking it for its usage."""
+"""Starting Codex, and reading what it prints."""
 
 import os
 import sys
-import time
-from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 
@@ -11,16 +9,15 @@ import psutil
 from msgspec.structs import replace
 
 from changeover.agents.codex import AGENT
-from changeover.agents.codex.app_server import ask
 from changeover.agents.codex.command_line import COMMAND_LINE
 from changeover.agents.codex.delivery import deliver
 from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
-from changeover.agents.codex.live import MAIN_BUCKET, parse_windows
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
 from changeover.agents.codex.transcript import session_at
+from changeover.agents.codex.usage import ask_usage
 from changeover.agents.engine.commands import hook_command, shell_line
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.launcher import Launcher
@@ -28,7 +25,6 @@ from changeover.agents.engine.launching import Invocation, Launch, LocalModel, O
 from changeover.agents.engine.open_sessions import SessionFollower
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
-from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, objects_in, parse_object, text
@@ -78,16 +74,6 @@ def was_read_only(session: Session) -> bool:
     sandbox = object_at(context, "sandbox_policy")
     is_planning = object_at(context, "collaboration_mode").get("mode") == "plan"
     return is_planning or sandbox.get("type", sandbox.get("mode")) == "read-only"
-
-
-def ask_usage(model: Model, executable: str, env: Mapping[str, str]) -> Reading | None:
-    result = ask(executable, env, "account/rateLimits/read")
-    limits = object_at(result, "rateLimitsByLimitId", MAIN_BUCKET) or object_at(result, "rateLimits")
-    windows = parse_windows(limits, time.time()) if limits.get("limitId") in (None, MAIN_BUCKET) else []
-    if result.get("ordinaryUsageAllowed") is False and all(window.used_percent < 100 for window in windows):
-        # Some limit that no window shows is spent, so these low figures must not lift a refusal.
-        return None
-    return Reading(source="cli", windows=windows) if windows else None
 
 
 def _arguments(launch: Launch) -> list[str]:

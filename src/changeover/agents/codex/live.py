@@ -1,22 +1,37 @@
 """A running Codex: its hook payloads, and the two ends of its rollout."""
 
+import time
+
 from msgspec.structs import replace
 
 from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.places import base_file
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.table_reader import Observer, windows_in
-from changeover.agents.engine.tables import Compaction, Condition, Ends, Rule, Search, Table, WindowFields
+from changeover.agents.engine.tables import (
+    Compaction,
+    Condition,
+    Ends,
+    HookFields,
+    Rule,
+    Search,
+    Table,
+    WindowFields,
+)
 from changeover.agents.protocols import Live
+from changeover.core.limits import Credits, Refusal
 from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import object_at, text
+from changeover.fastpath.values import epoch_seconds, object_at, pick, text
 from changeover.system.stored import Json
 
 MAIN_BUCKET = "codex"
 
+# At its limit the interface may drop to this weaker model, with no error (0.177.4).
+_RESERVE_MODEL = "gpt-reserve"
 _ACTING_TOOLS = ("Bash", "apply_patch", "write_stdin")
 # The rollout reports 95% of the model's context, and Codex compacts at 90% of it (0.177.4).
 _REPORTED_SHARE, _COMPACTION_SHARE = 0.95, 0.9
@@ -107,11 +122,23 @@ def parse_hook(payload: Json) -> HookEvent | None:
         portable=is_text and _opens_turn(event.session),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
         output=text(payload.get("tool_response")),
+        refusal=Refusal(at=time.time()) if payload.get("model") == _RESERVE_MODEL else None,
     )
 
 
 def parse_windows(limits: Json, seen_at: float) -> list[Window]:
-    return windows_in(limits, _WINDOWS, seen_at)
+    """Read one bucket. Any but the main one is the limit of the model that it is named after."""
+    bucket = text(pick(limits, "limit_id|limitId")) or MAIN_BUCKET
+    name = None if bucket == MAIN_BUCKET else text(pick(limits, "limit_name|limitName")) or bucket
+    return [replace(window, scope=name and name.lower()) for window in windows_in(limits, _WINDOWS, seen_at)]
+
+
+def parse_credits(limits: Json, seen_at: float) -> Credits | None:
+    if not (credits := object_at(limits, "credits")):
+        return None
+    has_some = pick(credits, "has_credits|hasCredits") is True or credits.get("unlimited") is True
+    is_capped = pick(limits, "spend_control_reached|spendControlReached") is True
+    return Credits(are_usable=has_some and not is_capped, at=seen_at)
 
 
 def _opens_turn(session: Session) -> bool:
@@ -121,15 +148,38 @@ def _opens_turn(session: Session) -> bool:
     return object_at(latest, "payload").get("type") == "task_started"
 
 
+def _with_subscription(seen: Observation, path: str) -> Observation:
+    """Add what only a subscriber's rollout shows: credits, a model's own limit, and the reserve model."""
+    counts = next(last_records(path, b'"rate_limits"', limit_bytes=_NEARBY_BYTES), {})
+    limits, reading = object_at(counts, "payload", "rate_limits"), seen.reading
+    if seen_at := epoch_seconds(counts.get("timestamp")):
+        own = [window for window in parse_windows(limits, seen_at) if window.scope]
+        reading = replace(reading, windows=[*reading.windows, *own], credits=parse_credits(limits, seen_at))
+    # A turn that has finished on the reserve model has nothing to move. The next prompt's hook sees it.
+    if seen.idle is False and reading.refusal is None:
+        records = last_records(path, b'"turn_context"', b'"task_started"', limit_bytes=_NEARBY_BYTES)
+        turn = next(records, {})
+        began_at = epoch_seconds(turn.get("timestamp"))
+        if began_at and pick(turn, "payload.model") == _RESERVE_MODEL:
+            reading = replace(reading, refusal=Refusal(at=began_at))
+    return replace(seen, reading=reading)
+
+
 def _compaction(model_id: str | None, size: int | None) -> Compaction:
     return Compaction(windows=[round(size / _REPORTED_SHARE)] if size else [], share=_COMPACTION_SHARE)
 
 
-_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=_compaction, earlier_file=base_file)
+_OBSERVER = Observer(
+    ends=_ENDS,
+    parse_failure=parse_failure,
+    compaction=_compaction,
+    earlier_file=base_file,
+    amend=_with_subscription,
+)
 LIVE = Live(
     parse_hook=parse_hook,
     render_answer=hook_protocol.render_answer,
     observe=_OBSERVER.observe,
     observer=_OBSERVER,
-    table=Table(ends=_ENDS),
+    table=Table(hooks=HookFields(rare=[{"model": [_RESERVE_MODEL]}]), ends=_ENDS),
 )

@@ -5,22 +5,34 @@ import json
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from changeover.fastpath.values import parse_object
-from changeover.system.processes import end_processes, family_of
+from changeover.system.processes import end_processes, family_of, wait_for_end
 from changeover.system.programs import OWN_CONSOLE, startable
 
 Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 10
+# A refresh token works once, so a CLI that is ended before it has saved the new one is logged out.
+_REFRESH_PATIENCE_SECONDS = 45
+_EXIT_PATIENCE_SECONDS = 3
 
 
 def first_answer(
-    argv: Sequence[str], env: Mapping[str, str], questions: Sequence[Json], wanted: Callable[[Json], bool]
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    questions: Sequence[Json],
+    wanted: Callable[[Json], bool],
+    *,
+    is_refreshing: Callable[[], bool] = lambda: False,
 ) -> Json | None:
-    """Send `questions`, and return the first line that is `wanted`. The CLI is ended either way."""
+    """Send `questions`, and return the first line that is `wanted`.
+
+    The CLI is ended either way, but not while it `is_refreshing` its login.
+    """
     # An empty folder, because a headless agent trusts the settings of the one it starts in.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -37,7 +49,7 @@ def first_answer(
         ) as process,
     ):
         assert process.stdin and process.stdout
-        timer = threading.Timer(TIMEOUT_SECONDS, lambda: end_processes(family_of(process.pid)))
+        timer = threading.Timer(TIMEOUT_SECONDS, _end, (process, is_refreshing))
         timer.daemon = True
         timer.start()
         try:
@@ -47,4 +59,16 @@ def first_answer(
             return next(filter(wanted, replies), None)
         finally:
             timer.cancel()
-            end_processes(family_of(process.pid))
+            _end(process, is_refreshing)
+
+
+def _end(process: subprocess.Popen[bytes], is_refreshing: Callable[[], bool]) -> None:
+    """Let a refresh finish, let the CLI exit at the end of its input, and only then end what is left."""
+    deadline = time.monotonic() + _REFRESH_PATIENCE_SECONDS
+    while process.poll() is None and is_refreshing() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    family = family_of(process.pid) if process.poll() is None else []
+    assert process.stdin
+    process.stdin.close()
+    wait_for_end(family[:1], _EXIT_PATIENCE_SECONDS)
+    end_processes(family)

@@ -55,7 +55,7 @@ class HookEvent(Struct, frozen=True, kw_only=True):
     failed: bool = False
     """At `turn_end`: it ended in an error, whose record may not be in the transcript yet."""
     refusal: Refusal | None = None
-    """That error, if the event itself shows it to be a refusal."""
+    """A refusal that the event itself shows, such as that error."""
     read_only: bool | None = None
 
 

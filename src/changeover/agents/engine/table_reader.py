@@ -26,6 +26,8 @@ class Observer(Struct, frozen=True, kw_only=True):
     """Where the agent compacts, given the model and the size of context that it states."""
     earlier_file: Callable[[str, str], str | None] = lambda path, name: None
     """Finds the file that the transcript at a path `continues`."""
+    amend: Callable[[Observation, str], Observation] = lambda seen, path: seen
+    """Adds what the transcript at a path shows beyond the table. The fast path goes without it."""
 
     def observe(self, session: Session) -> Observation:
         path, ends = session.path, to_builtins(self.ends)
@@ -38,7 +40,8 @@ class Observer(Struct, frozen=True, kw_only=True):
         context = Gauge(fill=fill, floor=self._floor(path, first), compacts_at=compacts_at)
         failed_at = transcripts.time_in(found, "error_at", path)
         failure = self.parse_failure(object_at(found, "error"), failed_at) if failed_at else None
-        return Observation(gauge=context, reading=reading, idle=found.get("idle")).ending_in(failure)
+        seen = Observation(gauge=context, reading=reading, idle=found.get("idle"))
+        return self.amend(seen.ending_in(failure), path)
 
     def observe_status(
         self, session: Session, payload: Json, fields: StatusFields, now: float
