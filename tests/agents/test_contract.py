@@ -141,7 +141,9 @@ def test_part_has_its_protocols_functions(name, part):
     for function, wanted in inspect.getmembers(PROTOCOLS[part], inspect.isfunction):
         if not function.startswith("_"):
             found = inspect.signature(getattr(getattr(agent_named(name), part), function))
-            found.bind(*list(inspect.signature(wanted).parameters)[1:])
+            _, *parameters = inspect.signature(wanted).parameters.values()
+            keywords = {each.name: None for each in parameters if each.kind is each.KEYWORD_ONLY}
+            found.bind(*(None for each in parameters if each.name not in keywords), **keywords)
 
 
 @pytest.mark.parametrize("name", AGENT_NAMES)

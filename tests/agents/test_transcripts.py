@@ -3,13 +3,13 @@
 import json
 import os
 import tracemalloc
-from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.sessions import generate, path_in, session_id, write_session
+from changeover.agents.registry import agent_named
 from changeover.core.events import (
     Call,
     Carried,
@@ -37,7 +37,7 @@ JUNK = st.sampled_from([None, 7, -1, True, "", "x", [], [7], [{}], {}, {"type": 
 
 
 def reader(agent):
-    return import_module(f"changeover.agents.{agent}.transcript")
+    return agent_named(agent).transcripts
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from changeover.agents.claude.transcript import find_sessions
+from changeover.agents.claude.transcript import SESSIONS
 from changeover.state.layout import unique_name
 from changeover.system.worktrees import project_root
 
@@ -34,4 +34,4 @@ def test_session_filed_under_composed_accents_is_found_from_loose_ones(tmp_path)
     record = {"type": "user", "uuid": "1", "cwd": folder, "message": {"role": "user", "content": "Add VAT."}}
     path.write_text(json.dumps(record) + "\n", encoding="utf-8")
 
-    assert [session.id for session in find_sessions(str(tmp_path), str(tmp_path / LOOSE))] == ["one"]
+    assert [session.id for session in SESSIONS.find_sessions(str(tmp_path), str(tmp_path / LOOSE))] == ["one"]

@@ -108,6 +108,10 @@ class Installation(Protocol):
     def edits(self, home: str, project: str | None) -> list[Edit]:
         """For the account in `home`: everywhere, or in the worktree `project` alone. May be empty."""
 
+
+class HookInstallation(Installation, Protocol):
+    """An installation that includes hooks or a status line, which `doctor` tries out."""
+
     def sample_payload(self, event: str | None, folder: str) -> Json:
         """What the agent would send to this hook, or for None to the status line, working in `folder`."""
 

@@ -62,7 +62,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     name: str
     title: str
     executables: Sequence[str]
-    """Its name on PATH, then any that other programs take too. Those count only if they lead to the first."""
+    """Its names on PATH. A later name may be another program, so it counts only if it leads to the first."""
     install_hint: str
     tested_version: str | None
     """None if we have never run the real program."""

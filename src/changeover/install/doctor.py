@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from changeover.agents.engine.commands import (
     hook_command,
@@ -22,6 +22,7 @@ from changeover.agents.engine.commands import (
 from changeover.agents.engine.installation import Hooks, Job, StatusLine, Trust
 from changeover.agents.engine.readiness import version_in
 from changeover.agents.ollama import ready_model
+from changeover.agents.protocols import HookInstallation
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.config.load import ignored_in_project
 from changeover.core.errors import UserError
@@ -293,7 +294,9 @@ def _trial_failure(command: str, scope: Scope, event: str | None, folder: str) -
         try:
             result = subprocess.run(
                 through_shell(command, scope.agent.shell_variable),
-                input=json.dumps(scope.agent.installation.sample_payload(event, scratch)),
+                input=json.dumps(
+                    cast(HookInstallation, scope.agent.installation).sample_payload(event, scratch)
+                ),
                 cwd=folder,
                 env=_environment(scope, scratch),
                 capture_output=True,

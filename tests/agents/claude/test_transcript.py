@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.sessions import write_session
-from changeover.agents.claude import transcript
+from changeover.agents.claude.transcript import SESSIONS
 from changeover.core.errors import UserError
 from changeover.core.events import (
     Call,
@@ -46,11 +46,11 @@ def claude(tmp_path):
 
 
 def told(claude, *kinds):
-    return events_of(transcript, claude, *kinds)
+    return events_of(SESSIONS, claude, *kinds)
 
 
 def test_recording_gives_the_users_words_and_the_rewind():
-    assert events_in(transcript, RECORDING, Prompt, Rewind) == [
+    assert events_in(SESSIONS, RECORDING, Prompt, Rewind) == [
         Prompt("Fix the off-by-one in cart.py. Never change the public API."),
         Prompt("Plan the discount feature."),
         Prompt("Write the plan down."),
@@ -65,13 +65,13 @@ def test_recording_gives_the_users_words_and_the_rewind():
 
 
 def test_recording_gives_the_work():
-    assert events_in(transcript, RECORDING, Edit, Plan, CUT_OFF_CALLS) == [
+    assert events_in(SESSIONS, RECORDING, Edit, Plan, CUT_OFF_CALLS) == [
         Edit("/home/dev/shop/test_cart.py", "created"),
         Edit("/home/dev/shop/cart.py"),
         Plan("# Discount codes\n\n1. Add apply_discount().\n2. Test SAVE10.\n"),
         cut_off("Bash", 'python3 -c "import time; time.sleep(30)"'),
     ]
-    assert [end.outcome for end in events_in(transcript, RECORDING, TurnEnd)[-2:]] == [
+    assert [end.outcome for end in events_in(SESSIONS, RECORDING, TurnEnd)[-2:]] == [
         "interrupted",
         "failed",
     ]
@@ -285,14 +285,14 @@ def test_a_message_of_an_unknown_type_is_counted_and_not_passed_over(claude):
 
 
 def test_recording_gives_a_subagents_job_and_its_later_report():
-    launch, end = events_in(transcript, RECORDING, (CallWith(kind="subagent"),))
+    launch, end = events_in(SESSIONS, RECORDING, (CallWith(kind="subagent"),))
 
     assert (launch.outcome, launch.job) == ("running", "List the files that call total().")
     assert (end.outcome, end.output) == ("ok", "Only test_cart.py calls total().")
 
 
 def test_recording_gives_the_folders_it_worked_in():
-    assert events_in(transcript, RECORDING, Folder) == [
+    assert events_in(SESSIONS, RECORDING, Folder) == [
         Folder("/home/dev/shop"),
         Folder("/home/dev/shop/src"),
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.sessions import path_in, session_id, write_session
-from changeover.agents.codex import transcript
+from changeover.agents.codex.transcript import SESSIONS
 from changeover.core.errors import UserError
 from changeover.core.events import (
     Call,
@@ -49,12 +49,12 @@ def codex(tmp_path):
 
 
 def told(codex, *kinds):
-    return events_of(transcript, codex, *kinds)
+    return events_of(SESSIONS, codex, *kinds)
 
 
 def test_recording_gives_each_prompt_and_how_its_turn_ended():
     events = events_in(
-        transcript, RECORDINGS / "0.177.4-interactive.jsonl", Prompt, TurnEnd, CUT_OFF_CALLS, Summary
+        SESSIONS, RECORDINGS / "0.177.4-interactive.jsonl", Prompt, TurnEnd, CUT_OFF_CALLS, Summary
     )
 
     assert [event.outcome if isinstance(event, TurnEnd) else event for event in events] == [
@@ -76,7 +76,7 @@ def test_recording_gives_each_prompt_and_how_its_turn_ended():
 
 
 def test_recording_with_and_without_events_gives_each_message_once():
-    assert events_in(transcript, RECORDINGS / "0.177.4-foreign-resumed.jsonl", Prompt, Reply) == [
+    assert events_in(SESSIONS, RECORDINGS / "0.177.4-foreign-resumed.jsonl", Prompt, Reply) == [
         Prompt("MK_user3"),
         Reply("MK_asst3"),
         Prompt("go"),
@@ -99,8 +99,8 @@ def test_oldest_format_has_no_envelope(tmp_path):
     path.parent.mkdir(parents=True)
     path.write_text("\n".join(map(json.dumps, records)), encoding="utf-8")
 
-    assert events_in(transcript, path) == [Prompt("Go."), Reply("Done."), TurnEnd("answered")]
-    assert [session.id for session in transcript.find_sessions(str(tmp_path), str(tmp_path))] == ["old"]
+    assert events_in(SESSIONS, path) == [Prompt("Go."), Reply("Done."), TurnEnd("answered")]
+    assert [session.id for session in SESSIONS.find_sessions(str(tmp_path), str(tmp_path))] == ["old"]
 
 
 @pytest.mark.parametrize(
@@ -218,12 +218,12 @@ def test_rewound_thread_goes_on_in_a_new_file(tmp_path):
     with write_session("codex", second, str(tmp_path), seed=1, history_base=base) as session:
         session.prompt("Instead.")
 
-    assert events_in(transcript, second) == [Prompt("Kept."), Prompt("Instead.")]
-    assert transcript.session_by_id(str(tmp_path), session.id).path == str(second)
-    assert [found.path for found in transcript.find_sessions(str(tmp_path), str(tmp_path))] == [str(second)]
+    assert events_in(SESSIONS, second) == [Prompt("Kept."), Prompt("Instead.")]
+    assert SESSIONS.session_by_id(str(tmp_path), session.id).path == str(second)
+    assert [found.path for found in SESSIONS.find_sessions(str(tmp_path), str(tmp_path))] == [str(second)]
 
     first.unlink()
-    assert events_in(transcript, second) == [Prompt("Instead."), Skipped(1)]
+    assert events_in(SESSIONS, second) == [Prompt("Instead."), Skipped(1)]
 
 
 def test_old_error_event_fails_the_turn(codex):
@@ -250,9 +250,9 @@ def test_subagents_rollout_is_refused_and_never_found(tmp_path):
     path.parent.mkdir(parents=True)
     shutil.copy(RECORDINGS / "0.177.4-subagent.jsonl", path)
 
-    assert list(transcript.find_sessions(str(tmp_path), "/home/dev/shop")) == []
+    assert list(SESSIONS.find_sessions(str(tmp_path), "/home/dev/shop")) == []
     with pytest.raises(UserError, match=r"subagent.*--session 01a2d752"):
-        transcript.session_at(str(path))
+        SESSIONS.session_at(str(path))
 
 
 @pytest.mark.parametrize("folder", ["sessions/2027/01/02", "archived_sessions"])
@@ -260,21 +260,21 @@ def test_subagents_rollout_is_refused_and_never_found(tmp_path):
 def test_an_archived_or_compressed_rollout_reads_like_any_other(tmp_path, folder, suffix):
     zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     fixture = Path(__file__).parents[2] / "fixtures/codex/0.177.4-interactive.jsonl"
-    plain = transcript.session_at(str(fixture))
+    plain = SESSIONS.session_at(str(fixture))
     path = tmp_path / folder / f"rollout-2027-01-02T16-54-27-{plain.id}.jsonl{suffix}"
     path.parent.mkdir(parents=True)
     path.write_bytes(zstd.compress(fixture.read_bytes()) if suffix else fixture.read_bytes())
     (path.parent / "rollout-damaged.jsonl.zst").write_bytes(b"\x28\xb5\x2f\xfd")
 
-    (found,) = transcript.find_sessions(str(tmp_path), transcript.working_folder(plain))
+    (found,) = SESSIONS.find_sessions(str(tmp_path), SESSIONS.working_folder(plain))
 
-    assert found == transcript.session_by_id(str(tmp_path), plain.id)
-    assert list(map(type, transcript.read_events(found))) == list(map(type, transcript.read_events(plain)))
+    assert found == SESSIONS.session_by_id(str(tmp_path), plain.id)
+    assert list(map(type, SESSIONS.read_events(found))) == list(map(type, SESSIONS.read_events(plain)))
 
 
 def test_recording_gives_a_subagents_job_and_report():
     recording = RECORDINGS / "0.177.4-interactive.jsonl"
-    launch, end = events_in(transcript, recording, (CallWith(kind="subagent"),))
+    launch, end = events_in(SESSIONS, recording, (CallWith(kind="subagent"),))
 
     assert (launch.outcome, launch.job) == ("running", "Review cart.py for rounding errors.")
     assert (end.outcome, end.output) == ("ok", "Mock side answer.")

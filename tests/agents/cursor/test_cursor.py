@@ -9,7 +9,8 @@ from datetime import datetime
 
 import pytest
 
-from changeover.agents.cursor import AGENT, live, transcript
+from changeover.agents.cursor import AGENT, live
+from changeover.agents.cursor.transcript import SESSIONS
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.hook_events import Answer
@@ -86,7 +87,7 @@ def no_agents():
 
 
 def test_transcript_tells_words_edits_and_todos_but_no_commands_outcome():
-    assert events_in(transcript, SESSION, Prompt, Reply, Edit, FINISHED_COMMANDS) == [
+    assert events_in(SESSIONS, SESSION, Prompt, Reply, Edit, FINISHED_COMMANDS) == [
         Prompt(TASK),
         Reply("The rate goes in a file of its own."),
         Edit("/home/dev/shop/vat.py"),
@@ -96,13 +97,13 @@ def test_transcript_tells_words_edits_and_todos_but_no_commands_outcome():
         Edit("/home/dev/shop/old.py", "deleted"),
     ]
     todos = Todos((Todo("Add the rate", "completed"), Todo("Round it", "pending")))
-    assert events_in(transcript, SESSION, Todos)[-1] == todos
+    assert events_in(SESSIONS, SESSION, Todos)[-1] == todos
 
 
 def test_call_that_nothing_follows_is_cut_off(tmp_path):
     path = put_session(tmp_path, "shop", "a", LINES[:3])
 
-    assert cut_off("Shell", "pytest") in events_in(transcript, path)
+    assert cut_off("Shell", "pytest") in events_in(SESSIONS, path)
 
 
 def test_subfolders_sessions_are_found_and_a_neighbours_are_not(tmp_path):
@@ -113,14 +114,14 @@ def test_subfolders_sessions_are_found_and_a_neighbours_are_not(tmp_path):
     for at, (name, folder) in enumerate({"a": root, "b": root / "web/app", "c": f"{root}-old"}.items(), 1):
         os.utime(put_session(tmp_path, folder, name), (at, at))
 
-    assert [session.id for session in transcript.find_sessions(str(tmp_path), str(root))] == ["b", "a"]
+    assert [session.id for session in SESSIONS.find_sessions(str(tmp_path), str(root))] == ["b", "a"]
 
 
 def test_subagents_transcript_names_its_parent(tmp_path):
     (tmp_path / "chat-1/subagents").mkdir(parents=True)
 
     with pytest.raises(UserError, match="--session chat-1"):
-        transcript.session_at(str(shutil.copy(SESSION, tmp_path / "chat-1/subagents")))
+        SESSIONS.session_at(str(shutil.copy(SESSION, tmp_path / "chat-1/subagents")))
 
 
 @pytest.mark.parametrize(
@@ -142,8 +143,8 @@ def test_reset_is_the_monthly_one_or_unknown(message, resets_at):
 def test_limit_words_in_a_reply_are_no_refusal(tmp_path):
     path = put_session(tmp_path, "shop", "a", [LINES[3].replace("VAT is in.", "You've hit your usage limit")])
 
-    assert live.LIVE.observe(transcript.session_at(str(path))).reading.refusal is None
-    assert live.LIVE.observe(transcript.session_at(str(SESSION))).reading.refusal
+    assert live.LIVE.observe(SESSIONS.session_at(str(path))).reading.refusal is None
+    assert live.LIVE.observe(SESSIONS.session_at(str(SESSION))).reading.refusal
 
 
 def test_only_a_plain_prompt_into_an_idle_session_can_be_held(tmp_path):
@@ -269,8 +270,8 @@ def test_once_a_hook_has_called_a_threshold_waits_for_the_next_prompt(rehearsal,
 
 def test_working_folder_is_the_one_folder_that_has_the_projects_slug(tmp_path):
     (folder := tmp_path / ".trees" / "my shop").mkdir(parents=True)
-    session = transcript.session_at(str(put_session(tmp_path, folder, "a")))
-    assert transcript.working_folder(session) == str(folder)
+    session = SESSIONS.session_at(str(put_session(tmp_path, folder, "a")))
+    assert SESSIONS.working_folder(session) == str(folder)
 
     (tmp_path / ".trees" / "my-shop").mkdir()
-    assert transcript.working_folder(session) is None
+    assert SESSIONS.working_folder(session) is None

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from changeover.agents.engine.launching import LAUNCH_LINE
-from changeover.agents.gemini import AGENT, live, transcript
+from changeover.agents.gemini import AGENT, live
+from changeover.agents.gemini.transcript import SESSIONS
 from changeover.core.errors import UserError
 from changeover.core.events import Carried, Edit, Prompt, Reply, Rewind, Skipped, Summary, TurnEnd
 from tests.support.transcripts import (
@@ -50,11 +51,11 @@ def file(tmp_path):
 
 
 def gauge(path):
-    return live.observe(transcript.session_at(str(path))).gauge
+    return live.observe(SESSIONS.session_at(str(path))).gauge
 
 
 def test_prompts_survive_a_compression_once_each():
-    assert events_in(transcript, INTERACTIVE, Prompt, Rewind, Summary) == [
+    assert events_in(SESSIONS, INTERACTIVE, Prompt, Rewind, Summary) == [
         Prompt("Fix the cart total"),
         Prompt("Add tax"),
         Rewind(1),
@@ -67,7 +68,7 @@ def test_prompts_survive_a_compression_once_each():
 
 
 def test_a_call_written_three_times_is_told_once():
-    assert events_in(transcript, INTERACTIVE, Edit, FINISHED_COMMANDS) == [
+    assert events_in(SESSIONS, INTERACTIVE, Edit, FINISHED_COMMANDS) == [
         Edit("/home/dev/shop/cart.py"),
         failed("echo FAILED test_total; exit 3", 3, "FAILED test_total"),
         Edit("/home/dev/shop/tax.py", "created"),
@@ -75,7 +76,7 @@ def test_a_call_written_three_times_is_told_once():
 
 
 def test_refused_prompt_is_kept_and_a_hooks_reason_is_no_prompt():
-    assert events_in(transcript, STOPPED, Prompt, CUT_OFF_CALLS) == [
+    assert events_in(SESSIONS, STOPPED, Prompt, CUT_OFF_CALLS) == [
         *map(Prompt, ("First", "two", "three")),
         *[cut_off("run_shell_command", "sleep 77")] * 2,
     ]
@@ -83,10 +84,10 @@ def test_refused_prompt_is_kept_and_a_hooks_reason_is_no_prompt():
 
 def test_prompt_that_the_cli_took_back_is_kept_and_its_retry_replaces_it(file):
     failed = (user("a", "Add VAT."), {"$rewindTo": "a"})
-    assert events_in(transcript, save(file, *failed)) == [Prompt("Add VAT."), TurnEnd("failed")]
+    assert events_in(SESSIONS, save(file, *failed)) == [Prompt("Add VAT."), TurnEnd("failed")]
 
     save(file, *failed, user("b", "Add VAT."))
-    assert events_in(transcript, file, Prompt, Rewind) == [Prompt("Add VAT."), Rewind(1), Prompt("Add VAT.")]
+    assert events_in(SESSIONS, file, Prompt, Rewind) == [Prompt("Add VAT."), Rewind(1), Prompt("Add VAT.")]
 
 
 def test_rewind_to_a_compressions_copy_takes_back_the_original(file):
@@ -94,7 +95,7 @@ def test_rewind_to_a_compressions_copy_takes_back_the_original(file):
     turns = (user("a", "one"), reply("b"), user("c", "two"), reply("d"))
     save(file, *turns, {"$set": {"messages": rewritten}}, {"$rewindTo": "copy"})
 
-    assert events_in(transcript, file, Prompt, Summary, Rewind) == [
+    assert events_in(SESSIONS, file, Prompt, Summary, Rewind) == [
         *map(Prompt, ("one", "two")),
         Summary("Notes with no tag."),
         Rewind(1),
@@ -110,7 +111,7 @@ def test_only_typed_words_are_prompts_and_our_attachment_is_carried(file):
         user("c", f"{LAUNCH_LINE} @h.md", *attached),
     )
 
-    assert events_in(transcript, file) == [
+    assert events_in(SESSIONS, file) == [
         Prompt("Go."),
         Prompt(f"{LAUNCH_LINE} @h.md"),
         Carried("The handoff."),
@@ -126,17 +127,17 @@ def test_only_typed_words_are_prompts_and_our_attachment_is_carried(file):
     ],
 )
 def test_command_fails_by_the_last_lines_of_its_output(file, output, expected):
-    assert events_in(transcript, save(file, reply("a", "", toolCalls=[shell(output)]))) == [expected]
+    assert events_in(SESSIONS, save(file, reply("a", "", toolCalls=[shell(output)]))) == [expected]
 
 
 def test_what_it_says_while_being_stopped_does_not_finish_the_request(file):
     killed = reply("b", "", toolCalls=[shell("Output: (empty)\nSignal: 15")])
     turn = (user("a", "Build."), killed, reply("c", "It was terminated."))
 
-    assert events_in(transcript, save(file, *turn), FINISHED_COMMANDS, CUT_OFF_CALLS, TurnEnd) == [
+    assert events_in(SESSIONS, save(file, *turn), FINISHED_COMMANDS, CUT_OFF_CALLS, TurnEnd) == [
         cut_off("run_shell_command", "make")
     ]
-    assert events_in(transcript, save(file, *turn, user("d", "Next.")), TurnEnd) == [TurnEnd("answered")]
+    assert events_in(SESSIONS, save(file, *turn, user("d", "Next.")), TurnEnd) == [TurnEnd("answered")]
 
 
 def test_each_calls_output_can_be_asked_for(file):
@@ -146,14 +147,14 @@ def test_each_calls_output_can_be_asked_for(file):
         shell("Output: built"),
     ]
 
-    told = outputs_in(transcript, save(file, reply("a", "", toolCalls=calls)))
+    told = outputs_in(SESSIONS, save(file, reply("a", "", toolCalls=calls)))
     assert told == ["A=1", "B=2", "built"]
 
 
 def test_only_an_error_of_the_api_can_be_a_refusal(file):
     def refusal(*errors):
         records = ({"id": error, "type": "error", "content": error} for error in errors)
-        return live.observe(transcript.session_at(str(save(file, reply("a"), *records)))).reading.refusal
+        return live.observe(SESSIONS.session_at(str(save(file, reply("a"), *records)))).reading.refusal
 
     of_a_tool = "MCP server tickets: rate limit reached, try again in 2 hours."
     assert refusal(of_a_tool) is None
@@ -177,8 +178,8 @@ def test_older_format_reads_the_same_even_as_an_editor_saves_it(file, indent):
     older = file.with_suffix(".json")
     older.write_text(json.dumps(HEADER | {"messages": messages}, indent=indent), "utf-8-sig", newline="\r\n")
 
-    assert events_in(transcript, older) == events_in(transcript, save(file, *messages))
-    assert events_in(transcript, older)[-2:] == [Reply("Done."), TurnEnd("answered")]
+    assert events_in(SESSIONS, older) == events_in(SESSIONS, save(file, *messages))
+    assert events_in(SESSIONS, older)[-2:] == [Reply("Done."), TurnEnd("answered")]
     assert (gauge(older).floor, gauge(older).fill) == (9000, 20_000)
 
 
@@ -186,7 +187,7 @@ def test_damaged_and_odd_records_spoil_no_other(file):
     save(file, {"id": 7, "type": "gemini", "toolCalls": [{"args": 1}], "tokens": []}, {"$patch": 1})
     file.write_text(f'{file.read_text("utf-8")}{{"id": "cut\n{json.dumps(user("a", "Go."))}\n', "utf-8")
 
-    assert events_in(transcript, file, Prompt, Skipped) == [Prompt("Go."), Skipped(1)]
+    assert events_in(SESSIONS, file, Prompt, Skipped) == [Prompt("Go."), Skipped(1)]
     assert gauge(file).fill is None
 
 
@@ -209,15 +210,15 @@ def test_only_this_worktrees_conversations_are_found_newest_first(tmp_path):
     (home / "tmp" / "shop" / ".project_root").write_text(str(root), encoding="utf-8")
     (home / "tmp" / "shop-1" / ".project_root").write_text(str(tmp_path / "other"), encoding="utf-8")
 
-    assert [session.id for session in transcript.find_sessions(str(home), str(root))] == ["2", "1"]
-    assert transcript.session_by_id(str(home), "3").path == str(path)
-    assert transcript.session_by_id(str(home), "*") is None
+    assert [session.id for session in SESSIONS.find_sessions(str(home), str(root))] == ["2", "1"]
+    assert SESSIONS.session_by_id(str(home), "3").path == str(path)
+    assert SESSIONS.session_by_id(str(home), "*") is None
 
 
 def test_other_files_are_not_claimed_and_a_subagents_is_refused(file):
-    assert transcript.session_at(str(FIXTURES / "claude" / "2.1.358-interactive.jsonl")) is None
+    assert SESSIONS.session_at(str(FIXTURES / "claude" / "2.1.358-interactive.jsonl")) is None
     with pytest.raises(UserError, match="subagent"):
-        transcript.session_at(str(save(file, header=HEADER | {"kind": "subagent"})))
+        SESSIONS.session_at(str(save(file, header=HEADER | {"kind": "subagent"})))
 
 
 def test_home_variable_names_the_folder_above(tmp_path):
@@ -231,7 +232,7 @@ def test_hook_names_the_session_by_its_file(tmp_path):
     after_fallback = {"session_id": "new", "transcript_path": str(path)}
 
     for payload in (after_resume, after_fallback):
-        assert live.parse_hook(hook | payload).session == transcript.session_at(str(path))
+        assert live.parse_hook(hook | payload).session == SESSIONS.session_at(str(path))
 
 
 def test_only_a_prompt_in_the_log_of_typed_input_can_be_held(tmp_path):
@@ -249,6 +250,6 @@ def test_sessions_from_the_macos_sandbox_are_found_with_their_folder(tmp_path):
     path = save(kept / "chats" / "session-0-1.jsonl", user("a", "Go."))
     (kept / ".project_root").write_text(str(root), encoding="utf-8")
 
-    (session,) = transcript.find_sessions(str(tmp_path / ".gemini"), str(root))
+    (session,) = SESSIONS.find_sessions(str(tmp_path / ".gemini"), str(root))
 
-    assert (session.path, transcript.working_folder(session)) == (str(path), str(root))
+    assert (session.path, SESSIONS.working_folder(session)) == (str(path), str(root))

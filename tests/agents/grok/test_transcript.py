@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.grok import launch, transcript
+from changeover.agents.grok import launch
+from changeover.agents.grok.transcript import SESSIONS
 from changeover.core.errors import UserError
 from changeover.core.events import Call, Edit, Plan, Prompt, Reply, Rewind, Skipped, TurnEnd
 from tests.support.transcripts import (
@@ -22,19 +23,19 @@ INTERACTIVE, INTERRUPTED = (
 
 
 def test_a_recorded_session_has_its_edits_failure_and_rewind():
-    assert events_in(transcript, INTERACTIVE, Edit, FINISHED_COMMANDS, Rewind) == [
+    assert events_in(SESSIONS, INTERACTIVE, Edit, FINISHED_COMMANDS, Rewind) == [
         Edit("/home/dev/shop/cart.py"),
         failed("echo FAILED test_total; exit 3", 3, "FAILED test_total\n"),
         Rewind(1),
         Edit("/home/dev/shop/tax.py", "created"),
     ]
-    assert "status 402" in events_in(transcript, INTERACTIVE, TurnEnd)[-1].error
+    assert "status 402" in events_in(SESSIONS, INTERACTIVE, TurnEnd)[-1].error
 
 
 def test_wake_ups_and_shell_commands_are_not_prompts_and_open_calls_are_cut_off():
     stopped = cut_off("run_terminal_command", "sleep 77")
 
-    assert events_in(transcript, INTERRUPTED, Prompt, CUT_OFF_CALLS) == [
+    assert events_in(SESSIONS, INTERRUPTED, Prompt, CUT_OFF_CALLS) == [
         *(Prompt("Build it"), Prompt("next")),
         *(Prompt("wait"), stopped, Prompt("again"), stopped),
     ]
@@ -48,7 +49,7 @@ def test_chunks_join_and_words_typed_mid_turn_stay_in_the_turn(grok):
     with grok.path.open("ab") as file:
         file.write(b'{"damaged\n{"still being wri')
 
-    assert events_in(transcript, grok.path) == [
+    assert events_in(SESSIONS, grok.path) == [
         Prompt("Add VAT."),
         Prompt("Use pence.", kind="queued"),
         Reply("Half a sentence."),
@@ -62,7 +63,7 @@ def test_a_rewind_counts_only_typed_prompts(grok):
     grok.prompt("Third.", promptIndex=3)
     grok.add("rewind_marker", target_prompt_index=1)
 
-    assert events_in(transcript, grok.path, Rewind) == [Rewind(2)]
+    assert events_in(SESSIONS, grok.path, Rewind) == [Rewind(2)]
 
 
 def test_a_plan_is_handed_on_and_its_file_is_no_edit(grok):
@@ -77,7 +78,7 @@ def test_a_plan_is_handed_on_and_its_file_is_no_edit(grok):
     use("exit_plan_mode", {}, {"PlanReady": {"plan_content": "1. Add the rate."}})
     grok.add("current_mode_update", currentModeId="default")
 
-    assert events_in(transcript, grok.path, Plan, Edit, Skipped) == [Plan("1. Add the rate.")]
+    assert events_in(SESSIONS, grok.path, Plan, Edit, Skipped) == [Plan("1. Add the rate.")]
     assert not launch.was_read_only(grok.session)
 
 
@@ -85,7 +86,7 @@ def test_a_retry_that_got_through_is_no_failure(grok):
     grok.add("retry_state", type="retrying", reason="Too many requests.")
     grok.add("tool_call", toolCallId="1", title="run_terminal_command", rawInput={"command": "make"})
 
-    assert events_in(transcript, grok.path)[1:] == [cut_off("run_terminal_command", "make")]
+    assert events_in(SESSIONS, grok.path)[1:] == [cut_off("run_terminal_command", "make")]
 
 
 def test_each_calls_output_can_be_asked_for(grok):
@@ -98,7 +99,7 @@ def test_each_calls_output_can_be_asked_for(grok):
         content = [{"type": "content", "content": {"text": shown}}]
         grok.add("tool_call_update", toolCallId="1", status="completed", content=content)
 
-    assert outputs_in(transcript, grok.path) == ["A=1", "1→B=2", "1→C=3"]
+    assert outputs_in(SESSIONS, grok.path) == ["A=1", "1→B=2", "1→C=3"]
 
 
 def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_session, tmp_path_factory):
@@ -107,15 +108,15 @@ def test_the_latest_session_is_neither_a_subagents_nor_another_projects(new_sess
     child = new_session("child", session_kind="subagent")
     new_session("elsewhere", str(tmp_path_factory.mktemp("elsewhere")))
 
-    found = transcript.find_sessions(str(Path.home() / ".grok"), os.getcwd())
+    found = SESSIONS.find_sessions(str(Path.home() / ".grok"), os.getcwd())
 
     assert [session.id for session in found] == ["ours", "older"]
     with pytest.raises(UserError, match="subagent"):
-        transcript.session_at(str(child.folder))
+        SESSIONS.session_at(str(child.folder))
 
 
 def test_working_folder_is_the_one_in_the_summary(new_session):
-    assert transcript.working_folder(new_session(info={"cwd": "/trees/vat"}).session) == "/trees/vat"
+    assert SESSIONS.working_folder(new_session(info={"cwd": "/trees/vat"}).session) == "/trees/vat"
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -129,7 +130,7 @@ def test_background_subagent_reports_whether_it_ends_before_or_after_its_call(gr
     for kind, fields in list(updates.items())[::order]:
         grok.add(kind, status="completed", **fields)
 
-    assert [(call.outcome, call.job, call.output) for call in events_in(transcript, grok.path, Call)] == [
+    assert [(call.outcome, call.job, call.output) for call in events_in(SESSIONS, grok.path, Call)] == [
         ("running", "Count the files.", ""),
         ("ok", "Count the files.", "Three files."),
     ]

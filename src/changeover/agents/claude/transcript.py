@@ -9,24 +9,23 @@ from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
 from changeover.agents.claude.records import ENTRY
 from changeover.agents.engine.folders import folder_after_cd
-from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import text
 from changeover.system.stream import read_records
-
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 SLUG_LIMIT = 200
 _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
 
 
-def working_folder(session: Session) -> str | None:
-    """Each record names the folder of its moment. A subagent may have a worktree of its own."""
-    own = (record for record in last_records(session.path, b'"cwd"') if not record.get("isSidechain"))
-    latest = next(filter(None, (text(record.get("cwd")) for record in own)), None)
-    return folder_after_cd(_FILES.working_folder(session), latest)
+class _Sessions(SessionFiles, frozen=True):
+    def working_folder(self, session: Session) -> str | None:
+        """Each record names the folder of its moment. A subagent may have a worktree of its own."""
+        own = (record for record in last_records(session.path, b'"cwd"') if not record.get("isSidechain"))
+        latest = next(filter(None, (text(record.get("cwd")) for record in own)), None)
+        return folder_after_cd(super().working_folder(session), latest)
 
 
 def _read_header(path: str) -> Header | None:
@@ -75,5 +74,4 @@ def _slug(folder: str) -> str:
     return "-".join(words).lower()
 
 
-_FILES = SessionFiles(AGENT.name, ("projects/*/{id}.jsonl",), _read_header, read_events, _is_for_worktree)
-find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at
+SESSIONS = _Sessions(AGENT.name, ("projects/*/{id}.jsonl",), _read_header, read_events, _is_for_worktree)

@@ -16,7 +16,7 @@ from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
 from changeover.agents.codex.sandbox import advice_on, with_sandbox
-from changeover.agents.codex.transcript import session_at
+from changeover.agents.codex.transcript import SESSIONS
 from changeover.agents.codex.usage import ask_usage
 from changeover.agents.engine.commands import hook_command, shell_line
 from changeover.agents.engine.enforcing import guard_command
@@ -96,7 +96,7 @@ def _open_session(launch: Launch, process: psutil.Process) -> str | None:
     rollouts = [path for path in paths if fnmatch(os.path.basename(path), "rollout-*.jsonl")]
     for path in sorted(rollouts, key=os.path.getmtime, reverse=True):
         with suppress(UserError):  # It is a subagent's.
-            if session := session_at(path):
+            if session := SESSIONS.session_at(path):
                 return session.id
     return None
 

@@ -6,20 +6,19 @@ from itertools import islice
 
 from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
-from changeover.agents.engine.sessions import Header, SessionFiles, modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES, last_records
 from changeover.fastpath.values import object_at, text
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
-
 _RENAME_SEARCH_BYTES = 1 << 20
 
 
-def working_folder(session: Session) -> str | None:
-    """A command's `cd` does not move a session, but resuming it elsewhere does, so the latest turn tells."""
-    size = os.path.getsize(session.path) if os.path.isfile(session.path) else 0
-    return _folder_at_size(session.path, size) or _FILES.working_folder(session)
+class _Sessions(SessionFiles, frozen=True):
+    def working_folder(self, session: Session) -> str | None:
+        """Return the latest turn's folder. A `cd` does not move a session, but a resume elsewhere does."""
+        size = os.path.getsize(session.path) if os.path.isfile(session.path) else 0
+        return _folder_at_size(session.path, size) or super().working_folder(session)
 
 
 @lru_cache(1)
@@ -64,7 +63,7 @@ def _stated_folder(path: str) -> str:
 
 
 # A session that is resumed stays in the folder of its first day, so every day is searched.
-_FILES = SessionFiles(
+SESSIONS = _Sessions(
     AGENT.name,
     (
         "sessions/*/*/*/*{id}*.jsonl",
@@ -76,4 +75,3 @@ _FILES = SessionFiles(
     read_events,
     folder_after_rename=_folder_after_rename,
 )
-find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at

@@ -15,7 +15,7 @@ AGENT = Agent(
     guard=on_demand("cursor.guardrails"),
     carrier=on_demand("cursor.carrier:CARRIER"),
     launcher=on_demand("cursor.launch:LAUNCHER"),
-    sessions=on_demand("cursor.transcript"),
+    sessions=on_demand("cursor.transcript:SESSIONS"),
     live=on_demand("cursor.live:LIVE"),
     installation=on_demand("cursor.installation"),
 )

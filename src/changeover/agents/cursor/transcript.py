@@ -12,17 +12,16 @@ from itertools import islice
 from msgspec.json import Decoder
 
 from changeover.agents.cursor import AGENT
+from changeover.agents.engine.content import blocks_in, words_in
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.reader import GaugedConversation, Reader
-from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits
 from changeover.agents.protocols import Json
 from changeover.core.events import TurnEnd
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import object_at, objects_in, text
-
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 _OPEN, _CLOSE = "<user_query>", "</user_query>"
 
@@ -53,10 +52,8 @@ _TOOLS = {
 def _read_record(todos: dict[str, Json], record: Json, conversation: GaugedConversation) -> None:
     if not _is_cursors(record):
         return
-    blocks = _blocks(record)
-    words = "\n\n".join(
-        filter(None, (text(block.get("text")) for block in blocks if block.get("type") == "text"))
-    )
+    content = object_at(record, "message").get("content")
+    words = words_in(content, "\n\n")
     end = _turn_end(record) if record.get("type") == "turn_ended" else None
     if record.get("role") != "user" and end != INTERRUPTED:
         _end_calls(conversation)
@@ -71,7 +68,7 @@ def _read_record(todos: dict[str, Json], record: Json, conversation: GaugedConve
     else:
         reply = words.rstrip().removesuffix("[REDACTED]").strip()  # the mark stands where reasoning was
         conversation.reply(reply)
-        calls = [block for block in blocks if block.get("type") == "tool_use"]
+        calls = blocks_in(content, "tool_use")
         if reply and not calls:  # Older releases write no other sign that the turn has ended.
             conversation.end_turn(ANSWERED)
         for index, call in enumerate(calls):
@@ -105,11 +102,6 @@ def _is_cursors(record: Json) -> bool:
     return record.get("type") == "turn_ended" or (is_message and "type" not in record)
 
 
-def _blocks(record: Json) -> list[Json]:
-    content = object_at(record, "message").get("content")
-    return [{"type": "text", "text": content}] if isinstance(content, str) else objects_in(content)
-
-
 def _typed(words: str) -> str:
     """Cursor wraps what the user typed, and puts its own tags around that."""
     _, opened, rest = words.partition(_OPEN)
@@ -126,12 +118,13 @@ def _turn_end(record: Json) -> TurnEnd:
     return ANSWERED if status == "success" else TurnEnd("failed", error)
 
 
-def working_folder(session: Session) -> str | None:
-    """Only the slug of the project's folder tells, and only if just one folder has that slug."""
-    project, is_in_a_home, _ = session.path.partition(f"{os.sep}agent-transcripts{os.sep}")
-    top = os.path.splitdrive(project)[0] + os.sep
-    folders = list(_folders_called(_slug(os.path.basename(project)), top)) if is_in_a_home else []
-    return folders[0] if len(folders) == 1 else None
+class _Sessions(SessionFiles, frozen=True):
+    def working_folder(self, session: Session) -> str | None:
+        """Return the one existing folder whose slug names the session's project. No record names it."""
+        project, is_in_a_home, _ = session.path.partition(f"{os.sep}agent-transcripts{os.sep}")
+        top = os.path.splitdrive(project)[0] + os.sep
+        folders = list(_folders_called(_slug(os.path.basename(project)), top)) if is_in_a_home else []
+        return folders[0] if len(folders) == 1 else None
 
 
 def _read_header(path: str) -> Header | None:
@@ -151,7 +144,7 @@ def _slug(path: str) -> str:
 
 
 def _folders_called(slug: str, folder: str) -> Iterator[str]:
-    """A slug cannot tell `shop/old` from `shop-old`, so only a folder that exists counts."""
+    """Yield the existing folders at or below `folder` with this slug. `a/b` and `a-b` have the same one."""
     own = _slug(folder)
     if slug == own:
         yield folder
@@ -164,6 +157,4 @@ def _folders_called(slug: str, folder: str) -> Iterator[str]:
 # Older releases keep a transcript beside the others, and not in a folder of its own.
 _PATTERNS = ("projects/*/agent-transcripts/{id}/{id}.jsonl", "projects/*/agent-transcripts/{id}.jsonl")
 READER = Reader(decoder=Decoder(Json), tools=_TOOLS, new_pass=lambda: partial(_read_record, {}))
-read_events = READER.read_events
-_FILES = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)
-find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at
+SESSIONS = _Sessions(AGENT.name, _PATTERNS, _read_header, READER.read_events, _is_for_worktree)

@@ -81,9 +81,9 @@ def adopt_folder_limits(layout: Layout, agent: Agent, env: Mapping[str, str], fo
         return
     account = usual_account(agent, env, folder)
     if agent.billing and account.payer.credentials:
-        return  # A key is paying for now, and the limits are not its own.
+        return  # A key is paying at the moment, and the stored limits are the login's.
     if not os.path.exists(new := layout.limits_file(account.name)):
-        with contextlib.suppress(OSError):  # Another process was first, or a sandbox forbids it.
+        with contextlib.suppress(OSError):  # Another process has moved it, or a sandbox forbids it.
             os.replace(old, new)
 
 

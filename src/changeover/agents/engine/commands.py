@@ -62,9 +62,10 @@ def shell_line(argv: Sequence[str]) -> str:
     """
     if sys.platform != "win32":
         return shlex.join(argv)
-    program = short_path(argv[0]).replace("\\", "/")  # Git Bash eats backslashes
+    program = short_path(argv[0]).replace("\\", "/")  # Git Bash drops unquoted backslashes.
     if not re.fullmatch(r"[\w./:~-]+", program):
-        # C:/"Jo Bell/…" suits the first two. To PowerShell, a line that opens with a quote is only a string.
+        # The quote goes after the drive, as in C:/"Jo Bell/…", which works in Git Bash and PowerShell.
+        # PowerShell would take a line that opens with a quote for a string, and not run it.
         quote = "'" if re.search(r"[$`]", program) else '"'
         program = f"{program[:3]}{quote}{program[3:]}{quote}"
     return f"{program} {shlex.join(argv[1:])}".rstrip()
@@ -74,7 +75,7 @@ def through_shell(line: str, shell_variable: str | None = None) -> list[str]:
     """The command that runs `line` as an agent would: on Windows in Git Bash, or else in PowerShell."""
     if sys.platform != "win32":
         return ["/bin/sh", "-c", line]
-    # Beside git.exe, which is in Git\cmd or Git\mingw64\bin. The `bash` on the PATH is usually WSL's.
+    # The `bash` on the PATH is usually WSL's, so look near git.exe, which is in Git\cmd or Git\mingw64\bin.
     shells = [os.environ.get(shell_variable or "", "")]
     if git := find_program("git"):
         shells += [os.path.normpath(f"{git}/{up}/bin/bash.exe") for up in ("../..", "../../..")]

@@ -28,7 +28,7 @@ class Seat(msgspec.Struct, frozen=True):
     args: Sequence[str]
     folder: str
     executable: str | None = None
-    """Given if the CLI may be started to make sure. Without it, the agent's files have to tell."""
+    """Set if the check may start the CLI and ask it. Otherwise it may only read the agent's files."""
 
 
 class Lapse(msgspec.Struct, frozen=True):
@@ -106,10 +106,10 @@ def json_in(path: str) -> dict[str, Any]:
 
 
 def parse_toml(document: str) -> dict[str, Any]:
-    """A broken document has no settings. The agent reports it by itself."""
+    """Parse a settings document. A broken one counts as empty, and the agent itself reports it."""
     if not document:
         return {}
-    import tomllib  # Most handoffs get by without it.
+    import tomllib  # It is imported late because most handoffs never need it.
 
     try:
         return tomllib.loads(document)

@@ -17,7 +17,7 @@ class Ending(Struct, frozen=True, kw_only=True):
     session_id: str
     seconds: float
     args: Sequence[str]
-    """Those that the user typed for the agent whose format this is."""
+    """The arguments that the user typed for the agent whose format this is."""
     has_begun: bool
     """Whether that agent has already printed the opening lines of its stream."""
 
@@ -43,7 +43,7 @@ def result_message(ending: Ending) -> Json:
     counts = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return {
         "type": "result",
-        "subtype": "success",  # It says so even when `is_error` is set (2.1.358).
+        "subtype": "success",  # Claude Code writes "success" even when `is_error` is set (2.1.358).
         "is_error": ending.error is not None,
         "result": ending.error or ending.answer,
         "session_id": ending.session_id,

@@ -9,7 +9,7 @@ from changeover.core.limits import Reading
 
 class HostedSession(Struct, frozen=True, kw_only=True):
     key: str
-    """Outlasts `id`, which changes when the user starts afresh."""
+    """Names the session for good, whereas `id` changes whenever the user starts afresh."""
     id: str
     folder: str
     models: Sequence[str]
@@ -23,10 +23,10 @@ class HostedSession(Struct, frozen=True, kw_only=True):
 
 class Survey(Struct, frozen=True, kw_only=True):
     sessions: Sequence[HostedSession]
-    """Those that a person talks to, the latest first."""
+    """The sessions that a person talks to, the latest first."""
     readings: Mapping[str, Reading]
-    """By provider. One that is missing is unknown."""
+    """Each provider's limits. A provider whose limits are unknown is left out."""
     main_provider: str
-    """The one whose limits count as the agent's own."""
+    """The provider whose limits count as the agent's own."""
     providers: Mapping[str, str]
     """For each model of the sessions, the provider whose limits it uses."""

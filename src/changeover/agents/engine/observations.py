@@ -35,9 +35,10 @@ class Observation(Struct, frozen=True, kw_only=True):
     idle: bool | None = None
     """Whether the last turn has ended. Needed only from an agent whose hooks cannot hold a prompt."""
     stalled: bool = False
-    """Whether the agent is sitting its refusal out, so that a headless one will not exit."""
+    """Whether the agent keeps waiting or retrying after its refusal, so that a headless one will not exit."""
     compactions: int | None = None
-    """Given by a source that has only the latest fill, whose floor must therefore be remembered."""
+    """How often the session was compacted. It is set only if the source shows no floor, and then the lowest
+    fill seen since the last compaction is remembered as the floor."""
     failure: Failure | None = None
     """The error that ended the last turn, while no reply has followed it."""
 

@@ -11,7 +11,7 @@ _LOOK_EVERY_SECONDS = 1.0
 
 
 class SessionFollower:
-    """Gives an `Invocation.poll` that keeps a session in view when a policy has silenced our hooks."""
+    """Finds the session through the agent's process, for when a policy has turned our hooks off."""
 
     def __init__(self, launch: Launch, session_of: Callable[[Launch, psutil.Process], str | None]) -> None:
         """`session_of` returns the id of the session that a process has open, if it has one."""

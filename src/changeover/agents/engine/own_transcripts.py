@@ -115,7 +115,8 @@ class OwnTranscripts(msgspec.Struct, frozen=True):
         return modified_at(session) if session.agent == self.agent else None
 
     def working_folder(self, session: Session) -> str | None:
-        return working_folder(session)
+        """Return None: a kept session works where it was launched, and its leg records that."""
+        return None
 
     def read_events(self, session: Session) -> Iterator[events.Event]:
         return read_events(session)
@@ -136,11 +137,6 @@ def observe(session: Session) -> Observation:
     """Return the gauge that was stored with the transcript."""
     stored = object_at(next(first_records(session.path), {}), "gauge")
     return Observation(gauge=Gauge(**{field: count(stored.get(field)) for field in asdict(Gauge())}))
-
-
-def working_folder(session: Session) -> str | None:
-    """Return None: a kept session works where it was launched, and its leg records that."""
-    return None
 
 
 def read_events(session: Session) -> Iterator[events.Event]:

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-# By a unit's first letter, but for `ms`.
+# The seconds in each unit. A unit is known by its first letter, except for `ms`.
 _UNIT_SECONDS = {
     "d": 86400,
     "h": 3600,

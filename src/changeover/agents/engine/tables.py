@@ -104,8 +104,9 @@ class Compaction(Struct, frozen=True, kw_only=True):
     windows: Sequence[int] = ()
     """The sizes that the window may have, the likeliest first."""
     largest: int | None = None
-    """Taken in place of the likeliest if the fill is above that."""
+    """The size to assume if the fill is too large for the likeliest."""
     override: int | None = None
+    """The size that the user has set. The engine fills it in."""
     share: float = 1
     buffer: int = 0
 

@@ -21,7 +21,7 @@ _PATCH_HEADER = r"(?m)^\*\*\* (Add|Update|Delete) File: ([^\r\n]+)(?:\r?\n\*\*\*
 
 
 class Tool(Struct, frozen=True):
-    """A row of an agent's table of tools. All but `kind` name arguments of the tool."""
+    """A row of an agent's table of tools. Each field except `kind` names an argument of the tool."""
 
     kind: CallKind
     subject: str | Callable[[Arguments], str] = ""

@@ -10,7 +10,7 @@ from changeover.agents.engine.failures import with_own_wordings
 from changeover.agents.engine.launching import Launch, Output
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.failures import parse_failure
-from changeover.agents.gemini.transcript import session_by_id
+from changeover.agents.gemini.transcript import SESSIONS
 from changeover.agents.protocols import Json
 from changeover.core.limits import Reading, Refusal
 from changeover.fastpath.values import epoch_seconds, object_at, parse_object, text
@@ -65,7 +65,7 @@ class Telemetry:
         if mode := text(event.get("to_mode")):
             yield Output(read_only=mode == "plan")
         elif event.get("role") not in ("main", "subagent"):
-            return  # the CLI does without its routers and titles
+            return  # The CLI goes on if a routing or title request fails.
         elif error := text(event.get("error")):
             at = epoch_seconds(event.get("event.timestamp")) or now
             failure = with_own_wordings(parse_failure(error, at, model), self._launch.model.refusal_wordings)
@@ -81,7 +81,7 @@ class Telemetry:
         """`/clear` and `/resume` change the session. A change of model changes only the id."""
         if session_id and session_id != self._session_id and not self._launch.headless:
             self._session_id = session_id
-            if session_by_id(AGENT.home(self._launch.env), session_id):
+            if SESSIONS.session_by_id(AGENT.home(self._launch.env), session_id):
                 yield Output(session_id=session_id)
 
     def _on_own_model(self, refusal: Refusal | None) -> Refusal | None:

@@ -3,13 +3,11 @@
 import hashlib
 import os
 
-from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries, modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries
 from changeover.agents.gemini import AGENT, log
 from changeover.agents.gemini.conversation import read_events
 from changeover.fastpath.values import object_at, parse_object
 from changeover.system.files import read_bytes
-
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
 
 
 def project_folders(home: str) -> dict[str, str]:
@@ -43,6 +41,4 @@ _PATTERNS = tuple(
     for tmp in ("tmp", "../.cache/.gemini/tmp")
     for ending in (".jsonl", ".json")
 )
-_FILES = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)
-find_sessions, session_by_id, session_at = _FILES.find_sessions, _FILES.session_by_id, _FILES.session_at
-working_folder = _FILES.working_folder
+SESSIONS = SessionFiles(AGENT.name, _PATTERNS, _read_header, read_events, _is_for_worktree)

@@ -16,7 +16,7 @@ from changeover.agents.grok.delivery import deliver
 from changeover.agents.grok.guardrails import guarding_variables, with_guardrails
 from changeover.agents.grok.live import BRIEFED_VARIABLE, logged_windows
 from changeover.agents.grok.records import OPEN_SESSIONS
-from changeover.agents.grok.transcript import session_by_id
+from changeover.agents.grok.transcript import SESSIONS
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.tasks import Session
@@ -89,7 +89,7 @@ class _OpenSession:
             return
         self._looked_at = now
         for session_id in (self._first_id, self._last_opened()):
-            if session_id and session_id != self._told_id and session_by_id(self._home, session_id):
+            if session_id and session_id != self._told_id and SESSIONS.session_by_id(self._home, session_id):
                 self._first_id, self._told_id = None, session_id
                 yield Output(session_id=session_id)
                 return

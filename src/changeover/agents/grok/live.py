@@ -112,7 +112,7 @@ def _ending(path: str) -> tuple[Update | None, Update | None, float | None]:
             return last, error, update.at
         if update.kind == "user_message_chunk" and error:
             is_same_turn = False
-        # One failure is written twice. Its first record is taken, so that it is one refusal.
+        # Grok writes each failure twice. The earlier record is always used, so that it counts as one refusal.
         elif is_same_turn and _error_text(update):
             error = update
     return last, error, None

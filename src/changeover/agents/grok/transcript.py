@@ -4,7 +4,7 @@ import os
 from itertools import islice
 from urllib.parse import unquote
 
-from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, modified_at
+from changeover.agents.engine.sessions import Header, SessionFiles, Worktree
 from changeover.agents.grok import AGENT, files
 from changeover.agents.grok.conversation import read_events
 from changeover.agents.grok.records import LINE
@@ -13,21 +13,20 @@ from changeover.fastpath.values import object_at, text
 from changeover.system.files import read_text
 from changeover.system.stream import read_records
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
-
 _OPENING_RECORDS = 20
 
 
-def session_at(path: str) -> Session | None:
-    """Take a session's folder, its updates, or a file of signals under any name."""
-    path = os.path.abspath(path)
-    if os.path.isdir(path):
-        return _FILES.session_at(os.path.join(path, files.UPDATES)) or _from_signals(
-            os.path.join(path, files.SIGNALS)
-        )
-    if os.path.basename(path) in (files.SIGNALS, "chat_history.jsonl"):
-        return _FILES.session_at(files.beside(path, files.UPDATES)) or _from_signals(path)
-    return _FILES.session_at(path) or _from_signals(path)
+class _Sessions(SessionFiles, frozen=True):
+    def session_at(self, path: str) -> Session | None:
+        """Take a session's folder, its updates, or a file of signals under any name."""
+        path = os.path.abspath(path)
+        if os.path.isdir(path):
+            return super().session_at(os.path.join(path, files.UPDATES)) or _from_signals(
+                os.path.join(path, files.SIGNALS)
+            )
+        if os.path.basename(path) in (files.SIGNALS, "chat_history.jsonl"):
+            return super().session_at(files.beside(path, files.UPDATES)) or _from_signals(path)
+        return super().session_at(path) or _from_signals(path)
 
 
 def _from_signals(path: str) -> Session | None:
@@ -60,8 +59,6 @@ def _is_for_worktree(group: str, worktree: Worktree) -> bool:
     )
 
 
-_FILES = SessionFiles(
+SESSIONS = _Sessions(
     AGENT.name, ("sessions/*/{id}/updates.jsonl",), _read_header, read_events, _is_for_worktree
 )
-find_sessions, session_by_id = _FILES.find_sessions, _FILES.session_by_id
-working_folder = _FILES.working_folder

@@ -4,7 +4,7 @@ import json
 import os
 
 from changeover.agents.engine.commands import own_argv, shell_line
-from changeover.agents.engine.installation import Edit, Job, Json, OwnFile
+from changeover.agents.engine.installation import Edit, Job, OwnFile
 from changeover.agents.openclaw import AGENT
 from changeover.fastpath.values import object_at, objects_in, parse_object
 
@@ -51,10 +51,6 @@ def edits(home: str, project: str | None) -> list[Edit]:
         remove_args=lambda job_id: ["automations", "rm", job_id],
     )
     return [OwnFile(os.path.join(home, "skills", "changeover", "SKILL.md"), skill), job]
-
-
-def sample_payload(event: str | None, folder: str) -> Json:
-    return {}
 
 
 def _job_argv() -> list[str]:

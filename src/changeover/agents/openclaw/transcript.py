@@ -3,15 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from changeover.agents.engine.content import blocks_in, words_in
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
-from changeover.agents.engine.own_transcripts import (
-    keep,
-    modified_at,
-    observe,
-    read_events,
-    session_in,
-    working_folder,
-)
+from changeover.agents.engine.own_transcripts import OwnTranscripts, keep, observe
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.tools import Tool
 from changeover.agents.openclaw import AGENT
@@ -24,12 +18,10 @@ from changeover.fastpath.values import count, epoch_seconds, object_at, objects_
 from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.sources import labelled, may_disclose
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
-
 # The most that the gateway gives of a page, and of one message (2026.9.6).
 _PAGE_MESSAGES, _MESSAGE_CHARS = 1000, 500_000
 _MAX_PAGES = 20
-# What it keeps free for the reply, and compacts to keep free (2026.9.6).
+# OpenClaw compacts when fewer tokens than this are left for the reply (2026.9.6).
 _RESERVE_TOKENS = 20_000
 # `isError` stays false when a command fails (2026.9.6).
 _EXIT_NOTE = re.compile(r"\s*\(Command exited with code (\d+)\)\s*\Z")
@@ -44,22 +36,18 @@ _TOOLS = {
 }
 
 
-def find_sessions(
-    home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
-) -> Iterator[Session]:
-    """Its sessions belong to no worktree, so any of them will do for `root`."""
-    gateway = Gateway(home)
-    return (_copy(gateway, home, row) for row in gateway.sessions())
+class _Sessions(OwnTranscripts, frozen=True):
+    def find_sessions(
+        self, home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
+    ) -> Iterator[Session]:
+        """Its sessions belong to no worktree, so any of them will do for `root`."""
+        gateway = Gateway(home)
+        return (_copy(gateway, home, row) for row in gateway.sessions())
 
-
-def session_by_id(home: str, session_id: str) -> Session | None:
-    gateway = Gateway(home)
-    rows = (row for row in gateway.sessions() if session_id in (row["sessionId"], row["key"]))
-    return next((_copy(gateway, home, row) for row in rows), None)
-
-
-def session_at(path: str) -> Session | None:
-    return session_in(AGENT.name, path)
+    def session_by_id(self, home: str, session_id: str) -> Session | None:
+        gateway = Gateway(home)
+        rows = (row for row in gateway.sessions() if session_id in (row["sessionId"], row["key"]))
+        return next((_copy(gateway, home, row) for row in rows), None)
 
 
 def events_in(messages: Iterable[Json], folder: str | None) -> Iterator[Event]:
@@ -68,18 +56,19 @@ def events_in(messages: Iterable[Json], folder: str | None) -> Iterator[Event]:
 
 
 def _read_message(message: Json, conversation: Conversation) -> None:
-    role, said, at = message.get("role"), _text_of(message), epoch_seconds(message.get("timestamp"))
+    role, said, at = (
+        message.get("role"),
+        words_in(message.get("content")),
+        epoch_seconds(message.get("timestamp")),
+    )
     if role == "user" and said and _is_typed(message):
         conversation.begin_turn(said, at)
     elif role == "assistant" and message.get("stopReason") == "error":
         conversation.end_turn(TurnEnd("failed", text(message.get("errorMessage")) or said))
     elif role == "assistant":
         conversation.reply(said, at)
-        for block in objects_in(message.get("content")):
-            if block.get("type") == "toolCall":
-                conversation.begin_call(
-                    str(block.get("id")), str(block.get("name")), object_at(block, "arguments")
-                )
+        for call in blocks_in(message.get("content"), "toolCall"):
+            conversation.begin_call(str(call.get("id")), str(call.get("name")), object_at(call, "arguments"))
         if ending := _ENDINGS.get(str(message.get("stopReason"))):
             conversation.end_turn(ending)
     elif role == "toolResult":
@@ -97,12 +86,6 @@ def _read_message(message: Json, conversation: Conversation) -> None:
 def _is_typed(message: Json) -> bool:
     """Other sessions and OpenClaw itself also speak in the user's role."""
     return object_at(message, "provenance").get("kind") in (None, "external_user")
-
-
-def _text_of(message: Json) -> str:
-    content = message.get("content")
-    parts = (text(block.get("text")) for block in objects_in(content) if block.get("type") == "text")
-    return text(content) or "\n".join(filter(None, parts))
 
 
 def _copy(gateway: Gateway, home: str, row: Json) -> Session:
@@ -144,4 +127,5 @@ def _gauge(row: Json, messages: list[Json]) -> Gauge:
     )
 
 
+SESSIONS = _Sessions(AGENT.name)
 LIVE = Live(observe=observe)

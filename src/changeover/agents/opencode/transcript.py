@@ -7,14 +7,13 @@ from functools import lru_cache
 
 from changeover.agents.engine import sessions
 from changeover.agents.engine.sessions import Wanted, Worktree
-from changeover.agents.opencode import AGENT, database, export, waiting
-from changeover.agents.opencode.conversation import read_events
+from changeover.agents.opencode import AGENT, conversation, database, export, waiting
 from changeover.agents.opencode.store import is_database, store_of
 from changeover.core.tasks import Session
 from changeover.fastpath.values import text
 from changeover.system.files import stamp
 
-__all__ = ["find_sessions", "modified_at", "read_events", "session_at", "session_by_id", "working_folder"]
+read_events = conversation.read_events
 
 _OPENING_BYTES = 4 << 10
 # A commit shows a moment after its write, and two writes can share one timestamp.

@@ -39,7 +39,7 @@ def log_beside(database_path: str) -> str:
 
 
 def current_wait(session: Session) -> Wait | None:
-    """The limit that the session, or a subagent of it, is sitting out."""
+    """Return the limit for whose reset the session, or a subagent of it, is waiting."""
     if _open_since(session) is None:
         return None
     family = {session.id, *database.subagents(session)}

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from changeover.agents.engine.commands import hook_command
+from changeover.agents.engine.content import words_in
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
@@ -48,8 +49,7 @@ def _parse_output(line: str, now: float) -> Output | None:
         return None
     replies = [message for message in objects_in(event.get("messages")) if message.get("role") == "assistant"]
     reply = object_at(replies and replies[-1])
-    words = filter(None, (text(block.get("text")) for block in objects_in(reply.get("content"))))
-    return Output(answer="\n".join(words) or None, error=text(reply.get("errorMessage")))
+    return Output(answer=words_in(reply.get("content")) or None, error=text(reply.get("errorMessage")))
 
 
 LAUNCHER = Launcher(command_line=COMMAND_LINE, start=_start, parse_output=_parse_output)

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from changeover.agents.engine.content import blocks_in, words_in
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
 from changeover.agents.engine.sessions import SessionFiles
 from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool
 from changeover.core.events import Carried, Deferred, Image, Procedure, Reply, Rewind
-from changeover.fastpath.values import epoch_seconds, object_at, objects_in, pick, text
-from changeover.system.stored import Json
+from changeover.fastpath.values import epoch_seconds, object_at, pick, text
 from changeover.system.stream import decode
 
 _TOOLS = {
@@ -99,7 +99,8 @@ def _read_entry(branch: _Branch, entry: _Entry, conversation: GaugedConversation
 def _read_prompt(
     message: _Message, at: float | None, branch: _Branch, conversation: GaugedConversation
 ) -> None:
-    prompt = _words(message.content).strip()
+    content = decode(message.content, _ANY_VALUE)
+    prompt = words_in(content).strip()
     if skill := _SKILL.fullmatch(prompt):
         prompt = f"/skill:{skill[1]} {skill[3] or ''}".strip()
     if not prompt:
@@ -112,12 +113,13 @@ def _read_prompt(
         branch.turns += 1
     if skill:
         conversation.add(Procedure(skill[1], skill[2]))
-    for block in _blocks(message.content, "image"):
+    for block in blocks_in(content, "image"):
         conversation.add(Image(f"data:{block.get('mimeType')};base64,{block.get('data')}"))
 
 
 def _read_reply(message: _Message, at: float | None, conversation: GaugedConversation) -> None:
-    provider, words = text(message.provider), _words(message.content).strip()
+    content = decode(message.content, _ANY_VALUE)
+    provider, words = text(message.provider), words_in(content).strip()
     prefix = f"{provider.lower()}/" if provider else ""
     conversation.count_tokens(pick(message.usage, "input+cacheRead+cacheWrite"))
     if message.stop_reason in ("aborted", "error"):
@@ -132,20 +134,14 @@ def _read_reply(message: _Message, at: float | None, conversation: GaugedConvers
     conversation.reply(words, at)
     conversation.model_id = (model := text(message.model)) and f"{prefix}{model}"
     conversation.likely_end = ANSWERED
-    for call in _blocks(message.content, "toolCall"):
+    for call in blocks_in(content, "toolCall"):
         conversation.begin_call(
             text(call.get("id")), text(call.get("name")) or "", object_at(call, "arguments")
         )
 
 
-def _blocks(content: Raw, kind: str) -> list[Json]:
-    value = decode(content, _ANY_VALUE)
-    blocks = [{"type": "text", "text": value}] if isinstance(value, str) else objects_in(value)
-    return [block for block in blocks if block.get("type") == kind]
-
-
 def _words(content: Raw) -> str:
-    return "\n".join(text(block.get("text")) or "" for block in _blocks(content, "text"))
+    return words_in(decode(content, _ANY_VALUE))
 
 
 READER = Reader(
