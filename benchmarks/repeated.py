@@ -10,7 +10,7 @@ from typing import Any
 SHAPES = ("as it was", "short turns", "one turn", "huge outputs")
 Record = dict[str, Any]
 
-_LONG_CHARS, _HUGE_CHARS = 1000, 500_000
+_HUGE_CHARS = 500_000
 _ID_FIELD = re.compile(r'("(?:id|call_id|tool_use_id|turn_id|requestId)":"[^"]+)"')
 _CLAUDE_ROLES = {"tool_result": "result", "tool_use": "work", "thinking": "work"}
 _CODEX_BOUNDARIES = ("user_message", "task_started", "task_complete", "turn_aborted")
@@ -92,9 +92,10 @@ def _output_in(record: Record) -> tuple[Record, str]:
 
 
 def _inflate(records: list[Record]) -> None:
-    """Make each long output huge, by adding the text of the session's other long outputs to it."""
+    """Make the longest quarter of the outputs huge, by adding the text of the others among them to each."""
     outputs = [_output_in(record) for record in records if _role(record) == "result"]
-    long = [(at, key) for at, key in outputs if isinstance(at.get(key), str) and len(at[key]) > _LONG_CHARS]
+    texts = [(at, key) for at, key in outputs if isinstance(at.get(key), str)]
+    long = sorted(texts, key=lambda place: -len(place[0][place[1]]))[: len(texts) // 4 + 1]
     pool = "".join(f"\n{at[key]}" for at, key in long)
     for index, (at, key) in enumerate(long):
         start = len(pool) * index // len(long)

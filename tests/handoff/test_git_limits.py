@@ -108,6 +108,13 @@ def test_a_broken_repository_does_not_lead_to_the_one_around_it(project):
     assert read(project.root / "inner") is None
 
 
+@pytest.mark.skipif(os.name == "nt", reason="A name on Windows holds no colon.")
+def test_nor_does_it_in_a_folder_whose_name_git_would_read_as_a_list(project):
+    project.commit(salaries="")
+    project.write("a:b/inner/.git/HEAD", "damaged")
+    assert read(project.root / "a:b/inner") is None
+
+
 def test_a_repository_whose_worktree_is_elsewhere_is_not_read(project):
     project.commit()
     project.git("config", "core.worktree", str(project.home))

@@ -43,11 +43,16 @@ class Git(Struct):
     filters_off: frozenset[str] = frozenset()
     """The filters that the repository's own config defines. The user's own, such as LFS, still run."""
 
+    @property
+    def ceiling(self) -> str:
+        """Where git's search for a repository ends. It would pass over a broken `.git` to one further up."""
+        return os.path.dirname(os.path.realpath(self.root))
+
     def run(self, *arguments: str, stdin: Sequence[str] = ()) -> str:
         """The start of git's output, or nothing if it fails. The entries of `stdin` each end with a NUL."""
         command = [self.program, "--literal-pathspecs", "-C", self.root, *self._options(), *arguments]
         try:
-            output = _start_of_output(command, "".join(f"{entry}\0" for entry in stdin))
+            output = _start_of_output(command, "".join(f"{entry}\0" for entry in stdin), self.ceiling)
         except OSError:
             return ""
         return output.decode("utf-8", "surrogateescape")
@@ -71,10 +76,6 @@ def open_worktree(root: str) -> Git | None:
     if not os.path.exists(os.path.join(root, ".git")) or not (program := trusted_program("git")):
         return None
     git = Git(program, root)
-    # Git passes over a broken `.git` to a repository further up, and `core.worktree` can name any folder.
-    top = git.run("rev-parse", "--show-toplevel").removesuffix("\n")
-    if not os.path.isdir(top) or not os.path.samefile(top, root):
-        return None
     listing = git.run("config", "--list", "-z", "--show-scope")
     if not listing or len(os.fsencode(listing)) >= OUTPUT_LIMIT_BYTES:
         return None  # With part of the config unread, we could not turn off every filter.
@@ -84,6 +85,12 @@ def open_worktree(root: str) -> Git | None:
         git.config[key] = value
         if scope in _REPOSITORY_SCOPES and (name := _filter_with_program_in(key)) is not None:
             git.filters_off |= {name}
+    # A broken repository has no settings, `core.worktree` can name any folder, and a path that holds the
+    # separator of lists is no ceiling. In the usual case, none of these, we save starting git once more.
+    if git.config.get("core.bare") != "false" or "core.worktree" in git.config or os.pathsep in git.ceiling:
+        top = git.run("rev-parse", "--show-toplevel").removesuffix("\n")
+        if not os.path.isdir(top) or not os.path.samefile(top, root):
+            return None
     return git
 
 
@@ -96,7 +103,7 @@ def _filter_with_program_in(key: str) -> str | None:
     return None
 
 
-def _start_of_output(command: list[str], stdin: str) -> bytes:
+def _start_of_output(command: list[str], stdin: str, ceiling: str) -> bytes:
     env = {
         name: value
         for name, value in os.environ.items()
@@ -115,7 +122,7 @@ def _start_of_output(command: list[str], stdin: str) -> bytes:
             stdin=source or subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=env | _VARIABLES,
+            env=env | _VARIABLES | {"GIT_CEILING_DIRECTORIES": ceiling},
         )
         stack.enter_context(process)
         stack.callback(process.kill)

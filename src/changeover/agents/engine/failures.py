@@ -36,19 +36,19 @@ def classify(
     if it is longer than the agent's `patience`. `resets_at` and `scope` go into the refusal, if it is one.
     """
     message = " ".join(message[:_LONGEST_MESSAGE_CHARS].split())
-    words = wordings.MISLEADING.sub("…", message)
+    words = re.sub(wordings.MISLEADING, "…", message)
     if status is None and (found := _STATUS.search(message)):
         status = int(found[1])
     wait = stated_wait(message) if retry_after is None else retry_after
     retry_at = reset_time(message, at) if wait is None else at + wait
     is_brief = wait is not None and wait <= BRIEF_WAIT_SECONDS
-    is_short_term = is_brief or wordings.SHORT_TERM.search(words)
-    is_spent = status == 402 or wordings.SPENT.search(words)
+    is_short_term = is_brief or re.search(wordings.SHORT_TERM, words)
+    is_spent = status == 402 or re.search(wordings.SPENT, words)
     asks_to_wait = status == 429 or (status is None and retry_after is not None)
-    is_throttled = asks_to_wait or is_spent or wordings.THROTTLED.search(words)
+    is_throttled = asks_to_wait or is_spent or re.search(wordings.THROTTLED, words)
     longest_wait = _LONG_WAIT_SECONDS if retry_after is None else patience
 
-    if wordings.UNPAID.search(words) or wordings.LONG_TERM.search(words):
+    if re.search(wordings.UNPAID, words) or re.search(wordings.LONG_TERM, words):
         # Google's daily quota comes with the wait of its per-minute one, which is not the reset.
         kind, retry_at = "limit", None if is_brief else retry_at
     elif (is_spent and not is_short_term) or (is_throttled and retry_at and retry_at - at > longest_wait):
@@ -73,9 +73,9 @@ def with_own_wordings(failure: Failure, own_wordings: Sequence[str]) -> Failure:
 
 def _lesser_kind(message: str, status: int | None, *, is_throttled: bool) -> FailureKind:
     """The kind of an error that is no limit."""
-    if wordings.BAD_REQUEST.search(message) or (status and status < 500 and status not in (408, 429)):
+    if re.search(wordings.BAD_REQUEST, message) or (status and status < 500 and status not in (408, 429)):
         return "other"
-    if status not in (None, 429) or wordings.OUTAGE.search(message):
+    if status not in (None, 429) or re.search(wordings.OUTAGE, message):
         return "outage"
     return "throttled" if is_throttled else "other"
 

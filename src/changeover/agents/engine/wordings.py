@@ -4,11 +4,10 @@ Each pattern is searched for in an agent's own error, and never in a reply or a 
 in the comments say where a wording was seen. `failures.classify` says how the groups rank.
 """
 
-import re
 
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Left for `re` to compile at its first use, because most commands meet no error."""
+    return f"(?i){'|'.join(patterns)}"
 
 
 _USED_UP = r"(?:(?:has|have) been |was |is )?(?:reached|exceeded|exhausted|depleted|used up|hit\b)"

@@ -29,7 +29,7 @@ def parse_failure(error: str, at: float, model: str | None = None) -> Failure:
         patience=_LONGEST_RETRY_SECONDS,
         # Only with this reason is a brief wait the time to the reset.
         resets_at=at + wait if wait and "QUOTA_EXHAUSTED" in error else None,
-        scope=family[0] if family and not UNPAID.search(error) else None,
+        scope=family[0] if family and not re.search(UNPAID, error) else None,
     )
     if failure.refusal and failure.refusal.scope == "flash":
         return replace(failure, refusal=replace(failure.refusal, spared="flash-lite"))
