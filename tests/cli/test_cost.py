@@ -60,6 +60,12 @@ def test_a_printed_handoff_loads_nothing_slow_nor_the_reader_of_an_agent_that_ne
     assert not loaded & SLOW_MODULES
 
 
+def test_the_help_loads_no_command():
+    loaded = loaded_or_opened("--help")
+
+    assert {name for name in loaded if name.startswith("changeover.cli.")} == {"changeover.cli.main"}
+
+
 def test_a_handoff_opens_no_transcript_that_is_older_than_the_one_it_takes(sessions):
     assert loaded_or_opened("handoff", "--print") & {*sessions} == {sessions[-1]}
 

@@ -10,42 +10,46 @@ import click
 from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
 
-# The commands in the groups of `--help`. Each is the function of the same name in its module, which is
-# imported only when it is called.
+# The commands in the groups of `--help`, each with its module and its line there. A command is the function
+# of the same name in that module, which is imported only when it is called.
 _GROUPS = {
-    "Work": {"run": "run", "switch": "switch", "pickup": "switch"},
+    "Work": {
+        "run": ("run", "Run the first usable model, and switch as needed."),
+        "switch": ("switch", "Move this project's run to another model."),
+        "pickup": ("switch", "Launch a model on this project's latest work."),
+    },
     "See how it goes": {
-        "status": "status",
-        "history": "status",
-        "usage": "usage",
-        "gauge": "gauge",
-        "watch": "watch",
+        "status": ("status", "Show who is working, the limits, and what happens next."),
+        "history": ("status", "Show what each agent did, and why it stopped."),
+        "usage": ("usage", "Show each model's limits, and when they reset."),
+        "gauge": ("gauge", "Show how full a session's context is."),
+        "watch": ("watch", "Follow a session, and write the handoff in time."),
     },
     "Handoffs and memory": {
-        "handoff": "handoff",
-        "summary": "handoff",
-        "note": "note",
-        "recall": "recall",
-        "forget": "recall",
+        "handoff": ("handoff", "Write what the next agent needs to carry on."),
+        "summary": ("handoff", "Refresh and print the task's rolling summary."),
+        "note": ("note", "Record what a transcript cannot show, for the next handoff."),
+        "recall": ("recall", "Search the memory files and all that was said."),
+        "forget": ("recall", "Erase what was said from the index behind `recall`."),
     },
     "Set up": {
-        "init": "install",
-        "config": "config",
-        "account": "account",
-        "doctor": "doctor",
-        "demo": "demo",
-        "completion": "completion",
-        "uninstall": "install",
+        "init": ("install", "Put the hooks and the status line into your agents."),
+        "config": ("config", "Show or change the settings."),
+        "account": ("account", "Set up another account of an agent."),
+        "doctor": ("doctor", "Check everything, and say how to fix what fails."),
+        "demo": ("demo", "Watch a real switch and return."),
+        "completion": ("completion", "Print the completion script for a shell."),
+        "uninstall": ("install", "Take out all that `init` put in."),
     },
     "Called by agents": {
-        "answer": "answer",
-        "mcp": "mcp",
-        "hook": "callbacks",
-        "statusline": "callbacks",
-        "tend": "tend",
+        "answer": ("answer", "In `mode: ask`: go on past the threshold, or hand off."),
+        "mcp": ("mcp", "Serve recall, note, status, handoff and switch over MCP."),
+        "hook": ("callbacks", "Answer an agent's hook."),
+        "statusline": ("callbacks", "Draw an agent's status line."),
+        "tend": ("tend", "Move a host's sessions to a fallback, and back."),
     },
 }
-_MODULES = {name: module for group in _GROUPS.values() for name, module in group.items()}
+_MODULES = {name: module for group in _GROUPS.values() for name, (module, _) in group.items()}
 
 
 class Commands(click.Group):
@@ -64,15 +68,9 @@ class Commands(click.Group):
         with formatter.section("In place of an agent, with its own arguments"):
             formatter.write_text(", ".join(AGENT_NAMES))
         width = max(map(len, _MODULES))
-        for title, names in _GROUPS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
-            rows = [
-                (name.ljust(width), command.get_short_help_str(limit=200))
-                for name, command in commands
-                if command and not command.hidden
-            ]
+        for title, group in _GROUPS.items():
             with formatter.section(title):
-                formatter.write_dl(rows)
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in group.items()])
 
 
 @click.group(
