@@ -223,12 +223,12 @@ def _unpack_ours(turn: Turn, earlier_turns: list[Turn], *, is_known: bool) -> No
         turn.prompt, turn.is_carried = held if is_better else turn.prompt, True
     if turn.prompt and outline.FIRST_LINE in turn.prompt:
         turn.prompt = unpacked(turn.prompt).users_part
-    turn.landmarks = tuple(
+    turn.landmarks = [
         (at, replace(mark, text=unpacked(mark.text).users_part or ""))
         if type(mark) is Prompt and outline.FIRST_LINE in mark.text
         else (at, mark)
         for at, mark in turn.landmarks
-    )
+    ]
 
 
 def _merge(turns: list[Turn], recovered: list[Turn]) -> None:

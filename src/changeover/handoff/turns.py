@@ -64,7 +64,7 @@ class Turn(Struct, gc=False):
     reply: Reply | None = None
     """The last thing that the agent said."""
     reply_position: int = 0
-    landmarks: tuple[tuple[int, Landmark], ...] = ()
+    landmarks: list[tuple[int, Landmark]] = []
     """What outlasts the steps, each with the position of the step that came next."""
     dead_ends: tuple[dict[int, Step], ...] = ()
     """Commands that failed and never passed, each with the remarks around it, by position."""
@@ -93,7 +93,7 @@ class Turn(Struct, gc=False):
         self.steps.append(reply)
 
     def add_landmark(self, landmark: Landmark) -> None:
-        self.landmarks += ((self.end, landmark),)
+        self.landmarks.append((self.end, landmark))
 
 
 class Fold:
@@ -154,7 +154,7 @@ class Fold:
                 old = turns[-TURNS_WITH_REPLIES - 1]
                 old.reply = None
                 if old.landmarks:
-                    old.landmarks = tuple(m for m in old.landmarks if type(m[1]) is not events.Procedure)
+                    old.landmarks = [m for m in old.landmarks if type(m[1]) is not events.Procedure]
         if len(turns) > _KEPT_TURNS:
             del turns[_KEPT_TURNS // 4 : _KEPT_TURNS // 2]
             self.dropped_turns += _KEPT_TURNS // 4

@@ -65,6 +65,7 @@ class Message(Struct, gc=False):
 
 
 def messages_in(requests: list[Request]) -> list[Message]:
+    """Oldest first."""
     messages = []
     for request in requests:
         if request.text:
@@ -92,7 +93,8 @@ def words_claim(messages: list[Message], room: int, following: Collection[str] =
 
 def _whole(messages: list[Message], room: int) -> Iterator[Piece]:
     """The open ones first, and otherwise the newest."""
-    for message in sorted(messages, key=lambda message: (message.is_open, message.place), reverse=True):
+    opened = [message for message in reversed(messages) if message.is_open]
+    for message in chain(opened, (message for message in reversed(messages) if not message.is_open)):
         yield message.piece(room)
         yield message.question_piece()
 
