@@ -19,6 +19,8 @@ def test_message_says_project_models_reason_and_reset():
     [
         (Notice("return", "", "codex", "claude", NOW - 1), "returned from codex to claude."),
         (Notice("switch", "", "claude", "claude"), "started a fresh session of claude."),
+        (Notice("return", "", "claude", "claude"), "went on with claude."),
+        (Notice("finish", "", "codex"), "finished on codex."),
         (Notice("threshold_warning", "5h at 83%.", "claude"), "near a limit on claude. Why: 5h at 83%."),
         (Notice("error", "no\n\x1b[31mquota"), "error. Why: no quota."),
     ],

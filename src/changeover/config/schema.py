@@ -155,7 +155,7 @@ class Events(Section, frozen=True):
     on_return: bool = True
     """The work came back."""
     on_error: bool = True
-    """A launch failed, or every model is spent."""
+    """A launch failed, every model is spent, or an outage lasts."""
     on_threshold_warning: bool = True
     """A window passed `thresholds.warn`."""
     on_attention: bool = True

@@ -21,7 +21,7 @@ _HEADLINES = {
     "return": "returned",
     "error": "error",
     "threshold_warning": "near a limit",
-    "attention": "you are needed",
+    "attention": "waiting for you",
     "finish": "finished",
 }
 

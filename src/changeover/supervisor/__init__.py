@@ -4,6 +4,8 @@ start            sets a run up and clears it away; `opening` chooses its first m
 loop             launches one agent after another
 leg              follows one agent until it ends or the work leaves it, and performs the switch
 monitor          takes in what that agent writes, and asks the policy
+waiting          shows a wait for a reset or the end of an outage; `attention` calls the user
+chain_check      finds out early whether the other models could start
 run_store        keeps the run, its task and the held prompt on disk
 change_recorder  notes which files change in each leg
 machine          all that those need from the outside world, as protocols that tests simulate

@@ -202,7 +202,7 @@ def test_logins_cannot_be_read_and_nothing_can_be_written(writer, query):
         ("Rate limit reached. Try again in 3 hours.", 5, True),
         ("You exceeded your current quota. Please retry in 41.2s.", 30, False),
         ("Quota exceeded for requests per minute", 30, False),
-        ("Overloaded", 500, False),
+        ("Overloaded", 30, False),
     ],
 )
 def test_silent_wait_is_a_refusal_only_once_it_is_long(writer, error, seconds_ago, is_refusal):
@@ -211,6 +211,14 @@ def test_silent_wait_is_a_refusal_only_once_it_is_long(writer, error, seconds_ag
     seen = live.observe(writer.session)
 
     assert (seen.reading.refusal is not None, seen.stalled) == (is_refusal, is_refusal)
+
+
+def test_long_silent_wait_after_a_servers_error_is_an_outage(writer):
+    writer.add("assistant")
+    writer.log(500, "Overloaded")
+    seen = live.observe(writer.session)
+
+    assert (seen.failure.kind, seen.reading.refusal, seen.stalled) == ("outage", None, True)
 
 
 def test_wait_that_was_retried_or_is_only_a_titles_is_no_refusal(writer):

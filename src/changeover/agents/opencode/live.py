@@ -2,8 +2,6 @@
 
 import time
 
-from msgspec.structs import replace
-
 from changeover.agents.engine.observations import Observation
 from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
@@ -41,9 +39,7 @@ def observe(session: Session) -> Observation:
     )
     wait = waiting.current_wait(session) if is_database(session.path) else None
     if wait and time.time() >= wait.certain_at:
-        return Observation(
-            gauge=gauge, reading=replace(reading, refusal=wait.refusal), idle=False, stalled=True
-        )
+        return Observation(gauge=gauge, reading=reading, idle=False, stalled=True).ending_in(wait.failure)
     error = object_at(failed, "error")
     failure = parse_failure(error, _time(failed) or 0, failed.get("providerID")) if error else None
     return Observation(gauge=gauge, reading=reading, idle=ends_turn(last) if last else None).ending_in(

@@ -1,8 +1,8 @@
-"""OpenCode's silent wait after a 429.
+"""OpenCode's silent wait after a 429 or a server's error.
 
 It sleeps for as long as `Retry-After` says, and records neither that figure nor an error in the session.
-Its log has the provider's words, and a line for each attempt. So a wait is a refusal once no attempt
-has followed for long enough (1.19.5).
+Its log has the provider's words, and a line for each attempt. So a wait is a refusal, or an outage, once
+no attempt has followed for long enough (1.19.5).
 """
 
 import os
@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.agents.engine.failures import BRIEF_WAIT_SECONDS
+from changeover.agents.engine.observations import Failure
 from changeover.agents.opencode import database
 from changeover.agents.opencode.failures import provider_failure, scope_of
 from changeover.core.limits import Refusal
@@ -30,7 +31,7 @@ _ATTEMPT = re.compile(
 
 
 class Wait(Struct, frozen=True, kw_only=True):
-    refusal: Refusal
+    failure: Failure
     certain_at: float
 
 
@@ -39,7 +40,7 @@ def log_beside(database_path: str) -> str:
 
 
 def current_wait(session: Session) -> Wait | None:
-    """Return the limit for whose reset the session, or a subagent of it, is waiting."""
+    """Return the limit or the outage that the session, or a subagent of it, is waiting out."""
     if _open_since(session) is None:
         return None
     family = {session.id, *database.subagents(session)}
@@ -52,14 +53,16 @@ def current_wait(session: Session) -> Wait | None:
         return None
     failure = provider_failure(last["error"], at, last["provider"])
     if failure.refusal:
-        return Wait(refusal=failure.refusal, certain_at=at + _SPENT_WAIT_SECONDS)
-    if failure.kind != "throttled":
+        return Wait(failure=failure, certain_at=at + _SPENT_WAIT_SECONDS)
+    if failure.kind == "other":
         return None
     # The words show no limit, so it takes a longer silence than any of OpenCode's own back-offs.
     certain_at = at + BRIEF_WAIT_SECONDS
+    if failure.kind == "outage":
+        return Wait(failure=failure, certain_at=certain_at)
     resets_at = failure.retry_at if failure.retry_at and failure.retry_at > certain_at else None
     refusal = Refusal(at=at, resets_at=resets_at, scope=scope_of(last["provider"]))
-    return Wait(refusal=refusal, certain_at=certain_at)
+    return Wait(failure=replace(failure, kind="limit", refusal=refusal), certain_at=certain_at)
 
 
 def _open_since(session: Session) -> float | None:
