@@ -76,7 +76,10 @@ def commands_page() -> str:
         agents = [other for other in changeover.list_commands(root) if other in AGENT_NAMES]
         if command and not command.hidden and name not in agents[1:]:
             title = ", ".join(agents) if name in agents else name
-            text = command.get_help(click.Context(command, parent=root, info_name=name))
+            context = click.Context(command, parent=root, info_name=name)
+            parts = getattr(command, "commands", {}).items()
+            helps = [part.get_help(click.Context(part, parent=context, info_name=key)) for key, part in parts]
+            text = "\n\n".join(helps) or command.get_help(context)
             sections.append(f"## {title}\n\n```\n{text}\n```\n")
     return "\n".join([f"# Commands\n\n{NOTICE}\n", COMMANDS_OPENING, *sections])
 

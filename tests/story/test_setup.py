@@ -198,6 +198,7 @@ def test_the_setup_reaches_codexs_interface_after_pickup(rehearsal, claudes_setu
 
     request = rehearsal.models["codex"].wait_for_request(2)
     assert_once(request, *CLAUDES_RULES, "stdio key matches: True", f"- {library}")
+    terminal.wait_for("`reviewer`")
 
 
 @pytest.mark.parametrize("agent", ["gemini", "grok", "opencode", "copilot", "pi"])

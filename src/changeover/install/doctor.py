@@ -98,7 +98,7 @@ def _check_models(workspace: Workspace) -> Iterator[Finding]:
         if not answers(workspace).get(name):
             fix = f"It will be passed over, unless you set `guardrails: ignore` on it in {path}."
             yield Finding("warn", f"Guardrails: {problem}.", fix)
-    yield from _check_setup(workspace, usable)
+    yield from _check_setup(workspace, usable if workspace.models else workspace.catalog.installed())
     for model in workspace.models:
         if model.enabled and not find_executable(model):
             hint = "" if model.command else f" ({agent_named(model.agent).install_hint})"
@@ -119,7 +119,8 @@ def _check_setup(workspace: Workspace, chain: list[Model]) -> Iterator[Finding]:
         }
         lines = "\n".join(f"{kind}: {', '.join(names)}" for kind, names in kinds.items() if names)
         move = f"Set-up, from `{chain[0].name}` to `{model.name}`"
-        yield Finding("ok", f"{move}: {'this follows' if lines else 'nothing to add'}", details=lines)
+        if lines:
+            yield Finding("ok", f"{move}: this follows", details=lines)
         if setup.left:
             yield Finding("note", f"{move}: this stays behind", details="\n".join(map(str, setup.left)))
 

@@ -264,7 +264,11 @@ class LocalMachine:
 
             local = _local_model(model, plan.handoff, plan.held_prompt)
             launch = replace(launch, local=local, env={**launch.env, **proxy_exemption(local, launch.env)})
-        launch = self._with_setup(launch, task)
+        notices: list[str] = []
+        launch = self._with_setup(launch, task, notices)
+        for notice in notices:
+            self.tell(notice)
+            plan = replace(plan, welcome=f"{plan.welcome or ''} {notice}".lstrip())
         invocation = agent.launcher.invocation(launch)
         if invocation.advice:
             self.tell(invocation.advice)
@@ -300,13 +304,14 @@ class LocalMachine:
         else:
             self._terminal.tell_later(plan.welcome)
 
-    def _with_setup(self, launch: Launch, task: Task) -> Launch:
+    def _with_setup(self, launch: Launch, task: Task, notices: list[str]) -> Launch:
+        """Add the home agent's set-up to a launch, and to `notices` what the user must hear about that."""
         try:
-            return self._carrying.equip(launch, task, lambda line: self.tell(line, lasting=True))
+            return self._carrying.equip(launch, task, notices.append)
         except Exception as error:  # The work can go on without it.
             log_fault("carrying the set-up", error)
             if task.sessions:
-                self.tell("Your set-up could not be carried. `changeover doctor` says why.", lasting=True)
+                notices.append("Your set-up could not be carried. `changeover doctor` says why.")
             return launch
 
     def _prepare_setup(self, task: Task, folder: str) -> None:

@@ -29,9 +29,14 @@ def read_setup(
         instructions=[each for each in found if isinstance(each, Instruction)],
         skills=[each for each in found if isinstance(each, Skill)],
         servers=[each for each in found if isinstance(each, Server)],
-        folders=[path for path in dict.fromkeys(added) if os.path.isdir(path) and not is_denied(path)],
+        folders=[path for path in dict.fromkeys(added) if _is_added(path, folder) and not is_denied(path)],
         left=[each for each in found if isinstance(each, Left)],
     )
+
+
+def _is_added(path: str, folder: str) -> bool:
+    """A sandbox lists the working folder too, and for full access the root, which nobody added."""
+    return os.path.isdir(path) and path not in (folder, os.path.dirname(path))
 
 
 def left_hooks(table: Mapping[str, object]) -> Iterator[Left]:
