@@ -68,6 +68,7 @@ class Ledger:
     def disown(self, account: str, reading: Reading) -> None:
         """Keep `reading` out of the account's limits. It ends a session that another account paid for."""
         times = [*reading.outcome_times, *(window.seen_at for window in reading.windows)]
+        times += [reading.credits.at] if reading.credits else []
         self._change(account, _Change(foreign_until=max(times, default=0)))
 
     def note_payer(self, agent: str, session_id: str, account: str) -> None:

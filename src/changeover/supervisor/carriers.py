@@ -53,7 +53,7 @@ class Carriers:
             return None
         if owner.account != target.account:
             self._workspace.ledger.disown(target.account, seen.reading)
-        return replace(plan, resume=resume, model_id=model_id)
+        return replace(plan, resume=resume, resume_kind="borrowed", model_id=model_id)
 
     def with_written_session(
         self, run: Run, plan: LaunchPlan, handoff: Handoff, target: Model, seat: Seat
@@ -67,7 +67,7 @@ class Carriers:
         session = writer.write_session(seat, conversation.exchanges)
         self._additions.append(Addition(session.path))
         files.save_document(run.files.written_session_file, session)
-        return replace(plan, resume=session, handoff=conversation.rest, is_session_ours=True)
+        return replace(plan, resume=session, handoff=conversation.rest, resume_kind="written")
 
     def _in_home_of(self, target: Model, session: Session, owner: Model) -> Session | None:
         """The session as `target`'s account has it, after any copying. The owner's files are only read."""

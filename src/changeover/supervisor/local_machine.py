@@ -253,7 +253,7 @@ class LocalMachine:
             guardrails=guardrails,
             resume=plan.resume,
             handoff=handoff,
-            is_session_ours=plan.is_session_ours,
+            resume_kind=plan.resume_kind,
             images=plan.images,
             held_prompt=plan.held_prompt,
             open_request=open_request_in(plan.handoff or ""),

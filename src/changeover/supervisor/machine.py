@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from changeover.agents.engine.launching import ResumeKind
 from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.core.decisions import Carrier
@@ -25,8 +26,7 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     handoff: str | None = None
     held_prompt: str | None = None
     resume: Session | None = None
-    is_session_ours: bool = False
-    """Whether `resume` has just been written by us."""
+    resume_kind: ResumeKind = "own"
     model_id: str | None = None
     """Overrides the model that the resumed session was last on."""
     images: Sequence[Picture] = ()

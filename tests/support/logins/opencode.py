@@ -12,10 +12,11 @@ DIALECT: Dialect = chat
 
 
 def log_in(account: Account) -> dict[str, str]:
+    sees_images = {"input": ["text", "image"], "output": ["text"]}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{account.url}/v1", "apiKey": "rehearsal"},
-        "models": {"coder": {"limit": {"context": 128_000, "output": 8000}}},
+        "models": {"coder": {"limit": {"context": 128_000, "output": 8000}, "modalities": sees_images}},
     }
     config = {"model": "rehearsal/coder", "provider": {"rehearsal": provider}, "autoupdate": False}
     file = ".config/opencode/opencode.json"

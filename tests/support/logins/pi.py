@@ -16,7 +16,7 @@ def log_in(account: Account) -> dict[str, str]:
         "baseUrl": f"{account.url}/v1",
         "api": "openai-completions",
         "apiKey": "rehearsal",
-        "models": [{"id": "coder", "contextWindow": 128_000}],
+        "models": [{"id": "coder", "contextWindow": 128_000, "input": ["text", "image"]}],
     }
     account.write(".pi/agent/models.json", json.dumps({"providers": {"rehearsal": provider}}))
     settings = {"defaultProvider": "rehearsal", "defaultModel": "coder"}

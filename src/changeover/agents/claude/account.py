@@ -14,7 +14,8 @@ _CLOUDS = {
     "vertex": ("ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
     "foundry": ("ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_API_KEY"),
 }
-_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+_API_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+_KEYS = (*_API_KEYS, "CLAUDE_CODE_OAUTH_TOKEN")
 
 
 def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -> Payer:
@@ -33,13 +34,14 @@ def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -
     server = server_name(env.get("ANTHROPIC_BASE_URL"))
     provider = "anthropic" if server in (None, "api.anthropic.com") else server
     key_commands = [command for settings in layers if (command := text(settings.get("apiKeyHelper")))]
+    # A subscription is good only at Anthropic, so a local server that is sent its token passes requests on.
+    is_subscription = not (key_commands or assignments(env, _API_KEYS))
+    behind = "anthropic" if is_subscription and is_on_this_machine(server) else None
     if credentials := [*assignments(env, _KEYS), *key_commands[-1:]]:
-        return Payer(provider=provider, credentials=credentials, sources=sources)
+        return Payer(provider=provider, behind=behind, credentials=credentials, sources=sources)
     # One person can have a plan in each of several organisations.
     ids = (text(object_at(state, "oauthAccount").get(key)) for key in ("accountUuid", "organizationUuid"))
     login = " ".join(filter(None, ids)) or None
-    # A login is good only at Anthropic, so a local server that is sent one passes the requests on.
-    behind = "anthropic" if is_on_this_machine(server) else None
     return Payer(provider=provider, behind=behind, login=login, sources=sources)
 
 

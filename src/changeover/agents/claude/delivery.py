@@ -41,7 +41,7 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
         if launch.headless or is_too_long:
             return Delivery(stdin=launch.held_prompt)
         return Delivery(prompt=as_argument(launch, launch.held_prompt))
-    if launch.resume and launch.is_session_ours:
+    if launch.resume and launch.resume_kind == "written":
         add_hidden_message(launch.resume, launch.folder, launch.handoff, launch.images)
         return _sent(launch, LAUNCH_LINE, None)
     images = "".join(f' @"{path}"' for path in launch.deliver_images())
@@ -73,7 +73,7 @@ def _attached(launch: Launch, opening: str, handoff: str | None) -> Delivery:
         return Delivery(prompt=opening)
     parts = (part for text in texts for part in in_parts(text, _ATTACHMENT_BYTES))
     paths = [launch.deliver_file(part, f"{number}.md") for number, part in enumerate(parts, 1)]
-    images = [] if launch.is_session_ours else launch.deliver_images()
+    images = [] if launch.resume_kind == "written" else launch.deliver_images()
     mentions = " ".join(f'@"{path}"' for path in (*paths, *images))
     prompt = backup_prompt(launch, mentions, lambda text: _without_mentions(text, launch.folder))
     return Delivery(prompt=prompt, has_arrived=arrival_test(texts[0]))

@@ -39,6 +39,10 @@ def start(launch: Launch) -> Invocation:
     users = {key: value for layer in layers if not layer.is_managed for key, value in layer.settings.items()}
     users |= given
     has_hooks = runs_hooks([*layers, Layer(given, launch.folder)], args, launch.env)
+    if launch.resume_kind == "borrowed" and args == COMMAND_LINE.without(
+        args, COMMAND_LINE.permission_options
+    ):
+        args += _own_mode(launch, [*layers, Layer(given, launch.folder)])
     if launch.guardrails:
         given, args = with_guardrails(given, args, launch, layers)
     env = _pointed_at(launch.local) if launch.local else {}
@@ -73,8 +77,29 @@ def parse_output(line: str, now: float) -> Output | None:
 
 
 def was_read_only(session: Session) -> bool:
+    return _last_mode(session) == "plan"
+
+
+def _own_mode(launch: Launch, layers: list[Layer]) -> list[str]:
+    """Arguments for the mode that a new session would have. A resumed one keeps its last (2.1.358)."""
+
+    def mode_in(sources: list[Layer]) -> str | None:
+        ranked = sorted(sources, key=lambda layer: layer.is_managed)
+        modes = (text(object_at(layer.settings, "permissions").get("defaultMode")) for layer in ranked)
+        return [None, *filter(None, modes)][-1]
+
+    mode = mode_in(layers)
+    if mode is None and launch.resume and _last_mode(launch.resume) in (None, "default", "auto"):
+        return []  # Which of these two is the default depends on the release and the account.
+    # A repository's settings cannot choose these modes, so we must not pass them on as the user's choice.
+    users = layers_of(AGENT.home(launch.env), ["--setting-sources=user"], launch.folder)
+    is_doubtful = mode in ("auto", "bypassPermissions") and mode != mode_in(users)
+    return ["--permission-mode", mode if mode and not is_doubtful else "default"]
+
+
+def _last_mode(session: Session) -> str | None:
     modes = (record.get("permissionMode") for record in last_records(session.path, b'"permissionMode"'))
-    return next(filter(None, modes), None) == "plan"
+    return next(filter(None, modes), None)
 
 
 def _open_session(launch: Launch, process: psutil.Process) -> str | None:

@@ -15,7 +15,7 @@ from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
-from changeover.agents.codex.sandbox import advice_on, with_sandbox
+from changeover.agents.codex.sandbox import advice_on, own_permissions, with_sandbox
 from changeover.agents.codex.transcript import SESSIONS
 from changeover.agents.codex.usage import ask_usage
 from changeover.agents.engine.commands import hook_command, shell_line
@@ -38,6 +38,8 @@ def start(launch: Launch) -> Invocation:
     has_hooks = why_hooks_are_off(layers) is None
     delivery = deliver(launch, has_hooks)
     args = with_tools_denied(with_sandbox(_arguments(launch), launch, layers), launch.guardrails, layers)
+    if launch.resume_kind == "borrowed":
+        args = [*own_permissions(args, launch, layers), *args]
     options = [*(_hook_options(launch) if has_hooks else []), *COMMAND_LINE.without(args, _OPENING)]
     resume = ["resume", launch.resume.id] if launch.resume else COMMAND_LINE.only(args, _OPENING)
     # `exec resume` rejects -s, so options go before it. With the daemon, ending the interface would leave

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from changeover.agents.codex.layers import Layers, as_options
+from changeover.agents.codex.layers import Layers, as_options, overrides_in
 from changeover.agents.engine.arguments import option_values, without_options
 from changeover.agents.engine.enforcing import merged, texts_in
 from changeover.fastpath.values import object_at, text
@@ -119,6 +119,23 @@ def with_sandbox(args: Sequence[str], launch: "Launch", layers: Layers) -> list[
     return [*others, *as_options(settings | ({"approval_policy": "never"} if never_asks else {}))]
 
 
+def own_permissions(args: Sequence[str], launch: "Launch", layers: Layers) -> list[str]:
+    """Options that state what a new session would be allowed, where `args` do not.
+
+    A resumed session keeps the permissions that it last had, unless the command line says otherwise.
+    """
+    config = layers.config
+    settings: Json = {}
+    if not set(LEVEL_FLAGS) & set(args):
+        settings["approval_policy"] = config.get("approval_policy", "on-request")
+        settings["approvals_reviewer"] = config.get("approvals_reviewer", "user")
+    if level_in(args) or any(each.startswith("default_permissions") for each in overrides_in(args)):
+        return as_options(settings)
+    if name := _selected(layers):
+        return as_options(settings | {"default_permissions": name})
+    return as_options(settings | {"sandbox_mode": _configured_level(layers, launch)})
+
+
 def advice_on(args: Sequence[str]) -> str | None:
     """What the user needs to know of a launch with these arguments."""
     if as_options({"default_permissions": _OUR_PROFILE})[1] not in args:
@@ -183,10 +200,12 @@ def _as_configured(layers: Layers, launch: "Launch") -> Json:
     name = _selected(layers)
     if name and name not in _BUILT_IN_PROFILES:
         return {"extends": name}
-    # With no setting at all, only the interface may write.
-    default = "read-only" if launch.headless else "workspace-write"
-    level = _BUILT_IN_PROFILES.get(name or "") or text(layers.config.get("sandbox_mode")) or default
-    return _at_level(level, layers.config)
+    return _at_level(_BUILT_IN_PROFILES.get(name or "") or _configured_level(layers, launch), layers.config)
+
+
+def _configured_level(layers: Layers, launch: "Launch") -> str:
+    """With no setting at all, only the interface may write."""
+    return text(layers.config.get("sandbox_mode")) or ("read-only" if launch.headless else "workspace-write")
 
 
 def _at_level(level: str, config: Json) -> Json:

@@ -27,7 +27,7 @@ class Launcher(Struct, frozen=True, kw_only=True):
     parse_errors: Callable[[str, float], Failure] | None = None
     """Reads the end of a failed headless run's stderr, for an agent that reports a limit only there."""
     attaches_images: bool = False
-    """Whether `start` sends `Launch.images` itself. Most agents have an `image_argument` instead."""
+    """Whether `start` sees to `Launch.images` itself. Most agents have an `image_argument` instead."""
     can_resume: Callable[[bool, bool], bool] = lambda headless, has_hooks: True
     """Whether this launch can go back to a session, given its mode and whether our hooks ran in that one."""
     was_read_only: Callable[[Session], bool] = lambda session: False

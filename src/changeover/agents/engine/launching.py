@@ -18,10 +18,18 @@ from changeover.state.layout import RunLayout
 from changeover.system.files import read_text, remove, write_atomically
 
 Permissions = Literal["read-only", "edit", "full"]
+ResumeKind = Literal["own", "borrowed", "written"]
+"""Whose session a launch resumes.
+
+`borrowed`: another model's. The permissions that it remembers must give way to this model's own.
+`written`: one that we have just written, to which the launch may add.
+"""
 
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
 # Stands before a held prompt, which runs from the next line to the end of the text.
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
+# Added to the path of a file outside the run, it names a folder that is deleted along with that file.
+BESIDE_SUFFIX = ".files"
 _IMAGE_KINDS = ("jpeg", "gif", "webp")
 
 
@@ -49,8 +57,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     """None leaves the user's own settings for the agent as they are."""
     args: Sequence[str] = ()
     resume: Session | None = None
-    is_session_ours: bool = False
-    """Whether `resume` is a session that we have just written, so that the launch may add to it."""
+    resume_kind: ResumeKind = "own"
     images: Sequence[Picture] = ()
     """Those of the open requests. `Launcher.invocation` leaves them only to an agent that takes images."""
     handoff: str | None = None
@@ -118,16 +125,21 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 def remove_launch_files(files: RunLayout) -> None:
     """Delete what must not outlast the agent: the set-up's keys, images, and any file outside the run."""
+    _remove_folder(files.setup_folder)
+    _remove_folder(files.images_folder)
+    _remove_outside_file(files)
+
+
+def _remove_folder(path: str) -> None:
     import shutil  # It loads three compressors, which no other user of this module should wait for.
 
-    for folder in (files.setup_folder, files.images_folder):
-        shutil.rmtree(folder, ignore_errors=True)
-    _remove_outside_file(files)
+    shutil.rmtree(path, ignore_errors=True)
 
 
 def _remove_outside_file(files: RunLayout) -> None:
     if path := read_text(files.outside_note_file):
         remove(path)
+        _remove_folder(f"{path}{BESIDE_SUFFIX}")
         remove(files.outside_note_file)
 
 

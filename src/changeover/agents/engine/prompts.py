@@ -61,9 +61,14 @@ def with_images_named(launch: Launch) -> Launch:
     """For a model that cannot be sent images: their files, which last until the agent ends, are named."""
     if not (launch.images and launch.handoff):
         return launch
-    paths = ", ".join(f"`{path}`" for path in launch.deliver_images(launch.files.images_folder))
-    note = f"The images that the user attached to the open requests are in {paths}."
+    note = images_note(launch, launch.files.images_folder)
     return replace(launch, images=(), handoff=f"{launch.handoff}\n{note}\n")
+
+
+def images_note(launch: Launch, folder: str) -> str:
+    """Put the images in `folder`, and return a sentence that names them. Empty if there are none."""
+    paths = ", ".join(f"`{path}`" for path in launch.deliver_images(folder))
+    return paths and f"Look at the images that the user attached to the open requests: {paths}."
 
 
 def fits_an_argument(launch: Launch, prompt: str) -> bool:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.launching import LAUNCH_LINE, Delivery, Launch
-from changeover.agents.engine.prompts import arrival_test, backup_prompt, fits_an_argument
+from changeover.agents.engine.launching import BESIDE_SUFFIX, LAUNCH_LINE, Delivery, Launch
+from changeover.agents.engine.prompts import arrival_test, backup_prompt, fits_an_argument, images_note
 from changeover.agents.gemini import configuration
 from changeover.agents.gemini.transcript import project_folders
 from changeover.core.errors import UserError
@@ -34,10 +34,12 @@ def deliver(launch: Launch, memory: str | None) -> Delivery:
     folder = _own_folder(launch)
     # Inside the project, as when that is the home folder, an ignore file can stop an attachment.
     may_be_ignored = Path(folder).resolve().is_relative_to(Path(launch.folder).resolve())
-    if launch.headless and (may_be_ignored or "@" not in text):
+    if launch.headless and not launch.images and (may_be_ignored or "@" not in text):
         return Delivery(stdin=f"{LAUNCH_LINE}\n\n{_without_mentions(text)}")
     path = _attach(launch, folder, text)
-    prompt = backup_prompt(launch, _mention(path), _without_mentions, path)
+    # A mention attaches no image, but the model may read one from this folder (0.72.0).
+    images = _without_mentions(images_note(launch, f"{path}{BESIDE_SUFFIX}"))
+    prompt = backup_prompt(launch, f"{_mention(path)} {images}".strip(), _without_mentions, path)
     attached = Delivery(has_arrived=arrival_test(text))
     return replace(attached, stdin=prompt) if launch.headless else replace(attached, args=_opening(prompt))
 

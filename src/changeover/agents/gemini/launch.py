@@ -94,6 +94,7 @@ LAUNCHER = Launcher(
     can_resume=_can_resume,
     command_line=COMMAND_LINE,
     start=start,
+    attaches_images=True,
     parse_output=parse_output,
     was_read_only=was_read_only,
 )

@@ -40,6 +40,7 @@ COMMAND_LINE = CommandLine(
     headless_command="run",
     headless_arguments="--format json",
     terminal_only="--mini",
+    image_argument="--file={}",
     prompt_option="--prompt",
     formats={"default": Format(shows_progress=True), "json": Format(kind="stream", render=_events)},
     informational="-v --version",

@@ -9,7 +9,7 @@ from changeover.agents.engine.arguments import option_value, without_value
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Delivery, Invocation, Launch, LocalModel, Output
-from changeover.agents.engine.prompts import whole_prompt
+from changeover.agents.engine.prompts import whole_prompt, with_images_named
 from changeover.agents.opencode import AGENT, permissions
 from changeover.agents.opencode.command_line import COMMAND_LINE
 from changeover.agents.opencode.failures import parse_failure
@@ -25,6 +25,8 @@ from changeover.system.worktrees import project_root
 
 
 def start(launch: Launch) -> Invocation:
+    if not launch.headless:  # Its interface has no option that attaches a file.
+        launch = with_images_named(launch)
     args, delivery = _arguments(launch), None
     session_id, folder = _session_id(launch, args), _folder(launch)
     goes_on = session_id or "--fork" in args
