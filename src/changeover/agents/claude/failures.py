@@ -10,7 +10,9 @@ from changeover.fastpath.values import count, epoch_seconds, object_at, objects_
 _FAMILIES = "opus|sonnet|haiku|fable"
 _FAMILY_IN_WINDOW = re.compile(rf"_({_FAMILIES})\b")
 # The message may go on to suggest another model, so the name must be that of the limit.
-_FAMILY_IN_WORDS = re.compile(rf"\b({_FAMILIES})(?: [\d.]+)?(?: weekly| usage)? limit", re.I)
+_FAMILY_IN_WORDS = re.compile(
+    rf"\b({_FAMILIES})(?: [\d.]+)?(?:(?: weekly| usage)? limit| requires usage credits)", re.I
+)
 # Fable's weekly window is not named after it (2.1.358).
 FAMILY_OF_WINDOW = {"seven_day_overage_included": "fable"}
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # The seconds in each unit. A unit is known by its first letter, except for `ms`.
 _UNIT_SECONDS = {
+    "w": 604800,
     "d": 86400,
     "h": 3600,
     "m": 60,
@@ -30,7 +31,7 @@ _SECONDS_FIELD = re.compile(
     r"""(?:resets?_in_seconds|reset_seconds|retry[_-]after)[\\"':= ]+(\d{1,9})\b""", re.I
 )
 _LEAD = re.compile(
-    r"(?:\b(?:resets?(?: ?time(?:stamp)?|_at)?|try again|retry(?:Delay)?|wait|ends|renews?|refresh(?:e[sd])?"
+    r"(?:\b(?:resets?(?: ?time(?:stamp)?|_at)?|try again|retry(?:Delay|ing)?|wait|ends|renews?|refresh(?:e[sd])?"
     r"""|regain access|available(?: again)?|until)\b(?: (?:at|on|in|after)\b)?"""
     r"""|将[在于]|重置时间)[\\"':：~ ]*"""
     r"(?:about )?",
@@ -38,7 +39,7 @@ _LEAD = re.compile(
 )
 _AMOUNT = (
     r"(\d{1,7}(?:\.\d+)?) ?"
-    r"(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?|天|小时|分钟|秒)(?![a-z])"
+    r"(ms|weeks?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?|天|小时|分钟|秒)(?![a-z])"
 )
 _DURATION = re.compile(rf"(?:{_AMOUNT}(?:,? and |,? )?)+", re.I)
 _STAMP = re.compile(

@@ -22,7 +22,7 @@ _OTHER_THINGS = (
 MISLEADING = _any_of(
     r"\bnot (?:your|a|an) [\w -]{0,20}(?:limit|quota)",  # Claude Code
     rf"\b(?:{_OTHER_THINGS})s?[ _-](?:tokens?[ _-])?(?:limit|quota|budget)",
-    r"\btoken budget|\bcheck quota",
+    r"\btoken budget|\bcheck quota|\bfast mode requires usage credits",
     r"https?://[^\s\"']+",
 )
 
@@ -31,13 +31,14 @@ UNPAID = _any_of(
     r"credit.balance.(?:is too low|exhausted)",  # Anthropic, OpenAI
     r"insufficient.(?:\w{1,20}.)?(?:balance|credits?|funds)",  # DeepSeek, MiniMax, Moonshot, OpenRouter, Z.ai
     r"(?:balance|credits?).(?:is.|are.)?(?:insufficient|not.enough)",
-    rf"(?:balance|credits?)(?: limit)? (?:are )?{_USED_UP}",  # xAI, Google
+    rf"(?:balance|credits?)(?:.limit)?[ _](?:are )?{_USED_UP}",  # xAI, Google
     r"(?:out of|not enough|\bno|no remaining|all available|requires more|have any) (?:\w{1,20} )?credits",
     r"(?:depleted|used up|exhausted) (?:all )?your [\w ]{0,30}credits",  # Hugging Face
     r"(?:hit|reached|exceed(?:ed|s)?|over|at) [\w '’-]{0,40}spend(?:ing)?.(?:limit|cap)",  # Google, xAI
     rf"spend(?:ing)?.(?:limit|cap).{_USED_UP}|blocked.spending.limit",
     r"reached your specified [\w ]{0,30}limits?",  # an Anthropic key or workspace
-    r"billing.hard.limit|key limit exceeded",  # OpenAI, OpenRouter
+    r"billing.hard.limit|hard.billing.limit|key limit exceeded",  # OpenAI, LiteLLM, OpenRouter
+    r"requires usage credits|extra usage is required|draw from your extra usage",  # Anthropic
     rf"budget.?(?:limit.?)?{_USED_UP}|ExceededBudget|\bover budget",  # LiteLLM, Alibaba, OpenCode
     r"Arrearage|account is in good standing|overdue.(?:balance|payment)|BillOverdue",  # Alibaba, Volcengine
     r"(?:plan|package|subscription) (?:has )?expired",  # Z.ai
@@ -68,8 +69,9 @@ SPENT = _any_of(
     # Anthropic, OpenAI, Cursor, Kimi, Ollama, xAI
     r"(?:hit|reached|exceeded) (?:usage )?your (?:(?!rate\b)[\w.'’-]+ ){0,4}(?:limit|cap)",
     rf"(?:hit|reached|exceeded|exhausted|used up) (?:[\w'’()-]+ ){{0,5}}"
-    rf"(?:usage|{_PERIOD}) (?:\w{1, 20} ){{0,2}}limit",
-    rf"(?:usage|plan|{_PERIOD}).?(?:\w{1, 20} )?(?:limit|cap)s?.?{_USED_UP}",  # MiniMax, Z.ai
+    rf"(?:usage|{_PERIOD}) (?:\w{{1,20}} ){{0,2}}limit",
+    rf"(?:usage|plan|subscription|billing|{_PERIOD}).?(?:(?!rate\b)[a-z]{{1,20}}[ _])?(?:limit|cap)s?.?{_USED_UP}",
+    r"(?<!rate )\blimit reached\W{1,5}resets\b",  # Claude Code 2.0
     r"\bout of (?:extra |free )?(?:usage|quota|\w{1,20} messages)|\busage exceeded",
     rf"(?:quota|allowance).?(?:limit )?{_USED_UP}|insufficient.(?:user.)?quota",  # Copilot, Antigravity
     r"(?:reached|exceeded|exhausted|used up|used all|\bno) (?:[\w'’-]+ ){0,5}(?:quota|allowance)",
