@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
 from changeover.agents.engine.hook_events import Answer, HookEvent, StatusEvent
 from changeover.agents.engine.observations import Observation
+from changeover.core.gauge import ChosenCompaction
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterable, Iterator
 
     from changeover.agents.engine.enforcing import Lapse, Seat
     from changeover.agents.engine.hosting import Survey
@@ -41,6 +42,8 @@ class Live(Struct, frozen=True, kw_only=True):
     """Lets the fast path answer the agent's everyday calls."""
     observer: Observer | None = None
     """What reads the table's `ends`, if it has them."""
+    chosen_compaction: Callable[[str, Sequence[str], Mapping[str, str], str], ChosenCompaction] | None = None
+    """Reads the user's settings for a launch, given its account's folder, arguments, variables and folder."""
 
 
 class Transcripts(Protocol):

@@ -45,6 +45,17 @@ def window_override() -> int | None:
     return (int(digits) or None) if digits.isdecimal() else None
 
 
+class ChosenCompaction(Struct, frozen=True, kw_only=True):
+    """What the user has set in an agent about where it compacts."""
+
+    window: int | None = None
+    """The size within which it compacts, if the model holds that much."""
+    share: float | None = None
+    """It compacts at this share of the window at the latest."""
+    limit: int | None = None
+    """It compacts at this fill at the latest."""
+
+
 class Gauge(Struct, frozen=True, kw_only=True):
     """Token counts as the agent reports them. Unknown is None, never zero."""
 
@@ -67,4 +78,6 @@ class Gauge(Struct, frozen=True, kw_only=True):
 
     def band(self, edges: Sequence[int]) -> Band | None:
         working = self.working
-        return None if working is None else BANDS[gauge.band_rank(working, edges)]
+        return (
+            None if working is None else BANDS[gauge.band_rank(working, edges, self.floor, self.compacts_at)]
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from changeover.fastpath import gauge, plans, state, windows
+from changeover.fastpath import gauge, plans, state
 from changeover.fastpath.files import session_file_name
 from changeover.fastpath.line import draw, tokens
 from changeover.fastpath.state import Account, NotCoveredError
@@ -61,12 +61,14 @@ class _Call:
         _require("status" in plan["quiet"], "the policy has something to say")
 
         fill, floor = stated["fill"] or count(found.get("fill")), self._floor(found, memo)
-        compacts_at = gauge.compacts_at(plan["compaction"], fill, stated["size"], stated["percent"])
+        chosen = memo.get("chosen_compaction") or {}
+        _require(chosen, "the user's settings for this session have not been read")
+        compacts_at = gauge.compacts_at(plan["compaction"], chosen, fill, stated["size"], stated["percent"])
         account.leave_reading(plan["recovered_percent"])
-        state.remember(memo_path, memo, {"status_windows": figures, "compacts_at": compacts_at})
-        shown = [window for window in account.windows if windows.binds(window, plan["model_id"])]
+        changes = {"status_windows": figures, "compacts_at": compacts_at, "model_id": stated["model_id"]}
+        state.remember(memo_path, memo, changes)
         context = {"fill": fill, "floor": floor, "compacts_at": compacts_at}
-        return draw(context, shown, plan["display"], self.now)
+        return draw(context, account.windows, plan["display"], self.now)
 
     def hook(self, *, per_launch: bool) -> str | None:
         plan = self._plan(None)
@@ -96,8 +98,12 @@ class _Call:
                 changes["fills"] = gauge.with_fill(memo.get("fills", ()), self.now, fill)
         elif kind == "prompt":
             _require(not any(map(os.path.isabs, memo.get("background", ()))), "a subagent may have failed")
-            if (working := gauge.working_tokens(fill, self._floor(found, memo))) is not None:
-                band = plan["prompts"][gauge.band_rank(working, plan["display"]["band_edges"])]
+            floor = self._floor(found, memo)
+            if (working := gauge.working_tokens(fill, floor)) is not None:
+                compacts_at = memo.get("compacts_at") or memo.get("assumed_compacts_at")
+                _require(compacts_at is not None, "it is not yet known where this session compacts")
+                edges = plan["display"]["band_edges"]
+                band = plan["prompts"][gauge.band_rank(working, edges, floor, compacts_at)]
                 _require(band, "the policy has something to say in this band")
                 output = band["again" if band["name"] == memo.get("told_band") else "first"]
                 output = output and output.replace(SIZE_SLOT, tokens(working))

@@ -12,13 +12,19 @@ if TYPE_CHECKING:
     from changeover.fastpath.values import Json
 
 _FILLS_KEPT = 100
+# The latest point at which each band after GREEN may begin, as a share of the way from floor to compaction.
+_LATEST_EDGES, _RED_EDGE = (0.4, 0.65, 0.8, 0.92), 2
 
 
 def working_tokens(fill: int | None, floor: int | None) -> int | None:
     return None if fill is None or floor is None else max(0, fill - floor)
 
 
-def band_rank(working: int, edges: Sequence[int]) -> int:
+def band_rank(working: int, edges: Sequence[int], floor: int | None, compacts_at: int | None) -> int:
+    """Count the edges that `working` has reached. If compaction would come before RED, they move forward."""
+    room = compacts_at - floor if compacts_at and floor is not None else 0
+    if 0 < room * _LATEST_EDGES[_RED_EDGE] < edges[_RED_EDGE]:
+        edges = [min(edge, round(room * share)) for edge, share in zip(edges, _LATEST_EDGES, strict=True)]
     return sum(working >= edge for edge in edges)
 
 
@@ -47,10 +53,19 @@ def figures(windows: list[Json]) -> list[list[float | None]]:
     return [[window["used_percent"], window["resets_at"]] for window in windows]
 
 
-def compacts_at(compaction: Json, fill: int | None, size: int | None, percent: float | None) -> int | None:
-    """The fill at which an agent compacts. `compaction` is a `Compaction` of `agents/engine/tables.py`."""
+def compacts_at(
+    compaction: Json, chosen: Json, fill: int | None, size: int | None, percent: float | None
+) -> int | None:
+    """The fill at which an agent compacts, from a `Compaction` and the user's `ChosenCompaction`."""
+    if chosen.get("window") and (sizes := compaction["windows"]):
+        compaction = compaction | {"windows": [min(chosen["window"], max(sizes)), *sizes], "largest": None}
     window: int | None = compaction["override"] or _window(compaction, fill, size, percent)
-    return window and max(round(window * compaction["share"]) - compaction["buffer"], window // 2)
+    points = [chosen.get("limit")]
+    if window:
+        points.append(max(round(window * compaction["share"]) - compaction["buffer"], window // 2))
+    if window and chosen.get("share"):
+        points.append(round((window - compaction["reply_tokens"]) * chosen["share"]))
+    return min(filter(None, points), default=None)
 
 
 def _window(compaction: Json, fill: int | None, size: int | None, percent: float | None) -> int | None:

@@ -6,7 +6,7 @@ import os
 import time
 
 from changeover.fastpath.gauge import band_rank, percent_to_compaction, working_tokens
-from changeover.fastpath.windows import DAY, expires_at, label, runs_out_at
+from changeover.fastpath.windows import DAY, binds, expires_at, label, runs_out_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,13 +52,17 @@ def pace(window: Json, now: float) -> str | None:
 def draw(gauge: Json, windows: list[Json], display: Json, now: float) -> str:
     """Return the most detailed line that fits. `display` is a `Display` of `hooks/plan.py`."""
     plain, columns = bool(os.environ.get("NO_COLOR")), _columns()
-    fullest = sorted(windows, key=lambda window: -window["used_percent"])[:1]
+    binding = [window for window in windows if binds(window, display["model_id"])]
+    fullest = sorted(binding, key=lambda window: -window["used_percent"])[:1]
+    # Another model's own limit is shown once it is near.
+    windows = [w for w in windows if w in binding or w["used_percent"] >= display["yellow_percent"]]
     for detail in range(_FULL_DETAIL, -1, -1):
         parts = [(part, "") for part in _context_parts(gauge, display, detail, named=plain)]
         if display["refused_until"]:
             # A refusal can come with no figures, and then the windows are from before it.
             state = "refused" if fullest and fullest[0]["used_percent"] < 100 else "spent"
-            parts.append((f"{state} ↻ {clock_time(display['refused_until'], now)}", _RED))
+            state += ", next try" if display["is_retry"] else " ↻"
+            parts.append((f"{state} {clock_time(display['refused_until'], now)}", _RED))
         for window in windows if detail else fullest:
             shown = _window_part(window, now, detail if window in fullest else detail - 1)
             parts.append((shown, _colour(window["used_percent"], display)))
@@ -74,7 +78,8 @@ def _context_parts(gauge: Json, display: Json, detail: int, *, named: bool) -> l
     if working is None:
         parts = ["⚪ context unknown" if detail > 1 else "⚪ ?"]
     else:
-        name, symbol = display["bands"][band_rank(working, display["band_edges"])]
+        rank = band_rank(working, display["band_edges"], gauge["floor"], gauge["compacts_at"])
+        name, symbol = display["bands"][rank]
         band = f"{symbol} {name}" if named and detail > 1 else symbol
         parts = [f"{band} {working_set(working) if detail > 2 else tokens(working)}"]
     nearness = percent_to_compaction(gauge["fill"], gauge["compacts_at"])

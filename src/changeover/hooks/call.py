@@ -1,10 +1,14 @@
 """One call from an agent: who is calling, under which run, and what is known about them."""
 
+import contextlib
 import os
 from typing import Any
 
+import psutil
+
 from changeover.agents.registry import Agent
 from changeover.core.decisions import Moment, Situation
+from changeover.core.gauge import ChosenCompaction
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.hooks.snapshot import load_snapshot
@@ -49,8 +53,33 @@ class Call:
 
     def situation(self, moment: Moment) -> Situation:
         if self.run:
-            return situation_under_run(self.run, moment, self.now)
-        return situation_without_run(self.settings, moment, self.now, current=self.model)
+            return situation_under_run(self.run, moment, self.now, model_id=self.memo.model_id)
+        return situation_without_run(
+            self.settings, moment, self.now, current=self.model, model_id=self.memo.model_id
+        )
+
+    def command_line(self) -> tuple[list[str], str]:
+        """The calling agent's arguments, and the folder in which they hold."""
+        with contextlib.suppress(psutil.Error):
+            for process in psutil.Process().parents():
+                argv = process.cmdline()
+                # A CLI that is a script comes after its interpreter.
+                names = [os.path.splitext(os.path.basename(word))[0] for word in argv[:2]]
+                if self.agent.executables[0] in names:
+                    return argv[names.index(self.agent.executables[0]) + 1 :], process.cwd()
+        return [], self.folder or os.getcwd()
+
+    def chosen_compaction(self) -> ChosenCompaction:
+        """Read the user's settings once for each start of the agent, whose variables a hook inherits."""
+        chosen, read = self.memo.chosen_compaction, self.agent.live.chosen_compaction
+        if chosen is None:
+            chosen = ChosenCompaction()
+            if read:
+                args, folder = self.command_line()
+                chosen = read(self.agent.home(os.environ), args, os.environ, folder)
+            with contextlib.suppress(OSError):
+                self.remember(chosen_compaction=chosen)
+        return chosen
 
     def workspace(self) -> Workspace:
         return Workspace(self.settings.layout.root)

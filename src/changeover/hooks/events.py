@@ -46,6 +46,8 @@ def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | 
         call.run.report_session(event.session)
     if event.read_only is not None:
         call.remember(read_only=event.read_only)
+    if event.model_id or event.kind == "session_start":
+        call.remember(model_id=event.model_id)
     answer = _HANDLERS[event.kind](call, event)
     return _deliver_or_keep(call, event, answer) if answer or call.memo.unheard else None
 
@@ -66,7 +68,8 @@ def _deliver_or_keep(call: Call, event: HookEvent, answer: Answer | None) -> Ans
 
 
 def _session_start(call: Call, event: HookEvent) -> Answer | None:
-    call.remember(background=[], heartbeats=0)
+    call.remember(background=[], heartbeats=0, chosen_compaction=None, compacts_at=None)
+    call.chosen_compaction()
     record_worktrees(call.settings.layout)
     if call.run is None and call.agent.has_guardrails:
         note_arguments(call)
@@ -83,13 +86,16 @@ def _compacted(call: Call, event: HookEvent) -> Answer | None:
 
 def _prompt(call: Call, event: HookEvent) -> Answer | None:
     seen = _observe(call, event.refusal)
+    gauge = seen.gauge_with(call.chosen_compaction())
     call.remember(
-        first_fill=seen.gauge.floor,
+        first_fill=gauge.floor,
+        assumed_compacts_at=(gauge.compacts_at or 0) if gauge.fill else None,
         background=[name for name in call.memo.background if not _has_ended(call, name)],
     )
+    gauge = replace(gauge, compacts_at=call.memo.compacts_at or gauge.compacts_at)
     # At the refusal itself, Codex 0.177.4 runs no hook and Claude Code 2.1.358 shows no hook's message.
-    answer = _limits(call, event, "refusal" if _is_refused(call, seen) else "prompt", seen.gauge) or Answer()
-    return answer if answer.block else answer.joined(_band_notice(call, seen.gauge))
+    answer = _limits(call, event, "refusal" if _is_refused(call, seen) else "prompt", gauge) or Answer()
+    return answer if answer.block else answer.joined(_band_notice(call, gauge))
 
 
 def _before_tool(call: Call, event: HookEvent) -> Answer | None:

@@ -44,6 +44,9 @@ class Display(Struct, frozen=True, kw_only=True):
     yellow_percent: float
     red_percent: float
     refused_until: float | None
+    is_retry: bool
+    """Whether `refused_until` is no reset, but only the time of the next try."""
+    model_id: str | None
     next: str | None
 
 
@@ -80,7 +83,6 @@ class Plan(Struct, frozen=True, kw_only=True):
     session_file: str | None
     """Under a run, the file in which hooks report the session."""
     recovered_percent: float
-    model_id: str | None
     display: Display
     compaction: Json | None
 
@@ -108,12 +110,15 @@ def leave_plan(call: Call, payload: Json, *, status: StatusEvent | None = None) 
 def display_for(call: Call, situation: Situation) -> Display:
     rules = call.settings.rules
     following = next_model(situation, rules, call.now)
+    current = next(model for model in situation.chain if model.name == situation.current)
     return Display(
         bands=[(band.name, band.symbol) for band in BANDS],
         band_edges=call.settings.bands,
         yellow_percent=rules.warn_percent,
         red_percent=rules.switch_percent,
-        refused_until=next(m.refused_until for m in situation.chain if m.name == situation.current),
+        refused_until=current.refused_until,
+        is_retry=current.is_reset_guessed,
+        model_id=call.memo.model_id or call.model.model_id,
         next=following.name if following else None,
     )
 
@@ -140,6 +145,8 @@ def _plan(served: Call, table: Table, compaction: Json | None) -> Plan:
     elif rules.ask_first:
         del moments["before_tool"]  # Whether to hold the tool back depends on a new reading.
     quiet = [kind for kind, moment in moments.items() if _is_quiet(call, replace(situation, moment=moment))]
+    if _has_models_own_limit(call):
+        quiet = []  # A hook's plan serves every session in the folder, and their models may differ.
     if _is_quiet(call, situation, marks=[WARNED]):
         quiet.append("status")
     times = [model.refused_until for model in situation.chain]
@@ -160,7 +167,6 @@ def _plan(served: Call, table: Table, compaction: Json | None) -> Plan:
         sessions_folder=settings.layout.sessions_folder,
         session_file=call.run.files.session_file if call.run else None,
         recovered_percent=rules.recovered_percent,
-        model_id=call.model.model_id,
         display=display,
         compaction=compaction,
     )
@@ -172,6 +178,14 @@ def _sources(call: Call) -> Json:
     run = RunLayout(folder=folder)
     paths = [*call.sources["files"], run.run_file, run.installed_hooks_flag]
     return call.sources | {"files": paths, "locks": [run.run_file]}
+
+
+def _has_models_own_limit(call: Call) -> bool:
+    """Whether the account has a limit that the policy would mind for some of its models alone."""
+    limits, warn_percent = call.settings.ledger.load(call.model.account), call.settings.rules.warn_percent
+    return any(refusal.scope and refusal.until > call.now for refusal in limits.refusals) or any(
+        w.scope and w.used_percent >= warn_percent and w.expires_at > call.now for w in limits.windows
+    )
 
 
 def _is_quiet(call: Call, situation: Situation, marks: Sequence[str] = (WARNED, SHOWN)) -> bool:

@@ -25,12 +25,13 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
     except UserError as error:  # a broken config stops every hook, which must not go unseen
         _log(agent, error)
         return "⚪ Changeover is off: see `changeover doctor`"
-    gauge = event.observation.gauge
+    gauge = event.observation.gauge_with(call.chosen_compaction())
     try:
         # Commands can read the counts of a transcript. Those that only the status line has are remembered.
         if agent.live.observe(event.session).gauge.is_unknown:
             gauge = replace(gauge, floor=call.memo.stated[1] or gauge.floor)
             call.remember(stated=[gauge.fill, gauge.floor])
+        call.remember(compacts_at=gauge.compacts_at, model_id=event.model_id)
         _record(call, event.observation)
     except OSError as error:  # the gauge is still worth showing
         _log(agent, error)
@@ -39,7 +40,7 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
     if decision.cause in ("near_limit", "threshold"):
         notify_once(call, situation, decision)
     leave_plan(call, payload, status=event)
-    windows = next(model.windows for model in situation.chain if model.name == situation.current)
+    windows = [w for w in call.settings.ledger.load(call.model.account).windows if w.expires_at > now]
     return draw(to_builtins(gauge), to_builtins(windows), to_builtins(display_for(call, situation)), now)
 
 
@@ -47,7 +48,7 @@ def _record(call: Call, seen: Observation) -> None:
     reading = seen.reading
     stated = figures(to_builtins(reading.windows))
     call.record(replace(reading, windows=()) if stated == call.memo.status_windows else reading)
-    call.remember(status_windows=stated, compacts_at=seen.gauge.compacts_at)
+    call.remember(status_windows=stated)
 
 
 def _log(agent: Agent, error: Exception) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
+from changeover.core.gauge import ChosenCompaction
 from changeover.state.layout import Layout
 from changeover.state.shared_files import change_shared, load_shared
 
@@ -13,6 +14,12 @@ from changeover.state.shared_files import change_shared, load_shared
 class Memo(Struct, frozen=True, kw_only=True):
     compacts_at: int | None = None
     """From the status line, which knows more than the transcript."""
+    assumed_compacts_at: int | None = None
+    """From the transcript, or 0 if that does not tell. It is kept for the fast path's prompts."""
+    chosen_compaction: ChosenCompaction | None = None
+    """The user's settings as the session's agent was started with them."""
+    model_id: str | None = None
+    """The model that the session uses, which the user can change from within."""
     stated: Sequence[int | None] = (None, None)
     """`[fill, floor]` from the status line, while the session itself shows no token counts."""
     status_windows: Sequence[Sequence[float | None]] = ()
@@ -42,9 +49,8 @@ class _Change(Struct, frozen=True, kw_only=True):
 
     def applied_to(self, memo: Memo) -> Memo:
         if self.subagent is None:
-            return replace(
-                memo, **{name: new for name, new in self.fields.items() if name in memo.__struct_fields__}
-            )
+            # A change that has waited on disk holds plain values.
+            return convert(to_builtins(memo) | to_builtins(self.fields), Memo)
         others = [other for other in memo.background if other != self.subagent]
         return replace(memo, background=[*others, self.subagent] if self.is_running else others)
 

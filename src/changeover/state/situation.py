@@ -11,11 +11,19 @@ from changeover.state.settings import Settings
 
 
 def situation_without_run(
-    settings: Settings, moment: Moment, now: float, *, current: Model | None = None
+    settings: Settings,
+    moment: Moment,
+    now: float,
+    *,
+    current: Model | None = None,
+    model_id: str | None = None,
 ) -> Situation:
-    """The chain's limits as they are recorded. `current` has the work, and need not be in the chain."""
+    """The chain's limits as they are recorded. `current` has the work, and need not be in the chain.
+
+    `model_id` is the model that its session uses, which decides whose own limits bind it.
+    """
     models = settings.chain if current is None or current in settings.chain else [current, *settings.chain]
-    chain = [settings.standing(model, now) for model in models]
+    chain = [settings.standing(_in_use(m, model_id) if m == current else m, now) for m in models]
     return Situation(moment=moment, chain=chain, current=current.name if current else None)
 
 
@@ -27,11 +35,16 @@ def situation_under_run(
     memo: Memo | None = None,
     band: str | None = None,
     can_hold: bool = False,
+    model_id: str | None = None,
 ) -> Situation:
     """The chain's limits with the run's history. `memo` adds what may delay a switch from its session."""
+    model_id = memo.model_id if memo else model_id
     situation = Situation(
         moment=moment,
-        chain=[run.standing(model, now) for model in run.settings.chain],
+        chain=[
+            run.standing(_in_use(m, model_id) if m.name == run.current else m, now)
+            for m in run.settings.chain
+        ],
         current=run.current,
         left=run.left,
         switched_at=run.switched_at,
@@ -49,3 +62,7 @@ def situation_under_run(
         heartbeats=memo.heartbeats,
         task_in_progress=is_in_progress,
     )
+
+
+def _in_use(model: Model, model_id: str | None) -> Model:
+    return replace(model, model_id=model_id or model.model_id)

@@ -57,7 +57,7 @@ class Monitor:
 
     @property
     def band(self) -> str | None:
-        band = self.latest.gauge.band(self._store.run.settings.bands)
+        band = self.latest.gauge_with(self.memo.chosen_compaction).band(self._store.run.settings.bands)
         return band.name if band else None
 
     @property

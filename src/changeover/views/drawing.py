@@ -202,7 +202,8 @@ def _remarks(model: ModelReport, now: float, *, with_source: bool) -> Text:
         # A refusal can come with no figures, and then the bars are from before it.
         is_shown = not model.windows or any(window.used_percent >= 100 for window in model.windows)
         state = "spent" if is_shown else "refusing work"
-        remarks.append(safe_text(f"{state} until {wording.clock_time(model.exhausted_until, now)}", "red"))
+        state += ", next try at" if model.is_retry else " until"
+        remarks.append(safe_text(f"{state} {wording.clock_time(model.exhausted_until, now)}", "red"))
     if model.stale:
         remarks.append(safe_text("stale", "yellow"))
     if model.observed_at and (model.windows or model.exhausted) and (with_source or model.stale):

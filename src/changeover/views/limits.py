@@ -37,6 +37,8 @@ class ModelReport(Struct, frozen=True):
     windows: Sequence[WindowReport]
     exhausted: bool
     exhausted_until: float | None
+    is_retry: bool
+    """Whether `exhausted_until` is no reset, but only the time of the next try."""
     observed_at: float | None
     source: str | None
     stale: bool
@@ -69,6 +71,7 @@ def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:
         windows=[_window_report(window, workspace.rules, now, spent=until is not None) for window in windows],
         exhausted=until is not None,
         exhausted_until=until,
+        is_retry=standing.awaits_retry(now),
         observed_at=limits.observed_at,
         source=limits.source,
         # A question that went unanswered puts off the next one, but makes no reading fresher.

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from changeover.agents.protocols import Sample
 from changeover.agents.registry import Agent, samplers
-from changeover.core.gauge import BANDS
+from changeover.core.gauge import BANDS, Gauge
 from changeover.project.workspace import Workspace
 from changeover.views.context import context_report
 
@@ -51,5 +51,9 @@ def _measure(
         file.writelines(f"{json.dumps(record)}\n" for record in sample.records(fills))
         file.write('{"type": "cut mid-li')
     session = agent.transcripts.session_at(path)
-    context = context_report(workspace, session) if session else None
-    return (context.working, context.band) if context else None
+    if session is None:
+        return None
+    # The edges are tested where the config puts them, and not where an early compaction would move them.
+    context = context_report(workspace, session)
+    band = Gauge(fill=context.fill, floor=context.floor).band(workspace.config.context.bands)
+    return context.working, band.name if band else None

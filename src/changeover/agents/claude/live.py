@@ -6,6 +6,7 @@ import time
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from changeover.agents.claude.compaction import chosen_compaction, compaction
 from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.claude.wind_down import with_wind_down
@@ -13,7 +14,6 @@ from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent, StatusEvent
 from changeover.agents.engine.table_reader import Observer, windows_in
 from changeover.agents.engine.tables import (
-    Compaction,
     Ends,
     HookFields,
     Rule,
@@ -32,9 +32,6 @@ from changeover.system.stored import Json
 # Tools that edit files or run commands: the only ones that a guard holds back.
 ACTING_TOOLS = ("Bash", "PowerShell", "Edit", "MultiEdit", "Write", "NotebookEdit")
 
-_SMALL_CONTEXT, _LARGE_CONTEXT = 200_000, 1_000_000
-# The 5.x models hold a million tokens but compact within 400K, less this buffer (2.1.358).
-_COMPACTION_WINDOW, _COMPACTION_BUFFER = 400_000, 33_000
 # The prompt hook also fires for these, which no person typed.
 _MACHINE_PROMPTS = (
     "<task-notification>",
@@ -45,7 +42,6 @@ _MACHINE_PROMPTS = (
 )
 # Grok Build, Cursor and Copilot run Claude Code's hooks too, with payloads that look much the same.
 _FOREIGN_FIELDS, _FOREIGN_VARIABLE = ("hookEventName", "cursor_version", "timestamp"), "GROK_HOOK_EVENT"
-_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 
 
 def _fill_in(usage: str) -> str:
@@ -104,6 +100,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
         event,
         prompt=event.prompt and without_paste_tags(event.prompt),
         portable=event.kind == "prompt" and _is_portable(event, payload.get("prompt_id")),
+        model_id=text(payload.get("model")),
         acts=payload.get("tool_name") in ACTING_TOOLS,
         output=text(object_at(payload, "tool_response").get("stdout")) or text(payload.get("error")),
         background=None if tasks is None else running,
@@ -116,7 +113,12 @@ def parse_status(payload: Json, now: float) -> StatusEvent | None:
     if session is None or _is_foreign(payload):
         return None
     seen = _OBSERVER.observe_status(session, payload, _STATUS, now)
-    return StatusEvent(session=session, folder=text(pick(payload, _HOOKS.folder)), observation=seen)
+    return StatusEvent(
+        session=session,
+        folder=text(pick(payload, _HOOKS.folder)),
+        observation=seen,
+        model_id=text(pick(payload, _STATUS.model_id)),
+    )
 
 
 def parse_windows(limits: Json, used_key: str, reset_key: str, now: float, scale: int = 1) -> list[Window]:
@@ -137,27 +139,13 @@ def _is_foreign(payload: Json) -> bool:
     return any(field in payload for field in _FOREIGN_FIELDS) or _FOREIGN_VARIABLE in os.environ
 
 
-def _compaction(model_id: str | None, size: int | None) -> Compaction:
-    """The sizes within which Claude Code may compact, as far as the model's name tells."""
-    if model_id is None and size is None:
-        return Compaction(buffer=_COMPACTION_BUFFER)
-    model_id = model_id or ""
-    generation = next((part for part in model_id.split("-") if part.isdecimal()), "0")
-    is_recent = model_id.startswith("claude-") and int(generation) >= 5
-    size = size or (_LARGE_CONTEXT if is_recent or "[1m]" in model_id else _SMALL_CONTEXT)
-    chosen = os.environ.get(_WINDOW_VARIABLE, "")
-    usual = _COMPACTION_WINDOW if is_recent else size
-    likeliest = min(size, (int(chosen) if chosen.isdecimal() else 0) or usual)
-    windows = [likeliest, size, min(size, _COMPACTION_WINDOW)]
-    return Compaction(windows=windows, largest=_LARGE_CONTEXT, buffer=_COMPACTION_BUFFER)
-
-
-_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=_compaction, amend=with_wind_down)
+_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=compaction, amend=with_wind_down)
 LIVE = Live(
     parse_hook=parse_hook,
     render_answer=hook_protocol.render_answer,
     parse_status=parse_status,
     observe=_OBSERVER.observe,
     observer=_OBSERVER,
-    table=Table(hooks=_HOOKS, ends=_ENDS, status=_STATUS, variables=[_FOREIGN_VARIABLE, _WINDOW_VARIABLE]),
+    chosen_compaction=chosen_compaction,
+    table=Table(hooks=_HOOKS, ends=_ENDS, status=_STATUS, variables=[_FOREIGN_VARIABLE]),
 )

@@ -1,10 +1,13 @@
 """A running Codex: its hook payloads, and the two ends of its rollout."""
 
+import re
 import time
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from changeover.agents.codex.failures import parse_failure
+from changeover.agents.codex.layers import layers_of
 from changeover.agents.codex.places import base_file
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent
@@ -21,11 +24,12 @@ from changeover.agents.engine.tables import (
     WindowFields,
 )
 from changeover.agents.protocols import Live
+from changeover.core.gauge import ChosenCompaction
 from changeover.core.limits import Credits, Refusal
 from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import epoch_seconds, object_at, pick, text
+from changeover.fastpath.values import count, epoch_seconds, object_at, pick, text
 from changeover.system.stored import Json
 
 MAIN_BUCKET = "codex"
@@ -35,6 +39,7 @@ _RESERVE_MODEL = "gpt-reserve"
 _ACTING_TOOLS = ("Bash", "apply_patch", "write_stdin")
 # The rollout reports 95% of the model's context, and Codex compacts at 90% of it (0.177.4).
 _REPORTED_SHARE, _COMPACTION_SHARE = 0.95, 0.9
+_LIMIT_SETTING = "model_auto_compact_token_limit"
 _NEARBY_BYTES = 1 << 20
 
 
@@ -120,6 +125,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
         event,
         subagent=rollout if event.subagent and event.subagent in rollout else event.subagent,
         portable=is_text and _opens_turn(event.session),
+        model_id=text(payload.get("model")),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
         output=text(payload.get("tool_response")),
         refusal=Refusal(at=time.time()) if payload.get("model") == _RESERVE_MODEL else None,
@@ -169,6 +175,14 @@ def _compaction(model_id: str | None, size: int | None) -> Compaction:
     return Compaction(windows=[round(size / _REPORTED_SHARE)] if size else [], share=_COMPACTION_SHARE)
 
 
+def _chosen_compaction(
+    home: str, args: Sequence[str], env: Mapping[str, str], folder: str
+) -> ChosenCompaction:
+    """A `model_context_window` that the user has set needs no reading, since the rollout reports it."""
+    config = layers_of(home, args, folder, about=re.compile(_LIMIT_SETTING)).config
+    return ChosenCompaction(limit=count(config.get(_LIMIT_SETTING)))
+
+
 _OBSERVER = Observer(
     ends=_ENDS,
     parse_failure=parse_failure,
@@ -181,5 +195,6 @@ LIVE = Live(
     render_answer=hook_protocol.render_answer,
     observe=_OBSERVER.observe,
     observer=_OBSERVER,
+    chosen_compaction=_chosen_compaction,
     table=Table(hooks=HookFields(rare=[{"model": [_RESERVE_MODEL]}]), ends=_ENDS),
 )

@@ -57,12 +57,15 @@ class HookEvent(Struct, frozen=True, kw_only=True):
     refusal: Refusal | None = None
     """A refusal that the event itself shows, such as that error."""
     read_only: bool | None = None
+    model_id: str | None = None
+    """The model that the session now uses, if the event says."""
 
 
 class StatusEvent(Struct, frozen=True, kw_only=True):
     session: Session
     folder: str | None
     observation: Observation
+    model_id: str | None = None
 
 
 class Answer(Struct, frozen=True, kw_only=True):

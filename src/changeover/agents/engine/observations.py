@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from changeover.core.gauge import Gauge
+from changeover.core.gauge import ChosenCompaction, Gauge
 from changeover.core.limits import Reading, Refusal
 
 # "throttled" is a 429 that passes by itself. "outage" is an overload, a 5xx or a network fault.
@@ -41,6 +42,13 @@ class Observation(Struct, frozen=True, kw_only=True):
     fill seen since the last compaction is remembered as the floor."""
     failure: Failure | None = None
     """The error that ended the last turn, while no reply has followed it."""
+    compacts_at: Callable[[ChosenCompaction], int | None] | None = None
+    """Where the agent compacts under the user's settings. The gauge has where it would without them."""
+
+    def gauge_with(self, chosen: ChosenCompaction | None) -> Gauge:
+        if chosen is None or self.compacts_at is None:
+            return self.gauge
+        return replace(self.gauge, compacts_at=self.compacts_at(chosen))
 
     def ending_in(self, failure: Failure | None) -> Observation:
         """This observation with `failure`, and with its refusal if it is a limit."""

@@ -184,7 +184,7 @@ class Reader(Struct, Generic[Record], frozen=True, kw_only=True):
     def _compacts_at(self, fill: int | None, size: int | None) -> int | None:
         windows = [size] if size else self.compaction.windows
         compaction = replace(self.compaction, windows=windows, override=window_override())
-        return gauge.compacts_at(to_builtins(compaction), fill, size, None)
+        return gauge.compacts_at(to_builtins(compaction), {}, fill, size, None)
 
 
 class FirstRecord(Struct, frozen=True, kw_only=True):

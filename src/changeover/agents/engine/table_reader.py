@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.observations import Failure, Observation
 from changeover.agents.engine.tables import Compaction, Ends, StatusFields, WindowFields
-from changeover.core.gauge import Gauge, window_override
+from changeover.core.gauge import ChosenCompaction, Gauge, window_override
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.core.windows import Window
@@ -36,11 +36,11 @@ class Observer(Struct, frozen=True, kw_only=True):
         fields = transcripts.reading_in(found, ends, path)
         reading = convert(fields, Reading)
         fill, size = count(found.get("fill")), count(found.get("size"))
-        compacts_at = gauge.compacts_at(self.compaction_fields(reading.model_id, size), fill, size, None)
-        context = Gauge(fill=fill, floor=self._floor(path, first), compacts_at=compacts_at)
+        context = Gauge(fill=fill, floor=self._floor(path, first))
         failed_at = transcripts.time_in(found, "error_at", path)
         failure = self.parse_failure(object_at(found, "error"), failed_at) if failed_at else None
         seen = Observation(gauge=context, reading=reading, idle=found.get("idle"))
+        seen = self._with_compaction(seen, reading.model_id, size, None)
         return self.amend(seen.ending_in(failure), path)
 
     def observe_status(
@@ -48,18 +48,28 @@ class Observer(Struct, frozen=True, kw_only=True):
     ) -> Observation:
         """What the transcript shows, corrected by what the status line's payload states."""
         seen, stated = self.observe(session), gauge.stated_in(payload, to_builtins(fields), now)
-        fill = stated["fill"] or seen.gauge.fill
-        compaction = self.compaction_fields(stated["model_id"] or seen.reading.model_id, stated["size"])
-        compacts_at = gauge.compacts_at(compaction, fill, stated["size"], stated["percent"])
-        return Observation(
-            gauge=replace(seen.gauge, fill=fill, compacts_at=compacts_at),
+        model_id = stated["model_id"] or seen.reading.model_id
+        corrected = Observation(
+            gauge=replace(seen.gauge, fill=stated["fill"] or seen.gauge.fill),
             reading=replace(seen.reading, source="hook", windows=convert(stated["windows"], list[Window])),
         )
+        return self._with_compaction(corrected, model_id, stated["size"], stated["percent"])
 
     def compaction_fields(self, model_id: str | None, size: int | None) -> Json:
         """The compaction as the fast path takes it, with the size that the user may have set."""
         fields: Json = to_builtins(replace(self.compaction(model_id, size), override=window_override()))
         return fields
+
+    def _with_compaction(
+        self, seen: Observation, model_id: str | None, size: int | None, percent: float | None
+    ) -> Observation:
+        compaction, fill = self.compaction_fields(model_id, size), seen.gauge.fill
+
+        def compacts_at(chosen: ChosenCompaction) -> int | None:
+            return gauge.compacts_at(compaction, to_builtins(chosen), fill, size, percent)
+
+        seen = replace(seen, compacts_at=compacts_at)
+        return replace(seen, gauge=seen.gauge_with(ChosenCompaction()))
 
     def _floor(self, path: str, first: Json, hops: int = _MAX_EARLIER_FILES) -> int | None:
         name = text(first.get("continues"))

@@ -109,6 +109,8 @@ class Compaction(Struct, frozen=True, kw_only=True):
     """The size that the user has set. The engine fills it in."""
     share: float = 1
     buffer: int = 0
+    reply_tokens: int = 0
+    """The part of the window that a share chosen by the user leaves out."""
 
 
 class Table(Struct, frozen=True, kw_only=True):
