@@ -1,4 +1,3 @@
-import base64
 import json
 import time
 from datetime import UTC, datetime
@@ -9,7 +8,6 @@ from click.testing import CliRunner
 from changeover.agents.engine import cli_queries
 from changeover.cli.usage import usage
 from changeover.core.limits import Refusal
-from changeover.demo.dialects import responses
 from changeover.demo.script import Limit, Say
 from tests.support.desk import Rollout
 from tests.support.hooks import ClaudeSession
@@ -147,33 +145,9 @@ def test_set_takes_only_a_percentage(desk, given):
     assert "0 to 100" in result.stderr
 
 
-def log_in_to_chatgpt(rehearsal):
-    claims = {"exp": 2**32, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus"}}
-    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.dummy"
-    tokens = {"id_token": token, "access_token": token, "refresh_token": "dummy", "account_id": "dummy"}
-    login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
-    path = rehearsal.root / ".codex" / "auth.json"
-    path.write_text(json.dumps(login), encoding="utf-8")
-    return path
-
-
-def test_real_codex_gives_its_limits_with_no_model_call(rehearsal):
-    login, codex = log_in_to_chatgpt(rehearsal), rehearsal.models["codex"]
-    before = login.read_bytes()
-    codex.set_limits({"five_hour": Limit(61), "weekly": Limit(23, resets_in=90_000)})
-    entry = json.loads(rehearsal.changeover("usage", "--from", "codex", "--json").stdout)["codex"]
-    assert (percents(entry), entry["source"]) == ({"five_hour": 61, "weekly": 23}, "cli")
-    assert entry["windows"][1]["resets_at"] == codex.windows["weekly"].resets_at
-    assert codex.requests() == []
-    assert login.read_bytes() == before
-
-
-def test_a_run_asks_codex_for_the_limit_that_another_bucket_hides(rehearsal, terminal, monkeypatch):
+def test_a_run_asks_codex_for_the_limit_that_another_bucket_hides(rehearsal, chatgpt, terminal):
     other = {"x-codex-other-primary-used-percent": "3", "x-codex-other-primary-window-minutes": "300"}
-    own_headers = responses._limit_headers
-    monkeypatch.setattr(responses, "_limit_headers", lambda windows: own_headers(windows) | other)
-    log_in_to_chatgpt(rehearsal)
-    rehearsal.models["codex"].script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
+    rehearsal.models["codex"].script(Say("VAT is added.", limits={"five_hour": Limit(96)}, headers=other))
 
     terminal.run("changeover", "run", "--chain", "codex,claude", "Add VAT.")
 

@@ -1,9 +1,10 @@
 import pytest
+from msgspec.structs import replace
 
 from changeover.core import wording
 from changeover.core.gauge import Gauge
-from changeover.core.limits import Limits, Reading, Refusal
-from changeover.core.windows import FIVE_HOURS, HOUR, Window
+from changeover.core.limits import Credits, Limits, Reading, Refusal
+from changeover.core.windows import FIVE_HOURS, HOUR, WEEK, Window
 
 NOW = 1_800_000_000
 
@@ -138,3 +139,55 @@ def test_bands(working, band):
 )
 def test_a_refusal_binds_only_its_own_family_or_provider(scope, model_id, is_covered):
     assert Refusal(at=NOW, scope=scope).covers(model_id) == is_covered
+
+
+@pytest.mark.parametrize("resets_at", [None, NOW + HOUR])
+def test_a_fresh_reply_outranks_an_old_figure_in_whichever_order_they_are_read(resets_at):
+    old, new = meter(98, NOW - 9, resets_at, "transcript"), meter(38, source="transcript")
+    assert figures(after(old, new, old)) == figures(after(new, old)) == [38]
+
+
+def test_a_status_line_lowers_a_figure_only_after_a_new_reply():
+    assert figures(after(meter(92, NOW - 9), replace(meter(5), replied_at=NOW - 10))) == [92]
+    assert figures(after(meter(92, NOW - 9), replace(meter(5), replied_at=NOW - 1))) == [5]
+
+
+def test_an_early_reset_lifts_a_refusal_for_good_though_the_week_is_well_used():
+    refused = replace(meter(100, NOW - 9), refusal=Refusal(at=NOW - 9))
+    week = Window(length_seconds=WEEK, used_percent=70, seen_at=NOW)
+    answer = Reading(source="cli", windows=[*meter(0).windows, week])
+    limits = after(refused, answer, refused)
+    assert (limits.refused_until(NOW), figures(limits)) == (None, [0, 70])
+
+
+def test_a_reply_outdates_the_full_window_of_the_refusal_that_it_ends():
+    refused = replace(meter(100, NOW - 600), refusal=Refusal(at=NOW - 600))
+    limits = after(refused, reply(NOW), refused)
+    assert (limits.refused_until(NOW), figures(limits)) == (None, [])
+
+
+def test_a_models_own_refusal_is_lifted_by_its_own_window_alone():
+    refused = refusal(NOW - 600, resets_at=NOW + HOUR, scope="fable")
+    assert after(refused, meter(1, source="cli")).refused_until(NOW, "fable") == NOW + HOUR
+    assert after(refused, meter(1, source="cli", scope="fable")).refused_until(NOW, "fable") is None
+
+
+@pytest.mark.parametrize(
+    ("credits", "is_refused", "may_pay"),
+    [
+        (None, False, True),
+        (None, True, False),
+        (Credits(are_usable=False, at=NOW), False, False),
+        (Credits(are_usable=True, at=NOW - 20), True, False),
+        (Credits(are_usable=True, at=NOW), True, True),
+    ],
+)
+def test_credits_count_unless_they_have_been_denied_since(credits, is_refused, may_pay):
+    limits = after(refusal(NOW - 10) if is_refused else Reading(), Reading(credits=credits))
+    assert limits.may_pay(NOW, None) == may_pay
+
+
+def test_every_band_comes_before_an_early_compaction():
+    gauges = (Gauge(fill=fill, floor=20_000, compacts_at=70_000) for fill in range(30_000, 70_000, 2000))
+    names = [gauge.band([40_000, 90_000, 150_000, 250_000]).name for gauge in gauges]
+    assert list(dict.fromkeys(names)) == ["GREEN", "YELLOW", "ORANGE", "RED", "BLACK"]

@@ -31,10 +31,10 @@ pytestmark = pytest.mark.slow
 
 
 def measure(command, agent, event, transcript, *options, **fields):
-    """Measure a call from a new session with new figures, after one call has left a plan."""
+    """Measure a call with new figures, after one call of the same session has left a plan."""
     for used in (10, 20):
         payload = {
-            "session_id": f"s{used}",
+            "session_id": "one",
             "transcript_path": str(transcript),
             "cwd": os.getcwd(),
             "hook_event_name": event,

@@ -92,6 +92,7 @@ def test_its_reading_is_seen_at_once_and_wakes_those_who_watch_the_file(session)
     assert "5h 20%" in fast(status(session, 20))
     idle = ClaudeSession("idle")
     idle.reply(20_000)
+    in_full(hook(idle, "SessionStart"))
     assert "5h 20%" in fast(status(idle, 15))
     assert recorded_use() == [20]
     assert stamp(file) != before

@@ -100,3 +100,27 @@ def test_the_users_own_line_gets_the_payload_and_still_shows(session, env):
     lines = session.status_line(None, "--also", "grep -c session_id", env=env).splitlines()
     assert lines[-1] == "1"
     assert len(lines) == (1 if env else 2)
+
+
+def test_a_guessed_retry_is_not_shown_as_a_reset(desk, session):
+    session.error("Your credit balance is too low.")
+    shown = [session.status_line(), desk.text("usage", "--from", "claude")]
+    assert all("next try" in text and "↻" not in text and "until" not in text for text in shown)
+
+
+def test_a_models_own_limit_is_shown_and_binds_only_a_session_that_uses_it(session):
+    limits = {"seven_day_fable": {"used_percentage": 100, "resets_at": time.time() + 9000}}
+    session.error("You've hit your Fable limit", apiError="usage_limit_reached")
+    assert "spent" in session.status_line(rate_limits=limits, model={"id": "claude-fable-5"})
+    line = session.status_line(rate_limits=limits, model={"id": "claude-sonnet-5"})
+    assert ("week fable 100%" in line, "spent" in line or "refused" in line) == (True, False)
+    assert "limit" not in str(session.hook("UserPromptSubmit", prompt="Go on."))
+
+
+def test_the_advice_comes_before_the_compaction_that_a_settings_file_sets():
+    session = ClaudeSession()
+    (session.path.parents[2] / "settings.json").write_text('{"autoCompactWindow": 100000}', "utf-8")
+    session.reply(20_000, 60_000)
+    for _ in range(2):  # The second call takes the fast path.
+        assert "RED" in session.hook("UserPromptSubmit", prompt="Go on.")["additionalContext"]
+    assert {session.status_line()[0] for _ in range(2)} == {"🔴"}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from changeover.system.locks import Lock
 from tests.support.desk import Desk
 from tests.support.logins import LOGINS
 from tests.support.rehearsal import Rehearsal
+from tests.support.subscriptions import ChatGpt, ClaudePlan
 from tests.support.terminal import open_terminal
 
 # Read now, before a test's environment is scrubbed.
@@ -47,6 +49,24 @@ def rehearsal(clis):
         # Copilot CLI unpacks 235 MB of itself, which would otherwise happen in every home.
         home.env["COPILOT_PKG_CACHE_HOME"] = str(clis.parent / ".copilot")
         yield Rehearsal(home)
+
+
+@pytest.fixture
+def chatgpt(rehearsal):
+    """The rehearsal's Codex is logged in to a ChatGPT plan. Ask for this before a terminal."""
+    require("openssl")
+    with ExitStack() as cleanup:
+        yield ChatGpt(rehearsal, cleanup)
+
+
+@pytest.fixture
+def claude_plan(rehearsal):
+    """The rehearsal's Claude Code has a login of its own, which it refreshes and can ask about."""
+    require("openssl")
+    if sys.platform == "darwin":
+        pytest.skip("Claude Code would keep this login in the Keychain")
+    with ExitStack() as cleanup:
+        yield ClaudePlan(rehearsal, cleanup)
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ class Limits(Section, frozen=True):
 
 class Context(Section, frozen=True):
     bands: tuple[Count, Count, Count, Count] = (40_000, 90_000, 150_000, 250_000)
-    """The working sets at which YELLOW, ORANGE, RED and BLACK begin, unless an early compaction moves them."""
+    """The working sets at which YELLOW, ORANGE, RED and BLACK begin. Early compaction lowers them."""
     fresh_at: Literal["red", "black"] | None = None
     """From this band on, the next prompt goes to a new session of the same model."""
 

@@ -84,8 +84,11 @@ class Model:
         time.sleep(step.delay)
         request.answered_at = time.time()
         if isinstance(step, Fail):
-            return self._dialect.refuse(step.error, windows)
-        return self._dialect.answer(request, Reply(step.text, self._calls(step), step.input_tokens), windows)
+            response = self._dialect.refuse(step.error, windows)
+        else:
+            reply = Reply(step.text, self._calls(step), step.input_tokens)
+            response = self._dialect.answer(request, reply, windows)
+        return replace(response, headers={**response.headers, **step.headers})
 
     def _take_step(self, request: Request) -> Step:
         if script := self._scripts[request.kind]:

@@ -26,6 +26,8 @@ class _Options:
     delay: float = 0
     """Seconds between the request's arrival and the answer."""
     limits: Mapping[WindowName, Limit] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """More headers for the response, in the vendor's own words."""
 
 
 @dataclass(frozen=True)

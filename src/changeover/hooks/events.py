@@ -157,7 +157,7 @@ def _is_refused(call: Call, seen: Observation) -> bool:
     """Whether the session ends in a refusal that still holds. Under a run, the supervisor acts on it."""
     if call.run or seen.reading.refusal is None:
         return False
-    return call.settings.standing(call.model, call.now).refused_until is not None
+    return any(m.refused_until for m in call.situation("refusal").chain if m.name == call.model.name)
 
 
 def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = None) -> Answer | None:

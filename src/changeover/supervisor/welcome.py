@@ -15,12 +15,16 @@ def why_it_moved(run: Run, task: Task, decision: Decision, now: float) -> str:
     """Call it before the target's leg begins."""
     previous = next((leg for leg in reversed(task.legs) if leg.session), None)
     left = next((m for m in run.settings.chain if previous and m.name == previous.model), None)
-    resets_at = decision.until or (run.standing(left, now).exhausted_until(now) if left else None)
+    until, is_retry = decision.until, decision.is_retry
+    if until is None and left:
+        standing = run.standing(left, now)
+        until, is_retry = standing.exhausted_until(now), standing.awaits_retry(now)
     reason = decision.reason or (previous and previous.reason) or "the work goes on here"
     if previous is None or previous.model == decision.target:
         return f"{reason}."
-    whose = "resets" if previous.model in reason else f"{previous.model} resets"
-    reset = f" ({whose} {wording.clock_time(resets_at, now)})" if resets_at else ""
+    whose = "" if previous.model in reason else f"{previous.model} "
+    what = f"next {whose}try at" if is_retry else f"{whose}resets"
+    reset = f" ({what} {wording.clock_time(until, now)})" if until else ""
     return f"{reason}{reset}. To go back to {previous.model}: `changeover switch --back`."
 
 

@@ -31,8 +31,8 @@ _SECONDS_FIELD = re.compile(
     r"""(?:resets?_in_seconds|reset_seconds|retry[_-]after)[\\"':= ]+(\d{1,9})\b""", re.I
 )
 _LEAD = re.compile(
-    r"(?:\b(?:resets?(?: ?time(?:stamp)?|_at)?|try again|retry(?:Delay|ing)?|wait|ends|renews?|refresh(?:e[sd])?"
-    r"""|regain access|available(?: again)?|until)\b(?: (?:at|on|in|after)\b)?"""
+    r"(?:\b(?:resets?(?: ?time(?:stamp)?|_at)?|try again|retry(?:Delay|ing)?|wait|ends|renews?"
+    r"""|refresh(?:e[sd])?|regain access|available(?: again)?|until)\b(?: (?:at|on|in|after)\b)?"""
     r"""|将[在于]|重置时间)[\\"':：~ ]*"""
     r"(?:about )?",
     re.I,

@@ -70,7 +70,8 @@ SPENT = _any_of(
     r"(?:hit|reached|exceeded) (?:usage )?your (?:(?!rate\b)[\w.'’-]+ ){0,4}(?:limit|cap)",
     rf"(?:hit|reached|exceeded|exhausted|used up) (?:[\w'’()-]+ ){{0,5}}"
     rf"(?:usage|{_PERIOD}) (?:\w{{1,20}} ){{0,2}}limit",
-    rf"(?:usage|plan|subscription|billing|{_PERIOD}).?(?:(?!rate\b)[a-z]{{1,20}}[ _])?(?:limit|cap)s?.?{_USED_UP}",
+    rf"(?:usage|plan|subscription|billing|{_PERIOD}).?"
+    rf"(?:(?!rate\b)[a-z]{{1,20}}[ _])?(?:limit|cap)s?.?{_USED_UP}",
     r"(?<!rate )\blimit reached\W{1,5}resets\b",  # Claude Code 2.0
     r"\bout of (?:extra |free )?(?:usage|quota|\w{1,20} messages)|\busage exceeded",
     rf"(?:quota|allowance).?(?:limit )?{_USED_UP}|insufficient.(?:user.)?quota",  # Copilot, Antigravity
