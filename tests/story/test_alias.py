@@ -58,6 +58,19 @@ def test_a_json_document_holds_the_answer_of_whichever_agent_gave_it(rehearsal, 
         assert json.loads(result.stdout)[key] == answer
 
 
+@pytest.mark.parametrize(
+    ("agent", "args"),
+    [("claude", ["-p"]), ("gemini", ["-y", "-p"]), ("copilot", ["--allow-all", "-s", "-p"])],
+)
+def test_print_modes_text_is_what_the_agent_alone_prints(rehearsal, agent, args):
+    rehearsal.models[agent].script(*[Run("true", text="Looking."), Say("Done.")] * 2)
+
+    alone = rehearsal.run(agent, *args, TASK)
+
+    assert "Done." in alone.stdout
+    assert rehearsal.changeover(agent, *args, TASK).stdout == alone.stdout
+
+
 @both_ways
 def test_continuing_follows_the_task_and_reopens_it_on_screen(rehearsal, terminal, first, second):
     chain(rehearsal, first, second)

@@ -129,17 +129,20 @@ class PrintModeReport(Report):
         self._shows_progress = self._format.shows_progress and self._format.kind == "text"
         self._started_at = time.monotonic()
         self._held: list[str] = []
-        self._has_failed = self._has_begun = False
+        self._has_failed = self._has_begun = self._is_in_remark = False
 
     def format_for(self, model: Model) -> str | None:
         return self._name if model.agent == self._owner else None
 
     def launching(self, model: Model, reason: str) -> None:
         self._held, self._has_failed = [], False
+        self._print_remark(None)
         super().launching(model, reason)
 
     def printed(self, line: str, output: Output | None) -> None:
         super().printed(line, output)
+        if self._prints_remarks:
+            self._print_remark(output)
         if not self._passes_on:
             return
         self._held.append(line)
@@ -152,6 +155,7 @@ class PrintModeReport(Report):
 
     def close(self, status: int, problem: str | None = None) -> int:
         error = self.agent.error if self.agent and status else None
+        self._print_remark(None)
         if self._passes_on:
             self._release()
         elif self._format.kind != "text":
@@ -163,10 +167,27 @@ class PrintModeReport(Report):
 
     @property
     def _passes_on(self) -> bool:
-        return self._format.kind != "text" and self._model is not None and self._model.agent == self._owner
+        return self._format.kind != "text" and self._is_with_owner
+
+    @property
+    def _prints_remarks(self) -> bool:
+        return self._format.after_remark is not None and self._is_with_owner
+
+    @property
+    def _is_with_owner(self) -> bool:
+        return self._model is not None and self._model.agent == self._owner
+
+    def _print_remark(self, output: Output | None) -> None:
+        """A remark that comes in parts ends at the first line that is not one of them."""
+        whole, part = (output.answer, output.answer_part) if output else (None, None)
+        ending = self._format.after_remark if whole or (self._is_in_remark and not part) else None
+        self._is_in_remark = bool(part)
+        text = f"{whole or part or ''}{ending or ''}"
+        _write(printable(text) if sys.stdout.isatty() else text)
 
     def _show_outcome(self, error: str | None) -> None:
-        if self._format.kind == "text" and not (error and self._format.prints_errors):
+        is_shown_elsewhere = self._format.prints_errors if error else self._prints_remarks
+        if self._format.kind == "text" and not is_shown_elsewhere:
             super()._show_outcome(error)
 
     def _release(self) -> None:

@@ -49,7 +49,7 @@ COMMAND_LINE = CommandLine(
     image_argument="--attachment={}",
     prompt_option="--interactive -i",
     brings_hooks=True,
-    formats={"text": Format(), "json": Format(kind="stream", render=_events)},
+    formats={"text": Format(after_remark="\n\n"), "json": Format(kind="stream", render=_events)},
     informational="-v --version",
     cannot_move=("--acp", "--connect"),
 )

@@ -29,6 +29,8 @@ class Format(Struct, frozen=True, kw_only=True):
     """What a launch passes in place of `CommandLine.headless_arguments`."""
     render: Callable[[Ending], Sequence[object]] = lambda ending: ()
     """The JSON values, one to a line, that tell in this format what another agent did."""
+    after_remark: str | None = None
+    """What follows each remark, for an agent that prints them all as text and not only its last."""
     prints_errors: bool = False
     """Whether the agent writes a failure as text on standard output, as if it were the answer."""
     shows_progress: bool = False

@@ -51,7 +51,7 @@ COMMAND_LINE = CommandLine(
     headless_arguments="--output-format stream-json",
     prompt_option="--prompt-interactive -i",
     formats={
-        "text": Format(),
+        "text": Format(after_remark="\n"),
         "json": Format(kind="document", arguments="--output-format json", render=_json_result),
         "stream-json": Format(kind="stream", render=_events),
     },

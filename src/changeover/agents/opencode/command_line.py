@@ -42,7 +42,10 @@ COMMAND_LINE = CommandLine(
     terminal_only="--mini",
     image_argument="--file={}",
     prompt_option="--prompt",
-    formats={"default": Format(shows_progress=True), "json": Format(kind="stream", render=_events)},
+    formats={
+        "default": Format(after_remark="\n", shows_progress=True),
+        "json": Format(kind="stream", render=_events),
+    },
     informational="-v --version",
     cannot_move=("--attach", "--command", "-i", "--interactive"),
     joins_words=True,
