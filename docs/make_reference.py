@@ -27,7 +27,7 @@ is `null`.
 | 1 | Failed |
 | 2 | Wrong call |
 | 75 | Every model is out of quota |
-| Any other | From `run` or an [agent's command](alias.md): the agent's own, or 128 plus the signal that ended it |
+| Any other | From a run: the agent's own, or 128 plus the signal that ended it |
 """
 CONFIG_OPENING = """\
 The config is `changeover/config.yaml` under `$XDG_CONFIG_HOME` (by default `~/.config`). Every key is

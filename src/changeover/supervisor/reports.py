@@ -160,8 +160,8 @@ class PrintModeReport(Report):
             self._release()
         elif self._format.kind != "text":
             _print_json(self._format.render(self._ending(status, error or problem)))
-        elif error and self._format.prints_errors:
-            _print_text(error)
+        elif error and self._format.prints_errors and self.agent and self.agent.session:
+            _print_text(error)  # Before it has a session, it tells of a mistake on standard error by itself.
         own_status = self.agent.exit_status() if self.agent and self._is_alone else None
         return own_status if status and own_status and own_status > 0 else status
 

@@ -73,7 +73,8 @@ def parse_output(line: str, now: float) -> Output | None:
         return Output(session_id=session_id, answer=result)
     record = {"apiError": event.get("api_error"), "message": {"content": result}}
     reading = Reading(source="hook", refusal=parse_failure(record, now).refusal)
-    return Output(session_id=session_id, error=result or text(event.get("subtype")), reading=reading)
+    error = result or " ".join(map(str, event.get("errors") or ())) or text(event.get("subtype"))
+    return Output(session_id=session_id, error=error, reading=reading)
 
 
 def was_read_only(session: Session) -> bool:
