@@ -13,7 +13,7 @@ Record = dict[str, Any]
 _HUGE_CHARS = 500_000
 _ID_FIELD = re.compile(r'("(?:id|call_id|tool_use_id|turn_id|requestId)":"[^"]+)"')
 _CLAUDE_ROLES = {"tool_result": "result", "tool_use": "work", "thinking": "work"}
-_CODEX_BOUNDARIES = ("user_message", "task_started", "task_complete", "turn_aborted")
+_CODEX_BOUNDARIES = ("user_message", "UserMessage", "task_started", "task_complete", "turn_aborted")
 
 
 def repeat(source: Path, target: Path, size_bytes: int, shape: str, folder: str, session_id: str) -> None:
@@ -76,10 +76,10 @@ def _role(record: Record) -> str:
         content = record["message"]["content"]
         block = content[0]["type"] if isinstance(content, list) and content else "text"
         return _CLAUDE_ROLES.get(block, "boundary" if kind == "user" else "reply")
-    item = payload.get("type", "")
+    item = (payload.get("item") or payload).get("type", "")
     if kind in ("turn_context", "compacted") or item in _CODEX_BOUNDARIES or payload.get("role") == "user":
         return "boundary"
-    if item == "agent_message" or payload.get("role") == "assistant":
+    if item in ("agent_message", "AgentMessage") or payload.get("role") == "assistant":
         return "reply"
     return "result" if item.endswith("call_output") else "work" if item.endswith("call") else "other"
 
