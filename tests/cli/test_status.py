@@ -45,6 +45,21 @@ def test_with_no_run_the_latest_session_and_handoff_are_shown(desk):
     assert "starts with codex: claude is out of quota" in text
 
 
+def test_a_refusal_without_figures_is_not_called_spent_beside_an_older_bar(desk):
+    desk.record("claude", 85, age=60)
+    desk.record("claude", refusal=Refusal(at=time.time(), resets_at=time.time() + 600))
+    text = desk.text("status")
+    assert "refusing work until" in text
+    assert "spent" not in text
+
+
+def test_the_latest_session_is_told_from_one_whose_run_has_ended(desk):
+    started_at, session = time.time(), Rollout().reply(1000).session
+    assert "outside `changeover run`" in desk.text("status")
+    save_legs(Leg(model="codex", started_at=started_at - 1, ended_at=time.time(), session=session))
+    assert "its run has ended" in desk.text("status")
+
+
 def test_models_that_cannot_work_say_why(desk):
     for file in desk.bin.glob("claude*"):
         file.unlink()

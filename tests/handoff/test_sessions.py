@@ -1,4 +1,6 @@
+import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +40,23 @@ def test_an_agent_that_calls_us_gets_its_own_session_if_it_is_this_projects(proj
     assert choose_session(project.workspace) == sessions[0]
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", sessions[3].id)
     assert choose_session(project.workspace) == sessions[2]
+
+
+def test_claudes_headless_helper_is_passed_over(project, sessions):
+    helper = Path(sessions[1].path)
+    records = (json.loads(line) | {"entrypoint": "sdk-ts"} for line in helper.read_bytes().splitlines())
+    helper.write_bytes("".join(f"{json.dumps(record)}\n" for record in records).encode())
+    os.utime(helper, (10, 10))
+    assert choose_session(project.workspace) == sessions[2]
+
+
+def test_claudes_session_is_found_in_the_place_of_a_renamed_project(project, tmp_path):
+    with project.session("claude") as here:
+        here.prompt("Add VAT.")
+    with project.session("claude", cwd=tmp_path / "old-name") as moved:
+        moved.prompt("Add VAT.")
+    os.replace(moved.session.path, here.session.path)
+    assert choose_session(project.workspace) == here.session
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 import time
 
@@ -124,3 +126,22 @@ def test_the_advice_comes_before_the_compaction_that_a_settings_file_sets():
     for _ in range(2):  # The second call takes the fast path.
         assert "RED" in session.hook("UserPromptSubmit", prompt="Go on.")["additionalContext"]
     assert {session.status_line()[0] for _ in range(2)} == {"🔴"}
+
+
+@pytest.mark.posix
+def test_the_users_own_line_ends_when_ours_is_killed():
+    argv = [
+        sys.executable,
+        "-m",
+        "changeover",
+        "statusline",
+        "claude",
+        "--also",
+        "echo began; sleep 600; true",
+    ]
+    env = os.environ | {"CHANGEOVER_DISABLE": "1"}
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=env) as ours:
+        assert ours.stdout.readline() == b"began\n"
+        ours.kill()
+        # The output closes only when every process that has it is gone.
+        assert ours.communicate(timeout=30)[0] == b""

@@ -27,27 +27,37 @@ HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b31m[red]:smile:[/nothing]"
 class Rollout:
     """A Codex session in the current folder, which a test writes turn by turn."""
 
-    def __init__(self, session_id="0001"):
+    def __init__(self, session_id="0001", request="Add VAT to the cart.", source="cli"):
         self.path = (
             Path.home() / ".codex/sessions/2027/01/02" / f"rollout-2027-01-02T00-00-00-{session_id}.jsonl"
         )
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.session = Session(agent="codex", id=session_id, path=str(self.path))
         self.resets_at = int(time.time()) + 3600
-        self._write("session_meta", id=session_id, cwd=os.getcwd())
-        self.prompt("Add VAT to the cart.")
+        self._write("session_meta", id=session_id, cwd=os.getcwd(), source=source)
+        self.prompt(request)
 
     def prompt(self, text):
         self._write("event_msg", type="user_message", message=text)
 
-    def reply(self, fill, used_percent=None, bucket="codex"):
-        info = {"last_token_usage": {"total_tokens": fill}, "model_context_window": 380_000}
+    def reply(self, fill, used_percent=None, bucket="codex", text="Done."):
+        info = {
+            "last_token_usage": {"total_tokens": fill, "input_tokens": fill},
+            "model_context_window": 380_000,
+        }
         window = {"used_percent": used_percent, "window_minutes": 300, "resets_at": self.resets_at}
-        self._write("event_msg", type="agent_message", message="Done.")
+        self._write("event_msg", type="agent_message", message=text)
         self._write(
             "event_msg", type="token_count", info=info, rate_limits={"limit_id": bucket, "primary": window}
         )
         return self
+
+    def finish(self):
+        self._write("event_msg", type="task_complete")
+        return self
+
+    def resume_here(self):
+        self._write("turn_context", cwd=os.getcwd())
 
     def refuse(self):
         error = {"message": "You’ve hit your usage limit.", "codex_error_info": "usage_limit_exceeded"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
 
-from changeover.agents.engine.sessions import Wanted
+from changeover.agents.engine.sessions import Wanted, listed_once
 from changeover.agents.registry import Agent, agent_named, all_agents
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.tasks import Session, Task
@@ -48,6 +48,7 @@ def choose_session(
     )
 
 
+@listed_once()
 def latest_session(workspace: Workspace, agent: str | None = None) -> Session | None:
     """Return the session of the agent that is calling us, or else the user's latest in this worktree.
 

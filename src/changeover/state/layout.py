@@ -39,6 +39,11 @@ def settings_snapshot_file(root: str, caller: str) -> str:
     return os.path.join(cache_folder(), "snapshots", f"{unique_name(root)}-{caller}.json")
 
 
+def first_folders_file(home: str) -> str:
+    """The cache of where each session in an agent's home began."""
+    return os.path.join(cache_folder(), "folders", f"{unique_name(home)}.json")
+
+
 def fault_log_file() -> str:
     """The log of our own failures. The config cannot move it, since the config may be what failed."""
     return os.path.join(state_folder(None), "faults.jsonl")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from changeover.agents.engine.sessions import listed_once
 from changeover.agents.registry import agent_named
 from changeover.core.decisions import Decision
 from changeover.core.errors import OutOfQuotaError, UserError
@@ -36,13 +37,17 @@ from changeover.supervisor.recovery import (
     unreadable_runs,
 )
 from changeover.supervisor.start import Work
-from changeover.supervisor.stranded import Stranded, last_active_at, root_of_task, stranded_tasks
+from changeover.supervisor.stranded import (
+    EXIT_SECONDS,
+    Stranded,
+    last_active_at,
+    root_of_task,
+    stranded_tasks,
+)
 from changeover.supervisor.takeover import require_unsupervised
 
-# An agent still writes to its transcript as it exits.
-_EXIT_SECONDS = 2
 
-
+@listed_once()
 def work_to_pick_up(workspace: Workspace) -> Work:
     """Return the work of the latest killed run, or else the worktree's latest work.
 
@@ -62,6 +67,7 @@ def work_to_pick_up(workspace: Workspace) -> Work:
     return latest or Work(task=task_of(workspace.layout, choose_session(workspace), time.time()))
 
 
+@listed_once()
 def tasks_to_offer(workspace: Workspace) -> list[Stranded]:
     """List the stranded tasks, after the worktree's latest work if that is not dealt with."""
     stranded = stranded_tasks(workspace)
@@ -242,4 +248,4 @@ def _is_dealt_with(workspace: Workspace, task: Task) -> bool:
     if leg.cause != "exit" or leg.ended_at is None or task.unanswered:
         return _has_run(workspace, task)
     is_handed_off = bundle and bundle.task_id == task.id and bundle.built_at > leg.ended_at
-    return not is_handed_off and changed_at(leg.session) < leg.ended_at + _EXIT_SECONDS
+    return not is_handed_off and changed_at(leg.session) < leg.ended_at + EXIT_SECONDS

@@ -25,6 +25,8 @@ from changeover.supervisor.recovery import KILLED, reply_since, work_left_by
 
 # Long enough for a weekly limit to reset. An older task is still found by its id.
 _OFFERED_SECONDS = 14 * DAY
+# An agent still writes to its transcript as it exits.
+EXIT_SECONDS = 2
 _TASKS_CHECKED = 200
 _SESSIONS_CHECKED = 20
 
@@ -109,7 +111,7 @@ def _stopped(workspace: Workspace, project_folder: str, task: Task, since: float
     leg = task.legs[-1]
     if leg.ended_at is None or leg.ended_at < since or (leg.cause == "exit" and not task.unanswered):
         return None
-    if any(reply_since(session, leg.ended_at) for session in task.sessions):
+    if any(reply_since(session, leg.ended_at + EXIT_SECONDS) for session in task.sessions):
         return None  # The user has gone on with it by hand.
     root = root_of_task(workspace.layout, project_folder, task)
     # Closing a terminal stops its run too, and most often all was done by then.

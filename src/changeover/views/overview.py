@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from changeover.core.errors import UserError
 from changeover.core.tasks import Task
 from changeover.handoff.recap import title_of
 from changeover.handoff.sessions import changed_at
@@ -34,6 +35,8 @@ class TaskReport(Struct, frozen=True, kw_only=True):
     """Why it is stranded."""
     waiting_for: str | None = None
     waiting_until: float | None = None
+    resets_at: float | None = None
+    """When the model of a stranded task has quota again."""
 
 
 class Overview(Struct, frozen=True):
@@ -72,7 +75,16 @@ def stranded_report(workspace: Workspace, stranded: Stranded) -> TaskReport:
         since=stranded.since,
         reason=stranded.reason,
         waiting_for="`changeover pickup`",
+        resets_at=_reset_of(workspace, stranded.model),
     )
+
+
+def _reset_of(workspace: Workspace, name: str | None) -> float | None:
+    try:
+        model, now = workspace.model_named(name or ""), time.time()
+    except UserError:  # The model has since left the config.
+        return None
+    return workspace.settings([]).standing(model, now).exhausted_until(now)
 
 
 def _run_report(workspace: Workspace, run: Run) -> TaskReport:

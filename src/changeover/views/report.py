@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from changeover.agents.engine.sessions import listed_once
 from changeover.agents.registry import agent_named
 from changeover.core.models import Model
 from changeover.core.tasks import Session
@@ -72,6 +73,7 @@ class StatusReport(Struct, frozen=True):
     handoff: HandoffReport | None
 
 
+@listed_once()
 def status_report(workspace: Workspace) -> StatusReport:
     runs, latest = live_runs(workspace.layout), latest_session(workspace)
     usual = workspace.models or found_models(workspace)

@@ -31,10 +31,10 @@ def draw_history(history: History, now: float, *, with_projects: bool) -> Group:
     parts: list[RenderableType] = []
     if history.earlier_tasks:
         parts += [safe_text(f"Earlier tasks: {history.earlier_tasks}. --limit shows more.", "dim"), Text()]
-    for task, its_legs in groupby(history.legs, key=lambda leg: leg.task):
-        legs = list(its_legs)
+    tasks = [list(legs) for _, legs in groupby(history.legs, key=lambda leg: leg.task)]
+    for legs in sorted(tasks, key=lambda legs: legs[-1].started_at):
         project = safe_text(_home_relative(legs[0].project), "bold") if with_projects else None
-        parts.append(joined(safe_text(f"Task {task}", "bold cyan"), project))
+        parts.append(joined(safe_text(f"Task {legs[0].task}", "bold cyan"), project))
         for leg in legs:
             parts += [Padding.indent(_leg_heading(leg, now), 2), Padding.indent(_leg_rows(leg), 4)]
         parts.append(Text())
@@ -77,7 +77,8 @@ def _task_lines(task: TaskReport, now: float, lead: Text) -> Group:
     if task.latest_request:
         lines.append(_cut(joined(safe_text("then:", "dim"), safe_text(task.latest_request), by=" ")))
     if task.reason:
-        lines.append(safe_text(task.reason, "yellow"))
+        reset = f" (resets {wording.clock_time(task.resets_at, now)})" if task.resets_at else ""
+        lines.append(safe_text(task.reason + reset, "yellow"))
     elif task.waiting_for:
         end = f", until {wording.clock_time(task.waiting_until, now)}" if task.waiting_until else ""
         lines.append(safe_text(f"waits for {task.waiting_for}{end}", "yellow"))

@@ -3,24 +3,25 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fnmatch import translate
 from functools import cache
 from stat import S_ISREG
 
 from msgspec import Struct
 
+from changeover.agents.engine.first_folders import first_folders
 from changeover.core.errors import UserError
 from changeover.core.events import Event, Prompt, Reply
 from changeover.core.tasks import Session
-from changeover.fastpath.values import parse_object
 from changeover.state.layout import comparable
-from changeover.system.stream import COMPRESSED_SUFFIX, open_unpacked
+from changeover.system.stream import COMPRESSED_SUFFIX
 from changeover.system.worktrees import project_root
 
 Wanted = Callable[[str, float], bool]
 """Whether a file is worth opening, by its path and the time of its last change."""
 
-_GLANCE_BYTES = 4 << 10
 # Only this many of the newest sessions are checked for a move, since that means reading their ends.
 _CHECKED_FOR_A_MOVE = 50
 
@@ -37,6 +38,14 @@ class Header(Struct, frozen=True):
     """False for a session that the agent started for a purpose of its own."""
 
 
+class _Listing(Struct):
+    matches: dict[tuple[str, str], list[str]] = {}
+    dates: dict[str, float] = {}
+
+
+_LISTING: ContextVar[_Listing | None] = ContextVar("listing", default=None)
+
+
 class Worktree:
     """The worktree whose sessions are wanted, with any others that are searched in the same pass."""
 
@@ -44,12 +53,16 @@ class Worktree:
         self.root = root
         self.others = [Worktree(other) for other in other_roots]
         self._roots = {comparable(os.path.realpath(each)) for each in (root, *other_roots)}
+        self._spellings = (*self._roots, *map(comparable, (root, *other_roots)))
         self._removed = tuple(os.path.join(each, "") for each in self._roots if not os.path.exists(each))
         self.holds = cache(self._holds)
         """Whether a folder is in one of these worktrees, and not in another that is nested in it."""
 
     def _holds(self, folder: str) -> bool:
         if not os.path.isabs(folder) or "\0" in folder:
+            return False
+        # Most old sessions are of folders that are gone, and resolving each of those would be slow.
+        if not (comparable(folder).startswith(self._spellings) or os.path.exists(folder)):
             return False
         if comparable(project_root(folder)) in self._roots:
             return True
@@ -80,11 +93,14 @@ class SessionFiles(Struct, frozen=True):
         worktree = None if root is None else Worktree(root, other_roots)
         verdicts = dict(self._candidates(home, worktree))
         found: set[str] = set()
-        for rank, path in enumerate(newest_first(verdicts, is_wanted)):
-            if worktree and verdicts[path] is None and _is_plainly_elsewhere(path, worktree):
-                if rank >= _CHECKED_FOR_A_MOVE or not self._has_moved_to(worktree, path):
+        paths = newest_first(verdicts, is_wanted)
+        folders = first_folders(home, [path for path in paths if verdicts[path] is None] if worktree else [])
+        for rank, path in enumerate(paths):
+            if worktree and verdicts[path] is None and not worktree.holds(folder := next(folders) or ""):
+                if rank < _CHECKED_FOR_A_MOVE and self._has_moved_to(worktree, path):
+                    verdicts[path] = True
+                elif folder:
                     continue
-                verdicts[path] = True
             header = self.read_header(path)
             # One session can span several files, and then the newest leads to all of it.
             if header is None or header.parent_id is not None or not header.is_users or header.id in found:
@@ -173,15 +189,29 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
 
 def newest_first(paths: Iterable[str], is_wanted: Wanted | None = None) -> list[str]:
     """Sort the paths that are files by the time of their last change."""
-    dated = []
+    dated, dates = [], (_LISTING.get() or _Listing()).dates
     for path in paths:
-        try:
-            status = os.stat(path)
-        except OSError:
-            continue
-        if S_ISREG(status.st_mode) and (is_wanted is None or is_wanted(path, status.st_mtime)):
-            dated.append((status.st_mtime, path))
+        if (at := dates.get(path)) is None:
+            try:
+                status = os.stat(path)
+            except OSError:
+                continue
+            if not S_ISREG(status.st_mode):
+                continue
+            at = dates[path] = status.st_mtime
+        if is_wanted is None or is_wanted(path, at):
+            dated.append((at, path))
     return [path for _, path in sorted(dated, reverse=True)]
+
+
+@contextmanager
+def listed_once() -> Iterator[None]:
+    """Within the block, several searches share one look at the files. It is for a moment's work only."""
+    token = _LISTING.set(_LISTING.get() or _Listing())
+    try:
+        yield
+    finally:
+        _LISTING.reset(token)
 
 
 def subagent_error(path: str, parent_id: str) -> UserError:
@@ -191,6 +221,9 @@ def subagent_error(path: str, parent_id: str) -> UserError:
 
 def _matches(folder: str, pattern: str) -> list[str]:
     """Expand the wildcards of a relative pattern. Its other parts are not checked to exist."""
+    known = (_LISTING.get() or _Listing()).matches
+    if (folder, pattern) in known:
+        return known[folder, pattern]
     paths = [folder]
     for part in pattern.split("/"):
         if "*" in part:
@@ -201,17 +234,5 @@ def _matches(folder: str, pattern: str) -> list[str]:
             paths = [os.path.dirname(os.path.abspath(path)) for path in paths]
         else:
             paths = [os.path.join(path, part) for path in paths]
+    known[folder, pattern] = paths
     return paths
-
-
-def _is_plainly_elsewhere(path: str, worktree: Worktree) -> bool:
-    """Rule a session out by the `cwd` in its first bytes, at a tenth of the cost of reading its header."""
-    head = b""
-    try:
-        with open_unpacked(path) as file:
-            head = file.read(_GLANCE_BYTES)
-    except OSError:
-        return True
-    start = head.find(b'"cwd":"')
-    field = parse_object(b"{%b}" % head[start : head.find(b'"', start + 7) + 1]) if start >= 0 else None
-    return field is not None and not worktree.holds(field.get("cwd", ""))
