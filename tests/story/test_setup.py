@@ -136,7 +136,11 @@ def test_claude_codes_setup_works_on_a_second_account(rehearsal, claudes_setup):
     run(rehearsal, "claude,work")
 
     first, *_, last = rehearsal.models["work"].requests()
-    assert_once(first, *CLAUDES_RULES[:-1], "heron style")
+    # The conversation itself moves, with a copy of the user's file that Claude Code withdraws here.
+    assert_once(
+        first, *CLAUDES_RULES[1:-1], "Instructions no longer present", "carried:release-notes: Drafts"
+    )
+    assert str(first.body["system"]).count("otter register") == 1
     assert_once(last, "Sign as Ibis", "Greet Ada warmly", "stdio key matches: True", "http key matches: True")
 
 
