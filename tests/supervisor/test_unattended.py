@@ -101,6 +101,16 @@ def test_an_agent_with_background_work_is_given_time_to_go_on_by_itself():
     assert 750 <= gaps(machine)[0] < 770
 
 
+def test_a_handoff_that_cannot_be_written_at_the_reset_calls_the_user_and_leaves_the_agent_open():
+    def fills_the_disk(agent):
+        agent.machine.handoff_error = OSError("No space left on device")
+
+    machine = ScriptedMachine(refused_for(600, fills_the_disk))
+
+    assert machine.supervise("a") == 0
+    assert (machine.models, machine.notices) == (["a"], ["error", "error"])
+
+
 def test_no_wait_leaves_the_work_where_it_stopped():
     machine = ScriptedMachine(refused_for(600))
 

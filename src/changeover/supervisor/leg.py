@@ -239,7 +239,13 @@ class LegSupervisor:
         if decision.action != "switch":
             wait.go_on(decision)
             return None
-        self._write_first_handoff(decision)
+        self._end_wait()
+        try:
+            self._write_first_handoff(decision)
+        except Exception as error:
+            reason = f"{decision.reason}, but the work did not go on: {describe(error)}"
+            self._machine.notify(Notice(kind="error", reason=reason, source=self._store.run.current))
+            raise
         return self._leave(decision)
 
     def _end_wait(self) -> None:
