@@ -94,6 +94,7 @@ def test_no_agent_has_an_option_of_ours(agent):
         "claude mcp list",
         "claude mcp --help",
         "claude -v",
+        "claude rc",
         "codex -c a=b login",
         "codex exec help",
         "gemini -l",

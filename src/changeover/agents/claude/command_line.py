@@ -31,7 +31,8 @@ COMMAND_LINE = CommandLine(
         --replay-user-messages --restricted --safe-mode --strict-mcp-config --verbose""",
     subcommands=(
         "accept-program agents attach auth auto-mode doctor gateway import install kill logs mcp plugin "
-        "plugins purge respawn rm setup-token stop ultrareview update upgrade"
+        "plugins purge respawn rm setup-token stop ultrareview update upgrade "
+        "daemon project rc remote-control"  # Its help leaves these out (2.1.358).
     ),
     model="--model",
     resume="--resume -r",

@@ -34,7 +34,8 @@ COMMAND_LINE = CommandLine(
     subcommands=(
         "agents app-server archive completion debug delete doctor exec-server features help "
         "login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control sandbox "
-        "unarchive update"
+        "unarchive update "
+        "execpolicy responses-api-proxy"  # Its help leaves these out (0.177.4).
     ),
     model="--model -m",
     resume="resume",
@@ -56,6 +57,6 @@ COMMAND_LINE = CommandLine(
     },
     answer_file="-o --output-last-message",
     informational="-V --version help",
-    cannot_move=("review", "--cloud", "--ephemeral", "--output-schema", "--remote"),
+    cannot_move=("review", "--cloud", "--ephemeral", "--experimental-json", "--output-schema", "--remote"),
     pipe=Pipe(joined="{prompt}\n\n<stdin>\n{lines}</stdin>", is_read_on_resume=False),
 )
