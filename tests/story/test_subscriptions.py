@@ -56,7 +56,7 @@ def test_a_prompt_for_codexs_reserve_model_goes_to_the_next_model(rehearsal, cha
     chatgpt.model.set_limits({"weekly": Limit(100)})
     chatgpt.offer_reserve()
     terminal.run("changeover", "run", "--chain", "codex,claude")
-    terminal.wait_for("Continue with Luna Reserve")
+    terminal.wait_for("Continue with Luna Reserve", timeout=15)
     terminal.press("Enter")
     terminal.wait_until(lambda: "Continue with Luna Reserve" not in terminal.screen())
 

@@ -167,7 +167,9 @@ def _with_subscription(seen: Observation, path: str) -> Observation:
         turn = next(records, {})
         began_at = epoch_seconds(turn.get("timestamp"))
         if began_at and pick(turn, "payload.model") == _RESERVE_MODEL:
-            reading = replace(reading, refusal=Refusal(at=began_at))
+            # The reserve's replies do not say when the account's own limit resets, so Codex is asked.
+            hidden_at = max(reading.hidden_at, reading.replied_at or 0)
+            reading = replace(reading, refusal=Refusal(at=began_at), hidden_at=hidden_at)
     return replace(seen, reading=reading)
 
 
