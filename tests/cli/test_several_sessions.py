@@ -8,7 +8,7 @@ import pytest
 
 from changeover.core.errors import UserError
 from changeover.core.tasks import Leg, Task
-from changeover.handoff.sessions import choose_session
+from changeover.handoff.sessions import choose_session, is_helper
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task, save_task
 from changeover.supervisor.manual_switch import run_to_ask
@@ -164,6 +164,7 @@ def test_a_headless_session_beside_the_users_is_a_helper(users_age, refused, exp
         rollouts[name].refuse()
     aged(rollouts["user"], users_age)
     assert picked_up() == expected
+    assert is_helper(Workspace(), rollouts["script"].session) == (expected == "user")
 
 
 def test_a_tasks_session_is_found_after_it_was_archived():

@@ -44,7 +44,7 @@ def choose_session(
         raise UserError("This project's run has no conversation yet. Name an earlier session with --session.")
     raise UserError(
         f"There is no {_whose(agent)} for {workspace.root}. Start one with `changeover run`, "
-        "or name a file with --transcript."
+        "or name one with --session: `changeover status --all` lists those that are stranded."
     )
 
 
@@ -86,6 +86,15 @@ def without_helpers(workspace: Workspace, sessions: list[Session]) -> Iterator[S
         beside = [each for each, other_at in users.items() if abs(at - other_at) < _HELPER_SECONDS]
         if session in users or not beside or (is_refused(session) and not any(map(is_refused, beside))):
             yield session
+
+
+def is_helper(workspace: Workspace, session: Session) -> bool:
+    """Whether `without_helpers` leaves this session of the worktree out."""
+    if not _may_be_helper(workspace, session):
+        return False
+    nearby = recent_sessions(workspace, workspace.root, changed_at(session) - _HELPER_SECONDS, _MOST_HELPERS)
+    kept = {each.id for each in without_helpers(workspace, nearby)}
+    return session.id not in kept and any(each.id == session.id for each in nearby)
 
 
 def named_by(workspace: Workspace, start: str, agent: str | None = None) -> Session | tuple[str, Task]:

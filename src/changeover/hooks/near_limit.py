@@ -114,8 +114,11 @@ def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
 
 def _write_handoff(call: Call, decision: Decision) -> None:
     from changeover.handoff.bundle import hand_off
+    from changeover.handoff.sessions import is_helper
 
-    hand_off(call.workspace(), call.session, decision.reason)
+    # A plugin's helper meets the same limit, and its handoff must not replace the user's.
+    if not is_helper(workspace := call.workspace(), call.session):
+        hand_off(workspace, call.session, decision.reason)
 
 
 def _pickup_advice(call: Call, decision: Decision) -> str:

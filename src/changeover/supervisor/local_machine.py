@@ -210,8 +210,11 @@ class LocalMachine:
         self._note_hooks()
         if not agent.launcher.can_resume(self._options.headless, session.id in self._hooked_sessions):
             return False
-        is_there = agent.transcripts.modified_at(session) is not None
-        return agent.resumes and is_there and not agent.facts.is_archived(session)
+        if not agent.resumes or agent.transcripts.modified_at(session) is None:
+            return False
+        # A resumed session can go on in the folder that it remembers, even if that has been renamed.
+        folder = agent.transcripts.working_folder(session)
+        return not agent.facts.is_archived(session) and (folder is None or os.path.isdir(folder))
 
     def last_reading(self, session: Session) -> Reading:
         return agent_named(session.agent).live.observe(session).reading
