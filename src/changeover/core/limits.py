@@ -205,11 +205,10 @@ class Limits(Struct, frozen=True, kw_only=True):
                 old.followed_by(window, exact=reading.outranks(window, old)) if old else window
             )
         limits = replace(self, windows=sorted(kept.values(), key=lambda window: window.length_seconds))
-        seen_at = max(window.seen_at for window in fresh)
+        # One model's own limit says nothing of how fresh the account's figures are.
+        seen_at = max((w.seen_at for w in fresh if reading.is_exact or w.scope is None), default=0)
         if reading.is_exact:
             limits = replace(limits, exact_at=seen_at)
-        elif all(window.scope for window in fresh):
-            return limits  # One model's own limit says nothing of how fresh the account's figures are.
         return limits._observed(seen_at, reading.source)
 
     def _with_credits(self, credits: Credits, now: float) -> Limits:
@@ -220,9 +219,9 @@ class Limits(Struct, frozen=True, kw_only=True):
         limits = self._after_reply(reading.replied_at or 0, reading.model_id)
         if reading.refusal or not reading.windows:
             return limits
-        seen_at = max(window.seen_at for window in reading.windows)
-        shared = [window.used_percent for window in reading.windows if window.scope is None]
-        if shared and max(shared) < recovered_percent:
+        shared = [window for window in reading.windows if window.scope is None]
+        if shared and all(window.used_percent < recovered_percent for window in shared):
+            seen_at = max(window.seen_at for window in shared)
             if reading.source == "manual":
                 return replace(limits, refusals=[], dismissed_at=seen_at)
             limits = replace(limits, working_at=max(limits.working_at, seen_at))
