@@ -45,6 +45,15 @@ def test_a_turn_that_claude_winds_down_finishes_its_wrap_up_and_then_moves(rehea
     assert json.loads(handoff.read_bytes())["open_requests"] == [TASK]
 
 
+def test_with_nowhere_to_go_the_wrap_up_is_printed_and_the_status_says_that_quota_ran_out(rehearsal):
+    grace = allow_grace(rehearsal)
+    rehearsal.models["claude"].script(
+        Run("true", limits={"five_hour": Limit(100)}, headers=grace), Say(WRAP_UP, headers=grace)
+    )
+    result = run(rehearsal, "claude")
+    assert (result.returncode, result.stdout) == (75, f"{WRAP_UP}\n")
+
+
 def test_a_turn_that_finishes_within_the_grace_allowance_moves_nothing(rehearsal):
     last = Say("Done.", limits={"five_hour": Limit(100)}, headers=allow_grace(rehearsal))
     rehearsal.models["claude"].script(Run("true"), last)

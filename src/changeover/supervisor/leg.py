@@ -312,7 +312,11 @@ class LegSupervisor:
         by_user = status in _ENDED_BY_USER
         if self._monitor.is_refused and (store.run.headless or not by_user):
             self._stop()
-            if decision := self._after_refusal():
+            decision = self._after_refusal()
+            is_last = decision is None or (decision.action == "wait" and not self._may_wait(decision))
+            if is_last and self._monitor.latest.reading.is_in_grace:
+                self._monitor.agent.finish()  # Nobody takes over, so its wrap-up is the run's answer.
+            if decision:
                 return decision
             store.end_leg(
                 self._machine.now(), "refusal", f"{name} hit its usage limit", **self._leg_details()
