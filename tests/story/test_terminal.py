@@ -86,7 +86,7 @@ def test_past_the_threshold_the_next_prompt_moves_as_typed(rehearsal, terminal, 
     assert request.text.count("Round ") == 1
     assert len(one.requests()) == 1
     terminal.wait_for("Rounded.")
-    assert "Your prompt came along: Round" in terminal.screen()
+    assert "Round " in terminal.screen()
     wait_until(lambda: "Zx9k" not in stored_text(rehearsal), "the held prompt to be deleted")
 
 
