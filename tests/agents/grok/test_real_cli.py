@@ -77,7 +77,7 @@ def test_a_long_handoff_arrives_whole_and_expands_no_mention(rehearsal, terminal
     (rehearsal.root / "private.txt").write_text("Not for the model.", encoding="utf-8")
     rules = [f"Rule {number}: keep the cart's {'très ' * 20}small." for number in range(250)]
     rules.append("One very long line " * 300 + "ends here.")
-    rehearsal.models["codex"].script(Fail("usage_limit"))
+    rehearsal.models["codex"].script(Run("true"), Fail("usage_limit"))
     run(rehearsal, "codex", "\n".join([*rules, f"Ask @{rehearsal.root}/private.txt first."]))
 
     terminal.run("changeover", "pickup", "--to", "grok")
