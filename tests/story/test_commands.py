@@ -9,7 +9,8 @@ from changeover.cli.main import changeover
 def test_the_demo_switches_and_returns_on_the_real_agents(rehearsal):
     result = rehearsal.changeover("demo")
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("✓") == 6
+    assert result.stdout.count("✓") == 9
+    assert max(map(len, result.stdout.splitlines())) <= 80
     assert not any(model.requests() for model in rehearsal.models.values())
 
 

@@ -1,8 +1,9 @@
 """`changeover demo`: a real switch and return, on the real agents, against scripted models."""
 
+import json
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
@@ -19,6 +20,10 @@ Narrate = Callable[[str], None]
 AGENTS = ("claude", "codex")
 TASK = "Add VAT to the cart. Never rename TOTAL."
 
+_RULE = "Keep every price in whole pence."
+_DENIAL = "Bash(rm:*)"
+_DENIED_COMMAND = "rm cart.py"
+_REFUSAL = "a rule not to run `rm *`"
 _CHECK = "git grep -c VAT_RATE cart.py || git show HEAD:rates.py"
 _ERROR = "fatal: path"
 _FINDING = "The check failed because the rate table was missing, so I am adding rates.py."
@@ -31,47 +36,64 @@ def missing_agents() -> list[str]:
     return [agent for agent in AGENTS if find_program(agent) is None]
 
 
+def set_house_rules(home: Home) -> None:
+    """Give the project a rule and a denied command, in files that only Claude Code reads."""
+    settings = {"permissions": {"deny": [_DENIAL]}}
+    (home.project / "CLAUDE.md").write_text(f"{_RULE}\n", encoding="utf-8")
+    (home.project / ".claude").mkdir()
+    (home.project / ".claude" / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+    # They are committed so that the rule cannot reach Codex merely as a part of the diff.
+    for args in (["add", "."], ["commit", "--message", "Add the house rules"]):
+        subprocess.run(["git", *args], cwd=home.project, env=home.env, check=True, capture_output=True)
+
+
 def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:
-    """Every tick is a check of what the scripted model really received."""
+    """Run the story. Every tick is a check of what a model really received, or of the disk."""
     with throwaway_home(AGENTS, clis=clis) as home:
-        first, second = (home.models[agent] for agent in AGENTS)
+        set_house_rules(home)
+        claude, codex = (home.models[agent] for agent in AGENTS)
         spent = Fail("usage_limit", limits={"five_hour": Limit(100, resets_in=_RESET_SECONDS)})
-        first.script(Write("vat.py", "VAT_RATE = 20\n"), Run(_CHECK), spent, Say(_ANSWER))
-        second.script(
-            Write("rates.py", "UK = 20\n", text=_FINDING), Fail("usage_limit", delay=_RESET_SECONDS + 1)
+        claude.script(Write("vat.py", "VAT_RATE = 20\n"), Run(_CHECK), spent, Say(_ANSWER))
+        codex.script(
+            Run(_DENIED_COMMAND),
+            Write("rates.py", "UK = 20\n", text=_FINDING),
+            Fail("usage_limit", delay=_RESET_SECONDS + 1),
         )
-        arguments = ["run", "--headless", "--chain", ",".join(AGENTS)]
-        narrate(
-            "The real Claude Code and Codex run here, in a throwaway home. Only their models are scripted."
-        )
-        narrate(f'\n$ changeover {" ".join(arguments)} "{TASK}"')
+        arguments = ["claude", "--chain", ",".join(AGENTS), "-p"]
+        narrate("The real Claude Code and Codex run here, in a throwaway home.")
+        narrate("Only their models are scripted. The project is set up for Claude Code alone:\n")
+        narrate(f"   CLAUDE.md               {_RULE}")
+        narrate(f"   .claude/settings.json   denies {_DENIAL}")
+        narrate(f'\n$ changeover {" ".join(arguments)} \\\n    "{TASK}"')
         with _start(home, [*arguments, TASK]) as run:
-            _request(first, 3, run)
+            _request(claude, 3, run)
             narrate("\n1. Claude Code writes vat.py, runs a check that fails, and hits its usage limit.")
 
-            taken_over = _request(second, 1, run)
-            seconds = taken_over.arrived_at - (first.refused_at or 0)
+            taken_over = _request(codex, 1, run)
+            seconds = taken_over.arrived_at - (claude.refused_at or 0)
             narrate(f"\n2. Switch: {seconds:.1f} s later Codex has the work. Its first request holds")
-            facts = {
-                "the task and its rule": TASK,
-                "the changed file": "vat.py",
-                "the failing command": _CHECK,
-            }
-            _tick(taken_over, {**facts, "that command's error": _ERROR}, narrate)
+            _tick("the task, word for word", TASK in taken_over.text, narrate)
+            _tick("the rule from CLAUDE.md", _RULE in taken_over.text, narrate)
+            _tick("the changed file", "vat.py" in taken_over.text, narrate)
+            _tick("the failing command", _CHECK in taken_over.text, narrate)
+            _tick("that command's error", _ERROR in taken_over.text, narrate)
 
-            _request(second, 2, run)
-            narrate("\n3. Codex adds rates.py. Claude's limit resets, and Codex runs into its own.")
+            refused = _request(codex, 2, run)
+            narrate(f"\n3. Codex tries `{_DENIED_COMMAND}`, which you denied only to Claude Code.")
+            was_told = refused.text.count(_REFUSAL) > taken_over.text.count(_REFUSAL)
+            _tick("the call is refused, and Codex is told by which rule", was_told, narrate)
+            _tick("cart.py is still there", (home.project / "cart.py").exists(), narrate)
 
-            returned = _request(first, 4, run)
-            narrate("\n4. Return: the original Claude session is resumed. Its request holds")
-            _tick(
-                returned,
-                {"its own earlier work": "File created successfully", "what Codex found": _FINDING},
-                narrate,
-            )
+            _request(codex, 3, run)
+            narrate("\n4. Codex adds rates.py. Claude's limit resets, and Codex runs into its own.")
+
+            returned = _request(claude, 4, run)
+            narrate("\n5. Return: the original Claude session is resumed. Its request holds")
+            _tick("its own earlier work", "File created successfully" in returned.text, narrate)
+            _tick("what Codex found", _FINDING in returned.text, narrate)
             answer, _ = run.communicate(timeout=_PATIENCE_SECONDS)
-        narrate(f"\n5. The answer: {answer.strip()}")
-        narrate("\nNobody typed anything. For real work: changeover run")
+        narrate(f"\n6. The answer: {answer.strip()}")
+        narrate("\nNobody typed anything. For real work: alias claude='changeover claude'")
 
 
 def show_recorded_handoff(narrate: Narrate) -> None:
@@ -84,8 +106,8 @@ def show_recorded_handoff(narrate: Narrate) -> None:
         if run.returncode:
             raise UserError(problems)
     narrate(
-        f"Not on PATH: {', '.join(missing_agents())}. So this shows no live switch, but a real handoff, "
-        "built just now from a recording of Claude Code. It is what the next agent would be given.\n"
+        f"Not on PATH: {', '.join(missing_agents())}. So this shows no live switch, but a real handoff,\n"
+        "built just now from a recording of Claude Code. The next agent would be given:\n"
     )
     narrate(handoff)
     narrate("For a live switch and return, with no account: changeover demo --fetch")
@@ -116,8 +138,7 @@ def _request(model: Model, number: int, run: subprocess.Popen[str]) -> Request:
     return model.requests()[number - 1]
 
 
-def _tick(request: Request, facts: Mapping[str, str], narrate: Narrate) -> None:
-    for name, text in facts.items():
-        if text not in request.text:
-            raise UserError(f"The request lacks {name}. `changeover demo --fetch` uses the tested agents.")
-        narrate(f"   ✓ {name}")
+def _tick(claim: str, holds: bool, narrate: Narrate) -> None:
+    if not holds:
+        raise UserError(f"A check failed: {claim}. `changeover demo --fetch` uses the tested agents.")
+    narrate(f"   ✓ {claim}")
