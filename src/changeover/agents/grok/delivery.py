@@ -13,7 +13,6 @@ from changeover.agents.engine.prompts import as_argument, backup_prompt, in_part
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.redaction.secrets import redact
-from changeover.system.files import read_text
 
 # A file is left out if, with a number on each line, it passes 20,000 bytes (1.0.41).
 _PART_BYTES = 18_000
@@ -40,9 +39,10 @@ def _headless_prompt(launch: Launch) -> tuple[str, bool]:
     """The prompt, and whether it attaches the handoff, as it must if that is long or has an `@`."""
     if launch.handoff is None:
         return launch.held_prompt or "", False
-    images, inline = _images(launch), _without_mentions(launch.handoff)
+    folder = _mentionable_folder(launch)
+    images, inline = _images(launch, folder), _without_mentions(launch.handoff)
     is_plain = inline == launch.handoff and _size(launch.delivery) <= _MESSAGE_BYTES
-    if attached := None if is_plain else _mentions(launch, launch.handoff):
+    if attached := None if is_plain else _mentions(launch, folder, launch.handoff):
         opening = backup_prompt(
             launch, f"It is attached, in this order: {attached}{images}", _without_mentions
         )
@@ -59,13 +59,14 @@ def _interface_prompt(launch: Launch) -> tuple[str | None, bool]:
     """
     if launch.handoff is None:
         return as_argument(launch, launch.held_prompt), False
-    held, images = launch.headed_prompt or "", _images(launch)
+    folder = _mentionable_folder(launch)
+    held, images = launch.headed_prompt or "", _images(launch, folder)
     fits = _size(held) <= _HELD_BYTES and "\0" not in held and not launch.is_batch_file
     is_argument = fits and redact(held) == held
     ending = f"\n\n{held}" if held and is_argument else ""
     text = launch.handoff if is_argument else launch.delivery or ""
     has_room = _size(text + ending) <= _MOST_PARTS * _PART_BYTES
-    if has_room and (attached := _mentions(launch, text)):
+    if has_room and (attached := _mentions(launch, folder, text)):
         opening = backup_prompt(
             launch, f"It is attached, in this order: {attached}{images}", _without_mentions
         )
@@ -76,7 +77,7 @@ def _interface_prompt(launch: Launch) -> tuple[str | None, bool]:
     pointer = pointer_prompt(replace(launch, held_prompt=None, open_request=None), _without_mentions)
     if is_argument:
         return f"{pointer}{images}{ending}", False
-    if attached := _mentions(launch, held):
+    if attached := _mentions(launch, folder, held):
         return f"{pointer} The user's new request is attached: {attached}{images}", False
     return as_argument(launch, f"{pointer_prompt(launch, _without_mentions)}{images}"), False
 
@@ -94,29 +95,33 @@ def _shows_attachments(session: Session) -> bool:
     return "<file_contents " in json.dumps(next(prompts, {}))
 
 
-def _mentions(launch: Launch, text: str) -> str | None:
+def _mentions(launch: Launch, folder: str | None, text: str) -> str | None:
     """The words that attach `text`, or None if it is too long or its path cannot be written as one."""
     parts = in_parts(text, _PART_BYTES)
     if len(parts) > _MOST_PARTS and not launch.headless:
         return None
     paths = [launch.deliver_file(part, f"handoff-{number}.md") for number, part in enumerate(parts, 1)]
-    return _mentions_of(launch, paths)
+    return _mentions_of(folder, paths)
 
 
-def _images(launch: Launch) -> str:
+def _images(launch: Launch, folder: str | None) -> str:
     """The words that attach the images, with a space before them."""
-    mentions = _mentions_of(launch, launch.deliver_images()) if launch.images else None
+    mentions = _mentions_of(folder, launch.deliver_images())
     return f" {mentions}" if mentions else ""
 
 
-def _mentions_of(launch: Launch, paths: list[str]) -> str | None:
-    folder = _spelling(launch.files.delivery_folder, launch.folder) or _link_to_delivery(launch)
+def _mentions_of(folder: str | None, paths: list[str]) -> str | None:
     return folder and " ".join(f"@{os.path.join(folder, os.path.basename(path))}" for path in paths)
 
 
 def _without_mentions(text: str) -> str:
     """For text that cannot be attached. An invisible word joiner keeps each `@path` from naming a file."""
     return re.sub(r"(?<!\w)@(?=\S)", "@\N{WORD JOINER}", text)
+
+
+def _mentionable_folder(launch: Launch) -> str | None:
+    """The delivery folder as a mention can name it. Call it once a launch: a new link replaces the last."""
+    return _spelling(launch.files.delivery_folder, launch.folder) or _link_to_delivery(launch)
 
 
 def _spelling(folder: str, start: str) -> str | None:
@@ -132,8 +137,6 @@ def _spelling(folder: str, start: str) -> str | None:
 
 def _link_to_delivery(launch: Launch) -> str | None:
     """Link to the delivery folder from a path that can be mentioned. The files themselves stay private."""
-    if (known := read_text(launch.files.outside_note_file)) and os.path.islink(known):
-        return known
     for folder in filter(_MENTIONABLE.fullmatch, (tempfile.gettempdir(), "/tmp")):
         link = os.path.join(folder, f"changeover-{os.urandom(8).hex()}")
         launch.note_outside_file(link)
