@@ -92,6 +92,8 @@ def _signs(state: Layout) -> Iterator[str]:
         state.worktree_file,
         state.task_file("*"),
         state.guardrails_file("*"),
+        state.changes_file("*"),
+        state.origin_file("*"),
         run.run_file,
         run.held_prompt_file,
     ]
