@@ -24,8 +24,8 @@ THEME = TerminalTheme((13, 17, 23), (230, 237, 243), [tuple(bytes.fromhex(colour
 # The rectangles that make up a character: left, top, width and height, in eighths of a cell.
 SHAPES = {
     **{bar: [(0, 8 - height, 8, height)] for height, bar in enumerate("▁▂▃▄▅▆▇█", start=1)},
-    "─": [(0, 4, 8, 0.4)],
-    "⎿": [(3, 0, 1, 6), (3, 6, 5, 0.4)],
+    "─": [(0, 4, 8, 0.45)],
+    "⎿": [(3, 0, 1, 6), (3, 6, 5, 0.45)],
     "▀": [(0, 0, 8, 4)],
     "▌": [(0, 0, 4, 8)],
     "▐": [(4, 0, 4, 8)],
