@@ -177,6 +177,13 @@ def test_headless_an_outage_that_never_ends_gives_the_agents_own_status():
     assert "changeover pickup" in machine.screen
 
 
+@pytest.mark.parametrize(("chain", "wait", "status"), [("a", None, 1), ("a", True, 0), ("ab", None, 0)])
+def test_print_mode_with_one_model_fails_when_its_agent_does_unless_told_to_wait(chain, wait, status):
+    machine = ScriptedMachine(exits_in_an_outage, finishes)
+
+    assert machine.supervise(chain, prompt="Add VAT.", headless=True, is_print_mode=True, wait=wait) == status
+
+
 def test_any_other_error_switches_nothing_and_calls_the_user():
     machine = ScriptedMachine(fails("other"))
 

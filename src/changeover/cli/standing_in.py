@@ -54,7 +54,10 @@ def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, 
     args = {model.name: call.args}
     chain = ask_about_guardrails(workspace, chain, args, can_ask=not headless)
     report = _report(agent, call, chain, is_implied=headless and not given["headless"])
-    options = replace(Options(**given), headless=headless, args=args, report=report)
+    is_print_mode = isinstance(report, PrintModeReport)
+    options = replace(
+        Options(**given), headless=headless, is_print_mode=is_print_mode, args=args, report=report
+    )
     decision = None if has_moved else _opening(workspace, chain, call, options, can_move=task is not None)
     # A task that is all in this agent, and stays there, is left to the agent's own flag.
     if decision and (task is None or (decision.action, decision.target) == ("switch", model.name)):

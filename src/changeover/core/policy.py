@@ -127,9 +127,13 @@ def outage_after(
     return Outage(since=earlier.since if earlier else worked_at, deaths=deaths, at=now, until=now + pause)
 
 
-def outlasts_outage(outage: Outage, *, may_wait: bool) -> bool:
-    """Whether a run whose agent has ended tries again. A wrong address must not hang a script for ever."""
-    return may_wait or outage.deaths < _MOST_HEADLESS_DEATHS
+def outlasts_outage(outage: Outage, *, wait: bool | None, is_print_mode: bool, chain_length: int) -> bool:
+    """Whether a run whose agent has ended tries again. A wrong address must not hang a script for ever.
+
+    A script that calls one agent's own print mode expects it to fail as soon as it would without us.
+    """
+    is_agent_alone = is_print_mode and chain_length == 1
+    return wait is True or (not is_agent_alone and outage.deaths < _MOST_HEADLESS_DEATHS)
 
 
 def after_waiting(situation: Situation, wait: Decision, rules: Rules, now: float) -> Decision:

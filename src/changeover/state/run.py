@@ -24,6 +24,8 @@ class Run(Struct, frozen=True, kw_only=True):
     settings: Settings
     task_id: str
     headless: bool = False
+    is_print_mode: bool = False
+    """Whether the user asked for the agent's own headless mode, and not for ours."""
     current: str | None = None
     left: Mapping[str, Sequence[str]] = {}
     switched_at: float | None = None

@@ -200,15 +200,24 @@ class LegSupervisor:
 
     def _after_outage(self) -> Decision | None:
         decision = self._monitor.decide_on_outage()
-        outage = self._store.run.outages.get(self._store.leg.model)
         would_sleep = decision.action == "wait" and self._monitor.agent.exit_status() is not None
-        if outage and would_sleep and not policy.outlasts_outage(outage, may_wait=self._wait_flag is True):
+        if would_sleep and not self._outlasts_outage():
             return None
         if self._leaves_now(decision):
             self._write_first_handoff(decision)
             return self._leave(decision)
         self._begin_wait(decision)
         return None
+
+    def _outlasts_outage(self) -> bool:
+        run = self._store.run
+        outage = run.outages.get(self._store.leg.model)
+        return outage is None or policy.outlasts_outage(
+            outage,
+            wait=self._wait_flag,
+            is_print_mode=run.is_print_mode,
+            chain_length=len(run.settings.chain),
+        )
 
     def _may_wait(self, decision: Decision) -> bool:
         return policy.may_wait(decision, wait=self._wait_flag, headless=self._store.run.headless)

@@ -64,6 +64,7 @@ _READ_ONLY_NOTE = (
 
 class Options(Struct, frozen=True, kw_only=True):
     headless: bool = False
+    is_print_mode: bool = False
     wait: bool | None = None
     """True for `--wait`, False for `--no-wait`, and None for neither."""
     permissions: Permissions | None = None

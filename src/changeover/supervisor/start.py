@@ -78,7 +78,13 @@ def run_on(
     """Do the same on any machine. Returns the exit status, and the task as the run left it."""
     task, handoff = work.task or new_task(machine.now()), work.handoff
     folder = os.path.join(settings.layout.runs_folder, new_task(machine.now()).id)
-    run = Run(folder=folder, settings=settings, task_id=task.id, headless=options.headless)
+    run = Run(
+        folder=folder,
+        settings=settings,
+        task_id=task.id,
+        headless=options.headless,
+        is_print_mode=options.is_print_mode,
+    )
     store = RunStore(run, task, work.held_prompt, on_saved)
     with contextlib.ExitStack() as stack:
         if work.killed:
