@@ -18,6 +18,7 @@ from changeover.redaction.terminal_text import one_line
 from changeover.state.run import RUN_VARIABLE
 from changeover.system.processes import (
     SESSION_VARIABLE,
+    command_line_of,
     end_processes,
     environment_of,
     family_of,
@@ -75,19 +76,20 @@ def jobs_of(agent: psutil.Process) -> dict[psutil.Process, str]:
     for process in family_of(agent.pid)[1:]:
         with contextlib.suppress(psutil.Error):
             children.setdefault(process.ppid(), []).append(process)
-    return dict(_jobs_under(agent.pid, children))
+    return dict(_jobs_under(agent, children))
 
 
-def _jobs_under(pid: int, children: dict[int, list[psutil.Process]]) -> Iterator[tuple[psutil.Process, str]]:
+def _jobs_under(
+    parent: psutil.Process, children: dict[int, list[psutil.Process]]
+) -> Iterator[tuple[psutil.Process, str]]:
     """Yield the jobs below a process. A job is known by its shell, or by its own terminal session."""
-    for process in children.get(pid, ()):
-        try:
-            argv = process.cmdline()
-        except (psutil.Error, OSError, SystemError):
-            continue
+    parents_argv = command_line_of(parent)
+    for process in children.get(parent.pid, ()):
+        argv = command_line_of(process)
         script = _script_in(argv)
-        if script is None and session_of(process.pid) != process.pid:
-            yield from _jobs_under(process.pid, children)
+        # Between fork and exec, a child still shows its parent's command line.
+        if argv == parents_argv or (script is None and session_of(process.pid) != process.pid):
+            yield from _jobs_under(process, children)
         elif argv and os.path.basename(argv[0]) not in _AGENTS_OWN_PROGRAMS:
             command = script or shlex.join(argv)
             if not is_own_command(command):

@@ -39,6 +39,14 @@ def is_our_descendant(pid: int) -> bool:
         return False
 
 
+def command_line_of(process: psutil.Process) -> list[str]:
+    """Return a process's arguments, or none if they cannot be read."""
+    try:
+        return process.cmdline()
+    except (psutil.Error, OSError, SystemError):
+        return []
+
+
 def environment_of(process: psutil.Process) -> dict[str, str]:
     """Return a process's environment, or an empty one if it cannot be read.
 
