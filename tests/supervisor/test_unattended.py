@@ -111,6 +111,22 @@ def test_a_handoff_that_cannot_be_written_at_the_reset_calls_the_user_and_leaves
     assert (machine.models, machine.notices) == (["a"], ["error", "error"])
 
 
+def test_no_warning_of_a_near_limit_follows_the_refusals_notice():
+    def shows_a_full_window_afterwards(agent):
+        agent.has_hooks = False
+        agent.refuse()
+        yield 10
+        agent.reply(used_percent=100)
+        yield 10
+        agent.status = 0
+
+    machine = ScriptedMachine(shows_a_full_window_afterwards)
+
+    machine.supervise("a")
+
+    assert machine.notices == ["error"]
+
+
 def test_no_wait_leaves_the_work_where_it_stopped():
     machine = ScriptedMachine(refused_for(600))
 

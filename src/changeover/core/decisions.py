@@ -104,6 +104,11 @@ class Situation(Struct, frozen=True, kw_only=True):
     fresh: bool = False
     force: bool = False
 
+    @property
+    def is_refused(self) -> bool:
+        """Whether a refusal binds the current model."""
+        return any(model.refused_until for model in self.chain if model.name == self.current)
+
 
 class Decision(Struct, frozen=True, kw_only=True):
     action: Action

@@ -86,9 +86,14 @@ def decide(situation: Situation, rules: Rules, now: float) -> Decision:
 
 def decide_for_onlooker(situation: Situation, rules: Rules, now: float) -> Decision:
     """Decide for a session that we only watch. We cannot move it, so even a refusal only warns."""
-    if any(model.refused_until for model in situation.chain if model.name == situation.current):
+    if situation.is_refused:
         situation = replace(situation, moment="refusal")
     return decide(situation, replace(rules, switch_on_refusal=False), now)
+
+
+def warns_of_limit(situation: Situation, decision: Decision) -> bool:
+    """Whether the user's channels should hear that a limit is near. After a refusal, that is no news."""
+    return decision.cause in ("near_limit", "threshold") and not situation.is_refused
 
 
 def next_model(situation: Situation, rules: Rules, now: float) -> Standing | None:

@@ -157,7 +157,7 @@ def _is_refused(call: Call, seen: Observation) -> bool:
     """Whether the session ends in a refusal that still holds. Under a run, the supervisor acts on it."""
     if call.run or seen.reading.refusal is None:
         return False
-    return any(m.refused_until for m in call.situation("refusal").chain if m.name == call.model.name)
+    return call.situation("refusal").is_refused
 
 
 def _limits(call: Call, event: HookEvent, moment: Moment, gauge: Gauge | None = None) -> Answer | None:

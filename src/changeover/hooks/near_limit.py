@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
 from changeover.core.decisions import WARNED, Decision, Situation
+from changeover.core.policy import warns_of_limit
 from changeover.hooks.call import Call
 from changeover.hooks.relay import is_answer
 from changeover.state.proposals import Proposal, propose
@@ -49,7 +50,7 @@ def act_on(call: Call, event: HookEvent, situation: Situation, decision: Decisio
 
 def notify_once(call: Call, situation: Situation, decision: Decision) -> None:
     """Tell the user's channels that a window is filling."""
-    if not is_marked(call, situation, decision, WARNED):
+    if warns_of_limit(situation, decision) and not is_marked(call, situation, decision, WARNED):
         _alert(call, decision)
 
 

@@ -35,10 +35,8 @@ def status_line(agent: Agent, payload: Json, now: float) -> str | None:
         _record(call, event.observation)
     except OSError as error:  # the gauge is still worth showing
         _log(agent, error)
-    situation, rules = call.situation("turn_end"), call.settings.rules
-    decision = decide(situation, rules, now)
-    if decision.cause in ("near_limit", "threshold"):
-        notify_once(call, situation, decision)
+    situation = call.situation("turn_end")
+    notify_once(call, situation, decide(situation, call.settings.rules, now))
     leave_plan(call, payload, status=event)
     windows = [w for w in call.settings.ledger.load(call.model.account).windows if w.expires_at > now]
     return draw(to_builtins(gauge), to_builtins(windows), to_builtins(display_for(call, situation)), now)

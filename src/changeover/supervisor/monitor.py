@@ -256,7 +256,7 @@ class Monitor:
         run = self._store.run
         situation = situation_under_run(run, "turn_end", now)
         decision = policy.decide(situation, run.settings.rules, now)
-        if self.is_refused or run.model is None or decision.cause not in ("near_limit", "threshold"):
+        if self.is_refused or run.model is None or not policy.warns_of_limit(situation, decision):
             return
         if following := policy.next_model(situation, run.settings.rules, now):
             self._machine.check_quota(following.name, 0)
