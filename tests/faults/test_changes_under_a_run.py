@@ -27,12 +27,17 @@ def test_a_model_disabled_meanwhile_gets_no_work(cast):
 
 def test_a_run_outlives_the_removal_of_its_package(cast, tmp_path, monkeypatch):
     shutil.copytree(Path(changeover.__file__).parent, tmp_path / "changeover")
+    # Modules are loaded in the order of their names, so this one shows when the run has them all.
+    (tmp_path / "changeover" / "zz.py").write_text(
+        "open(f'{__file__}.loaded', 'w').close()", encoding="utf-8"
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     Path("MEMORY.md").write_text("Prices are in cents.\n", encoding="utf-8")
     cast.plays(one="begin reply pause refuse fail", two="begin reply")
 
     with cast.paused_run() as run:
         wait_until(lambda: not any(cast.state.glob("projects/*/runs/*/held-prompt.txt")), "the first reply")
+        wait_until((tmp_path / "changeover" / "zz.py.loaded").exists, "the last module")
         shutil.rmtree(tmp_path / "changeover")
 
     assert (run.returncode, cast.launched()) == (0, ["one", "two"]), run.told

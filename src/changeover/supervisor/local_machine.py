@@ -43,7 +43,7 @@ from changeover.supervisor.chain_check import ChainCheck
 from changeover.supervisor.left_arguments import left_behind
 from changeover.supervisor.machine import Handoff as Deliverable
 from changeover.supervisor.machine import LaunchPlan
-from changeover.supervisor.preloading import load_all_code
+from changeover.supervisor.preloading import Preloader
 from changeover.supervisor.reports import Report
 from changeover.supervisor.welcome import what_came_along
 from changeover.system import files
@@ -86,6 +86,7 @@ class LocalMachine:
         self._hooked_sessions: set[str] = set()
         self._checks: dict[str, threading.Thread] = {}
         self._chain_check = ChainCheck(self._find_hindrances)
+        self._preloader = Preloader()
         for number in STOP_SIGNALS:
             # A handler, never SIG_IGN, which the agent would inherit. Under `nohup` it stays ignored.
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -95,7 +96,7 @@ class LocalMachine:
         return time.time()
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        time.sleep(self._preloader.spend(seconds))
 
     def signal_received(self) -> int | None:
         return self._signal
@@ -292,7 +293,6 @@ class LocalMachine:
         self._options.report.launching(model, (task.legs[-2].reason if len(task.legs) > 1 else None) or "")
         self._process = AgentProcess(run, launch, invocation, self._terminal, self._options.report)
         if is_first:
-            load_all_code()  # while the agent starts, so that it costs the user no time
             self._chain_check.begin([name for name in self._models if name != model.name], folder)
             if len(self._models) > 1:
                 threading.Thread(target=self._prepare_setup, args=(task, folder), daemon=True).start()
