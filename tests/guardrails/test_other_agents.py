@@ -202,3 +202,20 @@ def test_expressions_stop_the_commands_that_their_rules_do(line, is_stopped):
 
     assert any(re.match(each, f"{json.dumps(line)[1:]}\0") for each in expressions) == is_stopped
     assert not any(re.search(r"\)[*+?{]", each) for each in expressions)  # Gemini CLI would skip it.
+
+
+@pytest.mark.parametrize("file", [".github/copilot/settings.json", ".claude/settings.local.json"])
+def test_copilot_enforces_nothing_in_a_project_that_turns_hooks_off(machine, file):
+    guard, seat = agent_named("copilot").guard, Seat(os.environ, [], str(machine.project))
+    assert guard.unenforced(Guardrails.of([PUSH]), seat) is None
+
+    machine.write(f"shop/{file}", {"disableAllHooks": True})
+
+    assert list(guard.unenforced(Guardrails.of([PUSH]), seat).rules) == [PUSH]
+
+
+def test_each_policy_after_one_option_of_geminis_counts(machine):
+    paths = [str(machine.write(f"{name}.toml", policy(commandPrefix=name))) for name in ("make", "rm")]
+    kept = agent_named("gemini").guard.rule_arguments(["--policy", *paths], str(machine.project))
+
+    assert [rule.pattern for rule in machine.rules("gemini", *kept)] == ["make *", "rm *"]

@@ -7,7 +7,15 @@ from urllib.parse import urlsplit
 
 from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.command_line import COMMAND_LINE
-from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, json_in, lapse_of, texts_in
+from changeover.agents.engine.enforcing import (
+    NO_SANDBOX,
+    Lapse,
+    Seat,
+    folders_down_to,
+    json_in,
+    lapse_of,
+    texts_in,
+)
 from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.guardrails.patterns import joined, literal_path, literal_text
@@ -73,6 +81,8 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
     if needed and json_in(_POLICY_FILE).get("allowManagedHooksOnly"):
         return Lapse(needed, "your organisation's policy turns our hooks off in Copilot CLI")
+    if needed and (path := _file_that_disables_hooks(seat.folder)):
+        return Lapse(needed, f"`disableAllHooks` in {path} turns our hooks off in Copilot CLI")
     return lapse_of(needed, lambda rule: NO_SANDBOX if rule.sandboxed else None)
 
 
@@ -88,6 +98,17 @@ def actions(payload: Json) -> Iterator[Action]:
     # An MCP tool is named `SERVER-TOOL`, and either name may have hyphens of its own.
     for hyphen in re.finditer("-", tool):
         yield Action("tool", f"{MCP_PREFIX}{tool[: hyphen.start()]}__{tool[hyphen.end() :]}")
+
+
+def _file_that_disables_hooks(folder: str) -> str | None:
+    """A project's setting silences a plugin's hooks, even in Claude Code's files (1.0.102)."""
+    paths = (
+        os.path.join(each, *top, name)
+        for each in folders_down_to(folder)
+        for top in ((".github", "copilot"), (".claude",))
+        for name in ("settings.json", "settings.local.json")
+    )
+    return next((path for path in paths if json_in(path).get("disableAllHooks") is True), None)
 
 
 def _listed(args: Sequence[str], option: str) -> list[tuple[str, str]]:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import Seat, files_in, json_in, parse_toml, settings_text, texts_in
 from changeover.agents.gemini import AGENT, SYSTEM_FOLDER, configuration
+from changeover.agents.gemini.command_line import COMMAND_LINE
 from changeover.agents.protocols import Json
 from changeover.fastpath.values import count, object_at, objects_in, text
 from changeover.guardrails.expressions import as_wildcards
@@ -92,7 +92,7 @@ def policies_in(paths: Sequence[str], folder: str) -> Iterator[tuple[str, Json]]
 
 
 def _paths(args: Sequence[str], option: str, folder: str) -> list[str]:
-    names = (name.strip() for value in option_values(args, option) for name in value.split(","))
+    names = (name.strip() for value in COMMAND_LINE.values(args, option) for name in value.split(","))
     return [os.path.join(folder, os.path.expanduser(name)) for name in names if name]
 
 
