@@ -30,6 +30,7 @@ def sent_by_the_workspace(machine, requirements):
 
 @pytest.mark.parametrize("folder", [".codex", "shop/.codex", "etc"])
 def test_each_rules_file_counts_however_it_was_saved(machine, folder):
+    machine.write(".codex/config.toml", f"[projects.'{machine.project}']\ntrust_level = 'trusted'")
     machine.write(f"{folder}/rules/team.rules", "\ufeff# Ours\r\n" + NO_PUSH.replace("\n", "\r\n"))
 
     assert list(machine.rules("codex")) == [PUSH]
@@ -137,3 +138,20 @@ def test_its_own_word_decides_whether_our_hook_loads(machine, monkeypatch, liste
     lapse = codex.unenforced(Guardrails.of([PUSH]), Seat(os.environ, [], str(machine.project), "codex"))
 
     assert (lapse is None) == holds
+
+
+def test_an_account_that_does_not_trust_the_project_is_given_its_rules(machine):
+    machine.write("shop/.codex/rules/team.rules", NO_PUSH)
+    untrusting = machine.rules("codex")
+    machine.write(".codex/config.toml", f"[projects.'{machine.project}']\ntrust_level = 'trusted'")
+
+    assert machine.stops(untrusting, "git push")
+    assert list(machine.rules("codex").without(untrusting)) == [PUSH]
+
+
+def test_rules_inside_a_typed_table_are_kept_without_its_secrets(machine):
+    server = 'mcp_servers.db={command="db", env={KEY="hunter2"}, disabled_tools=["drop"]}'
+    kept = codex.rule_arguments(["-c", server, "-cfeatures={shell_tool=false}"], str(machine.project))
+
+    assert set(machine.rules("codex", *kept)) == {Rule("tool", "mcp__db__drop"), Rule("command", "*")}
+    assert "hunter2" not in str(kept)

@@ -53,7 +53,7 @@ def layers_of(home: str, args: Sequence[str], folder: str, *, about: re.Pattern[
     ]
     if about and not any(map(about.search, (*base, *project, *typed, managed, *required))):
         return Layers({}, {}, [])
-    config, overrides = merged(*map(parse_toml, base)), merged(*map(_override, typed))
+    config, overrides = merged(*map(parse_toml, base)), merged(*map(parse_override, typed))
     if any(project) and is_trusted(merged(config, overrides), folder):
         config = merged(config, *map(parse_toml, project))
     return Layers(merged(config, overrides, parse_toml(managed)), overrides, list(map(parse_toml, required)))
@@ -66,10 +66,7 @@ def project_folders(folder: str) -> list[str]:
 
 def overrides_in(args: Sequence[str]) -> Iterator[str]:
     """The `key=value` of each argument that sets a key."""
-    words = [
-        part for word in args for part in (("-c", word[2:].lstrip("=")) if re.match(r"-c.", word) else [word])
-    ]
-    yield from option_values(words, "-c", "--config")
+    yield from option_values(args, "-c", "--config")
     yield from (f"features.{name}=true" for name in option_values(args, "--enable"))
     yield from (f"features.{name}=false" for name in option_values(args, "--disable"))
     if "--search" in args:
@@ -111,7 +108,7 @@ def is_trusted(config: Json, folder: str) -> bool:
     return next(filter(None, levels), None) == "trusted"
 
 
-def _override(assignment: str) -> Json:
+def parse_override(assignment: str) -> Json:
     """Codex takes a value that is not TOML as a string."""
     key, _, value = assignment.partition("=")
     tree = parse_toml(f"value={value}").get("value", value.strip().strip("\"'"))

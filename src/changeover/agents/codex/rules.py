@@ -7,10 +7,22 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from changeover.agents.codex.layers import ADMIN_FOLDER, Layers, layers_of, overrides_in, project_folders
+from msgspec.structs import replace
+
+from changeover.agents.codex.layers import (
+    ADMIN_FOLDER,
+    Layers,
+    as_options,
+    is_trusted,
+    layers_of,
+    overrides_in,
+    parse_override,
+    project_folders,
+)
 from changeover.agents.codex.sandbox import LEVEL_FLAGS, level_in, profile_rules, required_rules
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import files_in, settings_text, texts_in
+from changeover.agents.engine.enforcing import files_in, merged, settings_text, texts_in
+from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at, objects_in
 from changeover.guardrails.patterns import literal_text
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
@@ -19,21 +31,17 @@ from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guard
 _RULE_WORDS = re.compile(
     r"permissions|prefix_rules|web_search|abled_tools|approval_mode|shell_tool|agents?\b"
 )
-# The keys that `read` looks at. Others, such as an MCP server's `env`, may hold secrets.
-_RULE_KEY = re.compile(
-    r"\s*(default_permissions|permissions\b[^=]*|sandbox_mode|web_search|agents\.enabled|features\.\w+"
-    r"|mcp_servers\.[^=]+(abled_tools|approval_mode))\s*="
-)
+_RULE_KEYS = ("default_permissions", "permissions", "projects", "sandbox_mode", "web_search")
+_RULE_KEYS_IN_TABLES = {"agents": ("enabled",), "features": ("shell_tool",)}
+_SERVER_KEYS = ("disabled_tools", "enabled_tools", "tools")
 _MAX_PREFIXES = 10_000
 
 
 def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
     layers = layers_of(home, args, folder, about=_RULE_WORDS)
-    own = [] if "--ignore-rules" in args else [home, *project_folders(folder)]
-    paths = (
-        path for each in (ADMIN_FOLDER, *own) for path in files_in(os.path.join(each, "rules"), ".rules")
-    )
-    rules = [rule for path in paths for rule in _rules_in_file(path)]
+    rules = _rules_under(ADMIN_FOLDER)
+    if "--ignore-rules" not in args:
+        rules += [*_rules_under(home), *_project_rules(home, args, folder)]
     for requirements in layers.requirements:
         for entry in objects_in(object_at(requirements, "rules").get("prefix_rules")):
             pattern = [word.get("token") or word.get("any_of") for word in objects_in(entry.get("pattern"))]
@@ -48,7 +56,35 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
     kept = [word for word in args if word in ("--ignore-rules", "--ignore-user-config", *LEVEL_FLAGS)]
     kept += [f"--profile={name}" for name in option_values(args, "-p", "--profile")]
     kept += [f"--sandbox={mode}" for mode in option_values(args, "-s", "--sandbox")]
-    return [*kept, *(f"--config={each}" for each in overrides_in(args) if _RULE_KEY.match(each))]
+    settings = _rule_settings(merged(*map(parse_override, overrides_in(args))))
+    return [*kept, *as_options(settings)]
+
+
+def _rule_settings(overrides: Json) -> Json:
+    """The part of `overrides` that `read` looks at. The rest, such as a server's `env`, may hold secrets."""
+    settings = _only(overrides, _RULE_KEYS)
+    for name, keys in _RULE_KEYS_IN_TABLES.items():
+        settings[name] = _only(overrides.get(name), keys)
+    servers = object_at(overrides, "mcp_servers").items()
+    settings["mcp_servers"] = {name: kept for name, entry in servers if (kept := _only(entry, _SERVER_KEYS))}
+    return {key: value for key, value in settings.items() if value != {}}
+
+
+def _only(table: object, keys: Sequence[str]) -> Json:
+    return {key: value for key, value in object_at(table).items() if key in keys}
+
+
+def _project_rules(home: str, args: Sequence[str], folder: str) -> list[Rule]:
+    """An account loads these only if it trusts the project, so otherwise they must be given to it."""
+    rules = [rule for each in project_folders(folder) for rule in _rules_under(each)]
+    if rules and not is_trusted(layers_of(home, args, folder).config, folder):
+        return [replace(rule, partial=True) for rule in rules]
+    return rules
+
+
+def _rules_under(folder: str) -> list[Rule]:
+    paths = files_in(os.path.join(folder, "rules"), ".rules")
+    return [rule for path in paths for rule in _rules_in_file(path)]
 
 
 def _rules_in_file(path: str) -> list[Rule]:
