@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -327,3 +328,16 @@ def test_a_command_becomes_a_skill_that_grants_and_runs_nothing(scene):
 
     skill = Path(scene.files.setup_folder, "plugin/skills/ship/SKILL.md").read_text("utf-8")
     assert "Ship after ! `make`" in skill and "allowed-tools" not in skill.split("---")[1]
+
+
+def test_opencode_keeps_its_own_skill_folders_and_its_ban_on_other_folders(scene):
+    own = {"skills": {"paths": ["/mine"]}, "permission": {"external_directory": "deny"}}
+    scene.write(".config/opencode/opencode.json", own)
+    scene.write("shop/.claude/commands/notes.md", "Draft notes.")
+
+    scene.carry("opencode", typed=["--add-dir", str(scene.write("lib/a.py", "").parent)])
+
+    config = json.loads(scene.launch.env["OPENCODE_CONFIG_CONTENT"])
+    (tool,) = config["permission"]
+    assert config["skills"]["paths"][:-1] == ["/mine"]
+    assert tool != "external_directory" and fnmatchcase("external_directory", tool)

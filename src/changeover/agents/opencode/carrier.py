@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.enforcing import Seat, json_in, merged, texts_in
+from changeover.agents.engine.enforcing import Seat, folders_down_to, json_in, merged, texts_in
 from changeover.agents.engine.launching import Launch
 from changeover.agents.opencode.launch import added_to
+from changeover.agents.opencode.rules import merged_config
 from changeover.agents.protocols import Json
 from changeover.agents.setup.reading import left_subagents
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, prompt_command, server_from_json
@@ -20,6 +21,8 @@ from changeover.system.worktrees import project_root
 
 _FILES = ("opencode.json", "opencode.jsonc")
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+# A pattern that matches `external_directory`. Under that key itself, our table would replace a user's "deny".
+_OUTSIDE = "external_director?"
 _VARIABLE = re.compile(r"\{env:(?P<name>\w+)\}")
 
 
@@ -69,15 +72,16 @@ def take(launch: Launch, parcel: Parcel) -> Launch:
     if parcel.sections:
         config["instructions"] = [launch.setup_file("instructions.md", parcel.text)]
     if setup.skills:
-        config["skills"] = {"paths": [os.path.join(install_skills(launch, parcel), "skills")]}
+        # Our list takes the place of the user's, so it repeats theirs.
+        users, _ = merged_config(folders_down_to(launch.folder))
+        ours = os.path.join(install_skills(launch, parcel), "skills")
+        config["skills"] = {"paths": [*texts_in(object_at(users, "skills").get("paths")), ours]}
     if setup.servers:
         config["mcp"] = {
             s.name: {"type": "local", "command": prompt_command(launch, s)} for s in setup.servers
         }
     if setup.folders:
-        config["permission"] = {
-            "external_directory": {os.path.join(path, "*"): "allow" for path in setup.folders}
-        }
+        config["permission"] = {_OUTSIDE: {os.path.join(path, "*"): "allow" for path in setup.folders}}
     if not config:
         return launch
     content = added_to(_CONFIG_VARIABLE, launch.env.get(_CONFIG_VARIABLE), config)

@@ -23,7 +23,7 @@ _EDITING_TOOLS = ("write", "edit", "patch")
 
 def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
     folders = folders_down_to(folder)
-    config, agent_folders = _config(folders)
+    config, agent_folders = merged_config(folders)
     name = option_value(args, "--agent") or text(config.get("default_agent")) or "build"
     agents = [object_at(config, key, name) for key in ("agent", "mode")]
     for place in agent_folders:
@@ -39,7 +39,7 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
     return [f"--agent={name}"] if (name := option_value(args, "--agent")) else []
 
 
-def _config(folders: Sequence[str]) -> tuple[Json, list[str]]:
+def merged_config(folders: Sequence[str]) -> tuple[Json, list[str]]:
     """The merged settings, and the folders that may define agents."""
     env = os.environ
     users = os.path.join(env.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
