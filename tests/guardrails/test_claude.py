@@ -9,7 +9,10 @@ from changeover.agents.claude import guardrails as claude
 from changeover.agents.claude.layers import given_layer
 from changeover.agents.claude.rules import spellings, with_absolute_rules
 from changeover.agents.engine.enforcing import Seat
+from changeover.agents.engine.launching import Launch
+from changeover.core.models import Model
 from changeover.guardrails.rules import WEB_SEARCH, Action, Guardrails, Rule
+from changeover.state.layout import RunLayout
 
 NO_PUSH = {"permissions": {"deny": ["Bash(git push:*)"]}}
 PUSH = Rule("command", "git push *")
@@ -155,3 +158,17 @@ def test_it_says_which_rules_would_lapse(machine):
     assert list(claude.unenforced(needed, Seat(os.environ, ["--bare"], folder)).rules) == [with_exception]
     machine.write("etc/managed-settings.json", {"allowManagedPermissionRulesOnly": True})
     assert claude.unenforced(needed, Seat(os.environ, [], folder)).rules == needed
+
+
+def test_a_second_accounts_own_list_of_tools_brings_none_back(machine, tmp_path):
+    launch = Launch(
+        model=Model(name="work", agent="claude", account=""),
+        executable="claude",
+        folder=str(machine.project),
+        env=os.environ,
+        files=RunLayout(folder=str(tmp_path)),
+        headless=True,
+        guardrails=machine.rules("claude", "--tools", "Read,Grep"),
+    )
+
+    assert claude.with_guardrails({}, ["--tools", "Read", "NotebookEdit"], launch, [])[1] == ["--tools=Read"]

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from changeover.agents.claude import AGENT
+from changeover.agents.claude.command_line import COMMAND_LINE
 from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_hooks
-from changeover.agents.claude.rules import read, rule_arguments, spellings
+from changeover.agents.claude.rules import chosen_tools, read, rule_arguments, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
 from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
 from changeover.agents.engine.tool_calls import Use, actions_of_call
@@ -59,8 +60,10 @@ def with_guardrails(
     for more in (*added, *({"sandbox": each} for each in sandbox)):
         settings = _merged(settings, more)
     lists = [set(rule.exceptions) for rule in guardrails if rule.agent and rule.exceptions]
-    if lists and not any(word.partition("=")[0] == "--tools" for word in args):
-        args = [*args, f"--tools={','.join(sorted(set.intersection(*lists)))}"]
+    if lists:
+        own = chosen_tools(args)
+        tools = set.intersection(*lists, *([] if own is None else [set(own)]))
+        args = [*COMMAND_LINE.without(args, "--tools"), f"--tools={','.join(sorted(tools))}"]
     return settings, list(args)
 
 

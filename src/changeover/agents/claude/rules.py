@@ -60,7 +60,7 @@ def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
 
 def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
     kept = [f"--disallowedTools={rule}" for rule in _listed(args, *_DENYING_OPTIONS)]
-    if (tools := _chosen_tools(args)) is not None:
+    if (tools := chosen_tools(args)) is not None:
         kept.append(f"--tools={','.join(tools)}")
     if "--restricted" in args:
         kept.append("--restricted")
@@ -169,14 +169,14 @@ def _sparing(rule: Rule, spared: Rule) -> Rule:
 
 def _unlisted_tools(args: Sequence[str]) -> Iterable[Rule]:
     """What `--tools` leaves out, or else what `--restricted` does."""
-    tools = _chosen_tools(args)
+    tools = chosen_tools(args)
     if tools is None:
         return [_WHOLE_TOOLS["Bash"], _WHOLE_TOOLS["WebFetch"]] if "--restricted" in args else []
     others = Rule("tool", "*", exceptions=tuple(map(literal_text, tools)) or ("",), agent=AGENT.name)
     return [*(rule for name, rule in _WHOLE_TOOLS.items() if name not in tools), others]
 
 
-def _chosen_tools(args: Sequence[str]) -> list[str] | None:
+def chosen_tools(args: Sequence[str]) -> list[str] | None:
     tools = [_parts(entry)[0] for entry in _listed(args, "--tools")]
     is_given = any(word.partition("=")[0] == "--tools" for word in args)
     return tools if is_given and "default" not in tools else None
