@@ -65,6 +65,7 @@ CONFIG_CLOSING = """\
 | `CHANGEOVER_WINDOW` | Overrides the context size, as in `200000` or `200k` |
 | `NO_COLOR` | No colour in any output |
 | `CLAUDE_CONFIG_DIR`, `CODEX_HOME`, `GEMINI_CLI_HOME`, `GROK_HOME` | Each agent's own folder |
+| `COPILOT_HOME`, `PI_CODING_AGENT_DIR`, `OPENCLAW_STATE_DIR` | The same |
 """
 
 
