@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from changeover.agents.engine.launching import REQUEST_HEADING
+from changeover.agents.engine.hook_events import REQUEST_HEADING
 from changeover.demo.script import Limit, Run, Say
 from tests.support.story import (
     TASK,

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from changeover.agents import codex
 from changeover.agents.registry import all_agents
 from changeover.project.guardrails import guardrails_of
 from changeover.project.workspace import Workspace
@@ -31,6 +32,8 @@ def test_a_guard_looks_nowhere_but_in_the_places_that_its_agent_names(agent, mac
     named = [
         os.path.join(folder, os.path.expanduser(os.path.expandvars(place))) for place in agent.rule_places
     ]
+    if codex.ADMIN_FOLDER in agent.rule_places:
+        named.append(str(machine.admin))  # The fixture has moved it there.
     paths, environment = [], WatchedEnvironment(os.environ)
 
     with monkeypatch.context() as patch:
@@ -51,6 +54,13 @@ def test_a_projects_file_binds_us_though_its_agent_never_ran_here(name, machine)
     (machine.project / name).write_text("salaries.csv\n", encoding="utf-8")
 
     assert guardrails_of(Workspace(), None).hides(str(machine.project / "salaries.csv"))
+
+
+def test_codexs_rules_in_a_project_bind_us_though_it_never_ran_here(machine):
+    (rules := machine.project / ".codex/rules").mkdir(parents=True)
+    (rules / "own.rules").write_text('prefix_rule(pattern=["rm"], decision="forbidden")', encoding="utf-8")
+
+    assert [rule.pattern for rule in guardrails_of(Workspace(), None)] == ["rm *"]
 
 
 def test_a_variable_binds_us_though_its_agent_never_ran_here(machine, monkeypatch):

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from changeover.agents.engine.launching import LAUNCH_LINE, REQUEST_HEADING
+from changeover.agents.engine.hook_events import REQUEST_HEADING
+from changeover.agents.engine.launching import LAUNCH_LINE
 from changeover.core.errors import UserError
 from changeover.core.tasks import Leg
 from changeover.handoff.earlier import unpack

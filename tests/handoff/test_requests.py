@@ -4,7 +4,8 @@ import base64
 
 import pytest
 
-from changeover.agents.engine.launching import LAUNCH_LINE, REQUEST_HEADING
+from changeover.agents.engine.hook_events import REQUEST_HEADING
+from changeover.agents.engine.launching import LAUNCH_LINE
 from changeover.handoff.bundle import keep_task, latest_bundle, write_bundle
 from changeover.handoff.earlier import unpack
 from changeover.redaction.secrets import redact

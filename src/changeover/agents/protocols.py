@@ -7,25 +7,31 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
-from changeover.agents.engine.hook_events import Answer, HookEvent, StatusEvent
-from changeover.agents.engine.observations import Observation
-from changeover.core.gauge import ChosenCompaction
-
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from changeover.agents.engine.enforcing import Lapse, Seat
+    from changeover.agents.engine.hook_events import Answer, HookEvent, StatusEvent
     from changeover.agents.engine.hosting import Survey
     from changeover.agents.engine.installation import Edit
+    from changeover.agents.engine.observations import Observation
     from changeover.agents.engine.sessions import Wanted
     from changeover.agents.engine.table_reader import Observer
     from changeover.agents.engine.tables import Table
     from changeover.core.events import Event
+    from changeover.core.gauge import ChosenCompaction
     from changeover.core.tasks import Session, TokenCount
     from changeover.guardrails.rules import Action, Guardrails
     from changeover.system.processes import OpenSession
 
 Json = dict[str, Any]
+
+
+def _observe_nothing(session: Session) -> Observation:
+    # Imported here, so that a module which only needs a type of this one does not load the limits too.
+    from changeover.agents.engine.observations import Observation
+
+    return Observation()
 
 
 class Live(Struct, frozen=True, kw_only=True):
@@ -36,7 +42,7 @@ class Live(Struct, frozen=True, kw_only=True):
     render_answer: Callable[[HookEvent, Answer], Json] = lambda event, answer: {}
     parse_status: Callable[[Json, float], StatusEvent | None] = lambda payload, now: None
     """Reads a status line's payload. Returns None if another agent sent it."""
-    observe: Callable[[Session], Observation] = lambda session: Observation()
+    observe: Callable[[Session], Observation] = _observe_nothing
     """Reads the two ends of the session, at a cost that does not grow with it."""
     table: Table | None = None
     """Lets the fast path answer the agent's everyday calls."""
@@ -44,6 +50,9 @@ class Live(Struct, frozen=True, kw_only=True):
     """What reads the table's `ends`, if it has them."""
     chosen_compaction: Callable[[str, Sequence[str], Mapping[str, str], str], ChosenCompaction] | None = None
     """Reads the user's settings for a launch, given its account's folder, arguments, variables and folder."""
+
+
+NOTHING_LIVE = Live()
 
 
 class Transcripts(Protocol):
@@ -103,6 +112,9 @@ class SessionFacts(Struct, frozen=True, kw_only=True):
     """An archived session can be read, but its agent does not resume it."""
     token_counts: Callable[[Session], Iterable[tuple[float, TokenCount]]] = lambda session: ()
     """The time and the cost of each request, without those of subagents."""
+
+
+NO_FACTS = SessionFacts()
 
 
 class Installation(Protocol):

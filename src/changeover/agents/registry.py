@@ -9,14 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from changeover.agents.protocols import Live, SessionFacts
 from changeover.state.layout import absolute, unique_name
 
 if TYPE_CHECKING:
     from changeover.agents.engine.accounts import AccountPart
     from changeover.agents.engine.launcher import Launcher
     from changeover.agents.engine.readiness import Readiness
-    from changeover.agents.protocols import Autoresume, Guard, Host, Installation, Sample, Transcripts, Writer
+    from changeover.agents.protocols import (
+        Autoresume,
+        Guard,
+        Host,
+        Installation,
+        Live,
+        Sample,
+        SessionFacts,
+        Transcripts,
+        Writer,
+    )
     from changeover.agents.setup.values import Carrier
 
 # To register an agent, add its name. `agents/NAME.py`, or `agents/NAME/__init__.py`, defines its `AGENT`.
@@ -73,9 +82,9 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Finds and reads its transcripts. Without this part, we keep a transcript of each launch ourselves."""
     writer: Writer | None = None
     """Writes a session that it can resume, and copies one to another account."""
-    facts: SessionFacts = SessionFacts()
+    facts: SessionFacts = on_demand("protocols:NO_FACTS")
     """Tells a plugin's session from the user's, and counts tokens for `history`."""
-    live: Live = Live()
+    live: Live = on_demand("protocols:NOTHING_LIVE")
     """Its hooks, its status line and its gauge."""
     installation: Installation | None = None
     """What `init` puts into its settings."""

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from changeover.agents.engine import own_transcripts
+from changeover.agents.engine.sessions import kept_in_memory
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.tasks import Session
 from changeover.handoff.build import Handoff, build_handoff
@@ -46,7 +46,7 @@ def handoff(
         click.echo(workspace.layout.project_folder)
         return
     if as_prompt or as_json:
-        click.get_current_context().with_resource(own_transcripts.in_memory())
+        click.get_current_context().with_resource(kept_in_memory())
     session = choose_session(workspace, agent=agent, session_id=session_id, transcript=transcript)
     built = _build(workspace, session, reason, budget, is_stored=not (as_prompt or as_json))
     if as_prompt:

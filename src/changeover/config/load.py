@@ -25,7 +25,7 @@ def load_config(root: str) -> Config:
     if folder := tree.get("paths", {}).get("context_dir"):
         # Hooks and commands start in different folders, and must agree on where the state is.
         tree["paths"]["context_dir"] = folder if folder.startswith("~") else os.path.join(root, folder)
-    return msgspec.convert(tree, Config)
+    return msgspec.convert(tree, Config) if tree else Config()
 
 
 def layers(root: str) -> dict[str, Tree]:

@@ -8,7 +8,7 @@ import sys
 
 # The usual file systems of macOS and Windows open `.ENV` as `.env`.
 _PATH_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform in ("darwin", "win32") else 0)
-_GLOB_TOKEN = re.compile(r"\\.|/\*\*(?=/|$)|\*+|\?|\[[!^]?[^\]/]+\]|.", re.DOTALL)
+_GLOB_TOKEN = r"(?s)\\.|/\*\*(?=/|$)|\*+|\?|\[[!^]?[^\]/]+\]|."
 
 
 def literal_text(text: str) -> str:
@@ -94,7 +94,7 @@ def matches_path(pattern: str, path: str) -> bool:
 
 @functools.cache
 def _path_expression(pattern: str) -> re.Pattern[str]:
-    return re.compile("".join(map(_translated, _GLOB_TOKEN.findall(pattern))) + r"(?:/|\Z)", _PATH_FLAGS)
+    return re.compile("".join(map(_translated, re.findall(_GLOB_TOKEN, pattern))) + r"(?:/|\Z)", _PATH_FLAGS)
 
 
 def _translated(token: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.launching import REQUEST_HEADING
+from changeover.agents.engine.hook_events import REQUEST_HEADING
 from changeover.core import events
 from changeover.handoff import outline
 from changeover.handoff.quoting import quoted

@@ -12,7 +12,7 @@ from typing import Literal
 from changeover.handoff.git_process import Git
 
 _MAX_PATHS = 200
-_INDEX_ENTRY = re.compile(r"([^\0]+)\0  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+).*\n")
+_INDEX_ENTRY = r"([^\0]+)\0  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+).*\n"
 
 
 def with_filter_off(git: Git, paths: Sequence[str]) -> set[str]:
@@ -36,7 +36,7 @@ def compare_with_index(git: Git, paths: Sequence[str]) -> dict[str, Literal["sam
     """
     verdicts: dict[str, Literal["same", "changed"]] = {}
     listing = git.run("ls-files", "-z", "--debug", "--", *paths[:_MAX_PATHS]) if paths else ""
-    for path, seconds, nanoseconds, size in _INDEX_ENTRY.findall(listing):
+    for path, seconds, nanoseconds, size in re.findall(_INDEX_ENTRY, listing) if listing else ():
         try:
             now = os.lstat(os.path.join(git.root, path))
         except OSError:

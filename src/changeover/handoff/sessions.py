@@ -1,20 +1,26 @@
 """Which session a command means."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from changeover.agents.engine.sessions import Wanted, listed_once
-from changeover.agents.registry import Agent, agent_named, all_agents
+from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.tasks import Session, Task
 from changeover.project.workspace import Workspace
 from changeover.state.layout import absolute
-from changeover.state.run import live_runs
 from changeover.state.tasks import load_task, tasks_starting_with
+from changeover.system.files import list_folder
 from changeover.system.worktrees import project_root
+
+if TYPE_CHECKING:
+    from changeover.state.run import Run
 
 # A plugin starts its helper during the user's session or as that ends. A headless session that is this far
 # from any other is the user's own.
@@ -40,7 +46,7 @@ def choose_session(
         return found if isinstance(found, Session) else _last_session_of(workspace, found[1], agent)
     if session := latest_session(workspace, agent):
         return session
-    if live_runs(workspace.layout) and not agent:
+    if _live_runs(workspace) and not agent:
         raise UserError("This project's run has no conversation yet. Name an earlier session with --session.")
     raise UserError(
         f"There is no {_whose(agent)} for {workspace.root}. Start one with `changeover run`, "
@@ -63,7 +69,7 @@ def latest_session(workspace: Workspace, agent: str | None = None) -> Session | 
         since = changed_at(session) - _HELPER_SECONDS
         nearby = _recent(homes, workspace.root, since, _MOST_HELPERS)
         session = next(without_helpers(workspace, nearby), session)
-    for run in reversed(live_runs(workspace.layout)):
+    for run in reversed(_live_runs(workspace)):
         task = load_task(workspace.layout, run.task_id)
         if not (task and len(task.legs) == 1 and task.legs[0].started_at > changed_at(session)):
             continue
@@ -148,6 +154,14 @@ def root_of(session: Session) -> str | None:
     return project_root(folder) if folder and os.path.isdir(folder) else None
 
 
+def _live_runs(workspace: Workspace) -> list[Run]:
+    if not list_folder(workspace.layout.runs_folder):
+        return []
+    from changeover.state.run import live_runs  # It loads the ledger and the policy's types.
+
+    return live_runs(workspace.layout)
+
+
 def _may_be_helper(workspace: Workspace, session: Session) -> bool:
     is_in_a_task = os.path.exists(workspace.layout.owner_file(session.agent, session.id))
     return not is_in_a_task and agent_named(session.agent).facts.was_headless(session)
@@ -213,6 +227,10 @@ def _latest(homes: list[tuple[Agent, str]], root: str, *, of_caller: bool) -> Se
 
 def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]]:
     """An agent's name stands for all of its accounts, and a model's name for one."""
+    if name in AGENT_NAMES and not workspace.config.models:
+        # With no config there is one account, and resolving the model would only find out who pays for it.
+        yield agent_named(name), agent_named(name).home()
+        return
     model = workspace.model_named(name) if name else None
     for owner, home in workspace.searched_homes(model.agent if model else None):
         if model is None or (

@@ -11,7 +11,6 @@ from changeover.guardrails.patterns import split_at_wildcard
 from changeover.guardrails.rules import Action, Guardrails
 from changeover.project.guardrails import guardrails_of
 from changeover.project.workspace import Workspace
-from changeover.state.run import enclosing_run
 from changeover.state.tasks import load_task
 from changeover.system.worktrees import project_root
 
@@ -33,8 +32,8 @@ class DeniedFiles:
 
         `folder` is where the work has moved to, and `other_roots` are more worktrees of the repository.
         """
-        if task is None and (run := enclosing_run()):
-            task = load_task(workspace.layout, run.task_id) or Task(id=run.task_id)
+        if task is None:
+            task = _enclosing_task(workspace)
         self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
         workspaces = [working_in(workspace, folder) for folder in self._folders]
         workspaces += [working_in(workspace, root) for root in other_roots if os.path.isdir(root)]
@@ -86,6 +85,14 @@ class DeniedFiles:
         """Rule out most paths cheaply, because the full check is too slow for every file of a repository."""
         spellings = f"{path} {self._real_folder(os.path.dirname(path))}".casefold()
         return any(word in spellings for word in self._required_words) or os.path.islink(path)
+
+
+def _enclosing_task(workspace: Workspace) -> Task | None:
+    from changeover.state.run import enclosing_run  # A handoff names its task, and need not load runs.
+
+    if not (run := enclosing_run()):
+        return None
+    return load_task(workspace.layout, run.task_id) or Task(id=run.task_id)
 
 
 def _required_words(pattern: str) -> list[str]:

@@ -1,21 +1,26 @@
 """One project with its config, its models and its state: what every command starts from."""
 
+from __future__ import annotations
+
 import copy
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from changeover.agents.engine.accounts import adopt_folder_limits, usual_account
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.load import load_config
-from changeover.core.decisions import Rules
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.project.chain import Catalog, environment, find_executable
 from changeover.state.layout import Layout, state_folder
-from changeover.state.ledger import Ledger
-from changeover.state.settings import Settings
 from changeover.system.worktrees import project_root
+
+if TYPE_CHECKING:
+    from changeover.core.decisions import Rules
+    from changeover.state.ledger import Ledger
+    from changeover.state.settings import Settings
 
 
 class Workspace:
@@ -24,9 +29,8 @@ class Workspace:
         self.root = project_root(self.folder)
         self.config = load_config(self.root)
         self.layout = Layout(state=state_folder(self.config.paths.context_dir), root=self.root)
-        self.ledger = Ledger(self.layout, self.config.thresholds.switch_back)
 
-    def at(self, root: str) -> "Workspace":
+    def at(self, root: str) -> Workspace:
         """Return the workspace of another project. If its folder is gone, it has this one's config."""
         if root == self.root:
             return self
@@ -35,8 +39,17 @@ class Workspace:
         other.layout = Layout(state=self.layout.state, root=root)
         return other
 
+    # A handoff needs neither limits nor the policy, so `ledger`, `rules` and `settings` import their own.
+    @cached_property
+    def ledger(self) -> Ledger:
+        from changeover.state.ledger import Ledger
+
+        return Ledger(self.layout, self.config.thresholds.switch_back)
+
     @cached_property
     def rules(self) -> Rules:
+        from changeover.core.decisions import Rules
+
         thresholds, limits, safety = self.config.thresholds, self.config.limits, self.config.safety
         return Rules(
             warn_percent=thresholds.warn,
@@ -56,7 +69,7 @@ class Workspace:
     @cached_property
     def catalog(self) -> Catalog:
         catalog = Catalog(self.config.models, self.folder)
-        for agent in all_agents():
+        for agent in all_agents() if os.path.isdir(self.layout.limits_folder) else ():
             for env in ({}, *(model.env for model in catalog.hosted_by(agent.name))):
                 adopt_folder_limits(self.layout, agent, env, self.folder)
         return catalog
@@ -70,6 +83,8 @@ class Workspace:
         return self.catalog.named(name)
 
     def settings(self, chain: Sequence[Model]) -> Settings:
+        from changeover.state.settings import Settings
+
         return Settings(
             layout=self.layout,
             rules=self.rules,

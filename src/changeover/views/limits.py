@@ -1,5 +1,6 @@
 """Reports the usage limits of each model."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -51,7 +52,9 @@ def found_models(workspace: Workspace) -> list[Model]:
         if find_executable(model) or workspace.ledger.load(model.account).observed_at:
             return True
         agent, home = agent_named(model.agent), workspace.home_of(model)
-        return not agent.only_on_request and any(agent.transcripts.find_sessions(home, None))
+        if agent.only_on_request or (agent.sessions and not os.path.isdir(home)):
+            return False
+        return any(agent.transcripts.find_sessions(home, None))
 
     return [
         model for name in AGENT_NAMES if (model := implied_model(name, workspace.folder)) and is_in_use(model)

@@ -8,6 +8,7 @@ from changeover.agents.claude import prompts
 from changeover.agents.claude.branches import START, Branches, read_entries
 from changeover.agents.claude.records import (
     ATTACHED,
+    WIND_DOWN_NOTES,
     Attached,
     Attachment,
     Block,
@@ -18,7 +19,6 @@ from changeover.agents.claude.records import (
     texts_of,
 )
 from changeover.agents.claude.tools import TOOLS, Results, Subagents
-from changeover.agents.claude.wind_down import WIND_DOWN_NOTES
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core.events import (

@@ -7,6 +7,10 @@ from msgspec.json import Decoder
 
 from changeover.system.stream import decode
 
+# The values of `usageLimitNote` that tell the model to wrap its turn up.
+# The first comes within the grace allowance, and the second just short of the limit. "release" undoes them.
+WIND_DOWN_NOTES = ("wrap_up", "near_limit")
+
 
 class Block(Struct, gc=False):
     type: str = ""

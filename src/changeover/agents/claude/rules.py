@@ -42,8 +42,8 @@ _WHOLE_TOOLS = {
 _FORMER_NAMES = {"Task": "Agent"}
 # Claude Code now only warns of a path on `Write` or `MultiEdit`, but what the user meant by it is plain.
 _PATH_TOOLS: dict[str, Kind] = {"Read": "read", "Edit": "edit", "Write": "edit", "MultiEdit": "edit"}
-_RULE = re.compile(r"([^(]+)\((.*)\)", re.DOTALL)
-_LISTED_RULE = re.compile(r"(?:[^\s,(]|\((?:[^()]|\([^()]*\))*\))+")
+_RULE = r"(?s)([^(]+)\((.*)\)"
+_LISTED_RULE = r"(?:[^\s,(]|\((?:[^()]|\([^()]*\))*\))+"
 
 
 def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
@@ -118,7 +118,7 @@ def _rules_in(layer: Layer, key: str, folder: str) -> list[Rule]:
 
 def _parts(entry: str) -> tuple[str, str]:
     """The tool that an entry names, and what stands between its brackets."""
-    found = _RULE.fullmatch(entry.strip())
+    found = re.fullmatch(_RULE, entry.strip())
     name, content = (found[1], re.sub(r"\\([\\()])", r"\1", found[2])) if found else (entry.strip(), "")
     return _FORMER_NAMES.get(name, name), content.strip()
 
@@ -189,4 +189,4 @@ def _listed(args: Sequence[str], *options: str) -> list[str]:
         option, has_value, value = word.partition("=")
         if option in options:
             words += [value] if has_value else takewhile(lambda w: not w.startswith("-"), args[index + 1 :])
-    return [entry for word in words for entry in _LISTED_RULE.findall(word)]
+    return [entry for word in words for entry in re.findall(_LISTED_RULE, word)]

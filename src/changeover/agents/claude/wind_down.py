@@ -7,14 +7,13 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from changeover.agents.claude.records import WIND_DOWN_NOTES
 from changeover.agents.engine.observations import Observation
 from changeover.core.limits import Refusal
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import epoch_seconds, pick
 from changeover.system.stored import Json
 
-# The first comes within the grace allowance, and the second just short of the limit. "release" undoes them.
-WIND_DOWN_NOTES = ("wrap_up", "near_limit")
 # A wrap-up is short, so its note is never far from the end.
 _NEARBY_BYTES = 1 << 20
 

@@ -1,6 +1,10 @@
 """Codex CLI."""
 
+import os
+
 from changeover.agents.registry import Agent, on_demand
+
+ADMIN_FOLDER = r"C:\ProgramData\OpenAI\Codex" if os.name == "nt" else "/etc/codex"
 
 AGENT = Agent(
     name="codex",
@@ -15,6 +19,7 @@ AGENT = Agent(
     implied_by=("codex", "gpt", "openai"),
     provider="openai",
     credentials_file="auth.json",
+    rule_places=(ADMIN_FOLDER, ".codex"),
     local_rank=1,
     overhead_tokens=10_000,
     launcher=on_demand("codex.launch:LAUNCHER"),

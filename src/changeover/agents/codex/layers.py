@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from changeover.agents.codex import ADMIN_FOLDER
 from changeover.agents.engine.arguments import option_values
 from changeover.agents.engine.enforcing import (
     folders_down_to,
@@ -19,8 +20,6 @@ from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.system.worktrees import project_root
 
 Json = dict[str, Any]
-
-ADMIN_FOLDER = r"C:\ProgramData\OpenAI\Codex" if os.name == "nt" else "/etc/codex"
 
 _HOOK_FEATURES = ("hooks", "codex_hooks")
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from changeover.agents.codex import ADMIN_FOLDER
 from changeover.agents.codex.layers import (
-    ADMIN_FOLDER,
     Layers,
     as_options,
     is_trusted,

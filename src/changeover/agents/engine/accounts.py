@@ -100,4 +100,4 @@ def server_name(address: str | None) -> str | None:
 
 def is_on_this_machine(server: str | None) -> bool:
     """Whether a `server_name` is a loopback address."""
-    return re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", server or "") is not None
+    return bool(server and re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", server))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from changeover.agents.engine.observations import Observation
-from changeover.core.limits import Refusal
-from changeover.core.tasks import Session
+if TYPE_CHECKING:
+    from changeover.agents.engine.observations import Observation
+    from changeover.core.limits import Refusal
+    from changeover.core.tasks import Session
+
 
 HookKind = Literal[
     "session_start",
@@ -25,6 +27,8 @@ HookKind = Literal[
 
 # Opens every text that we put before a model, so that it is never taken for the user's words.
 OUR_MARK = "[Changeover]"
+# Stands before a held prompt, which runs from the next line to the end of the text.
+REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
 # Opens the line by which a command of ours, shut in by the agent's sandbox, asks the next hook to run it.
 RELAY_MARK = f"{OUR_MARK} Passed to the hook: "
 RELAYED_COMMANDS = ("answer", "handoff", "note", "summary", "switch")

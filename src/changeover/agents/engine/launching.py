@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from changeover.agents.engine.hook_events import OUR_MARK
+from changeover.agents.engine.hook_events import OUR_MARK, REQUEST_HEADING
 from changeover.core.events import Picture
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -26,8 +26,6 @@ ResumeKind = Literal["own", "borrowed", "written"]
 """
 
 LAUNCH_LINE = f"{OUR_MARK} Continue from the handoff."
-# Stands before a held prompt, which runs from the next line to the end of the text.
-REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
 # Added to the path of a file outside the run, it names a folder that is deleted along with that file.
 BESIDE_SUFFIX = ".files"
 _IMAGE_KINDS = ("jpeg", "gif", "webp")

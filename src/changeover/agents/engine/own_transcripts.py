@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -29,8 +28,6 @@ from changeover.system.worktrees import project_root
 _KINDS: dict[str, type[events.Event]] = {
     kind.__name__: kind for kind in (events.Prompt, events.Reply, events.Edit, events.Folder, events.TurnEnd)
 }
-# Inside `in_memory`: each transcript's time and lines, by the path that it would have.
-_unwritten: dict[str, tuple[float, list[str]]] | None = None
 
 
 class _KeptCall(msgspec.Struct):
@@ -46,17 +43,6 @@ class _KeptCall(msgspec.Struct):
     output: str = ""
 
 
-@contextmanager
-def in_memory() -> Iterator[None]:
-    """Keep transcripts in memory, for a command that promises to write nothing."""
-    global _unwritten
-    _unwritten = {}
-    try:
-        yield
-    finally:
-        _unwritten = None
-
-
 def keep(
     agent: str,
     session_id: str,
@@ -69,11 +55,11 @@ def keep(
     path = os.path.join(_folder(), f"{unique_name(session_id, unique_name(root, agent))}.jsonl")
     heading = serialize({"kept_for": agent, "id": session_id, "gauge": asdict(gauge or Gauge())})
     lines, changed_at = [heading, *map(_line, happened)], changed_at or time.time()
-    if _unwritten is None:
+    if (unwritten := sessions.UNWRITTEN.get()) is None:
         write_atomically(path, "".join(f"{line}\n" for line in lines))
         os.utime(path, (changed_at, changed_at))
     else:
-        _unwritten[path] = changed_at, lines
+        unwritten[path] = changed_at, lines
     return Session(agent=agent, id=session_id, path=path)
 
 
@@ -129,7 +115,7 @@ def session_in(agent: str, path: str) -> Session | None:
 
 
 def modified_at(session: Session) -> float | None:
-    held = (_unwritten or {}).get(session.path)
+    held = (sessions.UNWRITTEN.get() or {}).get(session.path)
     return held[0] if held else sessions.modified_at(session)
 
 
@@ -140,7 +126,7 @@ def observe(session: Session) -> Observation:
 
 
 def read_events(session: Session) -> Iterator[events.Event]:
-    held = (_unwritten or {}).get(session.path)
+    held = (sessions.UNWRITTEN.get() or {}).get(session.path)
     stored = read_records(session.path, msgspec.json.Decoder(dict))
     records = (parse_object(line.encode()) for line in held[1]) if held else stored
     return Conversation({}).read(records, _read_record)

@@ -44,6 +44,8 @@ class _Listing(Struct):
 
 
 _LISTING: ContextVar[_Listing | None] = ContextVar("listing", default=None)
+UNWRITTEN: ContextVar[dict[str, tuple[float, list[str]]] | None] = ContextVar("unwritten", default=None)
+"""Inside `kept_in_memory`: the time and lines of each transcript of our own, by the path it would have."""
 
 
 class Worktree:
@@ -202,6 +204,16 @@ def newest_first(paths: Iterable[str], is_wanted: Wanted | None = None) -> list[
         if is_wanted is None or is_wanted(path, at):
             dated.append((at, path))
     return [path for _, path in sorted(dated, reverse=True)]
+
+
+@contextmanager
+def kept_in_memory() -> Iterator[None]:
+    """Keep the transcripts that we would write in memory, for a command that promises to write nothing."""
+    token = UNWRITTEN.set({})
+    try:
+        yield
+    finally:
+        UNWRITTEN.reset(token)
 
 
 @contextmanager

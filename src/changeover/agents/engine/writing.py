@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from changeover.agents.engine.hook_events import OUR_MARK
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import to_json
 from changeover.system.files import open_private
+from changeover.system.stored import Json
 
 Exchange = tuple[str, str]
 """A prompt and its reply."""
