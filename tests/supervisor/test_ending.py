@@ -1,4 +1,4 @@
-"""Which of an agent's processes are named as its jobs."""
+"""Which of an agent's processes are its jobs, and which end with it."""
 
 import subprocess
 import sys
@@ -6,7 +6,8 @@ import sys
 import psutil
 import pytest
 
-from changeover.supervisor.ending import jobs_of
+from changeover.supervisor.ending import end_agent, jobs_of
+from changeover.system.processes import running
 
 # One child stops between fork and exec, and the other runs a command. Each has a session of its own.
 AGENT = """
@@ -19,10 +20,24 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
-def test_a_child_that_has_not_yet_started_its_program_is_no_job():
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
+
+
+@pytest.fixture
+def agent():
     argv = [sys.executable, "-I", "-S", "-c", AGENT]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
         agent.stdout.readline()
+        yield psutil.Process(agent.pid)
 
-        assert list(jobs_of(psutil.Process(agent.pid)).values()) == ["read line"]
+
+def test_a_child_that_has_not_yet_started_its_program_is_no_job(agent):
+    assert list(jobs_of(agent).values()) == ["read line"]
+
+
+def test_a_script_that_the_agent_leaves_running_is_ended_and_a_detached_server_is_not(agent):
+    [server] = set(agent.children()) - set(jobs_of(agent))
+    family = agent.children()
+
+    assert end_agent(agent) == ["read line"]
+    assert running(family) == [server]

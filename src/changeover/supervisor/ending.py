@@ -7,7 +7,7 @@ other work, so it lives on.
 import contextlib
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import psutil
@@ -41,11 +41,14 @@ _ORPHAN_GRACES_SECONDS = (1, 0, 0, 0)
 def end_agent(agent: psutil.Process) -> list[str]:
     """End a running agent. Returns the commands, redacted, of the jobs that ended with it."""
     session, family, jobs = session_of(agent.pid), family_of(agent.pid), jobs_of(agent)
+    scripts = _scripts_among(jobs)
     # End the agent before its tools. Otherwise it would see them fail, and react to that.
     has_tidied_up = end_processes([agent])
     # Processes in the agent's terminal session are part of it, such as the program behind a wrapper script.
-    # The others it left running on purpose, unless it was killed before it could end them.
-    end_processes([p for p in family if not has_tidied_up or session_of(p.pid) == session], grace_seconds=1)
+    # So are its model's scripts, which some agents leave running when a signal ends them. The others it
+    # left running on purpose, unless it was killed before it could end them.
+    rest = [p for p in family if not has_tidied_up or p in scripts or session_of(p.pid) == session]
+    end_processes(rest, grace_seconds=1)
     return ended_among(jobs)
 
 
@@ -66,8 +69,9 @@ def end_orphans(run_folder: str) -> None:
         if not attached:
             return
         family = [member for process in attached for member in family_of(process.pid)]
-        if not end_processes(attached, grace_seconds):
-            end_processes(family, grace_seconds)
+        scripts = _scripts_among(job for process in attached for job in jobs_of(process))
+        has_tidied_up = end_processes(attached, grace_seconds)
+        end_processes(scripts if has_tidied_up else family, grace_seconds)
 
 
 def jobs_of(agent: psutil.Process) -> dict[psutil.Process, str]:
@@ -94,6 +98,12 @@ def _jobs_under(
             command = script or shlex.join(argv)
             if not is_own_command(command):
                 yield process, one_line(redact(command), _COMMAND_CHARS)
+
+
+def _scripts_among(jobs: Iterable[psutil.Process]) -> list[psutil.Process]:
+    """The jobs that are shell scripts, with all that they run and that has not detached itself."""
+    shells = [job for job in jobs if _script_in(command_line_of(job)) is not None]
+    return [p for shell in shells for p in family_of(shell.pid) if session_of(p.pid) == session_of(shell.pid)]
 
 
 def _script_in(argv: Sequence[str]) -> str | None:
