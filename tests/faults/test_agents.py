@@ -63,12 +63,12 @@ def test_a_failed_launch_passes_the_work_to_the_next(cast):
     assert TASK in cast.launches()[-1]["given"]
 
 
-def test_when_all_fail_each_is_tried_once_and_the_prompt_is_kept(cast):
+def test_when_all_fail_each_is_tried_once_in_each_carrier_and_the_prompt_is_kept(cast):
     cast.plays(one="begin refuse fail", two="fail", three="begin fail")
 
     result = cast.call("run", TASK)
 
-    assert (result.returncode, cast.launched()) == (75, ["one", "two", "three"])
+    assert (result.returncode, cast.launched()) == (75, ["one", "two", "two", "three", "three"])
     cast.plays(one="fail", two="begin reply", three="fail")
     assert cast.call("pickup").stdout == "Done.\n"
     assert cast.launches()[-1]["given"].endswith(TASK)

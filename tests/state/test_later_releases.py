@@ -26,10 +26,10 @@ LATER = {"later": {"x": [1]}}
 def test_a_request_and_its_verdict_are_read(desk):
     model = Workspace().model_named("codex").without_secrets()
     with desk.live_run() as run:
-        fields = {"moment": "outage", "id": "1", "prompt": "Go on.", "model": asdict(model) | LATER}
+        fields = {"moment": "eclipse", "id": "1", "prompt": "Go on.", "model": asdict(model) | LATER}
         save_document(run.files.request_file, fields | LATER)
         save_document(
-            run.files.verdict_file("1"), {"action": "switch", "reason": "", "cause": "outage"} | LATER
+            run.files.verdict_file("1"), {"action": "switch", "reason": "", "cause": "eclipse"} | LATER
         )
 
         request = proposals.pending_proposal(run)

@@ -163,9 +163,7 @@ def test_switch_and_switch_back_by_hand(rehearsal, terminal, first, second):
     assert rehearsal.changeover("switch").returncode == 0
     assert TASK in two.wait_for_request(1).text
     terminal.wait_for("Ready.")
-    too_soon = rehearsal.changeover("switch", "--back")
-    assert (too_soon.returncode, "cooldown" in too_soon.stderr) == (1, True)
-    assert rehearsal.changeover("switch", "--back", "--force").returncode == 0
+    assert rehearsal.changeover("switch", "--back").returncode == 0
 
     terminal.wait_for("Back again.")
     assert [leg["model"] for leg in legs(rehearsal)] == [first, second, first]

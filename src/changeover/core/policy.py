@@ -273,7 +273,8 @@ def after_failed_launch(
         following = None  # It is no better off than the model that was left.
     if following is None and may_wait and (is_origin_spent or origin is None):
         wait = _nowhere(situation, "start", now)
-        return wait if wait.until else None
+        reason = f"{failed.reason}. Apart from that, {wait.reason}"
+        return replace(wait, reason=reason) if wait.until else None
     target = following or origin
     return replace(failed, target=target.name, until=None, fresh=False) if target else None
 

@@ -200,8 +200,6 @@ class Supervisor:
         )
         if instead is None:
             raise UserError(f"{reason}.{' `changeover pickup` carries on.' if self._handoff else ''}")
-        if instead.reason != reason:  # Otherwise the next launch says it.
-            self._machine.tell(f"{reason}.")
         return instead
 
     def _sleep_through(self, decision: Decision) -> Decision:
