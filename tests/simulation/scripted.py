@@ -26,7 +26,7 @@ from tests.simulation.world import World
 
 
 class ScriptedAgent:
-    has_hooks, error = True, None
+    has_hooks, error, holds_keys = True, None, False
 
     def __init__(self, machine, run, session, script):
         self.machine, self.run, self.session = machine, run, session
@@ -46,6 +46,8 @@ class ScriptedAgent:
 
     def stop(self):
         self.status = -15 if self.status is None else self.status
+        if not self.holds_keys:
+            self.machine.keyboard = replace(self.machine.keyboard, sent=None)
         return self.jobs
 
     def finish(self):

@@ -102,6 +102,28 @@ def test_a_prompt_sent_into_a_limit_dialog_is_carried_if_exact_and_else_printed(
     assert ("It read: Rename it." in machine.screen) is not is_exact
 
 
+@pytest.mark.parametrize("is_pasted", [True, False])
+def test_a_prompt_typed_during_a_launch_that_is_rejected_goes_on_exactly_once(monkeypatch, is_pasted):
+    def rejects(agent):
+        typed_at = agent.machine.launch_times[-1] + (-0.1 if is_pasted else 0.1)
+        agent.machine.keyboard = Typing(last_key_at=typed_at, sent=Sent("Rename it.", typed_at, True))
+        agent.holds_keys, agent.status = not is_pasted, 1
+        yield 0
+
+    def is_pasted_into(agent):
+        pasted.append(agent.machine.keyboard.sent)
+        yield from finishes(agent)
+
+    machine, pasted = ScriptedMachine(refuses, rejects, is_pasted_into), []
+    monkeypatch.setattr(machine, "load", lambda run, carrier, plan, handoff: plan)
+
+    machine.supervise()
+
+    assert machine.models == ["a", "b", "b"]
+    assert machine.launches[2].held_prompt == ("Rename it." if is_pasted else None)
+    assert bool(pasted[0]) is not is_pasted
+
+
 def test_jobs_that_end_with_the_agent_are_named_to_the_user_and_kept_for_the_handoff():
     def refuses_with_a_job(agent):
         agent.jobs = ["npm run dev"]

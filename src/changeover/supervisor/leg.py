@@ -106,8 +106,11 @@ class LegSupervisor:
         """Stop the agent. Its session is about to be taken back, so a prompt sent into it is carried."""
         held, sent = self._store.held_prompt, self._machine.typing().sent
         self._stop()
-        is_new = sent and sent.at > self._store.leg.started_at and self._store.held_prompt == held
-        self._settle_typing(Decision(action="switch", reason=problem), sent if is_new else None)
+        # The terminal forgets a prompt that the agent got. One that it still holds goes to the next agent.
+        waiting = self._machine.typing().sent
+        is_waiting = sent and waiting and waiting.text.startswith(sent.text)
+        is_carried = is_waiting or self._store.held_prompt != held
+        self._settle_typing(Decision(action="switch", reason=problem), None if is_carried else sent)
         return Rejection(problem=problem)
 
     def _poll(self) -> Decision | FailedLaunch | None:
@@ -271,7 +274,7 @@ class LegSupervisor:
         )
 
     def _leave(self, decision: Decision, undelivered: Sent | None = None) -> Decision:
-        """Stop the agent and refresh the handoff. `undelivered` is a prompt that never reached our hook."""
+        """Stop the agent, carry what the user typed, and refresh the handoff."""
         store = self._store
         details = self._leg_details()
         store.end_leg(self._machine.now(), decision.cause, decision.reason, **details)
@@ -290,12 +293,13 @@ class LegSupervisor:
         return decision
 
     def _settle_typing(self, decision: Decision, undelivered: Sent | None) -> None:
-        """Carry what the user typed, or say that it was lost. A draft in progress moves to the next agent."""
+        """Carry what the user typed, or say that it was lost. A draft in progress moves to the next agent.
+
+        `undelivered` is a prompt that no model got, such as one typed into the agent's limit dialog.
+        """
         is_carried = policy.carries_draft(decision, self._machine.typing().last_key_at, self._machine.now())
         lost = [] if is_carried else [self._machine.take_draft()]
-        if undelivered and is_whole_as_text(
-            undelivered.text
-        ):  # such as one typed into the agent's limit dialog
+        if undelivered and is_whole_as_text(undelivered.text):
             if undelivered.is_exact:
                 with self._surviving("switch"):
                     self._store.hold_too(undelivered.text)
