@@ -12,6 +12,7 @@ from typing import IO
 from changeover.agents.engine.launching import Output
 from changeover.agents.engine.observations import Failure
 from changeover.core.limits import Reading
+from changeover.state.faults import log_fault
 
 _STDERR_BYTES_KEPT = 4000
 
@@ -53,14 +54,18 @@ class HeadlessOutput:
         return outputs
 
     def wait_for_end(self) -> None:
-        for reader in self._readers:
-            reader.join(timeout=2)  # A process that the agent left behind may hold the pipe open.
+        """Wait, once and briefly, because a process that the agent left behind may hold the pipes open."""
+        while self._readers:
+            self._readers.pop().join(timeout=2)
 
     def _read_lines(self, stdout: IO[bytes]) -> None:
         with stdout:
             for line in stdout:
-                if output := self._parse_line(line.decode("utf-8", "replace")):
-                    self._outputs.put(output)
+                try:
+                    if output := self._parse_line(line.decode("utf-8", "replace")):
+                        self._outputs.put(output)
+                except Exception as error:  # If we stopped reading, the closed pipe would end the agent.
+                    log_fault("reading the agent's output", error)
 
     def _read_errors(self, stderr: IO[bytes]) -> None:
         with stderr:
