@@ -107,7 +107,11 @@ def _scripts_among(jobs: Iterable[psutil.Process]) -> list[psutil.Process]:
 
 
 def _script_in(argv: Sequence[str]) -> str | None:
-    """What a shell is told to run. A sandbox's arguments may come first, and an agent's preamble inside."""
+    """What a shell is told to run. A sandbox's arguments may come first, and an agent's preamble inside.
+
+    The command is the last argument: either the script itself, or the argument of a script that runs it.
+    """
+    argv = [word for word in argv if word != "--"]
     if not any(os.path.basename(word).lower().removesuffix(".exe") in _SHELLS for word in argv[:-2]):
         return None
     if not any(word.lower() in _SCRIPT_OPTIONS for word in argv[-3:-1]):
