@@ -19,6 +19,12 @@ SLOW_MODULES = {
     *(f"changeover.agents.{name}.guardrails" for name in AGENT_NAMES if name not in ("claude", "codex")),
     "changeover.agents.engine.wordings",
 }
+# A handoff launches nothing, and judges no limit.
+UNUSED_BY_A_HANDOFF = {
+    *("agents.codex.guardrails", "agents.engine.launching", "agents.engine.observations"),
+    *("agents.engine.own_transcripts", "core.decisions", "core.gauge", "core.limits"),
+    *("state.ledger", "state.run"),
+}
 MEASURE = """
 import atexit, sys
 import click, msgspec
@@ -58,6 +64,18 @@ def test_a_printed_handoff_loads_nothing_slow_nor_the_reader_of_an_agent_that_ne
 
     assert "changeover.agents.claude.transcript" in loaded
     assert not loaded & SLOW_MODULES
+    assert not {name.removeprefix("changeover.") for name in loaded} & UNUSED_BY_A_HANDOFF
+
+
+@pytest.mark.parametrize("command", ["status", "usage", "gauge"])
+def test_a_view_loads_neither_the_redactor_nor_the_reader_of_an_agent_that_never_ran(command):
+    save("claude", 0)
+    readers = {f"changeover.agents.{name}.transcript" for name in AGENT_NAMES if name != "claude"}
+
+    loaded = loaded_or_opened(command)
+
+    assert "changeover.agents.claude.transcript" in loaded
+    assert not loaded & {*readers, "changeover.agents.engine.resets", "changeover.redaction.secrets"}
 
 
 def test_the_help_loads_no_command():

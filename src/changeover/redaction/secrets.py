@@ -118,13 +118,15 @@ def _find_by_patterns(text: str, lower: str) -> Iterator[Span]:
 
 def _find_without(hidden: str, text: str) -> Iterator[Span]:
     """Search the text without what `hidden` matches, and give the spans as offsets into the whole text."""
+    if not (spans := list(_find(re.sub(hidden, "", text)))):
+        return
     from bisect import bisect_left, bisect_right  # Imported late, since few texts need it.
 
     positions, shifts = [], [0]
     for match in re.finditer(hidden, text):
         positions.append(match.start() - shifts[-1])
         shifts.append(shifts[-1] + len(match[0]))
-    for start, end in _find(re.sub(hidden, "", text)):
+    for start, end in spans:
         yield start + shifts[bisect_right(positions, start)], end + shifts[bisect_left(positions, end)]
 
 

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from changeover.fastpath.transcripts import last_records
-from changeover.redaction.secrets import redact
 from changeover.state.layout import Layout
 from changeover.system import files
 from changeover.system.stored import serialize, stored_value
@@ -30,6 +29,8 @@ class Note(Struct, frozen=True, kw_only=True):
 
 
 def add_note(layout: Layout, note: Note) -> None:
+    from changeover.redaction.secrets import redact  # Most commands only read notes.
+
     fields = {
         name: redact(value) if isinstance(value, str) else value for name, value in asdict(note).items()
     }

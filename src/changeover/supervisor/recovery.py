@@ -4,7 +4,6 @@ Only `salvage` and `discard` change anything, so `status` can use the rest to sh
 """
 
 import os
-import shutil
 
 from msgspec.structs import replace
 
@@ -82,6 +81,8 @@ def salvage(run: Run) -> tuple[Task | None, str | None]:
 
 
 def discard(run: Run) -> None:
+    import shutil  # It is slow to import, and `status` discards nothing.
+
     remove_launch_files(run.files)
     shutil.rmtree(run.folder, ignore_errors=True)
 

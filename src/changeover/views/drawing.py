@@ -3,10 +3,13 @@
 All outside text goes through `safe_text`, so that none of it can control the terminal.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
@@ -14,9 +17,11 @@ from rich.text import Text
 
 from changeover.core import wording
 from changeover.redaction.terminal_text import one_line
-from changeover.views.context import ContextReport
-from changeover.views.limits import ModelReport, WindowReport
-from changeover.views.report import StatusReport, Worker
+
+if TYPE_CHECKING:
+    from changeover.views.context import ContextReport
+    from changeover.views.limits import ModelReport, WindowReport
+    from changeover.views.report import StatusReport, Worker
 
 BAND_STYLES = {
     "GREEN": "green",

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from changeover.agents.claude import AGENT
-from changeover.agents.claude.command_line import COMMAND_LINE
 from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_hooks
 from changeover.agents.claude.rules import chosen_tools, read, rule_arguments, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
@@ -63,6 +62,8 @@ def with_guardrails(
     if lists:
         own = chosen_tools(args)
         tools = set.intersection(*lists, *([] if own is None else [set(own)]))
+        from changeover.agents.claude.command_line import COMMAND_LINE  # Reading rules does not need it.
+
         args = [*COMMAND_LINE.without(args, "--tools"), f"--tools={','.join(sorted(tools))}"]
     return settings, list(args)
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from changeover.agents.engine import wordings
 from changeover.agents.engine.observations import Failure, FailureKind
-from changeover.agents.engine.resets import reset_time, stated_wait
 from changeover.core.limits import Refusal
 
 # A limit by the minute clears within this.
@@ -35,6 +34,8 @@ def classify(
     words can still show a limit. `retry_after` is the wait that the provider asked for, which makes a limit
     if it is longer than the agent's `patience`. `resets_at` and `scope` go into the refusal, if it is one.
     """
+    from changeover.agents.engine.resets import reset_time, stated_wait  # It is slow to import.
+
     message = " ".join(message[:_LONGEST_MESSAGE_CHARS].split())
     words = re.sub(wordings.MISLEADING, "…", message)
     if status is None and (found := _STATUS.search(message)):

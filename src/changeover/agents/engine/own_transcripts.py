@@ -18,7 +18,6 @@ from changeover.core.gauge import Gauge
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import count, object_at, parse_object
-from changeover.redaction.secrets import redact
 from changeover.state.layout import Layout, state_folder, unique_name
 from changeover.system.files import append_line, write_atomically
 from changeover.system.stored import serialize
@@ -152,6 +151,8 @@ def _folder() -> str:
 
 
 def _line(event: events.Event) -> str:
+    from changeover.redaction.secrets import redact  # Most commands only look for these transcripts.
+
     fields = msgspec.structs.asdict(event)
     if isinstance(event, events.Call):
         fields = {name: fields[name] for name in ("tool", "kind", "subject", "outcome", "exit_code")}
