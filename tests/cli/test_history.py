@@ -3,6 +3,8 @@ import os
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from changeover.core.tasks import Leg, Task
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import save_task
@@ -27,6 +29,14 @@ def test_each_stay_in_one_session_has_its_own_request_tokens_and_words(desk):
         ("First request.", 4001, "First last words."),
         ("Second request.", 6001, "Second last words."),
     ]
+
+
+def test_a_session_that_was_only_reopened_was_asked_nothing(desk):
+    rollout = Rollout(request="Add VAT.").reply(1000, text="Done.").finish()
+    first = replace(leg_from(time.time() - 60, rollout), cause="exit", reason="the session ended")
+    save_task(Workspace().layout, Task(id="task-1", legs=[first, leg_from(time.time() + 60, rollout)]))
+    assert [leg["request"] for leg in desk.json("history")] == ["Add VAT.", None]
+    assert "→" not in desk.text("history")
 
 
 def test_no_secret_denied_file_or_escape_is_shown(desk):

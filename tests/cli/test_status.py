@@ -95,6 +95,22 @@ def test_return_is_foretold_with_its_time(desk):
         assert f"After {moment} it goes back to claude." in desk.text("status")
 
 
+def test_a_return_is_not_foretold_for_a_time_within_the_cooldown(desk):
+    desk.configure(thresholds={"min_switch_interval": 30_000})
+    desk.record("claude", 100)
+    now = time.time()
+    with desk.live_run(current="codex", left={"claude": ["five_hour"]}, switched_at=now):
+        assert f"After {clock_time(now + 30_000, now)} it goes back" in desk.text("status")
+
+
+def test_a_wait_for_a_reset_is_told_once(desk):
+    window = desk.record("claude", 100)
+    desk.record("codex", refusal=Refusal(at=time.time(), resets_at=window.resets_at + 600))
+    with desk.live_run(current="codex", waiting_for="claude's reset", waiting_until=window.resets_at):
+        (sentence,) = desk.json("status")["next"]["sentences"]
+    assert "goes on by itself" in sentence
+
+
 def test_several_runs_are_told_apart_by_id(desk):
     with desk.live_run("run-1", current="claude"), desk.live_run("run-2", current="codex"):
         text = desk.text("status")

@@ -20,12 +20,14 @@ def why_it_moved(run: Run, task: Task, decision: Decision, now: float) -> str:
         standing = run.standing(left, now)
         until, is_retry = standing.exhausted_until(now), standing.awaits_retry(now)
     reason = decision.reason or (previous and previous.reason) or "the work goes on here"
-    if previous is None or previous.model == decision.target:
+    is_return = decision.cause != "user" and decision.target in run.left
+    if previous is None or previous.model == decision.target or is_return:
         return f"{reason}."
     whose = "" if previous.model in reason else f"{previous.model} "
     what = f"next {whose}try at" if is_retry else f"{whose}resets"
     reset = f" ({what} {wording.clock_time(until, now)})" if until else ""
-    return f"{reason}{reset}. To go back to {previous.model}: `changeover switch --back`."
+    then = " after that" if until and decision.cause == "refusal" else ""
+    return f"{reason}{reset}. To go back to {previous.model}{then}: `changeover switch --back`."
 
 
 def what_came_along(launch: Launch, invocation: Invocation) -> str:

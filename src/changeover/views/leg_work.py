@@ -48,9 +48,10 @@ def work_in_legs(workspace: Workspace, task: Task, *, is_live: bool) -> Iterator
         is_working = is_live and leg is task.legs[-1] and leg.ended_at is None
         start, end = _span(leg, own, is_working=is_working)
         prompts = prompts_in(own) or ([leg.request] if leg.request else [])
-        if request and not (prompts and (leg.request or own[0].prompt)):
+        is_only_reopened = index > 0 and task.legs[index - 1].cause == "exit" and not own
+        if request and not is_only_reopened and not (prompts and (leg.request or own[0].prompt)):
             prompts.insert(0, request)
-        request = prompts[-1] if prompts else None
+        request = prompts[-1] if prompts else request
         reply = next((turn.reply for turn in reversed(own) if turn.reply), None)
         paths, unlisted = files.changed_in(leg, own, end)
         yield LegWork(

@@ -41,7 +41,8 @@ def with_run_news(outlook: Outlook, run: Run, now: float) -> Outlook:
     sentences = list(outlook.sentences)
     if run.waiting_for and run.waiting_until:
         when = wording.clock_time(run.waiting_until, now)
-        sentences.insert(0, f"The work is waiting for {run.waiting_for}, and goes on by itself at {when}.")
+        waiting = f"The work is waiting for {run.waiting_for}, and goes on by itself at {when}."
+        sentences = [waiting] if outlook.action == "wait" else [waiting, *sentences]
     elif run.waiting_for:
         sentences.insert(0, f"{run.current} is waiting for {run.waiting_for}.")
     sentences += (f"{name} could not take over: {why}" for name, why in run.unready.items())
@@ -77,10 +78,12 @@ def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
     resets = [window.expires_at for model in left for window in model.windows]
     resets += [model.refused_until for model in left if model.refused_until]
     resets += [until for model in left if (until := model.down_until(now))]
+    cooled_at = 0 if situation.switched_at is None else situation.switched_at + rules.cooldown_seconds
     for moment in sorted(resets):
         later = decide(replace(situation, force=True), rules, moment)
         if later.cause == "return":
-            return f"After {wording.clock_time(moment, now)} it goes back to {later.target}."
+            when = wording.clock_time(max(moment, cooled_at) if rules.wait_if_busy else moment, now)
+            return f"After {when} it goes back to {later.target}."
     return None
 
 
