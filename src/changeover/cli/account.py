@@ -21,5 +21,5 @@ def account() -> None:
 )
 def add(name: str, cli: str) -> None:
     """Make the account's folder, run the agent's own login there, and add the model NAME to the config."""
-    chain = add_account(name, agent_named(cli), lambda line: click.echo(line, err=True))
+    chain = add_account(name, agent_named(cli))
     click.echo(f"Added `{name}`. The chain is now: {', '.join(chain)}.")

@@ -74,7 +74,7 @@ def agent_command(name: str) -> click.Command:
 
 
 def _run_alone(agent: Agent, call: TypedCall, obstacle: str, options: dict[str, Any]) -> NoReturn:
-    from changeover.cli.starting import say
+    from changeover.system.messages import say
 
     if needed := next((name for name in ("permissions", "headless") if options[name]), None):
         raise WrongCallError(f"--{needed} cannot be applied here: {obstacle or 'there is no prompt'}.")

@@ -1,7 +1,7 @@
 """`doctor`."""
 
 import os
-import textwrap
+import sys
 from collections.abc import Iterator
 
 import click
@@ -13,6 +13,7 @@ from changeover.notify.send import send_test
 from changeover.project.workspace import Workspace
 from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line, printable
+from changeover.system.messages import home_relative, rows_for
 from changeover.system.worktrees import project_root
 
 _COLOURS = {"ok": "green", "note": None, "warn": "yellow", "FAIL": "red"}
@@ -27,13 +28,18 @@ def doctor(notify: bool) -> None:
     for finding in _findings(notify):
         failures += finding.level == "FAIL"
         label = click.style(finding.level.ljust(len(_INDENT)), fg=_COLOURS[finding.level])
-        click.echo(label + one_line(redact(finding.text), 1000))
-        if finding.details:
-            click.echo(textwrap.indent(printable(finding.details).rstrip(), _INDENT))
-        if finding.fix:
-            click.echo(f"{_INDENT}Fix: {printable(finding.fix)}")
+        click.echo(label + f"\n{_INDENT}".join(_rows(finding)))
     if failures:
         raise UserError(f"{failures} of the checks failed. Each is shown above with its fix.")
+
+
+def _rows(finding: Finding) -> Iterator[str]:
+    fix = finding.fix and f"Fix: {finding.fix}"
+    parts = filter(None, (one_line(redact(finding.text), 1000), finding.details, fix))
+    for line in (line for part in parts for line in printable(part).rstrip().splitlines()):
+        yield from rows_for(
+            sys.stdout, home_relative(line) if sys.stdout.isatty() else line, indent=len(_INDENT)
+        )
 
 
 def _findings(notify: bool) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import click
 from msgspec.structs import asdict, replace
 
-from changeover.cli.starting import say
 from changeover.config.load import load_config
 from changeover.config.schema import ModelEntry, keys_in_order
 from changeover.core.errors import UserError
@@ -15,6 +14,7 @@ from changeover.project.chain import configured_models
 from changeover.project.guardrails import answers, foreseen_problems, note_answer
 from changeover.project.workspace import Workspace
 from changeover.state.layout import absolute, config_file
+from changeover.system.messages import home_relative, say
 from changeover.system.worktrees import project_root
 
 
@@ -50,7 +50,7 @@ def _save(workspace: Workspace, chain: Sequence[Model], model: Model, *, gets_wo
     try:
         if gets_work and (changes := _ignoring(workspace, chain, model)):
             set_values(changes)
-            say(f"saved for this project in {config_file()}.")
+            say(f"saved for this project in {home_relative(config_file())}.")
             return
     except UserError as error:
         say(str(error))

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 
 from changeover.agents.engine.command_line import Pipe
-from changeover.cli.starting import say
 from changeover.core.decisions import Decision
 from changeover.core.models import Model
 from changeover.project.workspace import Workspace
 from changeover.supervisor.local_machine import Options
 from changeover.supervisor.recovery import killed_runs
 from changeover.supervisor.start import Work, run_task
+from changeover.system.messages import say
 from changeover.system.piped_input import read_piped
 
 NO_PROMPT = "With no terminal a run needs a prompt. Give one as an argument or on standard input."

@@ -11,12 +11,7 @@ from msgspec.structs import replace
 
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.sandbox import is_inside_agent
-from changeover.cli.starting import (
-    choose_chain,
-    has_terminal,
-    names_still_valid,
-    say,
-)
+from changeover.cli.starting import choose_chain, has_terminal, names_still_valid
 from changeover.core.decisions import Decision
 from changeover.core.errors import UserError
 from changeover.core.models import Model
@@ -27,6 +22,7 @@ from changeover.supervisor.local_machine import Options
 from changeover.supervisor.opening import opening_decision
 from changeover.supervisor.start import Work, run_task
 from changeover.supervisor.takeover import close_rival, require_unsupervised, takeover_lock
+from changeover.system.messages import say
 
 
 def continue_here(

@@ -15,7 +15,7 @@ from changeover.agents.registry import Agent
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.new_task import NO_PROMPT, start_task, with_piped_input
 from changeover.cli.resuming import continue_task
-from changeover.cli.starting import choose_chain, has_terminal, say, split_names
+from changeover.cli.starting import choose_chain, has_terminal, split_names
 from changeover.core.decisions import Decision
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
@@ -27,6 +27,7 @@ from changeover.supervisor import continuing
 from changeover.supervisor.local_machine import Options
 from changeover.supervisor.opening import opening_decision, situation_now
 from changeover.supervisor.reports import PrintModeReport, Report
+from changeover.system.messages import say
 from changeover.system.piped_input import take_input_from
 
 

@@ -12,16 +12,11 @@ from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
 from changeover.project.chain import launchable
 from changeover.project.workspace import Workspace
+from changeover.system.messages import home_relative, say
 
 
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def say(line: str) -> None:
-    from changeover.redaction.terminal_text import one_line
-
-    click.echo(f"changeover: {one_line(line, 1000)}", err=True)
 
 
 def choose_chain(
@@ -69,7 +64,11 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
         )
     if is_quiet and (len(found) == 1 or not can_ask):
         return found[:1]
-    for model in found if can_ask else found[:1]:
+    will_ask = can_ask and len(found) > 1
+    if will_ask:
+        titles = ", ".join(agent_named(model.agent).title for model in found)
+        say(f"found {titles}. At a usage limit, your work moves from one to the next.")
+    for model in found if will_ask else found[:1]:
         if notice := agent_named(model.agent).notice:
             say(notice)
     if len(found) == 1:
@@ -81,7 +80,6 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
     from changeover.config.edit import set_values
     from changeover.state.layout import config_file
 
-    say(f"found {', '.join(agent_named(model.agent).title for model in found)}.")
     while True:
         answer = click.prompt("Which may take your work, in which order?", default=names, err=True)
         try:
@@ -92,7 +90,7 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
             break
     labels = [model.name for model in chosen]
     set_values({("models", key): label for key, label in zip(keys_in_order(labels), labels, strict=True)})
-    say(f"saved in {config_file()}.")
+    say(f"saved in {home_relative(config_file())}.")
     return chosen
 
 

@@ -6,9 +6,9 @@ from itertools import groupby
 import click
 
 from changeover.cli.showing import json_option, print_json
-from changeover.cli.starting import say
 from changeover.core.errors import WrongCallError
 from changeover.project.workspace import Workspace
+from changeover.system.messages import say
 from changeover.views.polling import status_reports, until_stopped
 from changeover.views.report import status_report
 

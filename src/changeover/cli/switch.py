@@ -8,7 +8,7 @@ import click
 from changeover.cli.completion import model_names
 from changeover.cli.options import launch_options
 from changeover.cli.resuming import continue_here
-from changeover.cli.starting import has_terminal, say, split_names
+from changeover.cli.starting import has_terminal, split_names
 from changeover.core.errors import WrongCallError
 from changeover.core.tasks import Task
 from changeover.handoff.sessions import choose_session
@@ -23,6 +23,7 @@ from changeover.supervisor.pickup import (
     work_to_pick_up,
 )
 from changeover.supervisor.start import Work
+from changeover.system.messages import say
 
 _MOST_CHOICES = 9
 

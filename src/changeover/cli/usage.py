@@ -10,13 +10,13 @@ import click
 
 from changeover.cli.completion import model_names
 from changeover.cli.showing import json_option, print_json
-from changeover.cli.starting import say
 from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
 from changeover.core.windows import FIVE_HOURS, Window
 from changeover.project.usage import one_for_each_account, read_tails, refresh_limits
 from changeover.project.workspace import Workspace
+from changeover.system.messages import say
 from changeover.views.limits import found_models, model_report, usage_fields
 
 

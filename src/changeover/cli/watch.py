@@ -5,11 +5,11 @@ import time
 import click
 
 from changeover.cli.completion import model_names
-from changeover.cli.starting import say
 from changeover.core.errors import UserError
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
 from changeover.state.faults import describe
+from changeover.system.messages import say
 from changeover.views.polling import POLL_SECONDS, until_stopped
 
 

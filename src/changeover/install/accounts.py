@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -18,10 +18,11 @@ from changeover.core.models import Model
 from changeover.project.chain import configured_models, environment, implied_model
 from changeover.state import layout
 from changeover.system.files import make_folder
+from changeover.system.messages import home_relative, say
 from changeover.system.programs import startable
 
 
-def add_account(name: str, agent: Agent, tell: Callable[[str], None]) -> list[str]:
+def add_account(name: str, agent: Agent) -> list[str]:
     """Log in, put the account last in the chain, and return the chain. A failed login adds nothing."""
     assert agent.home_variable
     entries = _users_config().models
@@ -34,7 +35,7 @@ def add_account(name: str, agent: Agent, tell: Callable[[str], None]) -> list[st
     if executable is None:
         raise UserError(f"{agent.title} is not on PATH. Install it with `{agent.install_hint}`.")
 
-    tell(f"Log in to {agent.title} with the account for `{name}`. It will be kept in {folder}.")
+    say(f"Log in to {agent.title} with the account for `{name}`. It will be kept in {home_relative(folder)}.")
     _log_in(agent, executable, folder, variables)
     # With no models in the config the usual account had the work, and it is to keep the first place.
     changes: dict[tuple[str, ...], object] = {} if entries else {("models", "primary"): agent.name}

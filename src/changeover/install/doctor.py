@@ -41,17 +41,14 @@ from changeover.project.guardrails import answers, foreseen_problems
 from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.faults import describe, faults_since
-from changeover.state.layout import fault_log_file
 from changeover.system.programs import startable
 
 _RECENT_SECONDS = 24 * 3600
 _MAX_FAULTS_SHOWN = 5
-_VERSION_TIMEOUT_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 # A project's settings can arrive with a cloned repository, so nothing that they name is run.
 _NOT_RUN = "it is not this installation's command"
-
-_TIMEOUT_SECONDS = 20
 
 
 class Finding(NamedTuple):
@@ -74,13 +71,15 @@ def check_everything(workspace: Workspace | None, root: str) -> Iterator[Finding
         yield _check_version(agent_named(name), executable)
     if not installed and not (workspace and any(map(find_executable, workspace.models))):
         yield Finding("warn", "No agent is on PATH.", f"Install one: {all_agents()[0].install_hint}")
+    untouched = []
     for account in accounts(workspace):
         scopes = [scope for scope in account.with_project(root) if has_our_entries(scope)]
         for scope in scopes:
             yield from _check_scope(scope, root)
         is_wanted = account.agent_name in installed and (not workspace or account.is_in_chain(workspace))
         if not scopes and is_wanted and account.edits():
-            yield _check_untouched(account)
+            untouched.append(account)
+    yield from _check_untouched(untouched)
     if are_hooks_disabled():
         yield Finding("warn", "CHANGEOVER_DISABLE is set, which silences every hook.", "Unset it.")
     yield from _check_faults()
@@ -166,7 +165,7 @@ def _check_version(agent: Agent, executable: str) -> Finding:
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 check=True,
-                timeout=_VERSION_TIMEOUT_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
             )
     except (OSError, subprocess.SubprocessError):
         return Finding("FAIL", f"`{executable} --version` fails.", f"Install it again: {agent.install_hint}")
@@ -181,15 +180,19 @@ def _check_version(agent: Agent, executable: str) -> Finding:
     return Finding("ok", text if version == tested else f"{text} (tested with {agent.tested_version})")
 
 
-def _check_untouched(account: Scope) -> Finding:
-    """Check that `init` could edit an account that has no hooks yet."""
-    try:
-        PendingEdits().set(account, wanted=True)
-    except UserError as error:
-        return Finding("FAIL", str(error))
-    return Finding(
-        "note", f"{account.title}: no hooks. `run` needs none; `changeover init` adds them for good."
-    )
+def _check_untouched(untouched: list[Scope]) -> Iterator[Finding]:
+    """Check that `init` could edit the accounts that have no hooks yet."""
+    titles = []
+    for account in untouched:
+        try:
+            PendingEdits().set(account, wanted=True)
+        except UserError as error:
+            yield Finding("FAIL", str(error))
+        else:
+            titles.append(account.title)
+    if titles:
+        advice = "The alias and `run` need none; `changeover init` adds them for good."
+        yield Finding("note", f"{', '.join(titles)}: no hooks. {advice}")
 
 
 def _check_faults() -> Iterator[Finding]:
@@ -308,7 +311,7 @@ def _trial_failure(command: str, scope: Scope, event: str | None, folder: str) -
         except subprocess.TimeoutExpired:
             return f"it had not ended after {_TIMEOUT_SECONDS} s"
         # A hook exits 0 whatever happens, so its faults show only in the log.
-        log = os.path.join(scratch, os.path.basename(fault_log_file()))
+        log = os.path.join(scratch, os.path.basename(layout.fault_log_file()))
         if fault := next(last_records(log), None):
             return str(fault["message"])
     if result.returncode:

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import time
 
-from changeover.redaction.terminal_text import one_line
+from changeover.system.messages import message_rows, say
 
 if sys.platform == "win32":
     from changeover.system.windows import Console as Device
@@ -30,10 +30,11 @@ class Terminal:
         self.is_lent = False
         """Whether an agent is drawing on it."""
         self._to_repeat: list[str] = []
+        self._rows_covered = 0
 
     def take_back(self, *, reset: bool) -> None:
         """Take the terminal back. `reset` undoes the screen modes that an ended agent may have left on."""
-        self.is_lent = False
+        self.is_lent, self._rows_covered = False, 0
         if self.device:
             self.device.take_back()
             if reset:
@@ -41,16 +42,18 @@ class Terminal:
 
     def tell(self, line: str, *, lasting: bool = False) -> None:
         """Show the user a line. A `lasting` one is shown again if the next agent's screen covers it."""
-        shown = f"changeover: {one_line(line, 1000)}"
         if not self.is_lent:
             if lasting:
                 self._to_repeat.append(line)
-            with contextlib.suppress(OSError):
-                print(shown, file=sys.stderr, flush=True)
+            say(line)
             return
-        # The top row, with the cursor put back: the agent's own drawing goes on undisturbed.
         time.sleep(0.5)
-        _write(f"\x1b7\x1b[H\x1b[0;7m{shown}\x1b[0m\x1b[K\x1b8\a")
+        rows = message_rows(line, sys.stdout)
+        # A shorter line must not leave the end of the one before it on the screen.
+        blanks, self._rows_covered = [""] * (self._rows_covered - len(rows)), len(rows)
+        # The top rows, with the cursor put back: the agent's own drawing goes on undisturbed.
+        drawn = "\r\n".join(f"\x1b[0;7m{row}\x1b[0m\x1b[K" for row in rows + blanks)
+        _write(f"\x1b7\x1b[H{drawn}\x1b8\a")
 
     def tell_later(self, line: str) -> None:
         """Show a line only if the next agent's screen covers what was said before it started."""

@@ -1,6 +1,5 @@
 """Draws the views that list tasks: `history`, `status --all` and the choices of `pickup`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -11,6 +10,7 @@ from rich.text import Text
 
 from changeover.core import wording
 from changeover.core.tasks import TokenCount
+from changeover.system.messages import home_relative
 from changeover.views.drawing import BAND_STYLES, ago, grid, joined, name, safe_text
 from changeover.views.legs import History, LegReport
 from changeover.views.overview import Overview, TaskReport
@@ -33,7 +33,7 @@ def draw_history(history: History, now: float, *, with_projects: bool) -> Group:
         parts += [safe_text(f"Earlier tasks: {history.earlier_tasks}. --limit shows more.", "dim"), Text()]
     tasks = [list(legs) for _, legs in groupby(history.legs, key=lambda leg: leg.task)]
     for legs in sorted(tasks, key=lambda legs: legs[-1].started_at):
-        project = safe_text(_home_relative(legs[0].project), "bold") if with_projects else None
+        project = safe_text(home_relative(legs[0].project), "bold") if with_projects else None
         parts.append(joined(safe_text(f"Task {legs[0].task}", "bold cyan"), project))
         for leg in legs:
             parts += [Padding.indent(_leg_heading(leg, now), 2), Padding.indent(_leg_rows(leg), 4)]
@@ -53,7 +53,7 @@ def draw_overview(overview: Overview) -> RenderableType:
         if tasks:
             table = grid(True, False)
             for task in tasks:
-                project = safe_text(_home_relative(task.project), "cyan")
+                project = safe_text(home_relative(task.project), "cyan")
                 table.add_row(safe_text(task.label, "bold"), _task_lines(task, overview.at, project))
             heading = joined(safe_text(title, "bold cyan"), safe_text(advice, "dim"))
             parts += [Text(), heading, Padding.indent(table, 2)]
@@ -124,18 +124,13 @@ def _leg_facts(leg: LegReport) -> Iterator[tuple[str, Text]]:
 
 def _ending(leg: LegReport) -> Text:
     if leg.working:
-        return safe_text("working now", "green")
+        return safe_text("its run is still open", "green")
     reason = safe_text(leg.reason or "no run saw how", _CAUSE_STYLES.get(leg.cause or "", ""))
     band = safe_text(f"context {leg.band}", BAND_STYLES.get(leg.band, "")) if leg.band else None
     moved = joined(safe_text("→", "dim"), name(leg.next_model, ""), by=" ") if leg.next_model else None
-    return joined(joined(reason, moved, by=" "), band)
+    return joined(reason if leg.cause == "exit" else joined(reason, moved, by=" "), band)
 
 
 def _token_words(count: TokenCount) -> str:
     cached = f" ({wording.tokens(count.cached)} cached)" if count.cached else ""
     return f"{wording.tokens(count.input)} tokens in{cached}, {wording.tokens(count.output)} out"
-
-
-def _home_relative(path: str) -> str:
-    home = os.path.join(os.path.realpath(os.path.expanduser("~")), "")
-    return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path
