@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 from changeover.agents.engine.launching import LocalModel
-from changeover.agents.protocols import Json
 from changeover.agents.registry import agent_named
 from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.fastpath.values import count, object_at, objects_in, parse_object, text
+from changeover.system.stored import Json
 
 # For the project's instruction files, and for the reply.
 _HEADROOM_TOKENS = 3_000

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
+
+from changeover.system.stored import Json
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     from changeover.core.tasks import Session, TokenCount
     from changeover.guardrails.rules import Action, Guardrails
     from changeover.system.processes import OpenSession
-
-Json = dict[str, Any]
 
 
 def _observe_nothing(session: Session) -> Observation:

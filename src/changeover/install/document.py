@@ -6,9 +6,10 @@ import tomllib
 from collections.abc import Iterable
 from typing import Any
 
-from changeover.agents.engine.installation import Json, Keys, SettingsFile
+from changeover.agents.engine.installation import Keys, SettingsFile
 from changeover.core.errors import UserError
 from changeover.install import json_splice, toml_splice
+from changeover.system.stored import Json
 
 MAX_SETTINGS_BYTES = 2 << 20
 MAX_NESTING = 64

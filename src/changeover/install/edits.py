@@ -17,7 +17,6 @@ from changeover.agents.engine.commands import is_own_command, status_line_comman
 from changeover.agents.engine.installation import (
     Edit,
     Hooks,
-    Json,
     Keys,
     OwnFile,
     SettingsFile,
@@ -30,6 +29,7 @@ from changeover.install.document import Document, read_settings
 from changeover.install.scopes import Scope
 from changeover.state.layout import unique_name
 from changeover.system.programs import find_program
+from changeover.system.stored import Json
 
 _USERS_COMMAND = "<your own command>"
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from changeover.agents.engine.enforcing import Lapse, Seat, folders_down_to, lapse_without_enforcement
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
 from changeover.agents.engine.hook_events import OUR_MARK
+from changeover.agents.engine.settings import folders_down_to
 from changeover.agents.registry import Agent, agent_named
 from changeover.core.models import Model
 from changeover.core.tasks import Leg, Session, Task

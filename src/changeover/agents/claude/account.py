@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from changeover.agents.claude.layers import layers_of
 from changeover.agents.engine.accounts import Payer, Sources, assignments, is_on_this_machine, server_name
-from changeover.agents.engine.enforcing import settings_text
+from changeover.agents.engine.settings import settings_text
 from changeover.fastpath.values import object_at, parse_object, text
 
 # Each cloud, with the variables that say which of its customers pays.

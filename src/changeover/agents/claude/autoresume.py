@@ -7,11 +7,11 @@ from contextlib import suppress
 import psutil
 
 from changeover.agents.engine.sessions import entries
-from changeover.agents.protocols import Json
 from changeover.core.tasks import Session
 from changeover.fastpath.values import count, epoch_seconds, parse_object
 from changeover.system.files import read_bytes
 from changeover.system.processes import OpenSession
+from changeover.system.stored import Json
 
 
 def open_session(session: Session) -> OpenSession | None:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from changeover.agents.claude import AGENT, places
 from changeover.agents.claude.layers import MANAGED_FOLDER, is_policy, layers_of
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.enforcing import Seat, settings_text
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import settings_text
 from changeover.agents.setup.servers import private_command
 from changeover.agents.setup.skills import install_skills
 from changeover.agents.setup.slow_start import STARTUP_WAIT_MS

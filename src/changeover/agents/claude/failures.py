@@ -4,8 +4,8 @@ import re
 
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.observations import Failure
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import count, epoch_seconds, object_at, objects_in, text
+from changeover.system.stored import Json
 
 _FAMILIES = "opus|sonnet|haiku|fable"
 _FAMILY_IN_WINDOW = re.compile(rf"_({_FAMILIES})\b")

@@ -15,13 +15,13 @@ from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.fastpath.values import object_at
 from changeover.guardrails.rules import Action, Guardrails
+from changeover.system.stored import Json
 
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch
 
 __all__ = ["actions", "read", "rule_arguments", "unenforced"]
 
-Json = dict[str, Any]
 
 _USES = {
     **dict.fromkeys(("Bash", "PowerShell", "Monitor"), Use("runs", ["command"])),

@@ -5,7 +5,8 @@ from typing import Any
 
 from changeover.agents.claude.live import ACTING_TOOLS
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine, Value
+from changeover.agents.engine.installation import Edit, Hooks, SettingsFile, StatusLine, Value
+from changeover.system.stored import Json
 
 _EVENTS = (
     "SessionStart",

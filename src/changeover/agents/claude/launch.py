@@ -2,7 +2,6 @@
 
 import json
 import os
-from typing import Any
 
 import psutil
 from msgspec.structs import replace
@@ -28,8 +27,7 @@ from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.files import read_bytes
-
-Json = dict[str, Any]
+from changeover.system.stored import Json
 
 
 def start(launch: Launch) -> Invocation:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.enforcing import files_in, main_checkout, settings_text
+from changeover.agents.engine.settings import files_in, main_checkout, settings_text
 from changeover.fastpath.values import parse_object
 from changeover.system.files import read_bytes
 from changeover.system.worktrees import project_root

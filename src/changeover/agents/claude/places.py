@@ -4,13 +4,13 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.account import state_file_of
 from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, layers_of
 from changeover.agents.engine.arguments import option_value, option_values
-from changeover.agents.engine.enforcing import Seat, json_in, main_checkout, texts_in
+from changeover.agents.engine.enforcing import Seat
+from changeover.agents.engine.settings import json_in, main_checkout, texts_in
 from changeover.agents.setup.instructions import folders_above, project_files
 from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import (
@@ -24,9 +24,8 @@ from changeover.agents.setup.values import Instruction, Left, Places, Server
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, objects_in, parse_object, text
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
-
-Json = dict[str, Any]
 
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _FLAGS = ("--bare", "--safe-mode", "--restricted", "--strict-mcp-config", "--disable-slash-commands")

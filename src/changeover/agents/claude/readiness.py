@@ -9,8 +9,9 @@ from changeover.agents.claude import AGENT
 from changeover.agents.claude.account import payer, state_file_of
 from changeover.agents.claude.autoresume import registry_entries
 from changeover.agents.engine import readiness
-from changeover.agents.engine.enforcing import Seat, json_in, main_checkout
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.readiness import Activity, Hindrance
+from changeover.agents.engine.settings import json_in, main_checkout
 from changeover.core.tasks import Session
 from changeover.fastpath.values import number, object_at, parse_object
 from changeover.system.worktrees import project_root

@@ -13,7 +13,7 @@ from changeover.agents.claude import AGENT
 from changeover.agents.claude.layers import Layer, given_layer, is_policy, layers_of
 from changeover.agents.claude.sandbox import binds_programs, sandbox_rules
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.settings import texts_in
 from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import joined, literal_text, matches_path, matches_text
 from changeover.guardrails.rules import (

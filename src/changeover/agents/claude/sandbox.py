@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from changeover.agents.claude.layers import Layer
-from changeover.agents.engine.enforcing import texts_in
+from changeover.agents.engine.settings import texts_in
 from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import as_glob, joined, matches_path
 from changeover.guardrails.rules import Guardrails, Rule

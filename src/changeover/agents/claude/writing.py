@@ -14,11 +14,11 @@ from changeover.agents.claude.layers import layers_of
 from changeover.agents.claude.transcript import SLUG_LIMIT
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.writing import Exchange, append_records, timestamp
-from changeover.agents.protocols import Json
 from changeover.core.events import Picture
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, text
+from changeover.system.stored import Json
 
 hides_handoff = True
 

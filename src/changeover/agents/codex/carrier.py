@@ -4,7 +4,6 @@ import glob
 import json
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,8 +11,9 @@ from changeover.agents.codex import AGENT
 from changeover.agents.codex.layers import Layers, as_options, layers_of, overrides_in, why_hooks_are_off
 from changeover.agents.codex.sandbox import level_in
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import Seat, json_in, texts_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import json_in, texts_in
 from changeover.agents.setup.instructions import MAX_FILE_BYTES
 from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import (
@@ -28,9 +28,8 @@ from changeover.agents.setup.values import Carrier, Instruction, Left, Parcel, P
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import object_at, objects_in, text
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
-
-Json = dict[str, Any]
 
 _FILES = ("AGENTS.override.md", "AGENTS.md")
 _KEYS = ("mcp_servers", "developer_instructions", "project_doc", "sandbox_workspace_write", "skills")

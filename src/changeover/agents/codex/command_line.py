@@ -2,7 +2,7 @@
 
 from changeover.agents.engine.command_line import CommandLine, Pipe
 from changeover.agents.engine.formats import Ending, Format
-from changeover.agents.protocols import Json
+from changeover.system.stored import Json
 
 
 def _events(ending: Ending) -> list[Json]:

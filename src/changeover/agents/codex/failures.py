@@ -4,8 +4,8 @@ import re
 
 from changeover.agents.engine.failures import classify
 from changeover.agents.engine.observations import Failure, FailureKind
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import count, object_at, text
+from changeover.system.stored import Json
 
 _KINDS: dict[str, FailureKind] = {
     "usage_limit_exceeded": "limit",

@@ -4,7 +4,6 @@ A rule goes to the sandbox only if a sandbox held it at home, since there it wou
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.layers import Layers, as_options, layers_of, overrides_in, why_hooks_are_off
@@ -23,10 +22,10 @@ from changeover.guardrails.rules import (
     Guardrails,
     Rule,
 )
+from changeover.system.stored import Json
 
 __all__ = ["actions", "read", "rule_arguments", "unenforced"]
 
-Json = dict[str, Any]
 
 _USES = {
     "Bash": Use("runs", ["command"]),

@@ -6,7 +6,8 @@ from functools import partial
 from changeover.agents.codex.hooks import hook_table, trust_entry
 from changeover.agents.engine.commands import hook_command
 from changeover.agents.engine.folders import is_linked_worktree
-from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, Trust, Value
+from changeover.agents.engine.installation import Edit, Hooks, SettingsFile, Trust, Value
+from changeover.system.stored import Json
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import msgspec
 
 from changeover.agents.codex import ADMIN_FOLDER
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import (
+from changeover.agents.engine.settings import (
     folders_down_to,
     main_checkout,
     merged,
@@ -17,9 +16,8 @@ from changeover.agents.engine.enforcing import (
     settings_text,
 )
 from changeover.fastpath.values import object_at, objects_in, parse_object, text
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
-
-Json = dict[str, Any]
 
 _HOOK_FEATURES = ("hooks", "codex_hooks")
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from changeover.agents.codex import AGENT
-from changeover.agents.codex.layers import Json, is_trusted, layers_of
+from changeover.agents.codex.layers import is_trusted, layers_of
 from changeover.agents.engine import readiness
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.readiness import Activity, Hindrance
 from changeover.core.tasks import Session
 from changeover.fastpath.values import object_at, text
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
 
 _OLDEST_VERSION = "0.160.0"

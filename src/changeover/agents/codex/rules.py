@@ -21,11 +21,11 @@ from changeover.agents.codex.layers import (
 )
 from changeover.agents.codex.sandbox import LEVEL_FLAGS, level_in, profile_rules, required_rules
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import files_in, merged, settings_text, texts_in
-from changeover.agents.protocols import Json
+from changeover.agents.engine.settings import files_in, merged, settings_text, texts_in
 from changeover.fastpath.values import object_at, objects_in
 from changeover.guardrails.patterns import literal_text
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
+from changeover.system.stored import Json
 
 # A config with none of these words has no rules.
 _RULE_WORDS = re.compile(

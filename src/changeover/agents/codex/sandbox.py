@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from changeover.agents.codex.layers import Layers, as_options, overrides_in
 from changeover.agents.engine.arguments import option_values, without_options
-from changeover.agents.engine.enforcing import merged, texts_in
+from changeover.agents.engine.settings import merged, texts_in
 from changeover.fastpath.values import object_at, text
 from changeover.guardrails.patterns import as_glob, joined, matches_path, split_at_wildcard, with_slashes
 from changeover.guardrails.rules import Rule
+from changeover.system.stored import Json
 
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch
 
-Json = dict[str, Any]
 
 _BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 _FULL = "danger-full-access"

@@ -11,10 +11,10 @@ from changeover.agents.codex.layers import layers_of
 from changeover.agents.codex.live import COPY_MARK
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.writing import Exchange, append_records, timestamp
-from changeover.agents.protocols import Json
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import count, object_at, text
+from changeover.system.stored import Json
 from changeover.system.stream import open_unpacked
 
 hides_handoff = False

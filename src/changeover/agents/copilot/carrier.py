@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from changeover.agents.copilot import AGENT
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import Seat, json_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import json_in
 from changeover.agents.setup.reading import left_subagents
 from changeover.agents.setup.servers import left_server, prompt_command, servers_from_json
 from changeover.agents.setup.skills import install_skills

@@ -7,16 +7,9 @@ from urllib.parse import urlsplit
 
 from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.command_line import COMMAND_LINE
-from changeover.agents.engine.enforcing import (
-    NO_SANDBOX,
-    Lapse,
-    Seat,
-    folders_down_to,
-    json_in,
-    lapse_of,
-    texts_in,
-)
+from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, lapse_of
 from changeover.agents.engine.searches import actions_of_search
+from changeover.agents.engine.settings import folders_down_to, json_in, texts_in
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.guardrails.patterns import joined, literal_path, literal_text
 from changeover.guardrails.rules import (

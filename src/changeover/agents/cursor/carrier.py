@@ -3,7 +3,8 @@
 import os
 
 from changeover.agents.cursor import AGENT
-from changeover.agents.engine.enforcing import Seat, json_in
+from changeover.agents.engine.enforcing import Seat
+from changeover.agents.engine.settings import json_in
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, servers_from_json
 from changeover.agents.setup.values import Carrier, Places
 from changeover.fastpath.values import object_at

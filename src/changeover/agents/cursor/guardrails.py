@@ -6,15 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from changeover.agents.cursor import AGENT
-from changeover.agents.engine.enforcing import (
-    Lapse,
-    Seat,
-    folders_down_to,
-    json_in,
-    lapse_without_enforcement,
-    settings_text,
-    texts_in,
-)
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
+from changeover.agents.engine.settings import folders_down_to, json_in, settings_text, texts_in
 from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import joined
 from changeover.guardrails.precedence import ignored_paths

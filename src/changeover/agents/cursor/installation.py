@@ -5,7 +5,8 @@ import os
 from changeover.agents.cursor.guardrails import config_folder
 from changeover.agents.cursor.live import EVENTS
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine
+from changeover.agents.engine.installation import Edit, Hooks, SettingsFile, StatusLine
+from changeover.system.stored import Json
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -17,11 +17,11 @@ from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
 from changeover.agents.engine.reader import GaugedConversation, Reader
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits
-from changeover.agents.protocols import Json
 from changeover.core.events import TurnEnd
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import object_at, objects_in, text
+from changeover.system.stored import Json
 
 _OPEN, _CLOSE = "<user_query>", "</user_query>"
 

@@ -7,13 +7,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from changeover.fastpath.values import parse_object
 from changeover.system.processes import end_processes, family_of, wait_for_end
 from changeover.system.programs import OWN_CONSOLE, startable
-
-Json = dict[str, Any]
+from changeover.system.stored import Json
 
 TIMEOUT_SECONDS = 10
 # A refresh token works once, so a CLI that is ended before it has saved the new one is logged out.

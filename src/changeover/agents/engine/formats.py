@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at, objects_in
+from changeover.system.stored import Json
 
 
 class Ending(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Json = dict[str, Any]
+from changeover.system.stored import Json
+
 Keys = tuple[str | int, ...]
 
 

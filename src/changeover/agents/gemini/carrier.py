@@ -8,17 +8,18 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import Seat, json_in, merged, texts_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import json_in, merged, texts_in
 from changeover.agents.gemini import AGENT
 from changeover.agents.gemini.configuration import layers_in_force
-from changeover.agents.protocols import Json
 from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import server_from_json
 from changeover.agents.setup.standing import in_handoff, with_pointer, without_imports
 from changeover.agents.setup.values import Carrier, Left, Parcel, Places, Server
 from changeover.fastpath.values import object_at, text
 from changeover.system.files import list_folder
+from changeover.system.stored import Json
 
 _INCLUDE = "--include-directories"
 _VARIABLE = re.compile(r"\$(\{)?(?P<name>\w+)(?(1)(?::-(?P<default>[^}]*))?\})")

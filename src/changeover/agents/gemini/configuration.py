@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from string import Template
 
-from changeover.agents.engine.enforcing import Seat, json_in, settings_text
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import json_in, settings_text
 from changeover.agents.gemini import AGENT, SYSTEM_FOLDER
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at
+from changeover.system.stored import Json
 
 _SANDBOX_FLAGS = {
     **dict.fromkeys(("-s", "--sandbox", "--sandbox=true"), True),

@@ -17,7 +17,6 @@ from changeover.agents.engine.enforcing import Lapse, Seat, beyond_plain_pattern
 from changeover.agents.engine.launching import Launch
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.rules import SHELL, WHOLE_TOOLS, admin_paths, policies_in, read, rule_arguments
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.guardrails.expressions import (
     command_expression,
@@ -28,6 +27,7 @@ from changeover.guardrails.expressions import (
 )
 from changeover.guardrails.patterns import literal_path, matches_path
 from changeover.guardrails.rules import MCP_PREFIX, Guardrails, Rule
+from changeover.system.stored import Json
 
 __all__ = ["read", "rule_arguments", "unenforced"]
 

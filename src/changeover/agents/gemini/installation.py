@@ -3,8 +3,9 @@
 import os
 
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, Value
+from changeover.agents.engine.installation import Edit, Hooks, SettingsFile, Value
 from changeover.agents.gemini.live import EVENTS
+from changeover.system.stored import Json
 
 
 def edits(home: str, project: str | None) -> list[Edit]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.enforcing import Seat, files_in, json_in, parse_toml, settings_text, texts_in
+from changeover.agents.engine.enforcing import Seat
+from changeover.agents.engine.settings import files_in, json_in, parse_toml, settings_text, texts_in
 from changeover.agents.gemini import AGENT, SYSTEM_FOLDER, configuration
 from changeover.agents.gemini.command_line import COMMAND_LINE
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import count, object_at, objects_in, text
 from changeover.guardrails.expressions import as_wildcards
 from changeover.guardrails.patterns import joined, literal_text
@@ -25,6 +25,7 @@ from changeover.guardrails.rules import (
     Kind,
     Rule,
 )
+from changeover.system.stored import Json
 
 SHELL = "run_shell_command"
 # What the loss of a whole tool means to another agent.

@@ -11,9 +11,9 @@ from changeover.agents.engine.launching import Launch, Output
 from changeover.agents.gemini import AGENT, configuration
 from changeover.agents.gemini.failures import parse_failure
 from changeover.agents.gemini.transcript import SESSIONS
-from changeover.agents.protocols import Json
 from changeover.core.limits import Reading, Refusal
 from changeover.fastpath.values import epoch_seconds, object_at, parse_object, text
+from changeover.system.stored import Json
 
 MAX_FILE_BYTES = 1 << 20
 # Events are written in batches a second apart. After this long, no retry on another model is coming.

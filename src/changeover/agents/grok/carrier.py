@@ -9,9 +9,10 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, without_options
-from changeover.agents.engine.enforcing import Seat, json_in, parse_toml, settings_text
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
 from changeover.agents.engine.prompts import fits_an_argument
+from changeover.agents.engine.settings import json_in, parse_toml, settings_text
 from changeover.agents.grok import AGENT
 from changeover.agents.setup.servers import servers_from_json
 from changeover.agents.setup.standing import in_handoff

@@ -2,7 +2,7 @@
 
 from changeover.agents.engine.command_line import CommandLine
 from changeover.agents.engine.formats import Ending, Format, message_stream
-from changeover.agents.protocols import Json
+from changeover.system.stored import Json
 
 
 def _json_result(ending: Ending) -> list[Json]:

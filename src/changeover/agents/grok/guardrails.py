@@ -7,20 +7,16 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value, option_values
-from changeover.agents.engine.enforcing import (
-    Lapse,
-    Seat,
-    beyond_plain_patterns,
+from changeover.agents.engine.enforcing import Lapse, Seat, beyond_plain_patterns, lapse_of
+from changeover.agents.engine.settings import (
     folders_down_to,
     json_in,
-    lapse_of,
     merged,
     parse_toml,
     settings_text,
     texts_in,
 )
 from changeover.agents.grok import ADMIN_FOLDER, CLAUDES_POLICY
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at, objects_in, text
 from changeover.guardrails.patterns import joined, literal_path
 from changeover.guardrails.rules import (
@@ -32,6 +28,7 @@ from changeover.guardrails.rules import (
     Guardrails,
     Rule,
 )
+from changeover.system.stored import Json
 
 _DENYING_OPTIONS = ("--deny", "--disallowedTools")
 _RULE_OPTIONS = (*_DENYING_OPTIONS, "--disallowed-tools", "--tools", "--sandbox")

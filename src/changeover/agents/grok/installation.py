@@ -3,8 +3,9 @@
 import os
 
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.installation import Edit, Hooks, Json, SettingsFile, StatusLine
+from changeover.agents.engine.installation import Edit, Hooks, SettingsFile, StatusLine
 from changeover.agents.grok.live import ACTING_TOOLS
+from changeover.system.stored import Json
 
 _EVENTS = (
     "SessionStart",

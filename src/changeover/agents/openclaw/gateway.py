@@ -9,11 +9,11 @@ import subprocess
 from collections.abc import Mapping
 
 from changeover.agents.openclaw import AGENT
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.redaction.secrets import redact
 from changeover.system.programs import find_program, startable
+from changeover.system.stored import Json
 
 _TIMEOUT_SECONDS = 60
 _MAX_SESSIONS = 500

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement, settings_text, texts_in
-from changeover.agents.engine.jsonc import parse_settings
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
+from changeover.agents.engine.settings import parse_jsonc, settings_text, texts_in
 from changeover.agents.openclaw import AGENT
 from changeover.fastpath.values import object_at
 from changeover.guardrails.patterns import matches_text
@@ -26,7 +26,7 @@ _JSON5_TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|'([^']*)'|([\
 
 def read(home: str, args: Sequence[str], folder: str) -> Guardrails:
     document = settings_text(os.environ.get("OPENCLAW_CONFIG_PATH") or os.path.join(home, "openclaw.json"))
-    tools = object_at(parse_settings(_JSON5_TOKEN.sub(_as_json, document)), "tools")
+    tools = object_at(parse_jsonc(_JSON5_TOKEN.sub(_as_json, document)), "tools")
     denied = [name.lower() for name in texts_in(tools.get("deny"))]
     if object_at(tools, "exec").get("security") == "deny":
         denied.append("exec")

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from changeover.agents.engine.hosting import HostedSession, Survey
 from changeover.agents.openclaw.gateway import Gateway
-from changeover.agents.protocols import Json
 from changeover.core.limits import Reading
 from changeover.core.windows import DAY, HOUR, WEEK, Window
 from changeover.fastpath.values import epoch_seconds, number, object_at, objects_in, text
+from changeover.system.stored import Json
 
 # A window is told only by its label: one of these, or a length such as `5h` or `Tokens (5h)` (2026.9.6).
 # Z.ai's `Monthly` counts calls of its web tools, and so is left out.

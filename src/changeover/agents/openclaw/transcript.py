@@ -10,13 +10,14 @@ from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.tools import Tool
 from changeover.agents.openclaw import AGENT
 from changeover.agents.openclaw.gateway import Gateway
-from changeover.agents.protocols import Json, Live
+from changeover.agents.protocols import Live
 from changeover.core.events import Call, Event, TurnEnd
 from changeover.core.gauge import Gauge, window_override
 from changeover.core.tasks import Session
 from changeover.fastpath.values import count, epoch_seconds, object_at, objects_in, text
 from changeover.redaction.known_secrets import learn_secrets
 from changeover.redaction.sources import labelled, may_disclose
+from changeover.system.stored import Json
 
 # The most that the gateway gives of a page, and of one message (2026.9.6).
 _PAGE_MESSAGES, _MESSAGE_CHARS = 1000, 500_000

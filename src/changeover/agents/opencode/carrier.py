@@ -7,16 +7,17 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.enforcing import Seat, folders_down_to, json_in, merged, texts_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import folders_down_to, json_in, merged, texts_in
 from changeover.agents.opencode.launch import added_to
 from changeover.agents.opencode.rules import merged_config
-from changeover.agents.protocols import Json
 from changeover.agents.setup.reading import left_subagents
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, prompt_command, server_from_json
 from changeover.agents.setup.skills import install_skills
 from changeover.agents.setup.values import Carrier, Left, Parcel, Places, Server
 from changeover.fastpath.values import object_at
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
 
 _FILES = ("opencode.json", "opencode.jsonc")

@@ -3,12 +3,12 @@
 import os
 from functools import lru_cache
 
-from changeover.agents.engine.jsonc import parse_settings
-from changeover.agents.protocols import Json
+from changeover.agents.engine.settings import parse_jsonc
 from changeover.core.gauge import window_override
 from changeover.fastpath.values import count, object_at, parse_object
 from changeover.state.layout import absolute
 from changeover.system.files import read_bytes, read_text
+from changeover.system.stored import Json
 
 _LONGEST_REPLY_TOKENS, _RESERVED_TOKENS = 32_000, 20_000
 # The first is the one that OpenCode creates (1.19.5).
@@ -28,7 +28,7 @@ def compacts_at(reply: Json) -> int | None:
 def _limit(model: tuple[str, ...], config: str, cache: str) -> Json:
     """The user's own figures, or else those in OpenCode's copy of its catalogue."""
     for name in _CONFIG_FILES:
-        settings = parse_settings(read_text(os.path.join(config, name)) or "")
+        settings = parse_jsonc(read_text(os.path.join(config, name)) or "")
         if given := object_at(settings, "provider", *model):
             return given
     return object_at(parse_object(read_bytes(os.path.join(cache, "models.json")) or b""), *model)

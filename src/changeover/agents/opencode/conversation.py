@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
 from changeover.agents.engine.tools import Tool, file_change, first_question
 from changeover.agents.opencode.store import store_of
-from changeover.agents.protocols import Json
 from changeover.core.events import (
     Edit,
     EditAction,
@@ -23,6 +22,7 @@ from changeover.core.events import (
 )
 from changeover.core.tasks import Session
 from changeover.fastpath.values import epoch_seconds, object_at, objects_in, text
+from changeover.system.stored import Json
 
 _TOOLS = {
     **dict.fromkeys(("write", "edit", "multiedit", "apply_patch"), Tool("edit", "filePath")),

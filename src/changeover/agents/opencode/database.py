@@ -10,10 +10,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
 from changeover.fastpath.values import object_at, parse_object, text
+from changeover.system.stored import Json
 
 _TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 2

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.tasks import Session
 from changeover.fastpath.values import object_at, objects_in, parse_object
 from changeover.system.files import read_bytes, stamp
+from changeover.system.stored import Json
 
 _LARGEST_BYTES = 256 << 20
 _OPENING = re.compile(rb'\s*\{\s*"info"\s*:\s*\{.*?"id"\s*:\s*"(ses_\w+)"', re.DOTALL)

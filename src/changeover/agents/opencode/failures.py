@@ -2,9 +2,9 @@
 
 from changeover.agents.engine.failures import BRIEF_WAIT_SECONDS, classify
 from changeover.agents.engine.observations import Failure
-from changeover.agents.protocols import Json
 from changeover.core.windows import DAY
 from changeover.fastpath.values import count, number, object_at, text
+from changeover.system.stored import Json
 
 # OpenCode's own free tier says no more than this when the day's allowance is spent.
 _OWN_PROVIDER, _FREE_TIER_WORDS = "opencode", "Rate limit exceeded"

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, guard_argv, lapse_of, texts_in
+from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, guard_argv, lapse_of
+from changeover.agents.engine.settings import texts_in
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.opencode.rules import read, rule_arguments
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at, text
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Action, Guardrails
+from changeover.system.stored import Json
 
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch

@@ -16,11 +16,11 @@ from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.guardrails import plugin
 from changeover.agents.opencode.store import store_of
 from changeover.agents.opencode.transcript import find_sessions
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.fastpath.values import object_at, parse_object, text
+from changeover.system.stored import Json
 from changeover.system.worktrees import project_root
 
 

@@ -7,11 +7,12 @@ from changeover.agents.opencode import context, waiting
 from changeover.agents.opencode.conversation import ends_turn
 from changeover.agents.opencode.failures import parse_failure
 from changeover.agents.opencode.store import is_database, store_of
-from changeover.agents.protocols import Json, Live
+from changeover.agents.protocols import Live
 from changeover.core.gauge import Gauge
 from changeover.core.limits import Reading
 from changeover.core.tasks import Session
 from changeover.fastpath.values import count, epoch_seconds, object_at
+from changeover.system.stored import Json
 
 
 def observe(session: Session) -> Observation:

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.launching import Launch
-from changeover.agents.protocols import Json
 from changeover.core.errors import UserError
 from changeover.fastpath.values import object_at, parse_object, text
 from changeover.system.programs import startable
+from changeover.system.stored import Json
 
 # A tool's name is a pattern. These match `edit`, `bash` and `task` under keys that nobody else uses, so
 # they come after all of the user's rules.

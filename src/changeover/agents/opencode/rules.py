@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_value
-from changeover.agents.engine.enforcing import folders_down_to, json_in, merged, settings_text
-from changeover.agents.engine.jsonc import parse_settings
+from changeover.agents.engine.settings import folders_down_to, json_in, merged, parse_jsonc, settings_text
 from changeover.agents.opencode import MANAGED_FOLDER
-from changeover.agents.protocols import Json
 from changeover.fastpath.values import object_at, text
 from changeover.guardrails.patterns import joined, literal_path, matches_path, matches_text
 from changeover.guardrails.precedence import Entry, in_force
 from changeover.guardrails.rules import MCP_PREFIX, SUBAGENTS, WEB_SEARCH, Guardrails, Rule
+from changeover.system.stored import Json
 
 _FILES = ("opencode.json", "opencode.jsonc")
 _EDITING_TOOLS = ("write", "edit", "patch")
@@ -53,9 +52,9 @@ def merged_config(folders: Sequence[str]) -> tuple[Json, list[str]]:
     ]
     layers = [
         *map(json_in, paths),
-        parse_settings(env.get("OPENCODE_CONFIG_CONTENT", "")),
+        parse_jsonc(env.get("OPENCODE_CONFIG_CONTENT", "")),
         *(json_in(os.path.join(MANAGED_FOLDER, name)) for name in _FILES),
-        {"permission": parse_settings(env.get("OPENCODE_PERMISSION", ""))},
+        {"permission": parse_jsonc(env.get("OPENCODE_PERMISSION", ""))},
     ]
     return merged(*map(_with_permission_table, layers)), [users, *own]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from changeover.agents.opencode import database, export
-from changeover.agents.protocols import Json
 from changeover.core.tasks import Session
+from changeover.system.stored import Json
 
 
 class Store(Protocol):

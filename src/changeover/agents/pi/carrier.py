@@ -7,8 +7,9 @@ import os
 from msgspec.structs import replace
 
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import Seat, json_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import json_in
 from changeover.agents.pi import AGENT
 from changeover.agents.setup.servers import NOT_APPROVED, left_server, prompt_command, servers_from_json
 from changeover.agents.setup.skills import install_skills

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from changeover.agents.engine.enforcing import main_checkout
+from changeover.agents.engine.settings import main_checkout
 from changeover.agents.setup.values import Instruction, Left, Places
 from changeover.system.links import is_below, may_follow
 from changeover.system.worktrees import project_root

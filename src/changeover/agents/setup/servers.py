@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from changeover.agents.engine.enforcing import Seat, texts_in
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import texts_in
 from changeover.agents.setup import keyholder, slow_start
 from changeover.agents.setup.values import Left, Server
 from changeover.fastpath.values import object_at, text

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from changeover.agents.engine.enforcing import settings_text
 from changeover.agents.engine.launching import Launch
+from changeover.agents.engine.settings import settings_text
 from changeover.agents.setup.instructions import MAX_FILE_BYTES, folders_above
 from changeover.agents.setup.values import Left, Parcel, Places, Skill
 from changeover.system.files import make_folder
