@@ -1,4 +1,4 @@
-from changeover.agents.opencode.context import compacts_at
+from changeover.agents.opencode.live import compacts_at
 
 CONFIG = """{
   "$schema": "https://opencode.ai/config.json", // as OpenCode creates it

@@ -2,16 +2,18 @@
 
 import os
 import time
+from itertools import takewhile
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from changeover.agents.claude.compaction import chosen_compaction, compaction
 from changeover.agents.claude.failures import parse_failure
-from changeover.agents.claude.pastes import without_paste_tags
-from changeover.agents.claude.wind_down import with_wind_down
+from changeover.agents.claude.prompts import without_paste_tags
+from changeover.agents.claude.records import WIND_DOWN_NOTES
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent, StatusEvent
+from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.table_reader import Observer, windows_in
 from changeover.agents.engine.tables import (
     Ends,
@@ -23,10 +25,11 @@ from changeover.agents.engine.tables import (
     WindowFields,
 )
 from changeover.agents.protocols import Live
+from changeover.core.limits import Refusal
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.everyday import is_read_only
 from changeover.fastpath.transcripts import last_records
-from changeover.fastpath.values import object_at, objects_in, pick, text
+from changeover.fastpath.values import epoch_seconds, object_at, objects_in, pick, text
 from changeover.system.stored import Json
 
 # Tools that edit files or run commands: the only ones that a guard holds back.
@@ -42,6 +45,8 @@ _MACHINE_PROMPTS = (
 )
 # Grok Build, Cursor and Copilot run Claude Code's hooks too, with payloads that look much the same.
 _FOREIGN_FIELDS, _FOREIGN_VARIABLE = ("hookEventName", "cursor_version", "timestamp"), "GROK_HOOK_EVENT"
+# A wrap-up is short, so its note is never far from the end.
+_NEARBY_BYTES = 1 << 20
 
 
 def _fill_in(usage: str) -> str:
@@ -126,6 +131,35 @@ def parse_windows(limits: Json, used_key: str, reset_key: str, now: float, scale
     return windows_in(limits, replace(_STATUS.windows, used=used_key, resets_at=reset_key, scale=scale), now)
 
 
+def _with_wind_down(seen: Observation, path: str) -> Observation:
+    """Say that the turn is being wound down, and once the wrap-up has been written, that it was refused.
+
+    This is a limit with no error: Claude Code tells the model to wrap its turn up, in a user record with a
+    `usageLimitNote`, and the replies stay 200 (2.1.358).
+    """
+    notes = last_records(path, b'"usageLimitNote"', limit_bytes=_NEARBY_BYTES)
+    note = next((note for note in notes if "usageLimitNote" in note and not note.get("isSidechain")), {})
+    if seen.failure or note.get("usageLimitNote") not in WIND_DOWN_NOTES:
+        return seen
+    records = last_records(path, b'"user"', b'"assistant"', limit_bytes=_NEARBY_BYTES)
+    messages = (r for r in records if r.get("type") in ("user", "assistant") and not r.get("isSidechain"))
+    since = list(takewhile(lambda record: record != note, messages))
+    if any(map(_leaves_the_turn, since)):
+        return seen
+    last = since[0] if since else {}
+    is_over = pick(last, "message.stop_reason") == "end_turn" and pick(last, "message.content.type=text")
+    ended_at = epoch_seconds(last.get("timestamp")) if is_over else None
+    refusal = Refusal(at=ended_at) if ended_at else None
+    return replace(seen, reading=replace(seen.reading, is_in_grace=True, refusal=refusal))
+
+
+def _leaves_the_turn(record: Json) -> bool:
+    """Whether a record is a new prompt, a command, an interruption, or Claude Code going on by itself."""
+    if record.get("type") != "user" or pick(record, "message.content.type=tool_result"):
+        return False
+    return not record.get("isMeta") or "origin" in record
+
+
 def _is_portable(event: HookEvent, prompt_id: object) -> bool:
     prompt = event.prompt or ""
     if prompt.lstrip().startswith(_MACHINE_PROMPTS) or not hook_protocol.is_whole_as_text(prompt):
@@ -139,7 +173,7 @@ def _is_foreign(payload: Json) -> bool:
     return any(field in payload for field in _FOREIGN_FIELDS) or _FOREIGN_VARIABLE in os.environ
 
 
-_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=compaction, amend=with_wind_down)
+_OBSERVER = Observer(ends=_ENDS, parse_failure=parse_failure, compaction=compaction, amend=_with_wind_down)
 LIVE = Live(
     parse_hook=parse_hook,
     render_answer=hook_protocol.render_answer,

@@ -6,7 +6,6 @@ up to three times. This module tells the one from the other, and tells each prom
 
 from collections import deque
 
-from changeover.agents.claude.pastes import without_paste_tags
 from changeover.agents.claude.records import Attachment, Content, Entry, texts_of
 from changeover.core.events import Prompt
 from changeover.fastpath.values import epoch_seconds
@@ -64,6 +63,21 @@ def typed_text(content: Content, *, from_human: bool = False) -> str:
         if text and (from_human or not text.startswith(_IN_PLACE_OF_A_PROMPT)):
             parts.append(text)
     return "\n".join(parts)
+
+
+def without_paste_tags(prompt: str) -> str:
+    """Claude Code puts each paste between tags, and those on lines of their own (2.1.358)."""
+    typed, *pastes = prompt.split('<pasted_content id="')
+    for paste in pastes:
+        paste_id, _, rest = paste.partition('">\n')
+        content, closed, after = rest.partition(f'\n</pasted_content id="{paste_id}">')
+        if not closed:
+            return prompt
+        typed, after = typed.removesuffix("\n\n"), after.removeprefix("\n\n")
+        # The tags hide whether a line break stood there. Words must not run together.
+        typed += content if not typed or typed[-1].isspace() else f"\n{content}"
+        typed += after if not after or after[0].isspace() else f"\n{after}"
+    return typed
 
 
 def feedback(rejection: str) -> str:

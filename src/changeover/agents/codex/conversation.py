@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 
-from changeover.agents.codex import messages, places, rollout
+from changeover.agents.codex import messages, rollout
 from changeover.agents.codex.rollout import ARGUMENTS, Failure, Line, Payload, text_of, texts_of
 from changeover.agents.codex.tools import TOOLS, Calls
 from changeover.agents.engine.conversation import INTERRUPTED, Conversation
@@ -192,7 +192,7 @@ class _Reader:
         if thread_id in self._threads_read:
             return
         self._threads_read.add(thread_id)
-        path = next(places.files_near(self._path, thread_id), "")
+        path = next(rollout.files_near(self._path, thread_id), "")
         if path.endswith(".jsonl") and os.access(path, os.R_OK):
             for event in _Reader(path, self._threads_read).events(rollout.read_subagent_lines(path)):
                 if isinstance(event, Edit):

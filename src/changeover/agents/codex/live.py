@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.layers import layers_of
-from changeover.agents.codex.places import base_file
+from changeover.agents.codex.rollout import base_file
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent
 from changeover.agents.engine.observations import Observation

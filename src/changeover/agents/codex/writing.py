@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 
-from changeover.agents.codex import AGENT, places, rollout
+from changeover.agents.codex import AGENT, rollout
 from changeover.agents.codex.layers import layers_of
 from changeover.agents.codex.live import COPY_MARK
 from changeover.agents.engine.enforcing import Seat
@@ -84,7 +84,7 @@ def _message(role: str, kind: str, words: str) -> Json:
 def _named_in(path: str) -> Iterator[str | None]:
     meta = rollout.read_meta(path)
     if meta and meta.history_base:
-        yield places.base_file(path, meta.history_base.thread_id)
+        yield rollout.base_file(path, meta.history_base.thread_id)
     with open_unpacked(path) as file:
         for thread_id in {found for line in file for found in _SUBAGENT_ID.findall(line)}:
-            yield next(places.files_near(path, thread_id.decode()), None)
+            yield next(rollout.files_near(path, thread_id.decode()), None)

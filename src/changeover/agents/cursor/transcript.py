@@ -12,8 +12,7 @@ from itertools import islice
 from msgspec.json import Decoder
 
 from changeover.agents.cursor import AGENT
-from changeover.agents.engine.content import blocks_in, words_in
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, blocks_in, words_in
 from changeover.agents.engine.reader import GaugedConversation, Reader
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree, entries
 from changeover.agents.engine.tools import Arguments, Tool, patch_edits

@@ -27,7 +27,8 @@ from changeover.core.events import (
     Skipped,
     TurnEnd,
 )
-from changeover.fastpath.values import text
+from changeover.fastpath.values import objects_in, text
+from changeover.system.stored import Json
 
 Record = TypeVar("Record")
 
@@ -187,3 +188,14 @@ class Conversation:
 
 def _job_of(call: OpenCall) -> str:
     return text(call.arguments.get(call.tool.job)) or ""
+
+
+def blocks_in(content: object, kind: str) -> list[Json]:
+    """Return a message's blocks whose `type` is `kind`. A string counts as one block of text."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else objects_in(content)
+    return [block for block in blocks if block.get("type") == kind]
+
+
+def words_in(content: object, separator: str = "\n") -> str:
+    """Return the text of a message, without its reasoning, images and tool calls."""
+    return separator.join(filter(None, (text(block.get("text")) for block in blocks_in(content, "text"))))

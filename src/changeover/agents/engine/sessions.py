@@ -3,20 +3,22 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from fnmatch import translate
 from functools import cache
 from stat import S_ISREG
 
+import msgspec
 from msgspec import Struct
 
-from changeover.agents.engine.first_folders import first_folders
 from changeover.core.errors import UserError
 from changeover.core.events import Event, Prompt, Reply
 from changeover.core.tasks import Session
-from changeover.state.layout import comparable
-from changeover.system.stream import COMPRESSED_SUFFIX
+from changeover.fastpath.values import parse_object, text
+from changeover.state.layout import comparable, first_folders_file
+from changeover.system.files import read_bytes, write_atomically
+from changeover.system.stream import COMPRESSED_SUFFIX, open_unpacked
 from changeover.system.worktrees import project_root
 
 Wanted = Callable[[str, float], bool]
@@ -24,6 +26,11 @@ Wanted = Callable[[str, float], bool]
 
 # Only this many of the newest sessions are checked for a move, since that means reading their ends.
 _CHECKED_FOR_A_MOVE = 50
+_GLANCE_BYTES = 4 << 10
+# Most searches end among this many of the newest files, before the cache would repay its loading.
+_READ_DIRECTLY = 100
+# Opening this many files costs about as much as writing the cache.
+_WORTH_SAVING = 300
 
 
 class Header(Struct, frozen=True):
@@ -96,7 +103,7 @@ class SessionFiles(Struct, frozen=True):
         verdicts = dict(self._candidates(home, worktree))
         found: set[str] = set()
         paths = newest_first(verdicts, is_wanted)
-        folders = first_folders(home, [path for path in paths if verdicts[path] is None] if worktree else [])
+        folders = _first_folders(home, [path for path in paths if verdicts[path] is None] if worktree else [])
         for rank, path in enumerate(paths):
             if worktree and verdicts[path] is None and not worktree.holds(folder := next(folders) or ""):
                 if rank < _CHECKED_FOR_A_MOVE and self._has_moved_to(worktree, path):
@@ -248,3 +255,36 @@ def _matches(folder: str, pattern: str) -> list[str]:
             paths = [os.path.join(path, part) for path in paths]
     known[folder, pattern] = paths
     return paths
+
+
+def _first_folders(home: str, paths: Sequence[str]) -> Iterator[str | None]:
+    """Yield the folder that each file names at its start, or None if it names none there.
+
+    That folder never changes, so where there are many sessions it is cached, and each file is opened once.
+    """
+    yield from map(_stated_folder, paths[:_READ_DIRECTLY])
+    if not (rest := paths[_READ_DIRECTLY:]):
+        return
+    cache_file, known = first_folders_file(home), {}
+    with suppress(OSError, ValueError):
+        known = msgspec.json.decode(read_bytes(cache_file) or b"{}", type=dict[str, str])
+    new = {}
+    try:
+        for path in rest:
+            if path not in known and (folder := _stated_folder(path)):
+                known[path] = new[path] = folder
+            yield known.get(path)
+    finally:
+        if len(new) >= _WORTH_SAVING:
+            with suppress(OSError, ValueError):  # In an agent's sandbox the cache is read-only.
+                write_atomically(cache_file, msgspec.json.encode(known).decode())
+
+
+def _stated_folder(path: str) -> str | None:
+    """Find the `cwd` in a file's first bytes, at a tenth of the cost of reading its header."""
+    head = b""
+    with suppress(OSError), open_unpacked(path) as file:
+        head = file.read(_GLANCE_BYTES)
+    start = head.find(b'"cwd":"')
+    field = parse_object(b"{%b}" % head[start : head.find(b'"', start + 7) + 1]) if start >= 0 else None
+    return text(field.get("cwd")) if field else None

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from changeover.agents.engine.content import blocks_in, words_in
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Conversation, blocks_in, words_in
 from changeover.agents.engine.own_transcripts import OwnTranscripts, keep, observe
 from changeover.agents.engine.sessions import Wanted
 from changeover.agents.engine.tools import Tool

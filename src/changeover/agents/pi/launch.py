@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from changeover.agents.engine.commands import hook_command
-from changeover.agents.engine.content import words_in
+from changeover.agents.engine.conversation import words_in
 from changeover.agents.engine.enforcing import guard_command
 from changeover.agents.engine.formats import step_of
 from changeover.agents.engine.launcher import Launcher

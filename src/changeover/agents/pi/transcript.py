@@ -7,8 +7,7 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from changeover.agents.engine.content import blocks_in, words_in
-from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED
+from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, blocks_in, words_in
 from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Reader
 from changeover.agents.engine.sessions import SessionFiles
 from changeover.agents.engine.tables import Compaction
