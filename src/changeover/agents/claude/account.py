@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.claude.layers import layers_of
+from changeover.agents.claude.layers import is_on, layers_of
 from changeover.agents.engine.accounts import Payer, Sources, assignments, is_on_this_machine, server_name
 from changeover.agents.engine.settings import settings_text
 from changeover.fastpath.values import object_at, parse_object, text
@@ -29,7 +29,7 @@ def payer(home: str, args: Sequence[str], env: Mapping[str, str], folder: str) -
 
     for cloud in _CLOUDS:
         switch, *customer = _variables_of(cloud)
-        if env.get(switch, "").strip().lower() in ("1", "true", "yes", "on"):
+        if is_on(env, switch):
             return Payer(provider=cloud, credentials=[cloud, *assignments(env, customer)], sources=sources)
     server = server_name(env.get("ANTHROPIC_BASE_URL"))
     provider = "anthropic" if server in (None, "api.anthropic.com") else server

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from changeover.agents.claude.layers import layers_of
+from changeover.agents.claude.layers import is_on, layers_of
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.tables import Compaction
 from changeover.core.gauge import ChosenCompaction
 from changeover.fastpath.values import object_at
 
-_LEAST_WINDOW, _SMALL_CONTEXT, _LARGE_CONTEXT = 100_000, 200_000, 1_000_000
+_LEAST_WINDOW, SMALL_CONTEXT, _LARGE_CONTEXT = 100_000, 200_000, 1_000_000
 # The 5.x models hold a million tokens, but compact within this window unless the user says otherwise.
 _USUAL_WINDOW = 400_000
 # It compacts this far short of its window. Of that, it keeps so much for the reply.
-_BUFFER_TOKENS, _REPLY_TOKENS = 33_000, 20_000
+BUFFER_TOKENS, _REPLY_TOKENS = 33_000, 20_000
 _SIZE = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([km]?)")
 
 
@@ -24,10 +24,10 @@ def compaction(model_id: str | None, size: int | None) -> Compaction:
         model_id = model_id or ""
         generation = next((part for part in model_id.split("-") if part.isdecimal()), "0")
         is_recent = model_id.startswith("claude-") and int(generation) >= 5
-        size = size or (_LARGE_CONTEXT if is_recent or "[1m]" in model_id else _SMALL_CONTEXT)
+        size = size or (_LARGE_CONTEXT if is_recent or "[1m]" in model_id else SMALL_CONTEXT)
         windows = [min(size, _USUAL_WINDOW) if is_recent else size, size, min(size, _USUAL_WINDOW)]
     return Compaction(
-        windows=windows, largest=_LARGE_CONTEXT, buffer=_BUFFER_TOKENS, reply_tokens=_REPLY_TOKENS
+        windows=windows, largest=_LARGE_CONTEXT, buffer=BUFFER_TOKENS, reply_tokens=_REPLY_TOKENS
     )
 
 
@@ -39,11 +39,8 @@ def chosen_compaction(
         settings |= layer.settings
         env = {**env, **{name: str(value) for name, value in object_at(layer.settings, "env").items()}}
 
-    def is_on(*names: str) -> bool:
-        return any(env.get(name, "").strip().lower() in ("1", "true", "yes", "on") for name in names)
-
-    largest = _SMALL_CONTEXT if is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else _LARGE_CONTEXT
-    if is_on("DISABLE_AUTO_COMPACT", "DISABLE_COMPACT") or settings.get("autoCompactEnabled") is False:
+    largest = SMALL_CONTEXT if is_on(env, "CLAUDE_CODE_DISABLE_1M_CONTEXT") else _LARGE_CONTEXT
+    if is_on(env, "DISABLE_AUTO_COMPACT", "DISABLE_COMPACT") or settings.get("autoCompactEnabled") is False:
         return ChosenCompaction(window=largest)
     # `--autocompact auto` undoes the setting.
     typed = option_value(args, "--autocompact") or settings.get("autoCompactWindow")

@@ -70,12 +70,22 @@ def is_policy(layers: Sequence[Layer], key: str) -> bool:
 
 def runs_hooks(layers: Sequence[Layer], args: Sequence[str], env: Mapping[str, str]) -> bool:
     """Whether the hooks of a launch run. A policy that its server has not sent yet can still silence them."""
-    variables = (env.get(name, "").lower() for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"))
-    if {"--bare", "--safe-mode"} & set(args) or {"1", "true", "yes", "on"} & set(variables):
+    if is_bare(args, env):
         return False
     choices = [layer.settings["disableAllHooks"] for layer in layers if "disableAllHooks" in layer.settings]
     is_forbidden = is_policy(layers, "disableAllHooks") or is_policy(layers, "allowManagedHooksOnly")
     return not (is_forbidden or any(choices[-1:]))
+
+
+def is_bare(args: Sequence[str], env: Mapping[str, str]) -> bool:
+    """Whether it starts without hooks, and without the user's instructions, skills and servers."""
+    has_flag = "--bare" in args or "--safe-mode" in args
+    return has_flag or is_on(env, "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
+
+def is_on(env: Mapping[str, str], *names: str) -> bool:
+    """Whether any of these variables has a value that Claude Code takes for true."""
+    return any(env.get(name, "").strip().lower() in ("1", "true", "yes", "on") for name in names)
 
 
 def _load(path: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.account import state_file_of
-from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, layers_of
+from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, is_bare, is_on, layers_of
 from changeover.agents.engine.arguments import option_value, option_values
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.settings import json_in, main_checkout, texts_in
@@ -127,14 +127,10 @@ class _Installation:
 
     def loads(self, source: str) -> bool:
         """Whether it reads the `user`, `project` or `local` set-up at all."""
-        is_bare = self._is_on("CLAUDE_CODE_SIMPLE") or self._is_on("CLAUDE_CODE_SAFE_MODE")
-        if is_bare or {"--bare", "--safe-mode", "--restricted"} & set(self.seat.args):
+        if is_bare(self.seat.args, self.seat.env) or "--restricted" in self.seat.args:
             return False
         chosen = option_value(self.seat.args, "--setting-sources")
         return chosen is None or source in chosen
-
-    def _is_on(self, variable: str) -> bool:
-        return self.seat.env.get(variable, "").lower() in ("1", "true", "yes", "on")
 
     def listed(self, key: str) -> list[str]:
         return [each for layer in self.layers for each in texts_in(layer.settings.get(key))]
@@ -144,7 +140,8 @@ class _Installation:
             return
         yield os.path.join(MANAGED_FOLDER, "CLAUDE.md")
         yield from (os.path.join(glob.escape(self.home), name) for name in ("CLAUDE.md", "rules/**/*.md"))
-        if _last(self.layers, "autoMemoryEnabled") is False or self._is_on("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+        is_off = is_on(self.seat.env, "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
+        if is_off or _last(self.layers, "autoMemoryEnabled") is False:
             return
         slug = re.sub(r"[^A-Za-z0-9]", "-", main_checkout(self.root))
         usual = os.path.join(self.home, "projects", slug, "memory")

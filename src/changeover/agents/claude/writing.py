@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.branches import origins
+from changeover.agents.claude.compaction import BUFFER_TOKENS, SMALL_CONTEXT
 from changeover.agents.claude.layers import layers_of
 from changeover.agents.claude.transcript import SLUG_LIMIT
 from changeover.agents.engine.enforcing import Seat
@@ -24,7 +25,6 @@ hides_handoff = True
 
 # Haiku, and the models before 5.x, hold 200K tokens and compact 33K short of that.
 _SMALL_MODEL = re.compile(r"haiku|claude-(?:[a-z]+-)?[34]\b")
-_SMALL_WINDOW, _COMPACTION_BUFFER = 200_000, 33_000
 
 
 def write_session(seat: Seat, exchanges: Sequence[Exchange]) -> Session:
@@ -72,9 +72,9 @@ def usual_model(seat: Seat, session: Session, last_model: str) -> str:
 
 def capacity_tokens(seat: Seat, model_id: str | None) -> int | None:
     if (given := seat.env.get("CLAUDE_CODE_MAX_CONTEXT_TOKENS", "")).isdecimal():
-        return int(given) - _COMPACTION_BUFFER
+        return int(given) - BUFFER_TOKENS
     is_small = model_id and _SMALL_MODEL.search(model_id) and "[1m]" not in model_id
-    return _SMALL_WINDOW - _COMPACTION_BUFFER if is_small else None
+    return SMALL_CONTEXT - BUFFER_TOKENS if is_small else None
 
 
 def project_name(folder: str) -> str:

@@ -18,6 +18,7 @@ from changeover.agents.setup.instructions import MAX_FILE_BYTES
 from changeover.agents.setup.reading import left_hooks, left_subagents
 from changeover.agents.setup.servers import (
     NEEDS_LOGIN,
+    NO_ADDRESS,
     left_server,
     private_command,
     texts_by_name,
@@ -92,7 +93,7 @@ def _server(name: str, entry: Json, seat: Seat) -> Server | Left:
         headers["Authorization"] = f"Bearer {token}"
     if url := text(entry.get("url")):
         return Server(name, "http", url=url, headers=headers)
-    return left_server(name, "it has neither a command nor an HTTP address")
+    return left_server(name, NO_ADDRESS)
 
 
 def _left(home: str, config: Json, folder: str) -> Iterator[Left]:

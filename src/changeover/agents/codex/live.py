@@ -38,7 +38,7 @@ MAIN_BUCKET = "codex"
 _RESERVE_MODEL = "gpt-reserve"
 _ACTING_TOOLS = ("Bash", "apply_patch", "write_stdin")
 # The rollout reports 95% of the model's context, and Codex compacts at 90% of it (0.177.4).
-_REPORTED_SHARE, _COMPACTION_SHARE = 0.95, 0.9
+_REPORTED_SHARE, COMPACTION_SHARE = 0.95, 0.9
 _LIMIT_SETTING = "model_auto_compact_token_limit"
 _NEARBY_BYTES = 1 << 20
 
@@ -174,7 +174,7 @@ def _with_subscription(seen: Observation, path: str) -> Observation:
 
 
 def _compaction(model_id: str | None, size: int | None) -> Compaction:
-    return Compaction(windows=[round(size / _REPORTED_SHARE)] if size else [], share=_COMPACTION_SHARE)
+    return Compaction(windows=[round(size / _REPORTED_SHARE)] if size else [], share=COMPACTION_SHARE)
 
 
 def _chosen_compaction(

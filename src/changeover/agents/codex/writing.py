@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from changeover.agents.codex import AGENT, rollout
 from changeover.agents.codex.layers import layers_of
-from changeover.agents.codex.live import COPY_MARK
+from changeover.agents.codex.live import COMPACTION_SHARE, COPY_MARK
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.writing import Exchange, append_records, timestamp
 from changeover.core.tasks import Session
@@ -20,7 +20,6 @@ from changeover.system.stream import open_unpacked
 hides_handoff = False
 
 _SUBAGENT_ID = re.compile(rb'"agent_thread_id": ?"([\w-]+)"')
-_COMPACTION_SHARE = 0.9
 
 
 def write_session(seat: Seat, exchanges: Sequence[Exchange]) -> Session:
@@ -59,7 +58,7 @@ def usual_model(seat: Seat, session: Session, last_model: str) -> str | None:
 
 def capacity_tokens(seat: Seat, model_id: str | None) -> int | None:
     window = count(_config(seat).get("model_context_window"))
-    return int(window * _COMPACTION_SHARE) if window else None
+    return int(window * COMPACTION_SHARE) if window else None
 
 
 def _config(seat: Seat) -> Json:

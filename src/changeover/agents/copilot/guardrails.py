@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from changeover.agents.copilot import AGENT
 from changeover.agents.copilot.command_line import COMMAND_LINE
-from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, lapse_of
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_sandbox
 from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.settings import folders_down_to, json_in, texts_in
 from changeover.agents.engine.tool_calls import Use, actions_of_call
@@ -76,7 +76,7 @@ def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
         return Lapse(needed, "your organisation's policy turns our hooks off in Copilot CLI")
     if needed and (path := _file_that_disables_hooks(seat.folder)):
         return Lapse(needed, f"`disableAllHooks` in {path} turns our hooks off in Copilot CLI")
-    return lapse_of(needed, lambda rule: NO_SANDBOX if rule.sandboxed else None)
+    return lapse_without_sandbox(needed)
 
 
 def actions(payload: Json) -> Iterator[Action]:

@@ -16,8 +16,8 @@ from changeover.system.worktrees import project_root
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch
 
-NO_SANDBOX = "a sandbox held it, and this agent has none that one launch can set"
-NO_EXCEPTIONS = "its rules cannot have exceptions"
+_NO_SANDBOX = "a sandbox held it, and this agent has none that one launch can set"
+_NO_EXCEPTIONS = "its rules cannot have exceptions"
 
 
 class Seat(msgspec.Struct, frozen=True):
@@ -43,13 +43,18 @@ def lapse_of(needed: Guardrails, obstacle: Callable[[Rule], str | None]) -> Laps
     return Lapse(Guardrails.of(causes), next(iter(causes.values()))) if causes else None
 
 
+def lapse_without_sandbox(needed: Guardrails) -> Lapse | None:
+    """For an agent whose guard hook keeps every rule but those that a sandbox held."""
+    return lapse_of(needed, lambda rule: _NO_SANDBOX if rule.sandboxed else None)
+
+
 def beyond_plain_patterns(rule: Rule) -> str | None:
     """Why `rule` would not hold in an agent that takes only a list of patterns to deny, if it would not."""
     if rule.sandboxed:
-        return NO_SANDBOX
+        return _NO_SANDBOX
     if rule.is_about_paths and os.name == "nt":
         return "Changeover cannot yet spell a Windows path for it"
-    return NO_EXCEPTIONS if rule.exceptions else None
+    return _NO_EXCEPTIONS if rule.exceptions else None
 
 
 def guard_argv(launch: "Launch", guardrails: Guardrails) -> list[str]:

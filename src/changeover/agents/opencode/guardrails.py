@@ -10,7 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, guard_argv, lapse_of
+from changeover.agents.engine.enforcing import (
+    Lapse,
+    Seat,
+    guard_argv,
+    lapse_without_sandbox,
+)
 from changeover.agents.engine.settings import texts_in
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.opencode.rules import read, rule_arguments
@@ -39,7 +44,7 @@ def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
         return Lapse(needed, "OpenCode's plugins are turned off")
     if any(word.partition("=")[0] in ("attach", "--attach") for word in seat.args):
         return Lapse(needed, "its tools run in a server that is already started")
-    return lapse_of(needed, lambda rule: NO_SANDBOX if rule.sandboxed else None)
+    return lapse_without_sandbox(needed)
 
 
 def plugin(launch: "Launch") -> str:

@@ -6,7 +6,7 @@ pi has no rules about commands or paths of its own. Our extension gives it those
 from collections.abc import Iterator, Sequence
 
 from changeover.agents.engine.arguments import option_values
-from changeover.agents.engine.enforcing import NO_SANDBOX, Lapse, Seat, lapse_of
+from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_sandbox
 from changeover.agents.engine.searches import actions_of_search
 from changeover.agents.engine.tool_calls import Use, actions_of_call
 from changeover.agents.pi import AGENT
@@ -54,7 +54,7 @@ def rule_arguments(args: Sequence[str], folder: str) -> list[str]:
 
 
 def unenforced(needed: Guardrails, seat: Seat) -> Lapse | None:
-    return lapse_of(needed, lambda rule: NO_SANDBOX if rule.sandboxed else None)
+    return lapse_without_sandbox(needed)
 
 
 def actions(payload: Json) -> Iterator[Action]:

@@ -19,6 +19,7 @@ from changeover.state.run import RUN_VARIABLE
 from changeover.system.programs import find_program, startable
 
 NOT_APPROVED = "it comes with the project, and you have not approved it"
+NO_ADDRESS = "it has neither a command nor an HTTP address"
 NEEDS_LOGIN = "it needs a login of its own"
 BRACED_VARIABLE = re.compile(r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 
@@ -53,7 +54,7 @@ def server_from_json(
         return Server(name, "stdio", argv, {**env, **table("env")}, os.path.normpath(cwd))
     url = expanded(text(entry.get("url")) or "")
     if not url.startswith(("http://", "https://")):
-        return left_server(name, "it has neither a command nor an HTTP address")
+        return left_server(name, NO_ADDRESS)
     if entry.get("oauth") not in (None, False):
         return left_server(name, NEEDS_LOGIN)
     return Server(name, "sse" if entry.get("type") == "sse" else "http", url=url, headers=table("headers"))

@@ -142,9 +142,7 @@ def _stand_in(skill: Skill, name: str, runs_skills: bool) -> str:
     path = re.sub(r'[`"\r\n]', "?", skill.path)
     if runs_skills:
         return f'---\n{front}---\nFollow @"{path}" (read it if it is not attached).\n'
-    from changeover.redaction.secrets import (
-        redact,  # A session's start loads this module, and seldom needs it.
-    )
+    from changeover.redaction.secrets import redact  # A session's start seldom needs the redactor.
 
     # With the space, no agent takes it for a command to run.
     text = redact(settings_text(skill.path)[:MAX_FILE_BYTES]).replace("!`", "! `")
