@@ -341,3 +341,11 @@ def test_opencode_keeps_its_own_skill_folders_and_its_ban_on_other_folders(scene
     (tool,) = config["permission"]
     assert config["skills"]["paths"][:-1] == ["/mine"]
     assert tool != "external_directory" and fnmatchcase("external_directory", tool)
+
+
+def test_claude_codes_memory_is_found_for_a_project_with_an_emoji_in_its_name(scene):
+    slug = re.sub(r"[^A-Za-z0-9]", "-", f"{scene.project}--")
+    scene.project = scene.project.rename(f"{scene.project}\N{SHOPPING TROLLEY}")
+    scene.write(f".claude/projects/{slug}/memory/MEMORY.md", "Prices are in pence.")
+
+    assert "Prices are in pence." in scene.carry()

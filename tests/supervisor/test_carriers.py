@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from changeover.agents.claude.writing import project_name
+from changeover.agents.claude.layers import project_name
 from changeover.agents.engine.copying import copy_files
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import LAUNCH_LINE

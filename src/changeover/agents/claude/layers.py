@@ -1,9 +1,11 @@
-"""The settings that Claude Code loads for one launch."""
+"""The settings that Claude Code loads for one launch, and its folder for a project."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -17,6 +19,7 @@ MANAGED_FOLDER = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": r"C:\Program Files\ClaudeCode",
 }.get(sys.platform, "/etc/claude-code")
+SLUG_LIMIT = 200
 
 
 class Layer(Struct, frozen=True):
@@ -86,6 +89,22 @@ def is_bare(args: Sequence[str], env: Mapping[str, str]) -> bool:
 def is_on(env: Mapping[str, str], *names: str) -> bool:
     """Whether any of these variables has a value that Claude Code takes for true."""
     return any(env.get(name, "").strip().lower() in ("1", "true", "yes", "on") for name in names)
+
+
+def project_name(folder: str) -> str:
+    """The name of the folder in `projects/` for sessions that start in `folder`, as JavaScript makes it."""
+    units = memoryview(normalize("NFC", folder).encode("utf-16", "surrogatepass")).cast("H")[1:]
+    slug = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(slug) <= SLUG_LIMIT:
+        return slug
+    digest = 0
+    for unit in units:
+        digest = (digest * 31 + unit) % 2**32
+    digest, digits = min(digest, 2**32 - digest), ""  # the magnitude of a signed 32-bit number
+    while digest:
+        digest, digit = divmod(digest, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{slug[:SLUG_LIMIT]}-{digits or 0}"
 
 
 def _load(path: str) -> dict[str, Any]:

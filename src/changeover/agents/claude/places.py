@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.account import state_file_of
-from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, is_bare, is_on, layers_of
+from changeover.agents.claude.layers import MANAGED_FOLDER, Layer, is_bare, is_on, layers_of, project_name
 from changeover.agents.engine.arguments import option_value, option_values
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.settings import json_in, main_checkout, texts_in
@@ -143,7 +143,7 @@ class _Installation:
         is_off = is_on(self.seat.env, "CLAUDE_CODE_DISABLE_AUTO_MEMORY")
         if is_off or _last(self.layers, "autoMemoryEnabled") is False:
             return
-        slug = re.sub(r"[^A-Za-z0-9]", "-", main_checkout(self.root))
+        slug = project_name(main_checkout(self.root))
         usual = os.path.join(self.home, "projects", slug, "memory")
         folder = os.path.expanduser(text(_last(self.own_layers, "autoMemoryDirectory")) or usual)
         yield os.path.join(glob.escape(folder), "MEMORY.md")

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.conversation import read_events
+from changeover.agents.claude.layers import SLUG_LIMIT
 from changeover.agents.claude.records import ENTRY
 from changeover.agents.engine.folders import folder_after_cd
 from changeover.agents.engine.sessions import Header, SessionFiles, Worktree
@@ -15,7 +16,6 @@ from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import text
 from changeover.system.stream import read_records
 
-SLUG_LIMIT = 200
 _OPENING_RECORDS = 500
 _OWN_TYPES = ("attachment", "file-history-snapshot", "last-prompt", "permission-mode", "queue-operation")
 

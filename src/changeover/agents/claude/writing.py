@@ -6,13 +6,11 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from unicodedata import normalize
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.branches import origins
 from changeover.agents.claude.compaction import BUFFER_TOKENS, SMALL_CONTEXT
-from changeover.agents.claude.layers import layers_of
-from changeover.agents.claude.transcript import SLUG_LIMIT
+from changeover.agents.claude.layers import layers_of, project_name
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.writing import Exchange, append_records, timestamp
 from changeover.core.events import Picture
@@ -75,22 +73,6 @@ def capacity_tokens(seat: Seat, model_id: str | None) -> int | None:
         return int(given) - BUFFER_TOKENS
     is_small = model_id and _SMALL_MODEL.search(model_id) and "[1m]" not in model_id
     return SMALL_CONTEXT - BUFFER_TOKENS if is_small else None
-
-
-def project_name(folder: str) -> str:
-    """The name of the folder in `projects/` for sessions that start in `folder`, as JavaScript makes it."""
-    units = memoryview(normalize("NFC", folder).encode("utf-16", "surrogatepass")).cast("H")[1:]
-    slug = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
-    if len(slug) <= SLUG_LIMIT:
-        return slug
-    digest = 0
-    for unit in units:
-        digest = (digest * 31 + unit) % 2**32
-    digest, digits = min(digest, 2**32 - digest), ""  # the magnitude of a signed 32-bit number
-    while digest:
-        digest, digit = divmod(digest, 36)
-        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return f"{slug[:SLUG_LIMIT]}-{digits or 0}"
 
 
 def _record(session: Session, folder: str, parent: str | None, message: Json) -> Json:

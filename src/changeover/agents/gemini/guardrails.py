@@ -27,6 +27,7 @@ from changeover.guardrails.expressions import (
 )
 from changeover.guardrails.patterns import literal_path, matches_path
 from changeover.guardrails.rules import MCP_PREFIX, Guardrails, Rule
+from changeover.system.programs import find_program
 from changeover.system.stored import Json
 
 __all__ = ["read", "rule_arguments", "unenforced"]
@@ -34,7 +35,7 @@ __all__ = ["read", "rule_arguments", "unenforced"]
 # A policy whose expression compiles to over 2,000 instructions is skipped. A character takes about one.
 _MAX_EXPRESSION_CHARS = 1800
 _GIT_PATIENCE_SECONDS = 10
-_LIST_FILES = ("git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard")
+_LIST_FILES = ("-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard")
 _MAX_WALKED_FILES = 20_000
 _EDITING_TOOLS = ["write_file", "replace"]
 # It runs a command that it knows to be harmless even if a policy asks, so only others can be asked about.
@@ -155,10 +156,15 @@ def _revealing_searches(guardrails: Guardrails, seat: Seat) -> Iterator[str]:
 
 def _searched_files(seat: Seat) -> list[str] | None:
     """The files below the folder that a search goes through, or None if there are too many to list."""
-    if configuration.setting(seat, "context", "fileFiltering", "respectGitIgnore") is not False:
+    git = find_program("git")
+    if git and configuration.setting(seat, "context", "fileFiltering", "respectGitIgnore") is not False:
         with suppress(OSError, subprocess.SubprocessError):  # The folder may be in no repository.
             listed = subprocess.run(
-                _LIST_FILES, cwd=seat.folder, capture_output=True, timeout=_GIT_PATIENCE_SECONDS, check=True
+                [git, *_LIST_FILES],
+                cwd=seat.folder,
+                capture_output=True,
+                timeout=_GIT_PATIENCE_SECONDS,
+                check=True,
             )
             return os.fsdecode(listed.stdout).split("\0")[:-1]
     walked = (os.path.join(place, name) for place, _, names in os.walk(seat.folder) for name in names)
