@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from changeover.handoff.earlier import recovered_turns, unpack
 from changeover.handoff.outline import APPROVED, FIRST_LINE, LAST_LINE
 from changeover.handoff.quoting import MARGIN_CHARS, quoted, raw_ends, redacted
+from changeover.redaction.known_secrets import learn_secrets
 
 PIECES = ["```", "~~~", "````", "user", "\n", " ", "x", FIRST_LINE, LAST_LINE, "## Plan"]
 HEADINGS = [
@@ -31,3 +32,12 @@ def test_a_secret_on_the_edge_of_what_is_redacted_leaves_no_part_behind():
         shown = redacted(text, 100)
         assert shown == redacted(raw_ends(text, 100), 100)
         assert not any(char.isalnum() for char in shown)
+
+
+def test_a_text_that_was_shown_before_loses_a_secret_that_is_learnt_later():
+    text = "Try mulberry-tandem next."
+    assert redacted(text) == text
+
+    learn_secrets(["DB_PASSWORD=mulberry-tandem"])
+
+    assert redacted(text) == "Try [REDACTED] next."

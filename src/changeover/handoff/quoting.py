@@ -1,14 +1,16 @@
 """The only way from raw text into a handoff: redact, then cut, then quote. Sizes are UTF-8 bytes."""
 
 import re
+from functools import lru_cache
 
-from changeover.redaction.secrets import redact
+from changeover.redaction.secrets import known_secrets, redact
 from changeover.redaction.terminal_text import printable
 
 BYTES_PER_TOKEN = 3
 CUT = "[…]"
 # Longer than any secret. It is redacted along with the text beside it, and then thrown away.
 MARGIN_CHARS = 8000
+_REMEMBERED_CHARS = 4000
 # No decoded text holds this: it is half of a surrogate pair.
 _GAP = "\0\udfff\0"
 # Claude Code 2.1 cuts longer lines from a file that it is given.
@@ -28,10 +30,22 @@ def raw_ends(text: str, chars: int) -> str:
 def redacted(text: str, chars: int | None = None) -> str:
     """Safe to show and to cut. Of a long text, only about `chars` at each end."""
     parts = (text if chars is None else raw_ends(text, chars)).split(_GAP)
-    head = printable(redact(parts[0]))
+    head = _safe(parts[0])
     if len(parts) == 1:
         return head
-    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{printable(redact(parts[-1]))[MARGIN_CHARS:]}"
+    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{_safe(parts[-1])[MARGIN_CHARS:]}"
+
+
+def _safe(text: str) -> str:
+    if len(text) > _REMEMBERED_CHARS:
+        return printable(redact(text))
+    return _remembered(text, frozenset(known_secrets))
+
+
+@lru_cache(maxsize=1024)
+def _remembered(text: str, secrets: frozenset[str]) -> str:
+    """A switch drafts its handoff several times. `secrets` makes a result lapse once another is learnt."""
+    return printable(redact(text))
 
 
 def excerpt(raw: str, room: int) -> str:
