@@ -1,8 +1,8 @@
 """Every switching rule, as pure functions with no I/O and no clock.
 
 `decide` says when the work moves and where to. The functions after it say how the next agent starts, what
-follows a failed launch, when work that has stopped goes on, and how long a switch waits for the user's
-typing. The values that they take and return are in `decisions`.
+follows a failed launch, when work that has stopped goes on, when the user is called, and how long a switch
+waits for their typing. The values that they take and return are in `decisions`.
 
 Invariants of `decide`, which the tests check:
 
@@ -159,9 +159,12 @@ def after_waiting(situation: Situation, wait: Decision, rules: Rules, now: float
     return Decision(action="switch", cause=wait.cause, target=target.name, reason=_recovery(target))
 
 
-def may_wait(decision: Decision, *, wait: bool | None, headless: bool) -> bool:
-    """Whether the work goes on by itself after this wait. `wait` is `--wait`, `--no-wait` or None."""
-    is_allowed = decision.cause == "outage" or (not headless if wait is None else wait)
+def may_wait(decision: Decision, *, wait: bool | None, headless: bool, has_begun: bool = True) -> bool:
+    """Whether the work goes on by itself after this wait. `wait` is `--wait`, `--no-wait` or None.
+
+    With neither flag, only work that was cut off in a terminal waits for a reset.
+    """
+    is_allowed = decision.cause == "outage" or (has_begun and not headless if wait is None else wait)
     return decision.action == "wait" and decision.until is not None and is_allowed
 
 
@@ -188,8 +191,15 @@ def is_unattended(task: Task, last_key_at: float, now: float) -> bool:
     return is_quiet or was_moved_unattended(task, last_key_at)
 
 
-def is_user_near(last_key_at: float, now: float) -> bool:
-    return 0 <= now - last_key_at < _NEARBY_SECONDS
+def takes_last_resort(decision: Decision, last_key_at: float, now: float) -> bool:
+    """Whether to try a model that first has a question for the user. That beats a wait, if they are near."""
+    is_user_near = 0 <= now - last_key_at < _NEARBY_SECONDS
+    return decision.action == "wait" and decision.cause == "refusal" and is_user_near
+
+
+def is_always_tried(decision: Decision, chosen: str) -> bool:
+    """Whether the target is launched even if it seems unable to start. `chosen` had the work, or leads."""
+    return decision.cause == "user" or decision.target == chosen
 
 
 def windows_to_waive(model: Standing, rules: Rules, now: float) -> list[str]:
@@ -292,6 +302,7 @@ def carries_draft(decision: Decision, last_key_at: float, now: float) -> bool:
 
 
 def is_keyboard_quiet(last_key_at: float, now: float) -> bool:
+    """Whether an agent without hooks may be left between turns, with no prompt about to be sent."""
     return now - last_key_at > _QUIET_SECONDS
 
 

@@ -136,9 +136,9 @@ class Supervisor:
         return monitor
 
     def _require_ready(self, model: str, decision: Decision) -> None:
-        """Raise if the model surely cannot start. The one that the user chose is always tried."""
+        """Raise if the model surely cannot start."""
         chosen = self._origin.current or self._store.run.settings.chain[0].name
-        if decision.cause != "user" and model != chosen:
+        if not policy.is_always_tried(decision, chosen):
             for hindrance in self._machine.hindrances(model, self._store.task):
                 if hindrance.is_sure and not hindrance.is_question:
                     raise UserError(hindrance.text)
@@ -228,9 +228,8 @@ class Supervisor:
     def _require_may_wait(self, decision: Decision) -> None:
         if decision.until is None:
             raise UserError(f"{decision.reason.capitalize()}. `changeover doctor` says why.")
-        # Before any agent has run there is no work that was cut off, so only `--wait` sleeps.
-        wait = self._wait if self._origin.current else bool(self._wait)
-        if not policy.may_wait(decision, wait=wait, headless=self._store.run.headless):
+        headless, has_begun = self._store.run.headless, self._origin.current is not None
+        if not policy.may_wait(decision, wait=self._wait, headless=headless, has_begun=has_begun):
             self._machine.notify(Notice.about("error", decision, self._origin.current))
             when = decision.time_note(self._machine.now())
             raise OutOfQuotaError(f"{decision.reason}{when}. With --wait, the run sleeps until then.")

@@ -20,14 +20,17 @@ from changeover.system.keys import Sent
 # After a refusal the agent is no use anyway, so a slow check of the target's quota is not waited for.
 _QUOTA_PATIENCE_SECONDS = {"refusal": 0.4}
 _USUAL_QUOTA_PATIENCE_SECONDS = 5.0
+# Words can be written a moment before the tool call that comes with them.
 _SETTLE_SECONDS = 0.5
 # Without hooks, a change of session is noticed up to this late.
 _NOTICING_SECONDS = 3
 _SILENCE_SECONDS = 30 * 60
 _EXIT_AFTER_REFUSAL_SECONDS = 5
+# A model whose refusal the ledger did not take is passed over for at least this long.
 _LEAST_REST_SECONDS = 30
 # A local model may have to be loaded to be checked. A hook that awaits a verdict cannot wait as long.
 _LOAD_PATIENCE_SECONDS, _PROPOSAL_LOAD_PATIENCE_SECONDS = 120.0, PATIENCE_SECONDS * 0.6
+# A model with an obstacle is checked again after this long.
 _RECHECK_SECONDS = 60
 
 
@@ -78,7 +81,8 @@ class Monitor:
 
     def observe(self) -> None:
         observations, now = self.agent.observe(), self._machine.now()
-        self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)  # clocks jump
+        # The clock may have been set back.
+        self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)
         if self.agent.session and self.agent.session != self._store.leg.session:
             if self._store.leg.session:
                 self._started_at, self._is_session_unread = now - _NOTICING_SECONDS, True
@@ -101,9 +105,8 @@ class Monitor:
         if moment == "request":  # The user may just have removed an obstacle.
             self._forget_obstacles()
         decision = self._checked(policy.decide, moment, proposal, may_ask_user=moment == "request")
-        is_near = policy.is_user_near(self._machine.typing().last_key_at, self._machine.now())
-        if decision.action == "wait" and decision.cause == "refusal" and self._obstacles and is_near:
-            # As a last resort, a model that only has a question for the user is better than none.
+        last_key_at = self._machine.typing().last_key_at
+        if self._obstacles and policy.takes_last_resort(decision, last_key_at, self._machine.now()):
             self._forget_obstacles()
             return self._checked(policy.decide, moment, proposal, may_ask_user=True)
         return decision
@@ -163,7 +166,6 @@ class Monitor:
 
     def is_between_turns(self) -> bool:
         """Whether an agent with no hook to hold a prompt is idle, so that a switch would cut nothing."""
-        # Words can be written a moment before the tool call that comes with them.
         is_idle = self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
         if self.agent.has_hooks or self._store.run.headless or self.is_stopped or not is_idle:
             return False
