@@ -107,7 +107,7 @@ def _prompt(agent: Agent, call: TypedCall, *, wants_interface: bool) -> str | No
 def _task_asked_for(workspace: Workspace, agent: Agent, call: TypedCall) -> Task | None:
     if call.continues:
         return continuing.latest_task(workspace, agent.name)
-    return continuing.task_with_session(workspace, agent.name, call.session_id) if call.session_id else None
+    return continuing.task_by_session_id(workspace, agent.name, call.session_id) if call.session_id else None
 
 
 def _opening(

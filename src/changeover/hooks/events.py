@@ -14,14 +14,15 @@ from changeover.core.limits import Refusal
 from changeover.core.policy import decide
 from changeover.fastpath.gauge import with_fill
 from changeover.hooks.call import Call
-from changeover.hooks.first_prompt import welcome
 from changeover.hooks.near_limit import act_on
 from changeover.hooks.relay import carry_out, deliver_answer
-from changeover.hooks.typed_rules import note_arguments
 from changeover.memory.repository import record_worktrees
+from changeover.project.guardrails import note_session
 from changeover.state.memo import note_subagent
+from changeover.state.run import Run
 from changeover.state.situation import situation_under_run
 from changeover.state.tasks import task_of
+from changeover.system.files import read_text
 
 # The handoff, the memory and the notifiers are slow to import, and few events need them. So this package
 # imports them where they are used.
@@ -41,7 +42,7 @@ def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | 
         return _limits(call, event, "tool") if event.kind == "before_tool" else None
     if event.kind == "prompt" and (event.prompt or "").startswith(OUR_MARK) and call.run:
         # This comes before anything that writes, so that a full disk cannot lose the handoff.
-        return welcome(call.run)
+        return _first_prompt(call.run)
     if call.run and event.session.path:
         call.run.report_session(event.session)
     if event.read_only is not None:
@@ -50,6 +51,11 @@ def answer_event(call: Call, event: HookEvent, *, per_launch: bool) -> Answer | 
         call.remember(model_id=event.model_id)
     answer = _HANDLERS[event.kind](call, event)
     return _deliver_or_keep(call, event, answer) if answer or call.memo.unheard else None
+
+
+def _first_prompt(run: Run) -> Answer:
+    """Give the model the context that the launch left for this hook, and tell the user why the work moved."""
+    return Answer(context=read_text(run.files.hook_context_file), message=read_text(run.files.welcome_file))
 
 
 def _deliver_or_keep(call: Call, event: HookEvent, answer: Answer | None) -> Answer | None:
@@ -72,8 +78,18 @@ def _session_start(call: Call, event: HookEvent) -> Answer | None:
     call.chosen_compaction()
     record_worktrees(call.settings.layout)
     if call.run is None and call.agent.has_guardrails:
-        note_arguments(call)
+        _note_arguments(call)
     return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
+
+
+def _note_arguments(call: Call) -> None:
+    """Save the rules and set-up in the agent's arguments. It may be gone when a handoff needs them."""
+    args, folder = call.command_line()
+    if any(word.startswith("-") for word in args):
+        from changeover.handoff.setup.origin import note_setup_arguments
+
+        note_session(call.settings.layout, call.session, args, folder)
+        note_setup_arguments(call.settings.layout, call.session, args, folder)
 
 
 def _compacted(call: Call, event: HookEvent) -> Answer | None:

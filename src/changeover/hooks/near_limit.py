@@ -66,7 +66,7 @@ def _warning(call: Call, situation: Situation, decision: Decision) -> str | None
     """Return the warning for the conversation, once. The status line may have sent the notification."""
     notify_once(call, situation, decision)
     is_news = _is_first(call, situation, decision, SHOWN)
-    return f"Changeover: {decision.reason}{_reset(call, decision)}." if is_news else None
+    return f"Changeover: {decision.reason}{decision.time_note(call.now)}." if is_news else None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
@@ -83,7 +83,7 @@ def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None
 
 
 def _ask(call: Call, event: HookEvent, decision: Decision) -> Answer | None:
-    question = f"{OUR_MARK} {decision.reason}{_reset(call, decision)}. {_QUESTION}"
+    question = f"{OUR_MARK} {decision.reason}{decision.time_note(call.now)}. {_QUESTION}"
     if event.kind == "before_tool":
         return Answer(block=question) if event.acts and not is_answer(event.command) else None
     situation = call.situation("tool")
@@ -104,7 +104,7 @@ def _heartbeat(call: Call, decision: Decision) -> Answer | None:
 
 def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
     if call.run:
-        return Answer(message=f"Changeover: {decision.reason}{_reset(call, decision)}.")
+        return Answer(message=f"Changeover: {decision.reason}{decision.time_note(call.now)}.")
     current = next(model for model in situation.chain if model.name == call.model.name)
     reason = f"{current.name} hit its usage limit"
     until, is_retry = current.exhausted_until(call.now), current.awaits_retry(call.now)
@@ -125,7 +125,7 @@ def _write_handoff(call: Call, decision: Decision) -> None:
 def _pickup_advice(call: Call, decision: Decision) -> str:
     from changeover.handoff.bundle import PICKUP_ADVICE
 
-    return f"Changeover: {decision.reason}{_reset(call, decision)}. {PICKUP_ADVICE}"
+    return f"Changeover: {decision.reason}{decision.time_note(call.now)}. {PICKUP_ADVICE}"
 
 
 def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
@@ -138,7 +138,3 @@ def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -
 def is_marked(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:
     windows = next(model.windows for model in situation.chain if model.name == call.model.name)
     return all(mark in window.marks for window in windows if window.name in decision.windows)
-
-
-def _reset(call: Call, decision: Decision) -> str:
-    return decision.time_note(call.now)

@@ -29,8 +29,8 @@ def latest_task(workspace: Workspace, agent: str | None = None) -> Task | None:
     return next((task for task in tasks if agent is None or _concerns(workspace, task, agent)), None)
 
 
-def task_with_session(workspace: Workspace, agent: str, session_id: str) -> Task | None:
-    """The session may be another agent's: after a switch, a script is given that one's id."""
+def task_by_session_id(workspace: Workspace, agent: str, session_id: str) -> Task | None:
+    """Find `agent`'s task by any of its sessions. After a switch, a script is given another agent's id."""
     for owner, home in workspace.searched_homes():
         if session := owner.transcripts.session_by_id(home, session_id):
             task = task_of(workspace.layout, session, time.time())

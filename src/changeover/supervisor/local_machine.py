@@ -40,12 +40,11 @@ from changeover.state.run import RUN_VARIABLE, Run
 from changeover.supervisor.agent_process import AgentProcess
 from changeover.supervisor.carriers import Carriers, remove_unused_session
 from changeover.supervisor.chain_check import ChainCheck
-from changeover.supervisor.left_arguments import left_behind
 from changeover.supervisor.machine import Handoff as Deliverable
 from changeover.supervisor.machine import LaunchPlan
 from changeover.supervisor.preloading import Preloader
 from changeover.supervisor.reports import Report
-from changeover.supervisor.welcome import what_came_along
+from changeover.supervisor.welcome import left_behind, what_came_along
 from changeover.system import files
 from changeover.system.keys import Typing
 from changeover.system.terminal import Terminal

@@ -1,8 +1,12 @@
-"""What the new screen tells the user: what happened, when the limit resets, and how to go back."""
+"""What the user is told as the next agent starts: why the work moved, what came along and what did not."""
+
+from collections.abc import Callable, Mapping, Sequence
 
 from changeover.agents.engine.launching import Invocation, Launch
+from changeover.agents.registry import agent_named
 from changeover.core import wording
 from changeover.core.decisions import Decision
+from changeover.core.models import Model
 from changeover.core.tasks import Task
 from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line
@@ -12,7 +16,7 @@ _SHOWN_CHARS = 300
 
 
 def why_it_moved(run: Run, task: Task, decision: Decision, now: float) -> str:
-    """Call it before the target's leg begins."""
+    """Say what happened, when the limit resets and how to go back. Call it before the target's leg begins."""
     previous = next((leg for leg in reversed(task.legs) if leg.session), None)
     left = next((m for m in run.settings.chain if previous and m.name == previous.model), None)
     until, is_retry = decision.until, decision.is_retry
@@ -38,3 +42,29 @@ def what_came_along(launch: Launch, invocation: Invocation) -> str:
     else:
         label, request = "Going on with", launch.open_request or ""
     return "" if request in shown else f"{label}: {one_line(redact(request), _SHOWN_CHARS)}"
+
+
+def left_behind(
+    typed: Mapping[str, Sequence[str]], target: Model, model_named: Callable[[str], Model], folder: str
+) -> str | None:
+    """Name the typed arguments that do not follow the work. `typed` has them by the name of their model."""
+    for name, args in typed.items():
+        if args and name != target.name and (options := _uncarried(model_named(name), args, target, folder)):
+            return f"{target.name} starts without {', '.join(options)}, which you typed for {name}."
+    return None
+
+
+def _uncarried(model: Model, args: Sequence[str], target: Model, folder: str) -> list[str]:
+    """Leaves out what travels as set-up or guardrails, and what has done its job or plainly cannot apply."""
+    agent = agent_named(model.agent)
+    line = agent.launcher.command_line
+    of_session = (line.resume, line.continue_latest, *line.opening_options(args))
+    model_options = "" if target.agent == model.agent else line.model
+    args = line.without(args, model_options, line.headless_arguments, *of_session)
+
+    def is_carried(words: Sequence[str]) -> bool:
+        rules = agent.guard.rule_arguments(words, folder) if agent.guard else []
+        return bool(rules or agent.carrier.arguments(words, folder))
+
+    options = (name for name, words in line.parse(args) if name.startswith("-") and not is_carried(words))
+    return list(dict.fromkeys(options))
