@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from changeover.system.files import write_atomically
-from changeover.system.keys import PASTE_END, PASTE_START, Draft, Key, KeyReader, Typing
+from changeover.system.keys import PASTE_END, PASTE_START, Draft, Key, KeyReader, Sent, Typing
 from changeover.system.processes import SESSION_VARIABLE
 
 assert sys.platform != "win32"
@@ -141,6 +141,8 @@ class PseudoTerminal:
         with self._keys_lock:
             self._holding_since = None
             if sent := self._draft.sent:
+                # Date it by its delivery, so that it is carried again if this agent has just been refused.
+                self._draft.sent = Sent(sent.text, time.time(), sent.is_exact)
                 self._paste(sent.text)
                 # Where the agent may be showing a dialog, Enter would answer that.
                 if is_listening and sent.is_exact:
