@@ -5,6 +5,8 @@ import os
 import pytest
 
 from changeover.agents.codex import guardrails as codex
+from changeover.agents.codex.hooks import SESSION_FLAGS_FILE, trust_entry, trusted_options
+from changeover.agents.codex.layers import layers_of
 from changeover.agents.engine.enforcing import Seat
 from changeover.guardrails.rules import WEB_SEARCH, Action, Guardrails, Rule
 
@@ -155,3 +157,13 @@ def test_rules_inside_a_typed_table_are_kept_without_its_secrets(machine):
 
     assert set(machine.rules("codex", *kept)) == {Rule("tool", "mcp__db__drop"), Rule("command", "*")}
     assert "hunter2" not in str(kept)
+
+
+def test_a_hook_that_the_user_once_turned_off_does_not_silence_the_guard_at_its_position(machine):
+    key = trust_entry(SESSION_FLAGS_FILE, "PreToolUse", 1, {})[0]
+    machine.write(".codex/config.toml", f"[hooks.state.'{key}']\nenabled = false")
+    table = {"PreToolUse": [{"hooks": [{"type": "command", "command": name}]} for name in ("hook", "guard")]}
+
+    config = layers_of(str(machine.home / ".codex"), trusted_options(table), str(machine.project)).config
+
+    assert config["hooks"]["state"][key]["enabled"] is True

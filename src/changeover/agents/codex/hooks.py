@@ -13,7 +13,7 @@ _EVENTS_WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostT
 _OTHER_EVENTS = ("Stop", "SubagentStart", "SubagentStop")
 _DEFAULT_TIMEOUT_SECONDS = 600
 # The name under which Codex files what -c gives it.
-_SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
+SESSION_FLAGS_FILE = r"C:\<session-flags>\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
 
 
 def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
@@ -29,11 +29,12 @@ def hook_table(command: str) -> dict[str, list[dict[str, Any]]]:
 def trusted_options(table: Mapping[str, list[dict[str, Any]]]) -> list[str]:
     """Hooks for one launch, each trusted by its hash. The bypass flag would trust a repository's too."""
     entries = (
-        trust_entry(_SESSION_FLAGS_FILE, event, index, group["hooks"][0])
+        trust_entry(SESSION_FLAGS_FILE, event, index, group["hooks"][0])
         for event, groups in table.items()
         for index, group in enumerate(groups)
     )
-    trust = {key: {"trusted_hash": digest} for key, digest in entries}
+    # The user's config can turn a hook off by its position, which would silence the guard hook (0.177.4).
+    trust = {key: {"trusted_hash": digest, "enabled": True} for key, digest in entries}
     return as_options({f"hooks.{event}": groups for event, groups in table.items()} | {"hooks.state": trust})
 
 
