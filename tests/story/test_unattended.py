@@ -49,6 +49,18 @@ def test_a_lasting_outage_moves_headless_work(rehearsal, first, second):
     assert_knows_the_work(rehearsal.models[second].requests()[0])
 
 
+def test_print_mode_with_a_chain_of_one_fails_in_an_outage_as_the_agent_does(rehearsal):
+    model = rehearsal.models["claude"]
+    model.script(*[Fail("overloaded")] * 50)
+    alone = rehearsal.run("claude", "-p", TASK)
+    tries = len(model.requests())
+
+    result = rehearsal.changeover("claude", "--chain", "claude", "-p", TASK)
+
+    assert (result.returncode, result.stdout) == (1, alone.stdout)
+    assert len(model.requests()) == 2 * tries
+
+
 @pytest.mark.parametrize(
     ("agent", "args", "step", "need"),
     [
