@@ -18,6 +18,7 @@ from changeover.state.layout import RunLayout
 from changeover.state.run import Run
 from changeover.supervisor.machine import Handoff, LaunchPlan
 from changeover.system import files
+from changeover.system.links import is_below
 
 
 class Carriers:
@@ -75,13 +76,13 @@ class Carriers:
         source_home = self._workspace.home_of(owner)
         if _real(home) == _real(source_home):
             return session
-        if not (agent.writer and _is_inside(session.path, source_home)):
+        if not (agent.writer and is_below(session.path, source_home)):
             return None
         copy = replace(session, path=path_in(home, session.path, source_home))
         # The agent may have archived or compressed an earlier copy, and would then find two.
         if agent.transcripts.session_by_id(home, session.id) not in (None, copy):
             return None
-        paths = (p for p in agent.writer.files_of(session, source_home) if _is_inside(p, source_home))
+        paths = (p for p in agent.writer.files_of(session, source_home) if is_below(p, source_home))
         if (additions := copy_files(paths, source_home, home)) is None:
             return None
         self._additions += additions
@@ -104,7 +105,3 @@ def remove_unused_session(run_files: RunLayout) -> Session | None:
 
 def _real(path: str) -> str:
     return comparable(os.path.realpath(path))
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return comparable(path).startswith(comparable(os.path.join(folder, "")))

@@ -2,6 +2,8 @@
 
 import os
 
+from changeover.fastpath.files import comparable
+
 
 def may_follow(path: str, root: str) -> bool:
     """Whether `path` leads to a place in the project that is neither in `.git` nor a linked secret file."""
@@ -17,4 +19,4 @@ def may_follow(path: str, root: str) -> bool:
 
 
 def is_below(path: str, root: str) -> bool:
-    return os.path.normcase(path).startswith(os.path.normcase(os.path.join(root, "")))
+    return comparable(path).startswith(comparable(os.path.join(root, "")))

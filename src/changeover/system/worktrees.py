@@ -2,6 +2,8 @@
 
 import os
 
+from changeover.system.links import is_below
+
 _GIT_FILE_PREFIX = "gitdir: "
 _GIT_FILE_BYTES = 8192
 
@@ -51,7 +53,7 @@ def _reaches_home_or_top(start: str, top: str) -> bool:
 
 
 def _holds(outer: str, inner: str) -> bool:
-    return os.path.normcase(os.path.join(inner, "")).startswith(os.path.normcase(os.path.join(outer, "")))
+    return is_below(os.path.join(inner, ""), outer)
 
 
 def _has_repository(folder: str) -> bool:
