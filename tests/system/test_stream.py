@@ -47,6 +47,7 @@ def test_line_past_the_limit_is_counted_and_passed_over(tmp_path, monkeypatch):
     lines = (json.dumps({"text": "x" * size}).encode() + b"\n" for size in (399_000, 2_000_000, 1))
 
     assert read(tmp_path, b"".join(lines)) == [Note("x" * 399_000), None, Note("x")]
+    assert read(tmp_path, b'{"text":"a"}\n' + b"x" * 500_000) == [Note("a"), None]
 
 
 @given(st.lists(st.integers(0, 40_000), max_size=20))

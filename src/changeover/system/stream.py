@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from io import DEFAULT_BUFFER_SIZE, BufferedIOBase, BufferedReader, FileIO
+from io import BufferedIOBase
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -43,10 +43,10 @@ def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
 
 
 @contextmanager
-def open_unpacked(path: str, buffer_bytes: int = DEFAULT_BUFFER_SIZE) -> Iterator[BufferedIOBase]:
+def open_unpacked(path: str) -> Iterator[BufferedIOBase]:
     """Open a file to read its bytes, and unpack it on the way if it is compressed with Zstandard."""
     if not path.endswith(COMPRESSED_SUFFIX):
-        with BufferedReader(FileIO(path), buffer_bytes) as file:
+        with open(path, "rb") as file:
             yield file
         return
     # Imported here because few sessions are compressed, and every handoff loads this module.
@@ -61,30 +61,29 @@ def open_unpacked(path: str, buffer_bytes: int = DEFAULT_BUFFER_SIZE) -> Iterato
 
 def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
     try:
-        with open_unpacked(path, _BLOCK_BYTES) as file:
-            size = _FIRST_BLOCK_BYTES
+        with open_unpacked(path) as file:
+            # The line that is not yet complete. On a long one, `readline` would take twice the time.
+            parts: list[bytes] = []
+            size, line_bytes = _FIRST_BLOCK_BYTES, 0
             while block := file.read(size):
                 size = _BLOCK_BYTES
-                end = block.rfind(b"\n") + 1
-                yield _decode_block(memoryview(block)[:end], decoder)
-                room = LINE_LIMIT_BYTES - (len(block) - end)
-                line = block[end:] + file.readline(room + 1)
-                if line.endswith(b"\n"):
-                    yield _decode_block(memoryview(line), decoder)
-                elif len(line) > LINE_LIMIT_BYTES:
-                    while line and not line.endswith(b"\n"):
-                        line = file.readline(_BLOCK_BYTES)
-                    yield [None]
-                else:
-                    yield [
-                        record for record in _decode_block(memoryview(line), decoder) if record is not None
-                    ]
-                    return
+                start, end = block.find(b"\n") + 1, block.rfind(b"\n") + 1
+                line_bytes += start - 1 if start else len(block)
+                if fits := line_bytes <= LINE_LIMIT_BYTES:
+                    parts.append(block[: start or None])
+                if start:
+                    yield _decode_block(b"".join(parts), decoder) if fits else [None]
+                    yield _decode_block(memoryview(block)[start:end], decoder)
+                    parts, line_bytes = [block[end:]], len(block) - end
+            if line_bytes > LINE_LIMIT_BYTES:
+                yield [None]
+            else:
+                yield [record for record in _decode_block(b"".join(parts), decoder) if record is not None]
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. {advice_for(error)}".rstrip()) from error
 
 
-def _decode_block(block: memoryview, decoder: Decoder[T]) -> Sequence[T | None]:
+def _decode_block(block: bytes | memoryview, decoder: Decoder[T]) -> Sequence[T | None]:
     try:
         return decoder.decode_lines(block)
     except _UNREADABLE:
