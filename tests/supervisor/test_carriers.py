@@ -1,5 +1,6 @@
 """Which carrier the work gets, and what that leaves in the agents' folders."""
 
+import json
 import os
 from pathlib import Path
 
@@ -150,6 +151,14 @@ def test_a_written_session_has_no_reply_no_floor_and_nothing_to_recall(name):
     assert agent.transcripts.session_by_id(agent.home(), session.id) == session
     assert (seen.reading.replied_at, seen.gauge.floor) == (None, None)
     assert entries_of(agent.transcripts.read_events(session)) == []
+
+
+@pytest.mark.parametrize(("name", "key"), [("claude", "aiTitle"), ("codex", "thread_name")])
+def test_a_written_session_is_named_after_the_first_prompt(name, key):
+    path = Path(write_session(name).path)
+    names = path if name == "claude" else Path(agent_named(name).home(), "session_index.jsonl")
+
+    assert json.loads(names.read_bytes().splitlines()[0])[key] == EXCHANGES[0][0]
 
 
 @each_writer

@@ -12,7 +12,7 @@ from changeover.agents.claude.branches import origins
 from changeover.agents.claude.compaction import BUFFER_TOKENS, SMALL_CONTEXT
 from changeover.agents.claude.layers import layers_of, project_name
 from changeover.agents.engine.enforcing import Seat
-from changeover.agents.engine.writing import Exchange, append_records, timestamp
+from changeover.agents.engine.writing import Exchange, append_records, session_title, timestamp
 from changeover.core.events import Picture
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import last_records
@@ -36,6 +36,8 @@ def write_session(seat: Seat, exchanges: Sequence[Exchange]) -> Session:
         answer = {"content": [{"type": "text", "text": reply}], "stop_reason": "end_turn"}
         for message in ({"role": "user", "content": prompt}, {"role": "assistant", **answer}):
             records.append(_record(session, folder, records[-1]["uuid"] if records else None, message))
+    if exchanges:  # With no title, its list of sessions would show our launch prompt.
+        records.insert(0, {"type": "ai-title", "aiTitle": session_title(exchanges), "sessionId": session_id})
     append_records(path, records)
     return session
 

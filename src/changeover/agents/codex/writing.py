@@ -10,7 +10,7 @@ from changeover.agents.codex import AGENT, rollout
 from changeover.agents.codex.layers import layers_of
 from changeover.agents.codex.live import COMPACTION_SHARE, COPY_MARK
 from changeover.agents.engine.enforcing import Seat
-from changeover.agents.engine.writing import Exchange, append_records, timestamp
+from changeover.agents.engine.writing import Exchange, append_records, session_title, timestamp
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import first_records
 from changeover.fastpath.values import count, object_at, text
@@ -38,6 +38,9 @@ def write_session(seat: Seat, exchanges: Sequence[Exchange]) -> Session:
     }
     lines = [("session_meta", header), *(line for exchange in exchanges for line in _turn(*exchange))]
     append_records(path, ({"timestamp": now, "type": kind, "payload": payload} for kind, payload in lines))
+    # With no name, it would be named after our launch prompt, like every other session that we write.
+    named = {"id": session_id, "thread_name": session_title(exchanges), "updated_at": now}
+    append_records(os.path.join(home, "session_index.jsonl"), [named])
     return Session(agent=AGENT.name, id=session_id, path=path)
 
 
