@@ -134,3 +134,16 @@ def test_the_first_run_tells_what_an_agent_no_longer_serves(desk, capsys):
     chain(first="gemini")
 
     assert "no longer serves personal Google plans" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("answer", "names"),
+    [("Yes", ["codex", "claude"]), ("no", ["codex"]), ("codex claude", ["codex", "claude"])],
+)
+def test_the_first_question_takes_yes_and_no_as_well_as_names(monkeypatch, answer, names):
+    monkeypatch.setattr("changeover.cli.starting.has_terminal", lambda: True)
+    monkeypatch.setattr("click.prompt", lambda *_, **__: answer)
+
+    chain(first="codex")
+
+    assert [model.name for model in Workspace().models] == names

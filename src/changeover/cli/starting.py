@@ -82,15 +82,19 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
 
     while True:
         answer = click.prompt("Which may take your work, in which order?", default=names, err=True)
+        # Out of habit, people answer a question at a prompt with yes or no.
+        meant = {"y": names, "yes": names, "n": found[0].name, "no": found[0].name}.get(
+            answer.lower(), answer
+        )
         try:
-            chosen = [workspace.model_named(name) for name in split_names(answer if answer != "y" else names)]
+            chosen = [workspace.model_named(name) for name in split_names(meant)]
         except UserError as error:
             say(str(error))
         else:
             break
     labels = [model.name for model in chosen]
     set_values({("models", key): label for key, label in zip(keys_in_order(labels), labels, strict=True)})
-    say(f"saved in {home_relative(config_file())}.")
+    say(f"saved in {home_relative(config_file())}: {', '.join(labels)}.")
     return chosen
 
 

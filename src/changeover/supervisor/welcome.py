@@ -30,7 +30,7 @@ def why_it_moved(run: Run, task: Task, decision: Decision, now: float) -> str:
     whose = "" if previous.model in reason else f"{previous.model} "
     what = f"next {whose}try at" if is_retry else f"{whose}resets"
     reset = f" ({what} {wording.clock_time(until, now)})" if until else ""
-    then = " after that" if until and decision.cause == "refusal" else ""
+    then = " after that" if until and decision.cause != "threshold" else ""
     return f"{reason}{reset}. To go back to {previous.model}{then}: `changeover switch --back`."
 
 
