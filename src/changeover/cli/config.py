@@ -4,9 +4,8 @@ import os
 import sys
 
 import click
-import msgspec
 
-from changeover.config.load import ignored_in_project, layers, load_config
+from changeover.config.load import ignored_in_project, layers, load_config, users_config
 from changeover.config.schema import Config
 from changeover.core.errors import UserError, WrongCallError
 from changeover.notify import channels
@@ -61,14 +60,14 @@ def _set_up_channels(values: dict[tuple[str, str], str]) -> None:
     from changeover.config.edit import set_values
 
     changes: dict[tuple[str, ...], object] = {("notifications", *key): value for key, value in values.items()}
-    settings = _users_own().notifications
+    settings = users_config().notifications
     before = channels.listed(settings)
     after = list(dict.fromkeys([*before, *(channel for channel, _ in values)]))
     if after != before:
         alone = len(after) == 1 and isinstance(settings.channel, str)
         changes["notifications", "channel"] = after[0] if alone else after
     set_values(changes)
-    saved = _users_own()
+    saved = users_config()
     _report_saved(saved)
     if not saved.notifications.enabled:
         click.echo("Nothing is sent while `notifications.enabled` is false.", err=True)
@@ -81,7 +80,7 @@ def _edit() -> None:
 
     open_in_editor()
     try:
-        edited = _users_own()
+        edited = users_config()
         configured_models(edited.models)
     except UserError as error:
         raise UserError(f"{error} Your edit is saved: run `changeover config --edit` to fix it.") from None
@@ -97,13 +96,6 @@ def _show() -> None:
     click.echo(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", nl=False)
     if ignored := ignored_in_project(root):
         click.echo(one_line(ignored, 2000), err=True)
-
-
-def _users_own() -> Config:
-    """The user's file alone: a project's settings must not be copied into it, nor stand in its way."""
-    from changeover.config.parse import read_tree
-
-    return msgspec.convert(read_tree(layout.config_file()), Config)
 
 
 def _report_saved(saved: Config) -> None:

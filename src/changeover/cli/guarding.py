@@ -21,8 +21,9 @@ from changeover.system.worktrees import project_root
 def ask_about_guardrails(
     workspace: Workspace, chain: Sequence[Model], args: Mapping[str, Sequence[str]], *, can_ask: bool
 ) -> list[Model]:
-    """Returns the chain as it now stands. `args` are those typed for this run, by the model's name.
+    """Ask whether each such model may have work anyway, and return the chain with the answers applied.
 
+    `args` are those typed for this run, by the model's name.
     A model that is not allowed stays in the chain, and is passed over only once the task has such rules.
     """
     problems = foreseen_problems(workspace, chain, args) if len(chain) > 1 else {}
@@ -44,7 +45,7 @@ def ask_about_guardrails(
 
 
 def _save(workspace: Workspace, chain: Sequence[Model], model: Model, *, gets_work: bool) -> None:
-    """The config holds a yes for a model that it names. Any other answer is kept with the project's state."""
+    """Save an answer: in the config if it is a yes for a model there, and else with the project's state."""
     from changeover.config.edit import set_values
 
     try:

@@ -55,7 +55,7 @@ def init(dry_run: bool, yes: bool, project: bool) -> None:
     if dry_run:
         _tell("Dry run: nothing was changed.")
     elif not (plan.changes or plan.calls):
-        apply(plan)  # the record may have been lost
+        apply(plan)  # This writes the receipts again, in case they were lost.
         _tell("Nothing to change.")
     else:
         if not yes:

@@ -32,11 +32,11 @@ from changeover.system.piped_input import take_input_from
 
 
 class CannotStandInError(Exception):
-    """The agent has to run as it is. The message says why, unless the agent is about to."""
+    """The agent has to run alone. The message says why, and is empty if the agent will say so itself."""
 
 
 def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, Any]) -> int:
-    """`names` is the value of `--chain`, and `given` has those of our other options."""
+    """Run the call under a supervisor. `names` is `--chain`, and `given` has our other options."""
     if call.obstacle:
         raise CannotStandInError(call.obstacle)
     workspace = _workspace(call)
@@ -70,7 +70,7 @@ def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, 
 
 
 def _report(agent: Agent, call: TypedCall, chain: Sequence[Model], *, is_implied: bool) -> Report:
-    """With no terminal an agent goes into print mode by itself, unless that is a subcommand."""
+    """Choose the output. With no terminal an agent goes into print mode, unless that is a subcommand."""
     if call.is_print_mode or (is_implied and not agent.launcher.command_line.headless_command):
         return PrintModeReport(
             chain[0], call.output_format, call.args, answer_file=call.answer_file, is_alone=len(chain) == 1
@@ -79,7 +79,7 @@ def _report(agent: Agent, call: TypedCall, chain: Sequence[Model], *, is_implied
 
 
 def _workspace(call: TypedCall) -> Workspace:
-    """A mistake in our config must not keep the user from their agent."""
+    """Open the workspace. If the config has a mistake, name it and let the agent run alone."""
     try:
         workspace = Workspace(call.folder)
         workspace.catalog  # noqa: B018  It checks the config's models.

@@ -30,7 +30,7 @@ def choose_chain(
     """The launchable models among `names`, or else in the config, with `first` ahead of them.
 
     With no models in either, a user at a terminal is asked once, if `can_ask`. Otherwise one agent runs
-    alone, which goes without saying if `is_quiet`.
+    alone, and the user is told so unless `is_quiet`.
     """
     if ignored := ignored_in_project(workspace.root):
         say(ignored)
@@ -55,7 +55,7 @@ def names_still_valid(workspace: Workspace, earlier: Sequence[Model]) -> list[st
 
 
 def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, can_ask: bool) -> list[Model]:
-    """Work goes only to models that the user named, so with none named, ask."""
+    """Ask which of the installed agents may have work, and save the answer. With nobody to ask, use one."""
     others = [model for model in workspace.catalog.installed() if not first or model.agent != first.agent]
     found = [first, *others] if first else others
     if not found:
@@ -99,7 +99,7 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
 
 
 def split_names(names: str | None) -> list[str]:
-    """None means that no names were asked for. An empty list is a mistake, such as an unset variable."""
+    """Split the value of `--chain`. An empty one is a mistake, such as an unset variable in a script."""
     listed = (names or "").replace(",", " ").split()
     if names is not None and not listed:
         raise WrongCallError("The chain is empty. Name at least one model, as in `claude,codex`.")

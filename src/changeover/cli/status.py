@@ -1,4 +1,4 @@
-"""`status` and `history`: the whole picture, and how it came about."""
+"""`status` and `history`: what is going on now, and what each agent did."""
 
 import time
 from itertools import groupby

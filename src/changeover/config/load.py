@@ -28,6 +28,13 @@ def load_config(root: str) -> Config:
     return msgspec.convert(tree, Config) if tree else Config()
 
 
+def users_config() -> Config:
+    """The user's file alone, for a command that edits it: no project's settings may be copied into it."""
+    from changeover.config.parse import read_tree  # the YAML parser is slow to import
+
+    return msgspec.convert(read_tree(layout.config_file()), Config)
+
+
 def layers(root: str) -> dict[str, Tree]:
     """Each source of settings by its name. A later one overrides those before it."""
     user_file, project_file = layout.config_file(), layout.project_config_file(root)

@@ -6,13 +6,11 @@ import re
 import subprocess
 from collections.abc import Sequence
 
-import msgspec
-
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.registry import Agent
 from changeover.config.edit import set_values
-from changeover.config.parse import read_tree
-from changeover.config.schema import RANKED_KEYS, Config
+from changeover.config.load import users_config
+from changeover.config.schema import RANKED_KEYS
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.models import Model
 from changeover.project.chain import configured_models, environment, implied_model
@@ -25,7 +23,7 @@ from changeover.system.programs import startable
 def add_account(name: str, agent: Agent) -> list[str]:
     """Log in, put the account last in the chain, and return the chain. A failed login adds nothing."""
     assert agent.home_variable
-    entries = _users_config().models
+    entries = users_config().models
     models = configured_models(entries)
     _check_name(name, [*entries, *(model.name for model in models)])
     folder = layout.absolute(f"~/.{agent.name}-{name}")
@@ -40,12 +38,7 @@ def add_account(name: str, agent: Agent) -> list[str]:
     # With no models in the config the usual account had the work, and it is to keep the first place.
     changes: dict[tuple[str, ...], object] = {} if entries else {("models", "primary"): agent.name}
     set_values(changes | {("models", name): {"cli": agent.name, "env": variables}})
-    return [model.name for model in configured_models(_users_config().models) if model.enabled]
-
-
-def _users_config() -> Config:
-    """The user's file alone, with no project's settings laid over it."""
-    return msgspec.convert(read_tree(layout.config_file()), Config)
+    return [model.name for model in configured_models(users_config().models) if model.enabled]
 
 
 def _check_name(name: str, taken: Sequence[str]) -> None:

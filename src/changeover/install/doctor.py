@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, cast
+from typing import Literal, cast
+
+from msgspec import Struct
 
 from changeover.agents.engine.commands import (
     hook_command,
@@ -51,7 +53,7 @@ _TIMEOUT_SECONDS = 20
 _NOT_RUN = "it is not this installation's command"
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True):
     """One line of the report."""
 
     level: Literal["ok", "note", "warn", "FAIL"]

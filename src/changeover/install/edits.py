@@ -11,7 +11,9 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from changeover.agents.engine.commands import is_own_command, status_line_command, wrapped_status_line
 from changeover.agents.engine.installation import (
@@ -34,7 +36,7 @@ from changeover.system.stored import Json
 _USERS_COMMAND = "<your own command>"
 
 
-class Handler(NamedTuple):
+class Handler(Struct, frozen=True):
     """One hook command in a settings file, with its position."""
 
     event: str
@@ -148,8 +150,8 @@ def _our_trust_keys(document: Document, trust: Trust, listed: Sequence[Handler])
     keys = {handler.key_in(trust) for handler in ours}
     for handler in [*ours, *_handlers_in(trust.hooks.table, trust.hooks.keys)]:
         record = trust.record_for(handler.event, handler.fields)
-        scopes = (trust.key_for(handler.event, group, 0) for group in range(len(listed) + len(records)))
-        keys |= {key for key in scopes if holds(records.get(key), record)}
+        candidates = (trust.key_for(handler.event, group, 0) for group in range(len(listed) + len(records)))
+        keys |= {key for key in candidates if holds(records.get(key), record)}
     return keys
 
 
@@ -192,7 +194,7 @@ def with_excluded(text: str | None, scope: Scope, paths: Sequence[str]) -> str |
     lines = "".join(f"{mark}\n/{path.as_posix()}\n" for path in inside)
     if lines and lines in (text or ""):
         return text
-    # At the top, the lines need nothing of the file's last line, and any `!` rule of the user's wins.
+    # Ours go first, so that any `!` rule of the user's wins and the file need not end in a line break.
     changed = lines + re.sub(rf"{re.escape(mark)}\r?\n.*\n?", "", text or "")
     return changed if changed or text is not None else None
 
@@ -254,7 +256,8 @@ class PendingEdits:
                 self._edit_own_file(edit, wanted)
 
     def _edit_trust(self, trust: Trust) -> None:
-        # Records move from where the hooks were on disk, so only once, however the files are linked.
+        # The moves are worked out from the hooks as they are on disk. So they must be made only once, even
+        # if links give the same file to several scopes.
         identity = os.path.realpath(trust.file.path), trust.key_for("", 0, 0)
         if identity in self._trusted:
             return

@@ -9,8 +9,7 @@ import stat
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -77,7 +76,7 @@ def _receipt_file(path: str) -> str:
     return os.path.join(receipts_folder(), f"{unique_name(path)}.json")
 
 
-class Change(NamedTuple):
+class Change(msgspec.Struct, frozen=True):
     path: str
     before: str | None
     after: str | None
@@ -85,14 +84,13 @@ class Change(NamedTuple):
     diff: list[str]
 
 
-@dataclass
-class Plan:
-    changes: list[Change] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    receipts: list[Receipt] = field(default_factory=list)
-    obsolete_receipts: list[Receipt] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
+class Plan(msgspec.Struct):
+    changes: list[Change] = []
+    calls: list[Call] = []
+    receipts: list[Receipt] = []
+    obsolete_receipts: list[Receipt] = []
+    notes: list[str] = []
+    failures: list[str] = []
     """Jobs that could not be listed. They hold up nothing else."""
 
 
@@ -152,10 +150,7 @@ def installed_scopes(accounts: Iterable[Scope], root: str) -> list[Scope]:
 
 
 def has_our_entries(scope: Scope) -> bool:
-    """Whether we have entries in a scope.
-
-    A file that never mentions us is not parsed, as it may be broken.
-    """
+    """Whether we have entries in a scope. A file that never mentions us may be broken, and is not parsed."""
     paths = [path for path in scope.paths() if not scope.project or path.startswith(scope.project)]
     if not any(map(_mentions_us, paths)):
         return False

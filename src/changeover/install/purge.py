@@ -65,10 +65,7 @@ def _own_files(folder: str) -> Iterator[str]:
 
 
 def _own_projects(state: Layout) -> Iterator[str]:
-    """Yield our project folders.
-
-    Each must hold a file of ours, since `report-20240101` also fits the name.
-    """
+    """Yield our project folders. Each must hold a file of ours, as `report-20240101` also fits the name."""
     signs = list(_signs(state))
     for name in filter(is_unique_name, files.list_folder(state.projects_folder)):
         folder = os.path.join(state.projects_folder, name)

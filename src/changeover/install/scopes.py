@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.installation import Edit, Hooks, Job, OwnFile
 from changeover.agents.registry import Agent, agent_named, all_agents
@@ -54,7 +56,8 @@ class Scope(NamedTuple):
     def is_in_use(self, workspace: Workspace) -> bool:
         """Whether the agent is on the PATH or has a folder. An editor's extension leaves only that."""
         agent = self.agent
-        # An untested agent's folder may be its editor's. One that is only on request needs its CLI.
+        # A folder alone proves nothing for an untested agent, whose editor may have made it, or for an
+        # agent that is used only on request.
         is_shown_by_folder = agent.tested_version and not agent.only_on_request
         return bool(executable_of(agent, workspace) or (is_shown_by_folder and os.path.isdir(self.home)))
 
@@ -103,7 +106,7 @@ def is_home_folder(root: str) -> bool:
     return root == os.path.realpath(absolute("~"))
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     """One run of an agent's CLI, for an entry that only the CLI can make."""
 
     scope: Scope

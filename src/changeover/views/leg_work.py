@@ -38,7 +38,7 @@ class LegWork(Struct, frozen=True):
 
 
 def work_in_legs(workspace: Workspace, task: Task, *, is_live: bool) -> Iterator[LegWork]:
-    """`task` must have the present paths of its sessions."""
+    """Yield the work of each leg, in order. `task` must have the present paths of its sessions."""
     turns: list[list[Turn]] = [[] for _ in task.legs]
     for turn in readable_turns(task, workspace.root):
         if (index := _leg_at(task, turn.session, turn.at)) is not None:
@@ -105,7 +105,7 @@ def _leg_at(task: Task, session: Session | None, at: float | None) -> int | None
 
 
 def _latest_meaning(at: float) -> float:
-    """Some agents write whole seconds."""
+    """Return the latest time that a timestamp may stand for, since some agents write whole seconds."""
     return at + 1 if at == int(at) else at
 
 

@@ -77,7 +77,7 @@ def model_report(workspace: Workspace, model: Model, now: float) -> ModelReport:
         is_retry=standing.awaits_retry(now),
         observed_at=limits.observed_at,
         source=limits.source,
-        # A question that went unanswered puts off the next one, but makes no reading fresher.
+        # Asking the CLI in vain delays the next try, but it must not make an old reading look fresh.
         stale=bool(windows) and is_stale(workspace, replace(limits, asked_at=0), now),
     )
 

@@ -1,4 +1,4 @@
-"""What happens next, and why. The policy is asked; no rule is repeated here."""
+"""Says what happens next, and why. It asks the policy, and repeats none of its rules."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ class Outlook(Struct, frozen=True):
 
 
 def outlook_under_run(situation: Situation, rules: Rules, now: float) -> Outlook:
-    """`situation` is that of the user's next prompt."""
+    """Say what a run does at the user's next prompt, which is what `situation` describes."""
     decision = decide(situation, rules, now)
     sentences = [_verdict(decision, situation.current, now)]
     if decision.action not in ("switch", "wait"):
@@ -73,7 +73,7 @@ def _verdict(decision: Decision, current: str | None, now: float) -> str:
 
 
 def _first_return(situation: Situation, rules: Rules, now: float) -> str | None:
-    """Put the same prompt to the policy at each reset of a model that was left."""
+    """Say when the work goes back, by asking the policy about each reset of a model that was left."""
     left = [model for model in situation.chain if model.name in situation.left]
     resets = [window.expires_at for model in left for window in model.windows]
     resets += [model.refused_until for model in left if model.refused_until]

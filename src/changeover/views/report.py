@@ -1,4 +1,4 @@
-"""The whole picture, as plain values. It reads what is recorded and transcript tails, and asks no CLI."""
+"""Builds the report behind `status`, from our state and the ends of transcripts. It asks no agent's CLI."""
 
 import contextlib
 import os
@@ -68,7 +68,7 @@ class StatusReport(Struct, frozen=True):
     working: Sequence[Worker]
     models: Sequence[ModelReport]
     next: Outlook
-    """That of the newest run, or with none, what `run` would do."""
+    """What the newest run does next or, with no run, what `run` would do."""
     killed: KilledRun | None
     handoff: HandoffReport | None
 
@@ -100,7 +100,7 @@ def status_report(workspace: Workspace) -> StatusReport:
 
 
 def working_model(workspace: Workspace) -> Model | None:
-    """That of the newest run, or else of the latest session."""
+    """Return the model of the newest run, or else of the latest session."""
     if runs := live_runs(workspace.layout):
         return runs[-1].model
     session = latest_session(workspace)
@@ -131,7 +131,8 @@ def _run_worker(workspace: Workspace, run: Run, now: float) -> Worker:
     session = run.reported_session()
     worker = _worker(workspace, run.current, session, now)
     band = worker.context.band if worker.context else None
-    # A headless run takes no prompt, but one that is waiting for a reset is doing so after a refusal.
+    # A headless run has no next prompt to hold. But if it is waiting for a reset, the policy must see the
+    # refusal behind that wait, and it looks at one only where a prompt can be held.
     can_hold = not run.headless or run.waiting_until is not None
     situation = situation_under_run(
         run, "prompt", now, memo=_memo(workspace, session), band=band, can_hold=can_hold

@@ -31,7 +31,7 @@ class Watcher:
         self._latest_id: str | None = None
 
     def poll(self) -> Iterator[str]:
-        """The lines that are news."""
+        """Yield a line for each thing that has happened since the last poll."""
         if self._search.is_due:
             with self._search.turn():
                 latest = latest_session(self._workspace, self._name)
