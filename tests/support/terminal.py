@@ -79,7 +79,8 @@ class Terminal:
 
     def wait_for(self, text, *, timeout=TIMEOUT_SECONDS):
         """Wait until the screen shows a string or matches a compiled pattern, and return the match."""
-        pattern = text if isinstance(text, re.Pattern) else re.compile(re.escape(text))
+        # A long line may have been broken at any of its spaces.
+        pattern = text if isinstance(text, re.Pattern) else re.compile(re.escape(text).replace(r"\ ", r"\s+"))
         return self.wait_until(lambda: pattern.search(self.screen()), repr(text), timeout=timeout)
 
     def wait_for_answer(self, text):
