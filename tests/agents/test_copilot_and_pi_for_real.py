@@ -144,3 +144,14 @@ def test_it_is_held_to_each_level_of_permissions(rehearsal, first, second):
     result = rehearsal.changeover("pickup", "--to", first, "--headless", "--permissions", "edit")
 
     assert rehearsal.run("git", "status", "--porcelain").stdout == "?? vat.py\n", result.stderr
+
+
+def test_permissions_give_pi_no_tool_that_the_user_took_from_it(rehearsal):
+    rehearsal.models["pi"].script(Write("vat.py", "RATE = 20\n"), Say("Done."))
+
+    result = rehearsal.changeover(
+        "run", "--chain", "pi", "--permissions", "edit", TASK, "--", "--tools", "read"
+    )
+
+    assert result.stdout == "Done.\n", result.stderr
+    assert not (rehearsal.project / "vat.py").exists()

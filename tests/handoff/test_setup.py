@@ -158,6 +158,7 @@ def test_skills_and_commands_are_listed_unless_they_are_denied(scene):
         ("shop/.claude/settings.local.json", {"enabledMcpjsonServers": ["a"]}, True, ["a"]),
         ("shop/.claude/settings.local.json", {"enableAllProjectMcpServers": True}, False, []),
         ("shop/.claude/settings.json", {"enableAllProjectMcpServers": True}, True, []),
+        (".claude/settings.json", {"enabledMcpjsonServers": ["a"]}, False, []),
         (
             ".claude/settings.json",
             {"enableAllProjectMcpServers": True, "disabledMcpjsonServers": ["a"]},

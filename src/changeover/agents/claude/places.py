@@ -223,7 +223,8 @@ class _Installation:
 
     def _project_servers(self) -> Iterator[tuple[str, Json | Left]]:
         """Those of `.mcp.json`. Print mode starts them unasked, but that is not the user's approval."""
-        choices = [*(layer.settings for layer in self.own_layers), self.project]
+        # The user's own settings approve a name in every project, but not in a clone that they never trusted.
+        choices = [*(layer.settings for layer in self.own_layers if self.is_trusted), self.project]
         approved = {name for each in choices for name in texts_in(each.get("enabledMcpjsonServers"))}
         approves_all = self.is_trusted and any(each.get("enableAllProjectMcpServers") for each in choices)
         declined = [

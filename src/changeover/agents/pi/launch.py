@@ -12,6 +12,7 @@ from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.pi import AGENT
 from changeover.agents.pi.command_line import COMMAND_LINE
+from changeover.agents.pi.guardrails import read as read_rules
 from changeover.fastpath.values import object_at, objects_in, parse_object, text
 from changeover.guardrails.rules import Guardrails
 from changeover.system.stored import serialize
@@ -29,7 +30,9 @@ def _start(launch: Launch) -> Invocation:
 
 def _write_extension(launch: Launch) -> str:
     # The guard hook sees pi's tools by their own names, so it can keep the rules that only pi has, too.
-    rules = [replace(rule, agent=None) if rule.agent == AGENT.name else rule for rule in launch.guardrails]
+    # `--permissions` replaces the user's `--tools`, so what that took away is kept by the hook as well.
+    own = read_rules(AGENT.home(launch.env), launch.args, launch.folder) if launch.permissions else ()
+    rules = [replace(r, agent=None) if r.agent == AGENT.name else r for r in (*launch.guardrails, *own)]
     commands = {
         "HOOK": hook_command(AGENT.name, per_launch=True),
         "GUARD": guard_command(launch, Guardrails.of(rules)) if rules else None,

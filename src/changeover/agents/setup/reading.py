@@ -25,11 +25,15 @@ def read_setup(
         *places.left,
     ]
     added = (os.path.realpath(os.path.join(folder, os.path.expanduser(path))) for path in places.folders)
+    folders = [path for path in dict.fromkeys(added) if _is_added(path, folder)]
+    found += [
+        Left("folders", f"the folder {path}", "a rule denies it") for path in folders if is_denied(path)
+    ]
     return Setup(
         instructions=[each for each in found if isinstance(each, Instruction)],
         skills=[each for each in found if isinstance(each, Skill)],
         servers=[each for each in found if isinstance(each, Server)],
-        folders=[path for path in dict.fromkeys(added) if _is_added(path, folder) and not is_denied(path)],
+        folders=[path for path in folders if not is_denied(path)],
         left=[each for each in found if isinstance(each, Left)],
     )
 
