@@ -22,6 +22,7 @@ from changeover.install.scopes import accounts, open_workspace
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import printable
 from changeover.state.layout import backups_folder
+from changeover.system.messages import rows_for
 from changeover.system.worktrees import project_root
 
 _COLOURS = {"+": "green", "-": "red"}
@@ -131,4 +132,4 @@ def _raise_failures(plan: Plan) -> None:
 
 
 def _tell(message: str) -> None:
-    click.echo(printable(message), err=True)
+    click.echo("\n".join(rows_for(sys.stderr, printable(message))), err=True)

@@ -193,7 +193,7 @@ def _check_untouched(untouched: list[Scope]) -> Iterator[Finding]:
         else:
             titles.append(account.title)
     if titles:
-        advice = "The alias and `run` need none; `changeover init` adds them for good."
+        advice = "`run` needs none, nor does the alias; `changeover init` adds them for good."
         yield Finding("note", f"{', '.join(titles)}: no hooks. {advice}")
 
 

@@ -95,13 +95,15 @@ class Plan(msgspec.Struct):
 
 
 def accounts_to_cover(found: list[Scope], workspace: Workspace) -> tuple[list[Scope], list[str]]:
-    """Choose the accounts that `init` covers, and return them with a note about each of the others.
+    """Choose the accounts that `init` covers, and return them with a note about any others.
 
     One outside the chain is covered only if it has our hooks already, because stale ones would fail.
     """
     covered = [account for account in found if account.is_in_chain(workspace) or has_our_entries(account)]
-    others = (account for account in found if account not in covered)
-    return covered, [f"{account.title} is not in your chain, so it is left alone." for account in others]
+    others = [account.title for account in found if account not in covered]
+    verb, subject = ("is", "it") if len(others) == 1 else ("are", "they")
+    note = f"{', '.join(others)} {verb} not in your chain, so {subject} {verb} left alone."
+    return covered, [note] if others else []
 
 
 def plan_init(accounts: list[Scope], root: str, *, for_project: bool) -> Plan:
