@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from changeover.project.workspace import Workspace
 from changeover.state.layout import Layout, state_folder
 from changeover.system.worktrees import project_root
+
+pytestmark = pytest.mark.skipif(shutil.which("git") is None, reason="needs git")
 
 
 def git(folder, *arguments):

@@ -33,6 +33,14 @@ def told(name):
     return json.loads(path.read_bytes())
 
 
+def shown_to_codex():
+    """Earlier turns come in a session that we write, and the rest through the pipe or the hook."""
+    written = "".join(path.read_text("utf-8") for path in Path.home().glob(".codex/sessions/**/*.jsonl"))
+    records = [json.loads(line) for line in written.splitlines()]
+    messages = (record["payload"].get("message", "") for record in records)
+    return "\n".join([*told("codex").values(), *messages])
+
+
 def wait_for_the_end_of(pids):
     wait_until(lambda: not any(map(psutil.pid_exists, pids)), "the processes to end")
 
@@ -42,7 +50,7 @@ def test_refusal_moves_the_work_and_every_command_sees_it(project):
 
     assert (result.returncode, result.stdout) == (0, "Done: 20 € ✅\n".encode()), result.stderr
     assert told("claude")["prompt"] == TASK
-    assert all(fact in told("codex")["context"] for fact in (*TASK.splitlines(), "tarif.py"))
+    assert all(fact in shown_to_codex() for fact in (*TASK.splitlines(), "tarif.py"))
     assert json.loads(changeover("usage", "--json").stdout)["claude"]["exhausted"]
     assert "codex" in changeover("status").stdout
     assert "tarif.py" in changeover("recall", "rate").stdout
@@ -67,7 +75,7 @@ def test_killing_the_supervisor_ends_its_agent_and_pickup_goes_on(monkeypatch):
         run.kill()
     wait_for_the_end_of(pids)
     assert "Done" in changeover("pickup", "--to", "codex").stdout
-    assert "at the café" in told("codex")["context"]
+    assert "at the café" in shown_to_codex()
 
 
 def test_a_notification_outlives_a_killed_supervisor(monkeypatch):

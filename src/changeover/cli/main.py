@@ -121,7 +121,7 @@ def _report(error: Exception) -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from changeover.redaction.terminal_text import one_line
+    from changeover.system.messages import say
 
-    click.echo(f"changeover: {one_line(message, 1000)}", err=True)
+    say(message)
     sys.exit(status)
