@@ -145,3 +145,10 @@ def test_the_users_own_line_ends_when_ours_is_killed():
         ours.kill()
         # The output closes only when every process that has it is gone.
         assert ours.communicate(timeout=30)[0] == b""
+
+
+def test_a_refusal_and_its_window_show_their_reset_once(session):
+    resets_at = int(time.time()) + 3600
+    session.error("You've hit your limit", apiError="usage_limit_reached")
+    line = session.status_line(100, resets_at=resets_at)
+    assert ("spent ↻" in line, "5h 100%" in line, line.count("↻")) == (True, True, 1)

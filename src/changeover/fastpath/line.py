@@ -64,7 +64,9 @@ def draw(gauge: Json, windows: list[Json], display: Json, now: float) -> str:
             state += ", next try" if display["is_retry"] else " ↻"
             parts.append((f"{state} {clock_time(display['refused_until'], now)}", _RED))
         for window in windows if detail else fullest:
-            shown = _window_part(window, now, detail if window in fullest else detail - 1)
+            is_reset_shown = _resets_with_refusal(window, display)
+            its_detail = 0 if is_reset_shown else detail if window in fullest else detail - 1
+            shown = _window_part(window, now, its_detail)
             parts.append((shown, _colour(window["used_percent"], display)))
         if display["next"] and detail:
             parts.append((f"next: {display['next']}" if detail > 1 else f"→ {display['next']}", ""))
@@ -86,6 +88,11 @@ def _context_parts(gauge: Json, display: Json, detail: int, *, named: bool) -> l
     if nearness is not None and detail > 1:
         parts.append(f"{nearness}% {'to compaction' if detail > 2 else 'full'}")
     return parts
+
+
+def _resets_with_refusal(window: Json, display: Json) -> bool:
+    until, resets_at = display["refused_until"], window["resets_at"]
+    return bool(until and resets_at and not display["is_retry"] and abs(resets_at - until) < 60)
 
 
 def _window_part(window: Json, now: float, detail: int) -> str:
