@@ -75,3 +75,13 @@ def test_a_session_that_is_not_there_gets_a_clear_error(project, options, messag
     project.write("empty.jsonl", "")
     with pytest.raises(UserError, match=message):
         choose_session(project.workspace, **options)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_after_a_bare_rename_the_error_names_the_session_of_the_old_folder(project, tmp_path, agent):
+    with project.session(agent, cwd=tmp_path / "old-name") as moved:
+        moved.prompt("Add VAT.")
+    with project.session(agent, cwd=tmp_path) as elsewhere:
+        elsewhere.prompt("Rename the logo.")
+    with pytest.raises(UserError, match=f"old-name, add `--session {moved.session.id}`"):
+        choose_session(project.workspace)

@@ -51,7 +51,17 @@ def choose_session(
     raise UserError(
         f"There is no {_whose(agent)} for {workspace.root}. Start one with `changeover run`, "
         "or name one with --session: `changeover status --all` lists those that are stranded."
+        + _hint_at_rename(workspace, agent)
     )
+
+
+def _hint_at_rename(workspace: Workspace, agent: str | None) -> str:
+    """Name the latest session whose folder is gone. Only the user knows whether it was this project's."""
+    for session in _recent(_homes(workspace, agent), None, 0, _MOST_MATCHES):
+        folder = agent_named(session.agent).transcripts.working_folder(session)
+        if folder and not os.path.exists(folder):
+            return f" If this project used to be at {folder}, add `--session {session.id}`."
+    return ""
 
 
 @listed_once()
