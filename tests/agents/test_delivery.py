@@ -198,3 +198,12 @@ def test_geminis_folder_follows_its_macos_sandbox(launch_of, monkeypatch, args, 
     monkeypatch.setattr(configuration.sys, "platform", "darwin")
 
     assert (".cache" in Path(configuration.runtime_folder(launch)).parts) == is_sandboxed
+
+
+def test_codex_stops_retrying_only_for_a_stand_in_and_if_the_user_has_not_chosen(launch_of):
+    off = "features.unbounded_connection_retries=false"
+    chosen = ["-c", "features.unbounded_connection_retries=true"]
+
+    assert off in start(launch_of("codex", has_stand_in=True)).argv
+    assert off not in start(launch_of("codex")).argv
+    assert off not in start(launch_of("codex", has_stand_in=True, args=chosen)).argv

@@ -70,6 +70,14 @@ class Run(Struct, frozen=True, kw_only=True):
             return standing
         return replace(standing, refused_until=until, is_reset_guessed=True, may_pay=False)
 
+    def has_stand_in_for(self, name: str, now: float) -> bool:
+        """Whether an outage of the model `name` could move the work to another that is not down itself."""
+        others = (self.standing(model, now) for model in self.settings.chain if model.name != name)
+        return self.settings.rules.outage_seconds is not None and any(
+            other.available and not (other.outage or other.name in self.unready or other.exhausted_until(now))
+            for other in others
+        )
+
     def save(self) -> None:
         save_document(self.files.run_file, self)
 

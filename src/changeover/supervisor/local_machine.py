@@ -260,6 +260,7 @@ class LocalMachine:
             resume_kind=plan.resume_kind,
             images=plan.images,
             held_prompt=plan.held_prompt,
+            has_stand_in=run.has_stand_in_for(model.name, time.time()),
             open_request=open_request_in(plan.handoff or ""),
             memory=lambda: _memory(run, task, agent),
         )

@@ -31,6 +31,8 @@ from changeover.fastpath.values import object_at, objects_in, parse_object, text
 
 # The subcommands that open an earlier session, and the options that have to follow them.
 _OPENING = "resume fork --last --all --include-non-interactive -i --image"
+# With this feature, which is on by default, a turn that cannot connect never ends (0.177.4).
+_ENDLESS_RETRIES = "unbounded_connection_retries"
 
 
 def start(launch: Launch) -> Invocation:
@@ -40,6 +42,8 @@ def start(launch: Launch) -> Invocation:
     args = with_tools_denied(with_sandbox(_arguments(launch), launch, layers), launch.guardrails, layers)
     if launch.resume_kind == "borrowed":
         args = [*own_permissions(args, launch, layers), *args]
+    if launch.has_stand_in and _ENDLESS_RETRIES not in object_at(layers.config, "features"):
+        args = [*as_options({f"features.{_ENDLESS_RETRIES}": False}), *args]
     options = [*(_hook_options(launch) if has_hooks else []), *COMMAND_LINE.without(args, _OPENING)]
     resume = ["resume", launch.resume.id] if launch.resume else COMMAND_LINE.only(args, _OPENING)
     # `exec resume` rejects -s, so options go before it. With the daemon, ending the interface would leave

@@ -70,6 +70,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     """What to point the agent at, in place of its vendor."""
     guardrails: Guardrails = Guardrails()
     """The rules of the task's earlier agents, for this one to enforce during this launch."""
+    has_stand_in: bool = False
+    """Whether another model would take over in an outage, so that the agent should not retry without end."""
     instructions_file: str | None = None
     """Set by the agent's own `Carrier.take`, if its launcher has to deliver the standing instructions."""
 
