@@ -31,8 +31,9 @@ STEPS = {
     "recording the intent": ("tasks", 1),
     "refreshing the handoff": ("handoff.json", 4),
     "launching": ("tasks", 2),
-    "finding the new session": ("tasks", 3),
 }
+# After an answered turn we write the next session ourselves, and so need not find it.
+FIRST_TURN_STEPS = {"finding the new session": ("tasks", 3)}
 PROMPT_STEPS = {
     "answering the hook": ("verdict-", 1),
     "stopping the agent": ("os.kill", 1),  # a headless one that is refused exits by itself
@@ -65,7 +66,7 @@ def wait_until_all_is_gone(rehearsal):
     assert running(rehearsal, *names) == []
 
 
-@at_each(STEPS)
+@at_each(STEPS | FIRST_TURN_STEPS)
 def test_killed_at_a_refusal(rehearsal, step, first, second):
     two = rehearsal.models[second]
     rehearsal.models[first].script(*work_then_refuse())
