@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from changeover.redaction import public, values
+from changeover.redaction import names, public, values
 from changeover.redaction.values import Span
 
 # A string that is a whole argument and has no spaces.
@@ -14,6 +14,8 @@ SIGNING_IN = ("connect", "login", "logon", "signin", "sign_in", "auth", "credent
 TAKING_A_KEY = ("client", "api", "setkey", "secret", "token", "sign", "wallet", "privatekey")
 # Parts of the name of a module whose functions take keys.
 CRYPTOGRAPHY = ("jwt", "crypt", "cipher", "hmac")
+# Parts of the name of a function that turns hex or base64 into bytes.
+DECODING = ("hex", "decode", "base64", "buffer.from")
 ACCOUNTS = ("root", "admin", "sa", "postgres")
 CALL_CHARS = 200
 
@@ -24,7 +26,10 @@ def find(text: str) -> Iterator[Span]:
     for literal in re.finditer(LITERAL, text):
         before = text[max(0, literal.start() - CALL_CHARS) : literal.start() + 1]
         call = _open_call(before)
-        if call and _is_secret(literal[1], *call) and not public.is_public(text, *literal.span(1)):
+        if not call:
+            continue
+        is_secret = _is_secret(literal[1], *call) or _is_encoded_key(text, literal, call[0])
+        if is_secret and not public.is_public(text, *literal.span(1)):
             yield literal.span(1)
 
 
@@ -58,6 +63,8 @@ def _is_secret(value: str, function: str, arguments: list[str]) -> bool:
         return True
     if is_cryptographic or any(map(method.__contains__, TAKING_A_KEY)):
         return values.is_key(value) or values.is_clearly_password(value)
+    if method and len(arguments) == 1 and _is_id_and_key(previous.strip("\"'"), value):
+        return "assert" not in function and "equal" not in function
     # Any function may sign in, so a password after the name of a user or a network counts too.
     names_a_field = previous[1:2] in ("#", "[") or previous.strip("\"'").lower() in ("username", "name", "id")
     if "assert" in function or names_a_field or not values.is_password_like(value):
@@ -65,6 +72,23 @@ def _is_secret(value: str, function: str, arguments: list[str]) -> bool:
     if previous[1:9] == value[:8]:
         return False  # Names that start alike are a list, as in `__all__`.
     return _is_user(previous) or (_is_string(previous) and values.is_clearly_password(value))
+
+
+def _is_encoded_key(text: str, literal: re.Match[str], function: str) -> bool:
+    """Whether the call decodes a random string that the code names or uses as a key."""
+    if not any(map(function.__contains__, DECODING)) or not values.is_key(literal[1]):
+        return False
+    lead = text[max(0, literal.start() - CALL_CHARS) : literal.start()].rpartition("\n")[2]
+    if not public.LABELS.isdisjoint(values.words(lead)):
+        return False
+    use = text[literal.end() : literal.end() + CALL_CHARS].split("\n")[:2]
+    is_used_as_key = any(map(" ".join([lead, *use]).lower().__contains__, (*CRYPTOGRAPHY, "aes")))
+    return is_used_as_key or names.mentions_a_secret(lead)
+
+
+def _is_id_and_key(first: str, second: str) -> bool:
+    """Whether two arguments look like an account's id and its key, and not like two commits or hashes."""
+    return 20 <= len(second) < 40 and first.isalnum() and values.is_key(first) and values.is_key(second)
 
 
 def _is_string(argument: str) -> bool:

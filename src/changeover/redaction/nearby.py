@@ -22,6 +22,12 @@ CANDIDATE = r"(?a)(?<![\w/.$%#@+-])(?=[A-Za-z]?[a-z]*+[A-Z\d!#%+@])[^\W_][\w!#%+
 NO_SECRETS = frozenset(
     "commit sha hash id in at by from of name version ref arn user username request".split()
 )
+# These make a sentence one about a commit, as in "the token fix: …".
+COMMIT_WORDS = (NO_SECRETS - {"from", "of", "in"}) | frozenset(
+    "fix fixes change changes patch bug merge revert branch head tag pr refactor rev revision".split()
+)
+# The words of a remark that labels the value before it, as in "… (that's the API key)".
+LABEL_WORDS = frozenset("that this it is s the my our api app auth".split())
 # The word right after one of these is what the secret is for, as in "failed password for …".
 PURPOSES = (" for ", " on ", " uses ")
 # The rest of the cue's line, and the next line too if this one only opens a block or closes a tag.
@@ -66,8 +72,12 @@ def _belongs_to(cue: Span, text: str, start: int, end: int) -> bool:
     is_after = start >= cue[1]
     gap = text[cue[1] : start] if is_after else text[end : cue[0]]
     between = values.words(gap)
-    if not gap or ". " in gap or (between and end - start == 40 and values.is_hex(text[start:end])):
-        return False  # Forty hex digits are a commit, as in "the token fix: …".
+    if not gap or ". " in gap:
+        return False
+    if between and end - start == 40 and values.is_hex(text[start:end]):
+        # Forty hex digits are a commit, unless the sentence gives them as the secret itself.
+        is_given = is_after and gap.rstrip("\"'`").endswith((": ", " is "))
+        return is_given and COMMIT_WORDS.isdisjoint(between[:2] + between[-1:])
     if is_after and gap.endswith(PURPOSES):
         return False
     if is_after and len(between) <= CLOSE_WORDS and NO_SECRETS.isdisjoint(between):
@@ -81,7 +91,9 @@ def _belongs_to(cue: Span, text: str, start: int, end: int) -> bool:
     is_assigned = (
         text[cue[1] : cue[1] + 3].lstrip("\"' ").startswith((":", "="))
     )  # The cue has its own value.
-    is_spoken = not {"is", "as", "for", "into"}.isdisjoint(between[:1]) or gap.strip("\"'; ") in ("#", "//")
+    is_comment = gap.lstrip("\"'; ").startswith(("#", "//", "(", "<-"))
+    is_label = is_comment and LABEL_WORDS.issuperset(between)
+    is_spoken = is_label or not {"is", "as", "for", "into"}.isdisjoint(between[:1])
     return is_spoken and not is_assigned and len(between) <= CLOSE_WORDS + 1
 
 

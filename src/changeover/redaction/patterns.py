@@ -297,7 +297,7 @@ PAIRS = (
 
 # Searching a text for each trigger would be slow. Triggers are grouped by a part that they share, so that
 # one search for that part rules out the whole group.
-_WORD_STEMS = "pass key token secret auth hook value cred log sql pw pdp code client user /1"
+_WORD_STEMS = "pass key token secret auth hook value cred log sql pw pdp code client user pin /1"
 STEMS = (*_WORD_STEMS.split(), " = ", *"(-%~*:qz|$?#<")
 
 
@@ -309,9 +309,19 @@ def _by_stem() -> dict[str, set[str]]:
     return stems
 
 
+SHORT_TEXT = 500  # Up to this length, narrowing the search costs more than it saves.
 TRIGGERS = _by_stem()
+LONGEST_TRIGGER = max(map(len, set().union(*TRIGGERS.values())))
 
 
 def triggers_in(lower: str) -> set[str]:
-    stems = filter(lower.__contains__, TRIGGERS)
-    return {trigger for stem in stems for trigger in TRIGGERS[stem] if trigger in lower}
+    """The triggers that the text holds. Each can only be between the first and the last use of its stem."""
+    present: set[str] = set()
+    for stem in filter(lower.__contains__, TRIGGERS):
+        part = lower
+        if len(lower) > SHORT_TEXT:
+            part = lower[max(0, lower.find(stem) - LONGEST_TRIGGER) : lower.rfind(stem) + LONGEST_TRIGGER]
+        for trigger in TRIGGERS[stem]:
+            if trigger in part:
+                present.add(trigger)
+    return present

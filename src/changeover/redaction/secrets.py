@@ -7,6 +7,8 @@ from itertools import chain
 from changeover.redaction import (
     assignments,
     calls,
+    grouped_codes,
+    logins,
     nearby,
     private_keys,
     prose,
@@ -91,6 +93,8 @@ def _find(text: str) -> Iterator[Span]:
     yield from prose.find(text, lower)
     yield from nearby.find(text, lower)
     yield from unnamed.find(text, lower)
+    yield from logins.find(text, lower)
+    yield from grouped_codes.find(text, lower)
     yield from calls.find(text)
     yield from tables.find(text, lower)
     yield from _find_by_patterns(text, lower)
