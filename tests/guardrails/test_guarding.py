@@ -13,6 +13,7 @@ from changeover.guardrails.rules import Guardrails, Rule
 from changeover.project import guardrails as guarding
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import new_task
+from changeover.supervisor.local_machine import LocalMachine, Options
 from tests.support.hooks import ClaudeSession, call, write_config
 
 PUSH = Rule("command", "git push *")
@@ -56,6 +57,17 @@ def test_only_agents_that_the_task_has_been_in_count(machine):
 
     assert not carried(task_after("codex"), "cursor")
     assert list(guarding.guardrails_of(Workspace(), None)) == [PUSH]
+
+
+def test_a_new_task_that_cannot_start_in_the_first_model_still_has_its_rules(machine, monkeypatch):
+    machine.denying("Bash(git push *)")
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    workspace, task = Workspace(), new_task(time.time())
+    chain = [workspace.model_named(name) for name in ("claude", "cursor")]
+    options = Options(headless=True, args={"claude": ["--disallowedTools=Bash(make ship)"]})
+
+    assert "cannot enforce" in LocalMachine(workspace, chain, options).obstacle("cursor", task, None, 0)
+    assert set(carried(task, "codex")) == {PUSH, Rule("command", "make ship")}
 
 
 def test_an_unsupervised_session_has_the_rules_of_the_account_that_holds_it(machine):

@@ -76,6 +76,7 @@ class LocalMachine:
     def __init__(self, workspace: Workspace, chain: Sequence[Model], options: Options) -> None:
         self._models = {model.name: model for model in chain}
         self._workspace, self._options = workspace, options
+        self._home_model = chain[0]
         self._carrying = Carrying(workspace, chain[0], options.args.get(chain[0].name, ()))
         self._carriers = Carriers(workspace)
         self._terminal = Terminal(interactive=not options.headless)
@@ -342,9 +343,16 @@ class LocalMachine:
             entries = Workspace(self._workspace.folder).models
             if any(entry.name == model.name and not entry.enabled for entry in entries):
                 return f"`{model.name}` is now disabled in the config."
+        self._note_home_rules(model, task, folder)
         problem = why_unenforced(self._workspace, task, model, self._args(model), folder)
         self._cleared = None if problem else (model.name, time.monotonic() + _CLEARED_SECONDS)
         return problem
+
+    def _note_home_rules(self, model: Model, task: Task, folder: str) -> None:
+        """Give a new task the rules of the chain's first model, even if it has to start in another."""
+        home = self._home_model
+        if self._process is None and not task.sessions and model.name != home.name:
+            note_launch(self._workspace, task.id, home, self._args(home), folder)
 
     def _find_hindrances(self, name: str, folder: str) -> list[Hindrance]:
         model = self._model(name)
