@@ -41,8 +41,8 @@ def refused(for_seconds=3600):
     return {"refused_until": NOW + for_seconds}
 
 
-def down(since=0, pause=120):
-    return {"outage": Outage(since=NOW - since, deaths=1, at=NOW, until=NOW + pause)}
+def down(since=0, pause=120, deaths=1):
+    return {"outage": Outage(since=NOW - since, deaths=deaths, at=NOW, until=NOW + pause)}
 
 
 MISSING = {"available": False}
@@ -80,6 +80,7 @@ CASES = {
     "9: or never moves": (situation("outage", down()), {"outage_seconds": None}, "warn", None),
     "9: headless, it is retried": (situation("outage", down(10, 15), headless=True), {}, "wait", "a"),
     "9: until it has lasted": (situation("outage", down(110, 15), headless=True), {}, "switch", "b"),
+    "9: or its tries run out": (situation("outage", down(10, 15, 6), headless=True), {}, "switch", "b"),
     "9: with no other, the same": (situation("outage", down(), refused(), MISSING), {}, "wait", "a"),
     "9: a model that is down is passed": (situation("refusal", refused(), down()), {}, "switch", "c"),
     "9: and holds off the return": (situation("prompt", down(), **AWAY), {}, "stay", None),

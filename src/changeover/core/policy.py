@@ -373,7 +373,8 @@ def _after_outage(situation: Situation, current: Standing, rules: Rules, now: fl
     # The user may be reading the interface, and may try again. With none, we try again while there is time.
     if not situation.headless and now < outage.at + rules.outage_seconds:
         return replace(wait, target=target.name, until=outage.at + rules.outage_seconds)
-    if situation.headless and outage.until < outage.since + rules.outage_seconds:
+    has_tries_left = outage.deaths < _MOST_HEADLESS_DEATHS
+    if situation.headless and has_tries_left and outage.until < outage.since + rules.outage_seconds:
         return replace(wait, target=current.name, until=outage.until)
     return replace(stopped, action="switch", target=target.name)
 
