@@ -41,3 +41,12 @@ def test_a_script_that_the_agent_leaves_running_is_ended_and_a_detached_server_i
 
     assert end_agent(agent) == ["read line"]
     assert running(family) == [server]
+
+
+def test_a_job_is_named_by_its_command_and_not_by_the_preamble_that_leads_to_it(monkeypatch, agent):
+    script = "# It's a preamble.\nSAVED=\"${PATH-}\"\n\nexec '/bin/bash' -c 'make '\"'\"'my site'\"'\"''"
+    [job] = jobs_of(agent)
+    argvs = {job: ["sandbox", "--", "/bin/bash", "-c", script]}
+    monkeypatch.setattr("changeover.supervisor.ending.command_line_of", lambda p: argvs.get(p, ["agent"]))
+
+    assert list(jobs_of(agent).values()) == ["make 'my site'"]

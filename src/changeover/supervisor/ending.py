@@ -6,6 +6,7 @@ other work, so it lives on.
 
 import contextlib
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -116,6 +117,11 @@ def _script_in(argv: Sequence[str]) -> str | None:
         return None
     if not any(word.lower() in _SCRIPT_OPTIONS for word in argv[-3:-1]):
         return None
+    # A preamble can end by replacing its shell with another, which runs the command.
+    for found in re.finditer(r"(?m)^exec ", argv[-1]):
+        with contextlib.suppress(ValueError):
+            if len(words := shlex.split(argv[-1][found.end() :])) == 3 and (script := _script_in(words)):
+                return script
     with contextlib.suppress(ValueError):
         if evaluated := [word for before, word in pairwise(shlex.split(argv[-1])) if before == "eval"]:
             return evaluated[-1]
