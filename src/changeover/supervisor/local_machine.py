@@ -240,10 +240,11 @@ class LocalMachine:
         guardrails = carried_to(self._workspace, task, model, folder, args)
         note_launch(self._workspace, task.id, model, args, folder)
         shutil.rmtree(run.files.delivery_folder, ignore_errors=True)
-        permissions = "read-only" if plan.read_only else self._options.permissions
+        permissions = "read-only" if plan.read_only else self._permissions(model, task, folder)
         handoff = with_rules_told(plan.handoff, model, guardrails)
         if handoff and permissions == "read-only":
             handoff = f"{handoff.rstrip()}\n\n{_READ_ONLY_NOTE}\n"
+        if permissions == "read-only" and (handoff or self._options.permissions is None):
             self.tell(f"The work is read-only, so {model.name} is too.", lasting=True)
         launch = Launch(
             model=replace(model, model_id=plan.model_id or model.model_id),
@@ -343,16 +344,24 @@ class LocalMachine:
             entries = Workspace(self._workspace.folder).models
             if any(entry.name == model.name and not entry.enabled for entry in entries):
                 return f"`{model.name}` is now disabled in the config."
-        self._note_home_rules(model, task, folder)
+        if self._starts_away(model, task):
+            note_launch(self._workspace, task.id, self._home_model, self._args(self._home_model), folder)
         problem = why_unenforced(self._workspace, task, model, self._args(model), folder)
         self._cleared = None if problem else (model.name, time.monotonic() + _CLEARED_SECONDS)
         return problem
 
-    def _note_home_rules(self, model: Model, task: Task, folder: str) -> None:
-        """Give a new task the rules of the chain's first model, even if it has to start in another."""
-        home = self._home_model
-        if self._process is None and not task.sessions and model.name != home.name:
-            note_launch(self._workspace, task.id, home, self._args(home), folder)
+    def _starts_away(self, model: Model, task: Task) -> bool:
+        """Whether a new task starts in another model than the chain's first, whose rules still bind it."""
+        return not task.sessions and model.name != self._home_model.name
+
+    def _permissions(self, model: Model, task: Task, folder: str) -> Permissions | None:
+        """Those of `--permissions`, or else read-only for a new task that was meant to start so."""
+        if self._options.permissions is None and self._starts_away(model, task):
+            home = self._home_model
+            seat = Seat(environment(home), self._args(home), folder)
+            if agent_named(home.agent).launcher.would_be_read_only(seat):
+                return "read-only"
+        return self._options.permissions
 
     def _find_hindrances(self, name: str, folder: str) -> list[Hindrance]:
         model = self._model(name)

@@ -17,6 +17,7 @@ from changeover.agents.claude.rules import with_absolute_rules
 from changeover.agents.claude.usage import ask_usage, reading_in_event
 from changeover.agents.engine.arguments import option_value
 from changeover.agents.engine.commands import hook_command, status_line_command
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.formats import step_in_message
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
@@ -79,20 +80,26 @@ def was_read_only(session: Session) -> bool:
     return _last_mode(session) == "plan"
 
 
+def _is_set_to_plan(seat: Seat) -> bool:
+    if COMMAND_LINE.has(seat.args, COMMAND_LINE.permission_options):
+        return option_value(seat.args, "--permission-mode") == "plan"
+    return _default_mode(layers_of(AGENT.home(seat.env), seat.args, seat.folder)) == "plan"
+
+
+def _default_mode(layers: list[Layer]) -> str | None:
+    ranked = sorted(layers, key=lambda layer: layer.is_managed)
+    modes = (text(object_at(layer.settings, "permissions").get("defaultMode")) for layer in ranked)
+    return [None, *filter(None, modes)][-1]
+
+
 def _own_mode(launch: Launch, layers: list[Layer]) -> list[str]:
     """Arguments for the mode that a new session would have. A resumed one keeps its last (2.1.358)."""
-
-    def mode_in(sources: list[Layer]) -> str | None:
-        ranked = sorted(sources, key=lambda layer: layer.is_managed)
-        modes = (text(object_at(layer.settings, "permissions").get("defaultMode")) for layer in ranked)
-        return [None, *filter(None, modes)][-1]
-
-    mode = mode_in(layers)
+    mode = _default_mode(layers)
     if mode is None and launch.resume and _last_mode(launch.resume) in (None, "default", "auto"):
         return []  # Which of these two is the default depends on the release and the account.
     # A repository's settings cannot choose these modes, so we must not pass them on as the user's choice.
     users = layers_of(AGENT.home(launch.env), ["--setting-sources=user"], launch.folder)
-    is_doubtful = mode in ("auto", "bypassPermissions") and mode != mode_in(users)
+    is_doubtful = mode in ("auto", "bypassPermissions") and mode != _default_mode(users)
     return ["--permission-mode", mode if mode and not is_doubtful else "default"]
 
 
@@ -147,5 +154,6 @@ LAUNCHER = Launcher(
     attaches_images=True,
     parse_output=parse_output,
     was_read_only=was_read_only,
+    is_set_to_read_only=_is_set_to_plan,
     ask_usage=ask_usage,
 )

@@ -15,11 +15,11 @@ from changeover.agents.codex.failures import parse_failure
 from changeover.agents.codex.guardrails import for_the_hook, with_tools_denied
 from changeover.agents.codex.hooks import hook_table, trusted_options
 from changeover.agents.codex.layers import as_options, layers_of, why_hooks_are_off
-from changeover.agents.codex.sandbox import advice_on, own_permissions, with_sandbox
+from changeover.agents.codex.sandbox import advice_on, chosen_level, own_permissions, with_sandbox
 from changeover.agents.codex.transcript import SESSIONS
 from changeover.agents.codex.usage import ask_usage
 from changeover.agents.engine.commands import hook_command, shell_line
-from changeover.agents.engine.enforcing import guard_command
+from changeover.agents.engine.enforcing import Seat, guard_command
 from changeover.agents.engine.launcher import Launcher
 from changeover.agents.engine.launching import Invocation, Launch, LocalModel, Output
 from changeover.agents.engine.open_sessions import SessionFollower
@@ -82,6 +82,10 @@ def was_read_only(session: Session) -> bool:
     return is_planning or sandbox.get("type", sandbox.get("mode")) == "read-only"
 
 
+def _is_set_to_read_only(seat: Seat) -> bool:
+    return chosen_level(seat.args, layers_of(AGENT.home(seat.env), seat.args, seat.folder)) == "read-only"
+
+
 def _arguments(launch: Launch) -> list[str]:
     """The edited arguments, but for the session and the permissions, which `start` adds."""
     headless_only = "" if launch.headless else COMMAND_LINE.headless_arguments
@@ -133,5 +137,6 @@ LAUNCHER = Launcher(
     start=start,
     parse_output=parse_output,
     was_read_only=was_read_only,
+    is_set_to_read_only=_is_set_to_read_only,
     ask_usage=ask_usage,
 )

@@ -39,6 +39,13 @@ def level_in(args: Sequence[str]) -> str | None:
     return modes[-1] if modes else None
 
 
+def chosen_level(args: Sequence[str], layers: Layers) -> str | None:
+    """The sandbox mode that flags or settings choose. A profile of the user's own has none."""
+    profile = _selected(layers)
+    configured = _BUILT_IN_PROFILES.get(profile) if profile else text(layers.config.get("sandbox_mode"))
+    return level_in(args) or configured
+
+
 def profile_rules(layers: Layers, folder: str) -> Iterator[Rule]:
     """What the selected profile denies. Of several entries for a path, the most specific one counts."""
     entries: dict[str, str] = {}

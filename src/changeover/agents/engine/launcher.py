@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from changeover.agents.engine.command_line import CommandLine
+from changeover.agents.engine.command_line import CommandLine, has_setting
+from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Invocation, Launch, Output
 from changeover.agents.engine.observations import Failure
 from changeover.agents.engine.prompts import with_images_named
@@ -32,8 +33,15 @@ class Launcher(Struct, frozen=True, kw_only=True):
     """Whether this launch can go back to a session, given its mode and whether our hooks ran in that one."""
     was_read_only: Callable[[Session], bool] = lambda session: False
     """Whether the session shows that it was last in plan or read-only mode."""
+    is_set_to_read_only: Callable[[Seat], bool] = lambda seat: False
+    """Whether the user chose plan or read-only mode for a start, in a way that `read_only_when` lacks."""
     ask_usage: Callable[[Model, str, Mapping[str, str]], Reading | None] = lambda model, executable, env: None
     """Asks the agent's own CLI how much of its limits is used, with no model call."""
+
+    def would_be_read_only(self, seat: Seat) -> bool:
+        """Whether the user's arguments or settings would start the agent in plan or read-only mode."""
+        is_typed = any(has_setting(seat.args, setting) for setting in self.command_line.read_only_when)
+        return is_typed or self.is_set_to_read_only(seat)
 
     def invocation(self, launch: Launch) -> Invocation:
         """Return how to start the agent. Raises `UserError` if the model cannot take the work."""
