@@ -135,7 +135,7 @@ class ClaudeWriter:
         self.parent = self._forks[-turns]
         del self._forks[-turns:]
 
-    def refusal(self, resets_at: int = 1_798_920_000) -> None:
+    def refusal(self, resets_at: int = 1_796_920_000) -> None:
         self.assistant(
             {"type": "text", "text": "You've hit your 5-hour limit · resets 8pm (UTC)"},
             "stop_sequence",

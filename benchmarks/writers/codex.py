@@ -147,7 +147,7 @@ class CodexWriter:
     def rewind(self, turns: int = 1) -> None:
         self.event("thread_rolled_back", num_turns=turns)
 
-    def refusal(self, resets_at: int = 1_798_920_000) -> None:
+    def refusal(self, resets_at: int = 1_796_920_000) -> None:
         self._count_tokens(100, resets_at)
         error = {"message": "You’ve hit your usage limit.", "codex_error_info": "usage_limit_exceeded"}
         self.event("task_complete", error=error)
@@ -155,7 +155,7 @@ class CodexWriter:
     def bookkeeping(self) -> None:
         sums = dict.fromkeys(("usage", "turn_token_usage", "thread_token_usage"), _TOKENS)
         self.record("token_usage_record", response_id=self.log.id("resp"), model="gpt-6.3-astra", **sums)
-        self._count_tokens(40, 1_798_920_000)
+        self._count_tokens(40, 1_796_920_000)
 
     def _count_tokens(self, used_percent: float, resets_at: int) -> None:
         info = {"total_token_usage": _TOKENS, "last_token_usage": _TOKENS, "model_context_window": 258_400}

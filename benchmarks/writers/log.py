@@ -34,7 +34,8 @@ class Log:
         self.file = path.open("wb")
         self.random = random.Random(seed)
         self.size = 0
-        self._now = 1_798_900_000.0
+        # A session of 100 MB lasts for days, and must end in the past, or it reads as a clock set back.
+        self._now = 1_796_900_000.0
 
     def write(self, record: object) -> None:
         line = json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n"
