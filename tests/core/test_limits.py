@@ -166,6 +166,13 @@ def test_a_reply_outdates_the_full_window_of_the_refusal_that_it_ends():
     assert (limits.refused_until(NOW), figures(limits)) == (None, [])
 
 
+def test_a_models_own_refusal_outlasts_an_account_window_that_was_full_beside_it():
+    refused = refusal(resets_at=NOW + WEEK, scope="opus")
+    later = NOW + 2 * HOUR
+    limits = after(meter(100), refused).after(meter(12, later, later + FIVE_HOURS), 50, later)
+    assert limits.refused_until(later, "opus") == NOW + WEEK
+
+
 def test_a_models_own_refusal_is_lifted_by_its_own_window_alone():
     refused = refusal(NOW - 600, resets_at=NOW + HOUR, scope="fable")
     assert after(refused, meter(1, source="cli")).refused_until(NOW, "fable") == NOW + HOUR

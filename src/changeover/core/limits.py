@@ -251,7 +251,9 @@ class Limits(Struct, frozen=True, kw_only=True):
         # A message gives the reset only to the minute, if at all. A full window has it to the second.
         full = [w for w in windows if w.used_percent >= 100 and w.scope in (None, refusal.scope)]
         resets_at = max(filter(None, [refusal.resets_at, *(w.resets_at for w in full)]), default=None)
-        refusal = replace(refusal, resets_at=resets_at, windows=[window.name for window in full])
+        # The account's window may be full as well, but its reset does not lift one model's own limit.
+        causes = [window.name for window in full if window.scope == refusal.scope]
+        refusal = replace(refusal, resets_at=resets_at, windows=causes)
         previous = next((known for known in self.refusals if known.scope == refusal.scope), None)
         is_old = refusal.at <= max(self.dismissed_at, previous.at if previous else 0)
         if is_old or refusal.is_over_by(self.working_at):
