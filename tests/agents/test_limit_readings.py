@@ -48,13 +48,16 @@ def test_only_a_turn_that_was_told_to_wrap_up_and_has_done_so_is_refused(records
 
 
 @pytest.mark.parametrize(
-    ("model", "has_ended", "is_refused"),
-    [("gpt-reserve", False, True), ("gpt-reserve", True, False), ("gpt-6", False, False)],
+    ("model", "records_written", "is_refused"),
+    [("gpt-reserve", 2, False), ("gpt-reserve", 3, True), ("gpt-reserve", 4, False), ("gpt-6", 3, False)],
 )
-def test_only_a_turn_under_way_on_codexs_reserve_is_refused(tmp_path, model, has_ended, is_refused):
-    records = [("event_msg", {"type": "task_started"}), ("turn_context", {"model": model})]
-    if has_ended:
-        records.append(("event_msg", {"type": "task_complete", "last_agent_message": "Done."}))
+def test_only_a_turn_under_way_on_codexs_reserve_is_refused(tmp_path, model, records_written, is_refused):
+    records = [
+        ("event_msg", {"type": "task_started"}),
+        ("turn_context", {"model": model}),
+        ("event_msg", {"type": "user_message", "message": "Add VAT."}),
+        ("event_msg", {"type": "task_complete", "last_agent_message": "Done."}),
+    ][:records_written]
     lines = (json.dumps({"timestamp": "2027-01-01T00:00:00Z", "type": t, "payload": p}) for t, p in records)
     (tmp_path / "rollout.jsonl").write_text("\n".join(lines), "utf-8")
     assert (observe(CODEX, tmp_path / "rollout.jsonl").reading.refusal is not None) == is_refused

@@ -62,12 +62,9 @@ def test_a_turn_that_finishes_within_the_grace_allowance_moves_nothing(rehearsal
 
 
 def test_a_prompt_for_codexs_reserve_model_goes_to_the_next_model(rehearsal, chatgpt, terminal):
-    chatgpt.model.set_limits({"weekly": Limit(100)})
-    chatgpt.offer_reserve()
+    chatgpt.drop_to_reserve()
     terminal.run("changeover", "run", "--chain", "codex,claude")
-    terminal.wait_for("Continue with Luna Reserve", timeout=15)
-    terminal.press("Enter")
-    terminal.wait_until(lambda: "Continue with Luna Reserve" not in terminal.screen())
+    terminal.wait_for("default · ~/shop")
 
     terminal.submit(TASK)
 

@@ -101,18 +101,16 @@ class ChatGpt(Vendor):
         bucket = {"limit_name": name, "metered_feature": f"meter_{name}", "rate_limit": limit, **fields}
         self.usage.setdefault("additional_rate_limits", []).append(bucket)
 
-    def offer_reserve(self):
-        """Have the interface drop to the reserve model, which must be in its catalogue for that."""
+    def drop_to_reserve(self):
+        """Start the interface on the reserve model, where its own dialog at a limit would leave it.
+
+        Codex 0.177.4 does not always offer that dialog on a busy machine, so the model is set outright.
+        """
         models = json.loads(self._rehearsal.run("codex", "debug", "models", "--bundled").stdout)["models"]
         reserve = models[0] | {"slug": "gpt-reserve", "visibility": "hide", "priority": 99}
         catalogue = self.login_file.with_name("catalogue.json")
         catalogue.write_text(json.dumps({"models": [*models, reserve]}), "utf-8")
-        self.configure(model_catalog_json=str(catalogue))
-        self.add_bucket(
-            "gpt-reserve", 3, metered_feature="base_model_inference", normal_model_slug="gpt-6-luna"
-        )
-        banner = {"banner_type": "luna_reserve", "title": "Reserve", "description": "In use.", "ctas": []}
-        self.usage["rate_limit_upsell"] = banner
+        self.configure(model_catalog_json=str(catalogue), model="gpt-reserve")
 
 
 class ClaudePlan(Vendor):

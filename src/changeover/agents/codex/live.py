@@ -26,7 +26,6 @@ from changeover.agents.engine.tables import (
 from changeover.agents.protocols import Live
 from changeover.core.gauge import ChosenCompaction
 from changeover.core.limits import Credits, Refusal
-from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.transcripts import last_records
 from changeover.fastpath.values import count, epoch_seconds, object_at, pick, text
@@ -124,7 +123,7 @@ def parse_hook(payload: Json) -> HookEvent | None:
     return replace(
         event,
         subagent=rollout if event.subagent and event.subagent in rollout else event.subagent,
-        portable=is_text and _opens_turn(event.session),
+        portable=is_text and _opens_turn(event.session.path),
         model_id=text(payload.get("model")),
         acts=payload.get("tool_name") in _ACTING_TOOLS,
         output=text(payload.get("tool_response")),
@@ -147,10 +146,10 @@ def parse_credits(limits: Json, seen_at: float) -> Credits | None:
     return Credits(are_usable=has_some and not is_capped, at=seen_at)
 
 
-def _opens_turn(session: Session) -> bool:
+def _opens_turn(path: str) -> bool:
     """A turn's start is written before its first prompt's hook runs, and the prompt itself after."""
     markers = (b'"task_started"', b'"UserMessage"', b'"user_message"')
-    latest = next(last_records(session.path, *markers, limit_bytes=_NEARBY_BYTES), {})
+    latest = next(last_records(path, *markers, limit_bytes=_NEARBY_BYTES), {})
     return object_at(latest, "payload").get("type") == "task_started"
 
 
@@ -166,7 +165,8 @@ def _with_subscription(seen: Observation, path: str) -> Observation:
         records = last_records(path, b'"turn_context"', b'"task_started"', limit_bytes=_NEARBY_BYTES)
         turn = next(records, {})
         began_at = epoch_seconds(turn.get("timestamp"))
-        if began_at and pick(turn, "payload.model") == _RESERVE_MODEL:
+        # Until the rollout has the turn's prompt, that is with our hook, and a switch would lose it.
+        if began_at and pick(turn, "payload.model") == _RESERVE_MODEL and not _opens_turn(path):
             # The reserve's replies do not say when the account's own limit resets, so Codex is asked.
             hidden_at = max(reading.hidden_at, reading.replied_at or 0)
             reading = replace(reading, refusal=Refusal(at=began_at), hidden_at=hidden_at)
