@@ -1,5 +1,7 @@
 """Figures and times, as every line that we show writes them."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import asdict
 
 from changeover.core.windows import Window
@@ -35,3 +37,8 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours}h {minutes:02}m"
     return f"{minutes}m" if minutes else f"{seconds}s"
+
+
+def listed_commands(commands: Iterable[str]) -> str:
+    """Return the commands for a sentence, each in backticks."""
+    return ", ".join(f"`{command}`" for command in commands)

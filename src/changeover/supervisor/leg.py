@@ -16,6 +16,7 @@ from changeover.agents.engine.hook_protocol import is_whole_as_text
 from changeover.core import policy
 from changeover.core.decisions import Carrier, Decision
 from changeover.core.errors import OutOfQuotaError, UserError
+from changeover.core.wording import listed_commands
 from changeover.notify.notice import Notice
 from changeover.redaction.secrets import redact
 from changeover.state import proposals
@@ -312,8 +313,9 @@ class LegSupervisor:
         """End the agent, name the jobs that ended too, and keep a prompt that its hook was asking about."""
         if jobs := self._monitor.agent.stop():
             self._store.note_ended_jobs(jobs)
-            commands = ", ".join(f"`{command}`" for command in jobs)
-            self._machine.tell(f"ended with {self._store.run.current}: {commands}.", lasting=True)
+            self._machine.tell(
+                f"ended with {self._store.run.current}: {listed_commands(jobs)}.", lasting=True
+            )
         with self._surviving("switch"):
             if late := proposals.pending_proposal(self._store.run):
                 if late.prompt:

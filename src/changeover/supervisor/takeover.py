@@ -7,6 +7,7 @@ from collections.abc import Callable
 from changeover.agents.registry import agent_named, autoresumers
 from changeover.core.errors import UserError
 from changeover.core.tasks import Task
+from changeover.core.wording import listed_commands
 from changeover.state.layout import Layout
 from changeover.state.run import Run, live_runs
 from changeover.state.tasks import load_task
@@ -52,7 +53,7 @@ def close_rival(task: Task, confirm: Callable[[str], bool], tell: Callable[[str]
         jobs = end_agent(rival.process)
         tell(f"closed {agent.title}, which would have gone on with the task.")
         if jobs:
-            tell(f"ended with it: {', '.join(f'`{command}`' for command in jobs)}.")
+            tell(f"ended with it: {listed_commands(jobs)}.")
             return task.with_last_leg(ended_jobs=jobs)
     return task
 
@@ -61,7 +62,7 @@ def _at_stake(rival: OpenSession) -> str | None:
     if rival.is_busy:
         return "is still at work"
     if jobs := jobs_of(rival.process):
-        return f"is running {', '.join(f'`{command}`' for command in jobs.values())}"
+        return f"is running {listed_commands(jobs.values())}"
     if (last_input_at(rival.process) or 0) > rival.prompted_at + _ENTER_SECONDS:
         return "may hold an unsent draft"
     return None
