@@ -1,13 +1,15 @@
 """Which of an agent's processes are its jobs, and which end with it."""
 
+import os
 import subprocess
 import sys
 
 import psutil
 import pytest
 
-from changeover.supervisor.ending import end_agent, jobs_of
-from changeover.system.processes import running
+from changeover.state.run import RUN_VARIABLE
+from changeover.supervisor.ending import end_agent, end_orphans, jobs_of
+from changeover.system.processes import running, session_mark
 
 # One child stops between fork and exec, and the other runs a command. Each has a session of its own.
 AGENT = """
@@ -50,3 +52,14 @@ def test_a_job_is_named_by_its_command_and_not_by_the_preamble_that_leads_to_it(
     monkeypatch.setattr("changeover.supervisor.ending.command_line_of", lambda p: argvs.get(p, ["agent"]))
 
     assert list(jobs_of(agent).values()) == ["make 'my site'"]
+
+
+@pytest.mark.parametrize("session", [4242, 0], ids=["on a desktop", "in a container"])
+def test_the_agent_of_a_killed_run_is_ended_whatever_its_terminal_session(monkeypatch, tmp_path, session):
+    monkeypatch.setattr(os, "getsid", lambda pid: session)
+    env = os.environ | session_mark() | {RUN_VARIABLE: str(tmp_path)}
+
+    with subprocess.Popen(["cat"], env=env, stdin=subprocess.PIPE) as orphan:
+        end_orphans(str(tmp_path))
+
+        assert orphan.poll() is not None

@@ -23,7 +23,7 @@ from changeover.supervisor.headless_output import HeadlessOutput
 from changeover.supervisor.plain_output import PlainOutput
 from changeover.supervisor.reports import Report
 from changeover.supervisor.session_finder import SessionFinder
-from changeover.system.processes import SESSION_VARIABLE, family_of, session_of
+from changeover.system.processes import family_of, session_mark
 from changeover.system.programs import startable
 from changeover.system.terminal import Terminal
 
@@ -188,7 +188,7 @@ class AgentProcess:
 
 
 def _start(launch: Launch, invocation: Invocation, terminal: Terminal) -> subprocess.Popen[bytes]:
-    env = {**launch.env, **invocation.env, SESSION_VARIABLE: str(session_of(0) or "")}
+    env = {**launch.env, **invocation.env, **session_mark()}
     argv, folder = startable(invocation.argv, env), invocation.folder or launch.folder
     if terminal.device:
         piped, files_folder = bool(invocation.stdin), launch.files.launch_folder

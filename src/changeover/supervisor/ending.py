@@ -18,11 +18,10 @@ from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line
 from changeover.state.run import RUN_VARIABLE
 from changeover.system.processes import (
-    SESSION_VARIABLE,
     command_line_of,
     end_processes,
-    environment_of,
     family_of,
+    has_not_detached,
     marked_processes,
     running,
     session_of,
@@ -65,8 +64,7 @@ def end_orphans(run_folder: str) -> None:
     It looks again after each round, because a process can start another as it ends.
     """
     for grace_seconds in _ORPHAN_GRACES_SECONDS:
-        marked = marked_processes(RUN_VARIABLE, run_folder)
-        attached = [p for p in marked if environment_of(p).get(SESSION_VARIABLE) == str(session_of(p.pid))]
+        attached = list(filter(has_not_detached, marked_processes(RUN_VARIABLE, run_folder)))
         if not attached:
             return
         family = [member for process in attached for member in family_of(process.pid)]

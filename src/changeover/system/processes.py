@@ -59,11 +59,25 @@ def environment_of(process: psutil.Process) -> dict[str, str]:
 
 
 def session_of(pid: int) -> int | None:
-    """The terminal session that a process is in. None if it has ended, and on Windows, which has none."""
+    """The terminal session that a process is in. None if it has ended, and on Windows, which has none.
+
+    Zero is a session like any other. It is what a container shows for one that began outside it.
+    """
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             return os.getsid(pid)
     return None
+
+
+def session_mark() -> dict[str, str]:
+    """The environment by which `has_not_detached` later knows a process that we start, and its children."""
+    session = session_of(0)
+    return {} if session is None else {SESSION_VARIABLE: str(session)}
+
+
+def has_not_detached(process: psutil.Process) -> bool:
+    """Whether a process is still in the terminal session that its environment is marked with."""
+    return environment_of(process).get(SESSION_VARIABLE) == str(session_of(process.pid))
 
 
 def marked_processes(variable: str, value: str) -> list[psutil.Process]:
