@@ -40,6 +40,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"clis", "cast"} & set(item.fixturenames) or item.get_closest_marker("services"):
             item.add_marker("slow")
+        if "clis" in item.fixturenames:
+            item.add_marker(pytest.mark.timeout(600))  # whichever comes first also installs the agents
 
 
 def pytest_runtest_setup(item):
