@@ -92,6 +92,19 @@ def test_any_text_reads_back_as_given(user_file, value):
     assert read_tree(str(user_file)) == {"notifications": {"telegram": {"chat_id": value}}}
 
 
+@pytest.mark.parametrize("shop_is_there", [False, True])
+def test_names_that_the_user_chose_differ_by_letter_case(user_file, shop_is_there):
+    other = "  /code/Shop:\n    models: {primary: claude}\n"
+    shop = "  /code/shop:\n    Models: {Primary: pi, Work: pi}\n" if shop_is_there else ""
+    user_file.write_text(f"projects:\n{other}{shop}")
+    set_values({("projects", "/code/shop", "models", key): "codex" for key in ("primary", "work")})
+    kept = {"Work": "pi"} if shop_is_there else {}
+    assert read_tree(str(user_file))["projects"] == {
+        "/code/Shop": {"models": {"primary": "claude"}},
+        "/code/shop": {"models": {"primary": "codex", "work": "codex", **kept}},
+    }
+
+
 def test_context_bus_config_changes_in_one_line(user_file):
     before = Path(__file__).with_name("context-bus.yaml").read_bytes()
     user_file.write_bytes(before)

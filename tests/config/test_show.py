@@ -42,6 +42,7 @@ def test_config_without_secrets_loads_back_the_same(text):
         "models: {x: {env: {GH_PAT: hunter2}}}",
         "models: {x: {env: {ANYTHING: hunter2abcdefghijklmnopqrstuvwxyz}}}",
         "models: {x: {env: {HTTPS_PROXY: 'http://hunter2@proxy.test'}}}",
+        "models: {x: {env: {HTTPS_PROXY: 'me:hunter2@proxy.test:8080'}}}",
         "models: {x: {args: [--api-key, hunter2]}}",
         "models: {x: {args: [--api-key=hunter2]}}",
         "models: {x: {args: [-c, 'provider.api_key=\"hunter2\"']}}",

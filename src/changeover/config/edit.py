@@ -19,6 +19,7 @@ from ruamel.yaml.tokens import CommentToken
 
 from changeover.config.document import read_yaml
 from changeover.config.parse import parse_tree, read_content
+from changeover.config.schema import RANKED_KEYS
 from changeover.core.errors import UserError
 from changeover.state import layout
 from changeover.system import files
@@ -122,13 +123,16 @@ def _writer_like(text: str) -> YAML:
     return yaml
 
 
-def _with_value(old: Any, keys: Sequence[str], value: Any) -> Any:
-    """`old` with `value` at the path `keys`. It is changed in place, to keep its comments."""
+def _with_value(old: Any, keys: Sequence[str], value: Any, parent: str = "") -> Any:
+    """Put `value` at the path `keys` in `old`, which is the value of the key `parent`, and return the result.
+
+    Sections and lists are changed in place, so that their comments are kept.
+    """
     if keys:
         section = old if isinstance(old, dict) else CommentedMap()
-        key = next((written for written in section if str(written).lower() == keys[0].lower()), keys[0])
+        key = _key_as_written(section, keys[0], parent)
         lines_below = "" if key in section else _take_lines_below(section)
-        section[key] = _with_value(section.get(key), keys[1:], value)
+        section[key] = _with_value(section.get(key), keys[1:], value, keys[0])
         if lines_below:
             holder, last = _last_entry(section)
             holder.ca.items[last] = [None, None, CommentToken(f"\n{lines_below}", CommentMark(0)), None]
@@ -142,6 +146,15 @@ def _with_value(old: Any, keys: Sequence[str], value: Any) -> Any:
             old.append(item)
         return old
     return value
+
+
+def _key_as_written(section: dict[str, Any], key: str, parent: str) -> Any:
+    """Find `key` in a section. Our keys match in any letter case, and names that the user chose in one."""
+    is_users_name = parent in ("projects", "env") or (parent == "models" and key not in RANKED_KEYS)
+    matches = (
+        written for written in section if key == (str(written) if is_users_name else str(written).lower())
+    )
+    return next(matches, key)
 
 
 def _take_lines_below(section: dict[str, Any]) -> str:

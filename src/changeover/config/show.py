@@ -15,7 +15,8 @@ _SECRET_NAME = r"(?:key|token(?!s)|secret|pass|pwd|auth(?!or(?!iz))|cred|cookie|
 _FLAG = rf"-[\w.-]{{0,40}}{_SECRET_NAME}[\w.-]{{0,40}}"
 # What follows `api_key=`, `Authorization:`, `--token ` or `Bearer ` inside one value.
 _NAMED_VALUE = rf"(?is)({_SECRET_NAME}[\w.-]{{0,40}}[\"']? ?[=:]|(?:{_FLAG}|bearer) ).+"
-_URL_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# The login in `https://user@host`, or in `user:password@host`, as a proxy may be written.
+_URL_LOGIN = re.compile(r"(?:(?<=://)|^[\w.%-]+:)[^/\s]+(?=@)")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 
 
