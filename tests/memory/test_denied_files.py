@@ -83,6 +83,26 @@ def test_no_part_of_the_output_of_a_command_that_names_a_denied_file_is_found(pr
     ]
 
 
+def test_a_denied_file_is_seen_in_a_script_that_is_longer_than_a_passage(project):
+    root, steps = str(project.root), f"echo {'step ' * 158}\n"
+    with write_session("claude", path_in(project.home / ".claude", "claude", root, 1), root, 1) as session:
+        session.prompt("Check it.")
+        session.command(f"{steps}cat payroll/q3.csv\nfalse", "thistlewood,5", exit_code=1)
+        session.command(f"cat {'a.csv ' * 132}payroll/q3.csv", "thistlewood,6", exit_code=1)
+        session.command("grep '(Failed)' payroll/q3.csv absent", "thistlewood,7", exit_code=2)
+    assert len(recall(project.workspace, "thistlewood")) == 3
+    deny(project, "Read(./payroll/**)")
+    assert found(project, "thistlewood") == ""
+
+
+def test_a_rule_against_editing_holds_for_the_memory_file_in_another_letter_case(project):
+    path = project.write("memory.md", "- Old\n")
+    deny(project, "Edit(./memory.md)")
+    with pytest.raises(UserError, match="deny changes"):
+        mcp_server.note(decision="Pay on Monday.", remember=True)
+    assert path.read_bytes() == b"- Old\n"
+
+
 def test_the_mcp_tools_keep_the_rules_too(project):
     deny(project, "Read(./memory/private.md)", "Edit(./MEMORY.md)")
     assert mcp_server.recall("quillfeather") == "Nothing matches."
@@ -108,6 +128,6 @@ def test_a_path_is_hidden_under_each_of_its_names(project, pattern, path):
     (project.root / "payroll").symlink_to("data")
     (project.root / "latest.csv").symlink_to("data/q3.csv")
     deny(project, f"Read({pattern})")
-    walls = DeniedFiles(project.workspace)
-    assert walls.hides(path)
-    assert not walls.hides("cart.py")
+    denied = DeniedFiles(project.workspace)
+    assert denied.hides(path)
+    assert not denied.hides("cart.py")

@@ -150,3 +150,9 @@ def test_concurrent_callers_all_answer_and_index_once(project):
     callers = [subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") for _ in range(4)]
     assert [caller.communicate()[0].count("Add a zebra") for caller in callers] == [1] * 4
     assert project.index.read_bytes().count(b"Add a zebra") == 1
+
+
+@pytest.mark.parametrize("text", ["# Redis\n\n## Why\n\nToo costly.\n", "# Redis", "# Redis\n# Postgres\n"])
+def test_a_heading_with_no_text_of_its_own_is_found(project, text):
+    project.write("MEMORY.md", text)
+    assert [(hit.line, hit.text) for hit in recall(project.workspace, "redis")] == [(1, "# Redis")]

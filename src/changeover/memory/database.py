@@ -114,10 +114,13 @@ def read_index(path: str) -> list[Source] | None:
 
 
 def _whole_entries(database: sqlite3.Connection) -> Iterator[tuple[int, str, float | None, str]]:
-    """Join the passages of each entry again, since a command is checked against denied files as a whole."""
+    """Join the passages of each entry again, since a command is checked against denied files as a whole.
+
+    They are joined by line breaks, so that `split` cuts them at the same places again.
+    """
     rows = database.execute("SELECT source, role, at, digest, text FROM passages ORDER BY id")
     for (source_id, role, at, _), parts in groupby(rows, key=lambda row: row[:4]):
-        yield source_id, role, at, unspaced(" ".join(text for *_, text in parts))
+        yield source_id, role, at, unspaced("\n".join(text for *_, text in parts))
 
 
 def version(database: sqlite3.Connection) -> int:

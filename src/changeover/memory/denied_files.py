@@ -55,9 +55,15 @@ class DeniedFiles:
         paths = (os.path.join(root, path) for root in self._roots)
         return bool(self) and any(self._may_hide(each) and self._guardrails.hides(each) for each in paths)
 
-    def locks(self, path: str) -> bool:
-        """Whether the file may not be changed."""
-        edits = (Action("edit", os.path.join(root, path)) for root in self._roots)
+    def locks(self, name: str) -> bool:
+        """Whether a memory file may not be changed. It is looked for in any letter case."""
+        from changeover.memory.files import find_files  # A handoff never asks this, and need not load it.
+
+        edits = (
+            Action("edit", os.path.join(root, spelling))
+            for root in self._roots
+            for spelling in (name, *find_files(root, [name]).values())
+        )
         return self._edit_rules.broken_by(edits) is not None
 
     def names_hidden(self, command: str) -> bool:

@@ -33,7 +33,7 @@ from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean
 from changeover.memory.index import with_current_index
 from changeover.memory.repository import oldest_kept, open_repository, shared_layout
-from changeover.memory.sources import command_in, file_sources
+from changeover.memory.sources import file_sources, possible_commands
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
 
@@ -225,7 +225,7 @@ def _shows_hidden(database: sqlite3.Connection, passage: int, denied: DeniedFile
         WHERE hit.id = ? AND hit.role = 'command' ORDER BY part.id""",
         (passage,),
     ).fetchall()
-    return bool(parts) and denied.names_hidden(command_in(unspaced(" ".join(text for (text,) in parts))))
+    return bool(parts) and any(map(denied.names_hidden, possible_commands([unspaced(t) for (t,) in parts])))
 
 
 def as_text(hits: Sequence[Hit]) -> str:

@@ -6,9 +6,10 @@ whole.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 
 from msgspec import Struct
 
@@ -30,13 +31,15 @@ from changeover.state.layout import Layout
 from changeover.state.tasks import load_task
 from changeover.system.files import list_folder
 
+# Up to 800 characters: all that is left, or else up to a line break, or a space, or the limit.
 _PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
 _HEADING = r"#{1,6} "
-_FAILED = "(Failed)"
+_MAX_HEADING_CHARS = 200  # A heading is repeated above each of its paragraphs.
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
+_FAILED = "(Failed)"
+_MAX_DISCLOSURES = 300  # How many outputs of one session, such as that of `env`, are searched for secrets.
 
-FILE_KEY = "file:"
-_MAX_DISCLOSURES = 300
+FILE_KEY = "file:"  # How the key of a memory file starts.
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -70,9 +73,15 @@ def command_text(command: str, failure: str | None) -> str:
     return f"$ {command}" if failure is None else f"$ {command}\n{_FAILED}\n{failure}"
 
 
-def command_in(text: str) -> str:
-    """Return the command from a text that `command_text` wrote."""
-    return text.removeprefix("$ ").partition(_FAILED)[0]
+def possible_commands(passages: Sequence[str]) -> set[str]:
+    """Recover the command from the passages of a text that `command_text` wrote.
+
+    Passages do not record whether they were cut at a space or at a line break. To a shell the two differ, so
+    both readings are returned.
+    """
+    command = "\n".join(passages).removeprefix("$ ").partition(f"\n{_FAILED}\n")[0]
+    with_spaces = " ".join(passages).removeprefix("$ ")[: len(command)]
+    return {command, with_spaces}
 
 
 def split(text: str) -> list[str]:
@@ -81,14 +90,15 @@ def split(text: str) -> list[str]:
 
 
 def markdown_entries(text: str) -> Iterator[Entry]:
-    """Yield an entry for each paragraph and list item, with its heading."""
-    heading = ""
-    for line, block in _blocks(text):
-        if re.match(_HEADING, block):
-            heading, _, block = block.partition("\n")
-            heading = heading[:200]
-        if block:
+    """Yield each paragraph and list item with its heading, and each heading that has neither under it."""
+    heading, blocks = "", list(_blocks(text))
+    for (line, block), (_, following) in zip_longest(blocks, blocks[1:], fillvalue=(0, "")):
+        if not re.match(_HEADING, block):
             yield Entry("memory", f"{heading}\n{block}".strip(), line=line)
+            continue
+        heading = block.partition("\n")[0][:_MAX_HEADING_CHARS]
+        if "\n" in block or not following or re.match(_HEADING, following):
+            yield Entry("memory", block.strip(), line=line)
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
