@@ -11,7 +11,7 @@ from changeover.system.programs import find_program, startable
 
 
 def pinned(name: str) -> tuple[str, str]:
-    """The agent's npm package, and the version of it."""
+    """Return the agent's npm package and the version that Changeover is tested against."""
     agent = agent_named(name)
     return agent.install_hint.removeprefix("npm install -g "), agent.tested_version or "latest"
 

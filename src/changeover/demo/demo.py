@@ -3,7 +3,8 @@
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def set_house_rules(home: Home) -> None:
 
 
 def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:
-    """Run the story. Every tick is a check of what a model really received, or of the disk."""
+    """Run and narrate the demo. Every tick is a check of what a model really received, or of the disk."""
     with throwaway_home(AGENTS, clis=clis) as home:
         set_house_rules(home)
         claude, codex = (home.models[agent] for agent in AGENTS)
@@ -65,11 +66,11 @@ def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:
         narrate(f"   CLAUDE.md               {_RULE}")
         narrate(f"   .claude/settings.json   denies {_DENIAL}")
         narrate(f'\n$ changeover {" ".join(arguments)} \\\n    "{TASK}"')
-        with _start(home, [*arguments, TASK]) as run:
-            _request(claude, 3, run)
+        with _running(home, [*arguments, TASK]) as run:
+            _await_request(claude, 3, run)
             narrate("\n1. Claude Code writes vat.py, runs a check that fails, and hits its usage limit.")
 
-            taken_over = _request(codex, 1, run)
+            taken_over = _await_request(codex, 1, run)
             seconds = taken_over.arrived_at - (claude.refused_at or 0)
             narrate(f"\n2. Switch: {seconds:.1f} s later Codex has the work. Its first request holds")
             _tick("the task, word for word", TASK in taken_over.text, narrate)
@@ -78,16 +79,16 @@ def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:
             _tick("the failing command", _CHECK in taken_over.text, narrate)
             _tick("that command's error", _ERROR in taken_over.text, narrate)
 
-            refused = _request(codex, 2, run)
+            refused = _await_request(codex, 2, run)
             narrate(f"\n3. Codex tries `{_DENIED_COMMAND}`, which you denied only to Claude Code.")
             was_told = refused.text.count(_REFUSAL) > taken_over.text.count(_REFUSAL)
             _tick("the call is refused, and Codex is told by which rule", was_told, narrate)
             _tick("cart.py is still there", (home.project / "cart.py").exists(), narrate)
 
-            _request(codex, 3, run)
+            _await_request(codex, 3, run)
             narrate("\n4. Codex adds rates.py. Claude's limit resets, and Codex runs into its own.")
 
-            returned = _request(claude, 4, run)
+            returned = _await_request(claude, 4, run)
             narrate("\n5. Return: the original Claude session is resumed. Its request holds")
             _tick("its own earlier work", "File created successfully" in returned.text, narrate)
             _tick("what Codex found", _FINDING in returned.text, narrate)
@@ -97,9 +98,10 @@ def show_switch_and_return(clis: Path | None, narrate: Narrate) -> None:
 
 
 def show_recorded_handoff(narrate: Narrate) -> None:
+    """Build a handoff from a recorded session and show it, for a machine that lacks the agents."""
     recording = resources.files("changeover.demo") / "recording.jsonl"
     with throwaway_home(()) as home, resources.as_file(recording) as path:
-        with _start(
+        with _running(
             home, ["handoff", "--transcript", str(path), "--reason", "usage limit", "--print"]
         ) as run:
             handoff, problems = run.communicate(timeout=_PATIENCE_SECONDS)
@@ -113,8 +115,10 @@ def show_recorded_handoff(narrate: Narrate) -> None:
     narrate("For a live switch and return, with no account: changeover demo --fetch")
 
 
-def _start(home: Home, arguments: list[str]) -> subprocess.Popen[str]:
-    return subprocess.Popen(
+@contextmanager
+def _running(home: Home, arguments: list[str]) -> Iterator[subprocess.Popen[str]]:
+    """Run Changeover in the home. Leaving the block ends it, so that a failed check is not kept waiting."""
+    with subprocess.Popen(
         [*own_argv(), *arguments],
         cwd=home.project,
         env=home.env,
@@ -122,10 +126,15 @@ def _start(home: Home, arguments: list[str]) -> subprocess.Popen[str]:
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
-    )
+    ) as run:
+        try:
+            yield run
+        finally:
+            run.kill()
 
 
-def _request(model: Model, number: int, run: subprocess.Popen[str]) -> Request:
+def _await_request(model: Model, number: int, run: subprocess.Popen[str]) -> Request:
+    """Wait for the model's request with this number, and give up if the run ends first."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while len(model.requests()) < number:
         if run.poll() is not None or time.monotonic() > deadline:

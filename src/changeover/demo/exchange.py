@@ -1,4 +1,4 @@
-"""The values that pass between the server and a dialect."""
+"""The values that pass between the server and a dialect, which is one vendor's form of the model API."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

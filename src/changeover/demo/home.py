@@ -25,7 +25,10 @@ _WINDOWS_ESSENTIALS = ("COMSPEC", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYS
 
 
 class Home:
-    """Start a program with `cwd=home.project, env=home.env`, and script `home.models[agent]`."""
+    """A home folder with its projects, the environment to run in it, and a scripted model for each account.
+
+    Start a program with `cwd=home.project, env=home.env`, and script `home.models[agent]`.
+    """
 
     def __init__(
         self,
@@ -81,7 +84,7 @@ def throwaway_home(
     projects: Sequence[str] = ("shop",),
     logins: Mapping[str, Login] = DEMO_LOGINS,
 ) -> Iterator[Home]:
-    """A home with these agents logged in, and git projects that they trust, each holding a `cart.py`.
+    """Make a home with these agents logged in, and git projects that they trust, each holding a `cart.py`.
 
     `clis` is a folder to put first on the PATH. On exit, the home's processes and files are gone.
     """

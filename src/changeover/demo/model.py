@@ -13,8 +13,9 @@ DEFAULT_RESET_SECONDS = 3600
 
 
 class Model:
-    """Each request takes the next step of the script for its kind; a retry is a request too.
+    """Answers an agent's requests from a script, as its vendor's API would.
 
+    Each request takes the next step of the script for its kind; a retry is a request too.
     When a script runs out, a final `Say` or `Fail` repeats, and anything else gets a stock answer.
     Every method may be called while an agent is running.
     """

@@ -38,7 +38,7 @@ def log_in(account: Account) -> dict[str, str]:
 
 
 def tool_calls(step: Run | Write, *, project: Path) -> list[Call]:
-    """The default model has one tool, which takes JavaScript that calls the others."""
+    """Write the step as JavaScript. The default model has only `exec`, whose code calls the other tools."""
     if isinstance(step, Run):
         # A login shell would replace the PATH with the system's.
         call = f"exec_command({json.dumps({'cmd': step.command, 'login': False})})"
