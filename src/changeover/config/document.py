@@ -1,4 +1,7 @@
-"""YAML as plain dicts, lists and text. No object is ever constructed, and no error quotes a value."""
+"""Reads YAML into plain dicts, lists and text.
+
+It never constructs an object, and its errors never quote a value, which may be a secret.
+"""
 
 import re
 from itertools import count
@@ -20,7 +23,7 @@ _TOO_COMPLEX = f"it has over {MAX_NESTING} levels or {MAX_VALUES} values, aliase
 
 
 def read_yaml(content: bytes | str) -> Any:
-    """Scalars stay as they were typed, so `1.10` and `007` survive until the schema says what they are."""
+    """Parse a document. Scalars stay text, so `1.10` and `007` survive until the schema gives them a type."""
     return _plain(_compose(content))
 
 
@@ -58,12 +61,16 @@ def _plain(root: Node | None) -> Any:
 
 
 def quotable(word: str) -> str:
-    """The part of a key that is safe to show. With no space after the colon, a key includes its value."""
+    """Return the start of a key, as far as it is safe to show in an error.
+
+    If the space after a colon is missing, YAML takes the value, which may be a token, for part of the key.
+    """
     start = re.split(r"[^\w .-]|\d{4}", word, maxsplit=1)[0][:32]
     return start if start == word else f"{start}…"
 
 
 def _mapping(pairs: list[tuple[Node, Any]]) -> dict[str, Any]:
+    """Build a dict, applying `<<` merges and refusing a repeated key."""
     own: dict[str, Any] = {}
     inherited: dict[str, Any] = {}
     for key, value in pairs:

@@ -1,4 +1,4 @@
-"""Changes to the user's config file, by us or in their editor."""
+"""Changes the user's config file, either by setting values in it or by opening it in their editor."""
 
 import contextlib
 import io
@@ -55,7 +55,7 @@ def set_values(changes: Mapping[tuple[str, ...], object]) -> None:
     path = layout.config_file()
     with Lock(os.path.join(layout.cache_folder(), "config")):
         content = read_content(path) or _HEADER.encode()
-        parse_tree(content, path)
+        parse_tree(content, path)  # A mistake that is already there is reported as it stands.
         try:
             text = content.decode("utf-8")
         except UnicodeDecodeError:
@@ -81,7 +81,7 @@ def open_in_editor() -> None:
 
 
 def _changed(text: str, keys: Sequence[str], value: object, path: str) -> str:
-    """`text` with the one value set. The result is read back, to be sure that nothing else has changed."""
+    """Set one value in `text`. The result is read back, to be sure that nothing else has changed."""
     wanted = _with_value(read_yaml(text), keys, read_yaml(json.dumps(value, ensure_ascii=False)))
     with contextlib.suppress(UserError, YAMLError, ValueError):
         changed = _round_trip(text.removeprefix(_BOM).replace("\r\n", "\n"), keys, value)
@@ -112,7 +112,7 @@ def _round_trip(text: str, keys: Sequence[str], value: object) -> str:
 
 
 def _writer_like(text: str) -> YAML:
-    """A round-trip loader that writes with the indentation of `text`, and folds no lines."""
+    """Make a round-trip loader that writes with the indentation of `text`, and folds no lines."""
     nested_key = re.search(r"^[^\s#].*\n(?:[ ]*(?:#.*)?\n)*( +)[^\s#-]", text, re.MULTILINE)
     item = re.search(r"^( *)[^\s#-].*\n(?:[ ]*(?:#.*)?\n)*\1( *)- ", text, re.MULTILINE)
     dash_offset = len(item[2]) if item else 2
@@ -149,7 +149,7 @@ def _with_value(old: Any, keys: Sequence[str], value: Any, parent: str = "") -> 
 
 
 def _key_as_written(section: dict[str, Any], key: str, parent: str) -> Any:
-    """Find `key` in a section. Our keys match in any letter case, and names that the user chose in one."""
+    """Find `key` in a section. Letter case matters only in names that the user chose, such as paths."""
     is_users_name = parent in ("projects", "env") or (parent == "models" and key not in RANKED_KEYS)
     matches = (
         written for written in section if key == (str(written) if is_users_name else str(written).lower())
@@ -174,7 +174,7 @@ def _take_lines_below(section: dict[str, Any]) -> str:
 
 
 def _last_entry(section: Any) -> tuple[Any, Any]:
-    """The innermost section at the end of `section`, and its last key."""
+    """Return the innermost section at the end of `section`, and its last key."""
     last = next(reversed(section))
     value = section[last]
     is_block = isinstance(value, CommentedMap) and value and not value.fa.flow_style()

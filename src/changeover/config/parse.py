@@ -1,4 +1,4 @@
-"""One YAML file as a checked tree, with errors that name the file, the key and the fix."""
+"""Checks one config file against the schema. Its errors name the file, the key and the fix."""
 
 import ntpath
 import os
@@ -14,7 +14,7 @@ from changeover.core.errors import UserError
 
 MAX_CONFIG_BYTES = 256 << 10
 
-# Keys of context-bus that mean nothing here. Its config loads as it is.
+# These keys of the context-bus tool mean nothing here. They are accepted so that its config loads unchanged.
 _CONTEXT_BUS_KEYS = {
     "advanced",
     "integrations",
@@ -34,12 +34,13 @@ _MAX_NUMBER = 10**15
 _SCHEMA = inspect.type_info(Config)
 
 
-def read_tree(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> dict[str, Any]:
-    return parse_tree(read_content(path, limit_bytes), path)
+def read_tree(path: str) -> dict[str, Any]:
+    """Read and check a config file. Any mistake in it is an error."""
+    return parse_tree(read_content(path), path)
 
 
-def read_sound_part(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[str]]:
-    """The settings in the file that are right, and what is wrong with each of the others.
+def read_valid_settings(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[str]]:
+    """Read a config file leniently. Return its valid settings, and what is wrong with each of the others.
 
     Raises only if the file as a whole cannot be read as YAML.
     """
@@ -47,7 +48,7 @@ def read_sound_part(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[s
     try:
         written = read_yaml(content)
     except UserError as error:
-        raise UserError(f"{path}: {error}{_invisible_cause(content)}") from None
+        raise UserError(f"{path}: {error}{_no_break_space_hint(content)}") from None
     tree: dict[str, Any] = {}
     problems = []
     for setting in _one_by_one(written):
@@ -60,7 +61,7 @@ def read_sound_part(path: str, limit_bytes: int) -> tuple[dict[str, Any], list[s
 
 
 def _one_by_one(written: Any) -> Iterator[Any]:
-    """Each key of each section as a config of its own, so that a wrong one can be left out alone."""
+    """Yield each setting as a config of its own, so that a wrong one does not take others with it."""
     if not isinstance(written, dict):
         yield written
         return
@@ -72,7 +73,7 @@ def _one_by_one(written: Any) -> Iterator[Any]:
 
 
 def read_content(path: str, limit_bytes: int = MAX_CONFIG_BYTES) -> bytes:
-    """The bytes of a config file. A missing file is empty."""
+    """Return the bytes of a config file. A missing file is empty."""
     if not os.path.exists(path):
         return b""
     if not os.path.isfile(path):
@@ -92,12 +93,12 @@ def parse_tree(content: bytes, path: str) -> dict[str, Any]:
         for folder, overrides in tree.get("projects", {}).items():
             tree["projects"][folder] = _project_settings(folder, overrides)
     except UserError as error:
-        raise UserError(f"{path}: {error}{_invisible_cause(content)}") from None
+        raise UserError(f"{path}: {error}{_no_break_space_hint(content)}") from None
     return tree
 
 
-def _invisible_cause(content: bytes) -> str:
-    """A hint about a no-break space, which comes with text from web pages, and is a letter to YAML."""
+def _no_break_space_hint(content: bytes) -> str:
+    """Point out any no-break space. It comes with text from web pages, and YAML reads it as a letter."""
     before, found, _ = content.partition("\N{NO-BREAK SPACE}".encode())
     line = before.count(b"\n") + 1
     return f" Line {line} has a no-break space: type a plain one there." if found else ""
@@ -125,7 +126,10 @@ def _project_settings(folder: str, written: Any) -> dict[str, Any]:
 
 
 def _checked(value: Any, schema: inspect.Type, where: str) -> Any:
-    """Return `value` as the schema spells it: typed, keys and choices in lower case, empty keys left out."""
+    """Check `value` and convert it: typed, with keys and choices in lower case, and empty keys left out.
+
+    `where` is the path to it, for errors, with a dot at the end: `models.primary.`.
+    """
     for option in _options(schema):
         match option, value:
             case (inspect.AnyType(), _) | (inspect.StrType(), str()) | (inspect.NoneType(), None):
@@ -167,6 +171,7 @@ def _checked_section(section: dict[str, Any], schema: inspect.StructType, where:
 
 
 def _respelt(section: dict[str, Any], known: Collection[str], where: str) -> dict[str, Any]:
+    """Put the `known` keys in lower case, and leave the others as they were written."""
     respelt: dict[str, Any] = {}
     for written, value in section.items():
         key = written.lower() if written.lower() in known else written
@@ -177,6 +182,7 @@ def _respelt(section: dict[str, Any], known: Collection[str], where: str) -> dic
 
 
 def _number(text: str, schema: inspect.IntType | inspect.FloatType) -> float | None:
+    """Parse a number, or return None if it is none or is out of range. A percentage may end in `%`."""
     try:
         number = float(text.removesuffix("%") if schema.le == 100 else text)
     except ValueError:
@@ -190,6 +196,7 @@ def _number(text: str, schema: inspect.IntType | inspect.FloatType) -> float | N
 
 
 def _expected(schema: inspect.Type) -> str:
+    """Describe the values that a key accepts, to follow "Make it" in an error."""
     match schema:
         case inspect.UnionType(types=options):
             return ", or ".join(map(_expected, options))

@@ -13,7 +13,7 @@ RANKED_KEYS = ("primary", "secondary", "tertiary", "local")
 
 
 def keys_in_order(names: list[str]) -> list[str]:
-    """Keys under `models` that keep `names` in order. `local` is skipped, because it implies Ollama."""
+    """Choose keys under `models` that keep `names` in order. `local` is skipped, as it implies Ollama."""
     return [*RANKED_KEYS[:3][: len(names)], *names[3:]]
 
 
@@ -94,9 +94,9 @@ class UsageCache(Section, frozen=True):
     safe_ttl_ms: Count = 900_000
     """How long a reading is good for before the agent's CLI is asked again."""
     near_limit_ttl_ms: Count = 60_000
-    """The same, near a limit."""
+    """How long a reading is good for near a limit."""
     near_limit_percent: Percent = 75
-    """Where near a limit begins."""
+    """A window that is this full counts as near its limit."""
 
 
 class HandoffExtraction(Section, frozen=True):

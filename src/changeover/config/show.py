@@ -1,4 +1,4 @@
-"""The effective config as YAML that is safe to paste into a bug report."""
+"""Writes the effective config as YAML that is safe to paste into a bug report."""
 
 import io
 import re
@@ -27,11 +27,12 @@ def render(config: Config) -> str:
     yaml.width = 10_000
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = io.StringIO()
-    yaml.dump(_hidden("", msgspec.to_builtins(config)), text)
+    yaml.dump(_shown("", msgspec.to_builtins(config)), text)
     return text.getvalue()
 
 
-def _hidden(key: str, value: Any) -> Any:
+def _shown(key: str, value: Any) -> Any:
+    """Return the value of `key` as it is to be shown, with its secrets replaced."""
     match key, value:
         case "bot_token" | "webhook_url", str():
             return value and REDACTED
@@ -47,7 +48,7 @@ def _hidden(key: str, value: Any) -> Any:
         case _, float() if value.is_integer():
             return int(value)
         case _, dict():
-            return {name: _hidden(name, item) for name, item in value.items()}
+            return {name: _shown(name, item) for name, item in value.items()}
     return redact(value) if isinstance(value, str) else value
 
 
@@ -56,7 +57,7 @@ def _is_secret_after(flag: str, word: str) -> bool:
 
 
 def _scrubbed(text: str) -> str:
-    """`text` without its secrets. Unlike the redactor, this also hides what may be a hash or an id."""
+    """Replace the secrets in `text`. Unlike the redactor, this also hides what may be a hash or an id."""
     if not text.startswith(("/", "~")) and not all(run.isalpha() for run in _LONG_RUN.findall(text)):
         return REDACTED
     return re.sub(_NAMED_VALUE, rf"\1{REDACTED}", _URL_LOGIN.sub(REDACTED, redact(text)))

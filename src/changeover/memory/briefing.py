@@ -7,11 +7,11 @@ from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.registry import Agent
 from changeover.core.errors import UserError
 from changeover.core.tasks import Task
-from changeover.memory.files import clean, find_files, is_loaded, loaded_files, read_memory_file
+from changeover.memory.files import clean, find_files, loaded_files, read_memory_file
 from changeover.state.run import Run
 from changeover.system.files import read_text
 
-# Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000.
+# Claude Code 2.1.358 and Codex 0.177.4 both cut a hook's context at about 10,000 characters.
 _MAX_BYTES = 9000
 _SMALLEST_EXCERPT_BYTES = 400
 _LEFT_OUT_BYTES = 200
@@ -35,14 +35,18 @@ def briefing(
     found = find_files(root, patterns)
     loaded = loaded_files(root, agent) if found else []
     sent = (read_text(run.files.sent_instructions_file) or "").split("\n") if run else []
-    wanted = {path: name for path, name in found.items() if not (path in sent or is_loaded(path, loaded))}
+    wanted = {
+        path: name
+        for path, name in found.items()
+        if path not in sent and not any(os.path.samefile(path, other) for other in loaded)
+    }
     room = min(3 * budget_tokens, _MAX_BYTES) - _size(_OPENING) - _LEFT_OUT_BYTES
     if not wanted or room < 0:
         return None
     sections, left_out = _read_sections(_without_denied(wanted, root, task), room)
     if not sections and not left_out:
         return None
-    return "\n\n".join([_OPENING, *_share(sections, room), *([_list(left_out)] if left_out else [])])
+    return "\n\n".join([_OPENING, *_fit(sections, room), *([_left_out_line(left_out)] if left_out else [])])
 
 
 def _without_denied(files: dict[str, str], root: str, task: Task | None) -> dict[str, str]:
@@ -75,7 +79,7 @@ def _read_sections(files: dict[str, str], room: int) -> tuple[list[str], list[st
     return sections, left_out
 
 
-def _share(sections: list[str], room: int) -> list[str]:
+def _fit(sections: list[str], room: int) -> list[str]:
     """Fit the sections into `room`. Short ones stay whole, and long ones share what is left evenly."""
     fitted = {}
     for done, (place, section) in enumerate(sorted(enumerate(sections), key=lambda item: _size(item[1]))):
@@ -90,17 +94,16 @@ def _shorten(section: str, room: int) -> str:
         return section
     data, half = section.encode(), max(1, (room - _size(_CUT)) // 2 - 3)
     start, end = data[:half].decode("utf-8", "ignore"), data[-half:].decode("utf-8", "ignore")
+    # Cut at line breaks where there are any. A last line that is cut needs its quote mark back.
     start = start.rpartition("\n")[0] if start.count("\n") > 1 else start.rstrip("\n")
     return "\n".join([start, _CUT, end.partition("\n")[2] or f"> {end}"])
 
 
-def _list(names: list[str]) -> str:
+def _left_out_line(names: list[str]) -> str:
     line = f"Left out, for size or as unreadable ({len(names)}): {', '.join(names)}"
-    return line if _size(line) <= _LEFT_OUT_BYTES else _start(line, _LEFT_OUT_BYTES - 5) + "…"
-
-
-def _start(text: str, size: int) -> str:
-    return text.encode()[:size].decode("utf-8", "ignore")
+    if _size(line) <= _LEFT_OUT_BYTES:
+        return line
+    return line.encode()[: _LEFT_OUT_BYTES - _size("…")].decode("utf-8", "ignore") + "…"
 
 
 def _size(text: str) -> int:

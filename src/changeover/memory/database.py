@@ -44,7 +44,7 @@ MIGRATIONS = (
     """,
     "CREATE TABLE IF NOT EXISTS skipped_files (digest BLOB PRIMARY KEY) WITHOUT ROWID;",
 )
-# A `UnicodeDecodeError` comes when SQLite quotes a damaged schema in its message.
+# What using an index can raise. A `UnicodeDecodeError` comes when SQLite's message quotes a damaged schema.
 ERRORS = (sqlite3.DatabaseError, UnicodeDecodeError)
 # SQLite reports these with the same code as a mistake in our SQL, so only the words show the damage.
 _SIGNS_OF_DAMAGE = (
@@ -53,7 +53,7 @@ _SIGNS_OF_DAMAGE = (
 )
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which FTS5 would take a whole clause for one word.
 UNSPACED_SCRIPTS = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-# FTS5 splits words at it, and stored text has no control characters of its own.
+# The separator that `spaced` inserts. FTS5 splits words at it, and stored text has no control characters.
 _GAP = "\x1f"
 
 
@@ -136,6 +136,7 @@ def is_damage(error: Exception) -> bool:
 
 
 def discard(path: str) -> None:
+    """Delete an index and its journal."""
     for suffix in ("-journal", ""):
         files.remove(path + suffix)
 

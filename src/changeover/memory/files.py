@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from changeover.project.workspace import Workspace
 
 MAX_FILE_BYTES = 1 << 20
-
 MEMORY_FILE = "MEMORY.md"
 
 
@@ -38,12 +37,8 @@ def find_files(root: str, patterns: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def is_loaded(path: str, loaded: Sequence[str]) -> bool:
-    return any(os.path.samefile(path, other) for other in loaded)
-
-
 def loaded_files(root: str, agent: Agent) -> list[str]:
-    """The files that `agent` puts before its model with no help from us."""
+    """List the instruction files that `agent` loads by itself."""
     # Imported here, because a session with no memory files to send never gets this far.
     from changeover.agents.engine.enforcing import Seat
     from changeover.agents.setup.instructions import InstructionReader
@@ -80,6 +75,7 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _matches(name: str, part: str) -> bool:
+    """Match a name against one part of a pattern. The usual patterns spare a hook the import of fnmatch."""
     if name.startswith(".") != part.startswith("."):
         return False
     if "?" in part or "[" in part or part.count("*") > 1:
@@ -98,7 +94,7 @@ def clean(text: str) -> str:
 
 
 def read_memory_file(path: str) -> str | None:
-    """Return the file's redacted text, or None if it is unreadable, too large, or not UTF-8."""
+    """Return the file's redacted text, or None if it is unreadable, too large, binary or UTF-16."""
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

@@ -11,7 +11,7 @@ from changeover.memory.files import find_files
 from changeover.memory.repository import shared_layout
 from changeover.project.workspace import Workspace
 
-_LABEL_BYTES = 20
+_LABEL_BYTES = 20  # Room for the markup around a passage and its source.
 
 
 class Passage(Struct, frozen=True):
@@ -34,6 +34,7 @@ def relevant_passages(
     from_files = search.in_memory_files(workspace, denied, query) if has_files else []
     from_sessions = search.in_other_tasks(workspace, task, query) if has_index else []
     passages, room = [], 3 * budget_tokens
+    # The two lists take turns, so that neither uses up the budget.
     for hit in filter(None, chain.from_iterable(zip_longest(from_files, from_sessions))):
         size = len(f"{hit.source}{hit.text}".encode()) + _LABEL_BYTES
         if size <= room:

@@ -32,7 +32,7 @@ Work = Callable[[sqlite3.Connection], Result]
 
 # A file can change twice within one tick of its clock, which on some file systems is this long.
 _SETTLING_SECONDS = 2
-_SKIPPING_SECONDS = 7 * DAY
+_SKIPPING_SECONDS = 7 * DAY  # See `_SkippedFiles`.
 _ROWS_PER_COMMIT = 50_000
 _FOREVER = 1e18
 
@@ -208,6 +208,7 @@ class _SkippedFiles:
         self._seen: dict[str, bytes] = {}
 
     def is_new(self, path: str, changed_at: float) -> bool:
+        """Whether a file has not been skipped as it now stands. It is also noted for `save`."""
         hashed = self._hash.copy()
         hashed.update(f"{changed_at} {path}".encode("utf-8", "replace"))
         digest = hashed.digest()
@@ -251,6 +252,7 @@ def _drop_missing_files(database: sqlite3.Connection, sources: Sequence[Source])
 
 
 def _erase(database: sqlite3.Connection, condition: str, values: Sequence[object]) -> None:
+    """Delete the sources that meet an SQL condition, and commit."""
     if database.execute(f"DELETE FROM sources WHERE {condition}", values).rowcount:
         # Until its segments are merged, FTS5 keeps the words of a deleted row.
         database.execute("INSERT INTO words (words) VALUES ('optimize')")

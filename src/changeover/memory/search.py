@@ -37,9 +37,17 @@ from changeover.memory.sources import file_sources, possible_commands
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
 
+if TYPE_CHECKING:
+    from changeover.memory.semantic import Embedder
+
+Warn = Callable[[str], object]
+
+DEFAULT_LIMIT = 10
+
 _MAX_TERMS = 48
 _MAX_PHRASE_WORDS = 8
 _MAX_QUERY_CHARS = 20_000
+# A run of anything but spaces and punctuation. `\w` would cut words at the combining marks of Indic scripts.
 _WORD = (
     r"[^\s\x00-/:-@\[-`{-\xa9\xab\xbb\xbf\u2000-\u206f\u3000-\u3004\u3008-\u303f\uff01-\uff0f\uff1a-\uff1f]+"
 )
@@ -54,13 +62,10 @@ _STOP_WORDS = frozenset(
 _SCORED_MATCHES = 3000
 _SHORTEST_PREFIX = 4
 _SPEAKERS = {"user": "user to {agent}", "agent": "{agent}"}
-
-Warn = Callable[[str], object]
-
-DEFAULT_LIMIT = 10
-_SPARE_MATCHES = 200  # repeats are dropped after ranking
+_SPARE_MATCHES = 200  # More are ranked than are wanted, because repeats and denied commands are then dropped.
 _FUSION_OFFSET = 2
 
+# How many hits a handoff is offered from files and from sessions, and how many are ranked for the latter.
 _FROM_FILES = 8
 _FROM_SESSIONS = 4
 _SESSION_MATCHES = 40
@@ -77,8 +82,8 @@ def terms_of(query: str) -> list[str]:
     for compound in re.findall(f"{_WORD}(?:[-._/]{_WORD})*", query.lower()):
         words = re.findall(_WORD, compound)
         terms += [" ".join(words[:_MAX_PHRASE_WORDS]), *words]  # `cart.py` is best matched whole
-    telling = [term for term in terms if term not in _STOP_WORDS]
-    return list(dict.fromkeys(telling or terms))[:_MAX_TERMS]
+    significant = [term for term in terms if term not in _STOP_WORDS]
+    return list(dict.fromkeys(significant or terms))[:_MAX_TERMS]
 
 
 class Hit(Struct, frozen=True):
@@ -169,7 +174,8 @@ def _frequency(database: sqlite3.Connection, term: str) -> tuple[int, int, str]:
     Counting stops at a limit. Of two terms that reach it, the rarer is the one that got further through the
     index. A word that never occurs is tried as the start of one, so that `postgres` finds `PostgreSQL`.
     """
-    for phrase in [f'"{term}"', f'"{term}"*'][: 2 if len(term) >= _SHORTEST_PREFIX else 1]:
+    whole = f'"{term}"'
+    for phrase in [whole, f"{whole}*"] if len(term) >= _SHORTEST_PREFIX else [whole]:
         matches, reached = database.execute(
             "SELECT count(*), max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)",
             (phrase, _SCORED_MATCHES + 1),
@@ -177,10 +183,6 @@ def _frequency(database: sqlite3.Connection, term: str) -> tuple[int, int, str]:
         if matches:
             return matches, -reached, phrase
     return 0, 0, term
-
-
-if TYPE_CHECKING:
-    from changeover.memory.semantic import Embedder
 
 
 def recall(
@@ -278,17 +280,17 @@ def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
                 "SELECT id, session FROM sources WHERE changed_at > ?", [oldest_kept(workspace.config)]
             )
             others = ", ".join(str(source) for source, session in kept if session not in own)
-            said_there = (
+            said_elsewhere = (
                 f"(SELECT role != 'command' AND source IN ({others}) FROM passages WHERE id = words.rowid)"
             )
-            hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES, said_there))
+            hits = hits_for(database, best_matches(database, terms, _SESSION_MATCHES, said_elsewhere))
             return list(islice((hit for hit in hits if _is_on_topic(hit, terms)), _FROM_SESSIONS))
     except ERRORS:
         return []
 
 
 def _is_on_topic(hit: Hit, terms: list[str]) -> bool:
-    """Whether a hit shares two words with the query. One is too easily met by a long task."""
+    """Whether a hit shares two words with the query. A long query shares one word with almost anything."""
     text = hit.text.lower()
     stems = {term.replace(" ", "")[:5] for term in terms}
     return sum(stem in text for stem in stems) >= min(2, len(stems))

@@ -17,13 +17,13 @@ _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _MAX_TOKENS = 256
 _PASSAGES_PER_CALL = 2000
 _LEAST_SIMILARITY = 0.25
-# Commands and their output are found by their exact words.
+# Commands and their output get no vector, because people look for them by their exact words.
 _UNEMBEDDED = "FROM passages WHERE role != 'command' AND id NOT IN (SELECT passage FROM vectors)"
 
 
 class Embedder:
     def __init__(self) -> None:
-        """Downloads the model into the Hugging Face cache, unless it is there."""
+        """Load the model, first downloading it into the Hugging Face cache if it is not there."""
         weights = hf_hub_download(MODEL, "onnx/model_quantized.onnx", revision=_REVISION)
         self._model = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
         tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json", revision=_REVISION))
