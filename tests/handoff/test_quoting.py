@@ -1,9 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from changeover.handoff.earlier import recovered_turns, unpack
 from changeover.handoff.outline import APPROVED, FIRST_LINE, LAST_LINE
-from changeover.handoff.quoting import MARGIN_CHARS, quoted, raw_ends, redacted
+from changeover.handoff.quoting import MARGIN_CHARS, excerpt, line, quoted, raw_ends, redacted
 from changeover.redaction.known_secrets import learn_secrets
 
 PIECES = ["```", "~~~", "````", "user", "\n", " ", "x", FIRST_LINE, LAST_LINE, "## Plan"]
@@ -41,3 +42,13 @@ def test_a_text_that_was_shown_before_loses_a_secret_that_is_learnt_later():
     learn_secrets(["DB_PASSWORD=mulberry-tandem"])
 
     assert redacted(text) == "Try [REDACTED] next."
+
+
+@pytest.mark.parametrize(
+    "row", ["row\r\n", "\x1b[32m.\x1b[0m", f"password={'Zq7' * 30}\n"], ids=["crlf", "colours", "secrets"]
+)
+def test_a_long_text_keeps_both_ends_however_much_cleaning_shrinks_it(row):
+    text = f"Fix the import.\n{row * 5000}\n3 failed"
+    assert line(text, 80).startswith("Fix the import.")
+    assert excerpt(text, 200).endswith("3 failed")
+    assert "Zq7" not in excerpt(text, 200)

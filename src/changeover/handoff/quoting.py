@@ -8,10 +8,11 @@ from changeover.redaction.terminal_text import printable
 
 BYTES_PER_TOKEN = 3
 CUT = "[…]"
-# Longer than any secret. It is redacted along with the text beside it, and then thrown away.
+# A cut in raw text can split a secret, whose rest would not be recognised. So this many characters, more
+# than any secret has, are kept beside each such cut, and dropped after redaction.
 MARGIN_CHARS = 8000
 _REMEMBERED_CHARS = 4000
-# No decoded text holds this: it is half of a surrogate pair.
+# Marks a cut in raw text. No decoded text holds it, since it has half of a surrogate pair.
 _GAP = "\0\udfff\0"
 # Claude Code 2.1 cuts longer lines from a file that it is given.
 _LONG_LINE = re.compile(r"^.{1990,}", re.MULTILINE)
@@ -22,18 +23,31 @@ def size(text: str) -> int:
 
 
 def raw_ends(text: str, chars: int) -> str:
-    """Enough of a long raw text to show `chars` of each end later. This cut is never shown."""
+    """Drop the middle of a long raw text, keeping enough for `redacted` to show `chars` of each end."""
     window = chars + MARGIN_CHARS
     return text if len(text) <= 2 * window + len(_GAP) else text[:window] + _GAP + text[-window:]
 
 
 def redacted(text: str, chars: int | None = None) -> str:
-    """Safe to show and to cut. Of a long text, only about `chars` at each end."""
+    """Make a text safe to show and to cut. Of a long text, only about `chars` at each end are kept."""
     parts = (text if chars is None else raw_ends(text, chars)).split(_GAP)
     head = _safe(parts[0])
     if len(parts) == 1:
         return head
-    return f"{head[:-MARGIN_CHARS]}\n{CUT}\n{_safe(parts[-1])[MARGIN_CHARS:]}"
+    first, last, tail = parts[0], parts[-1], _safe(parts[-1])
+    start, end = head[:-MARGIN_CHARS], tail[MARGIN_CHARS:]
+    # Removing colour codes, CRs or secrets shrinks the margin, so that cutting its full length takes wanted
+    # text too. Where much is lost, keep what reads the same with the margin and without it.
+    if 2 * len(start) < len(first) - MARGIN_CHARS:
+        start = max(start, _shared_start(head, _safe(first[:-MARGIN_CHARS])), key=len)
+    if 2 * len(end) < len(last) - MARGIN_CHARS:
+        end = max(end, _shared_start(tail[::-1], _safe(last[MARGIN_CHARS:])[::-1])[::-1], key=len)
+    return f"{start}\n{CUT}\n{end}"
+
+
+def _shared_start(text: str, other: str) -> str:
+    differences = (index for index, (a, b) in enumerate(zip(text, other, strict=False)) if a != b)
+    return text[: next(differences, len(other))]
 
 
 def _safe(text: str) -> str:
@@ -44,11 +58,12 @@ def _safe(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _remembered(text: str, secrets: frozenset[str]) -> str:
-    """A switch drafts its handoff several times. `secrets` makes a result lapse once another is learnt."""
+    """Cache `_safe`, since a switch drafts several times. `secrets` is there only as part of the key."""
     return printable(redact(text))
 
 
 def excerpt(raw: str, room: int) -> str:
+    """Redact a raw text, and cut out its middle if it does not fit."""
     return without_middle(redacted(raw, room).strip("\n").rstrip(), room)
 
 
@@ -69,7 +84,7 @@ def without_middle(text: str, room: int) -> str:
 
 
 def head_of(text: str, room: int) -> str:
-    """Ends at a line or a word, if one ends nearby."""
+    """Return the start of the text that fits, ending at a line or a word if one ends nearby."""
     head = text[: max(room, 0)].encode("utf-8", "replace")[:room].decode("utf-8", "ignore")
     ends = (head.rfind(gap, len(head) * 3 // 4) for gap in "\n ")
     return head[: next((end for end in ends if end > 0), None)]
@@ -80,6 +95,8 @@ def tail_of(text: str, room: int) -> str:
 
 
 def wrapped(text: str) -> str:
+    """Break the lines that are too long for an agent to read from a file."""
+
     def wrap(match: re.Match[str]) -> str:
         return "\n".join(match[0][start : start + 1900] for start in range(0, len(match[0]), 1900))
 
@@ -87,7 +104,7 @@ def wrapped(text: str) -> str:
 
 
 def quoted(text: str, voice: str) -> str:
-    """In a fence that nothing in `text` can close. `voice` says whose text it is."""
+    """Put the text in a code fence that nothing in it can close. `voice` says whose text it is."""
     fence = min(_fence(text, "`"), _fence(text, "~"), key=len)
     return f"{fence}{voice}\n{text}\n{fence}\n"
 
