@@ -18,7 +18,7 @@ def test_a_sentence_in_the_middle_of_a_paste_arrives_without_a_cue_word(project,
 
 
 @pytest.mark.parametrize("budget", [600, 8000])
-@pytest.mark.parametrize("error", ["KeyError: 'vat_band'", "src/a.rs:3: error[E0308]: mismatched types"])
+@pytest.mark.parametrize("error", ["KeyError: 'DB_PASSWORD'", "src/a.rs:3: error[E0308]: mismatched types"])
 def test_an_error_deep_in_long_output_arrives(project, agent, error, budget):
     with project.session(agent) as session:
         session.prompt("Get the suite green.")

@@ -76,4 +76,7 @@ def _error_lines(text: str) -> list[str]:
 
 
 def is_error(line: str) -> bool:
-    return "PASS" not in line and re.search(_ERROR, line[:_LINE_BYTES]) is not None
+    """Whether a line of output names an error, and is not a passing test with "Error" in its name."""
+    if "PASS" in line and re.search(r"\bPASS(?:ED)?\b", line):
+        return False
+    return re.search(_ERROR, line[:_LINE_BYTES]) is not None
