@@ -1,5 +1,6 @@
 """What a handoff tells of the open turn, of earlier ones, and of where the work stands."""
 
+import os
 import tracemalloc
 
 from benchmarks.sessions import work
@@ -175,3 +176,23 @@ def test_the_user_hears_of_a_subagent_that_was_cut_off_after_the_last_answer(pro
         session.result(call, "Launched.", {"isAsync": True, "agentId": "a1"})
         session.reply("It is running.")
     assert "No request is open. Tell the user what was cut off" in project.handoff().prompt
+
+
+def test_the_projects_folder_is_dropped_only_from_the_start_of_a_path(project):
+    """In a container the folder is often `/app`, which is also a part of many paths and routes."""
+    root, inner = project.root, f"src{project.root / 'page.tsx'}"
+    with project.session() as session:
+        session.prompt("Find the page.")
+        found = f"{root}{os.sep}{inner}:3: go('{root / 'login'}')"
+        session.result(session.call("Grep", pattern="go", path=f"{root}{os.sep}{inner}"), found)
+    assert f"search go in {inner}\n  {inner}:3: go('{root / 'login'}')" in project.handoff().prompt
+
+
+def test_a_failed_edit_does_not_quote_a_file_of_secrets(project):
+    with project.session() as session:
+        session.prompt("Rotate it.")
+        call = session.call("Edit", file_path=str(project.root / ".env"))
+        session.result(call, "String to replace not found in file.\nString: SHOP=thistlewood", failed=True)
+    text = project.handoff().prompt
+    assert "edit .env  [FAILED]" in text
+    assert "thistlewood" not in text

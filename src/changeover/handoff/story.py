@@ -183,8 +183,15 @@ class Story:
         output = redacted(call.output).strip("\n").rstrip() if call.output else ""
         if call.kind == "command":
             return subject, output or ("(no output)" if call.outcome == "ok" else "")
-        # A command stays as it ran, but elsewhere the project's folder goes without saying.
-        return subject.replace(self._root, ""), output.replace(self._root, "")
+        # A command stays as it ran. Other calls name paths in their subject, and one on each line of output.
+        return self._relative(subject, after=" "), self._relative(output, after="\n")
+
+    def _relative(self, text: str, after: str) -> str:
+        """Drop the project's folder from each path that starts the text or follows `after`.
+
+        Anywhere else the same characters are part of something longer, as `/app/` is in `src/app/page.tsx`.
+        """
+        return text if self._root == os.sep else (after + text).replace(after + self._root, after)[1:]
 
     def _procedure(self, place: Place, procedure: Procedure, label: str) -> Piece:
         name = f"{line(procedure.name, 100)}\n" if procedure.name else ""

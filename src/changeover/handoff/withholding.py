@@ -29,6 +29,8 @@ def cleared(call: Call, output: str, denied: DeniedFiles) -> Call:
     if call.kind in ("read", "edit"):
         if denied and any(map(denied.hides, [subject, *subject.split(", ")])):
             subject, output = DENIED_FILE, ""
+        elif output and any(map(is_secret_file, subject.split(", "))):  # A failed edit quotes the file.
+            output = _SECRET
     elif call.kind == "subagent":
         pass  # A report is what an agent said, and is carried as its replies are.
     elif denied and (
