@@ -17,12 +17,12 @@ _SEVERAL_LINES = 4
 
 
 def abridged_prose(text: str, room: int) -> str:
-    """Keep the lines that stand alone in a pasted log or table, and the sentences that read as rules."""
+    """Shorten prose, keeping sentences that read as rules and the odd lines out in a pasted log."""
     return _abridged(text, room, _telling_sentences)
 
 
 def abridged_output(text: str, room: int) -> str:
-    """Keep the lines that name an error. A few huge lines must not crowd out the rest."""
+    """Shorten output, keeping the lines that name an error. Huge lines are cut first, to leave room."""
     if size(text) > room and text.count("\n") >= _SEVERAL_LINES:
         text = "\n".join(shortened(line, _LONGEST_LINE_BYTES) for line in text.split("\n"))
     return _abridged(text, room, _error_lines)
@@ -39,6 +39,7 @@ def first_lines(text: str, room: int) -> str:
 
 
 def _abridged(text: str, room: int, choose: Callable[[str], list[str]]) -> str:
+    """Keep both ends of the text and, between them, as many as fit of the parts that `choose` ranks."""
     if size(text) <= room:
         return text
     end = room // 5
@@ -59,6 +60,7 @@ def _abridged(text: str, room: int, choose: Callable[[str], list[str]]) -> str:
 
 
 def _telling_sentences(text: str) -> list[str]:
+    """List the rules, latest first. If most of the text repeats but for numbers, add what does not."""
     sentences = re.split(r"(?<=[^\d][.!?])[ \t]+|\n+", text)
     shapes = [sentence.encode("utf-8", "replace").translate(None, b"0123456789") for sentence in sentences]
     counts = Counter(shapes)

@@ -12,14 +12,16 @@ from msgspec.structs import replace
 from changeover.handoff.quoting import quoted, size, without_middle, wrapped
 
 Place = tuple[int, ...]
+"""Where a piece stands. A handoff shows its pieces sorted by place, whose first number is the section."""
 Shorten = Callable[[str, int], str]
 
 _SHORTEST_CUT = 60
 # Claude Code 2.1 reads no further than line 2,000 of a file that it is given.
 _MAX_LINES = 1900
 _HUGE_ROOM = 80_000
-# Each claim first gets its share, so that a long one starves none, and then up to this many times as much.
-_SECOND_HELPING = 3
+# Each claim first gets its share, so that a long one cannot crowd out the others. In a second round it may
+# grow to this many times its share.
+_SECOND_ROUND_SHARES = 3
 
 
 class Piece(Struct):
@@ -27,6 +29,7 @@ class Piece(Struct):
 
     place: Place
     voice: str
+    """Whose text it is, such as `user` or `log`. It is empty for our own text, which is not fenced."""
     text: str
     label: str = ""
     shorten: Shorten | None = without_middle
@@ -43,7 +46,7 @@ class Page:
     def __init__(self, room: int) -> None:
         self.pieces: dict[Place, Piece] = {}
         self._costs: dict[Place, int] = {}
-        # A line costs at least its share of the room. Whoever asks for a huge handoff wants it whole.
+        # A least cost for each line keeps a handoff within `_MAX_LINES`. A huge budget lifts that limit.
         self._line_bytes = room // _MAX_LINES + 1 if room < _HUGE_ROOM else 0
 
     def put(self, piece: Piece, room: int) -> tuple[int, bool]:
@@ -67,8 +70,13 @@ class Page:
 
 
 class Claim:
+    """One kind of content, such as the plan or the diff, that competes for the handoff's room.
+
+    `share` is the fraction of the room that it is offered first. `title` names it in the notice of what was
+    left out, and a claim with no title is left out silently. `is_met` says whether all of it fitted.
+    """
+
     def __init__(self, title: str, share: float, pieces: Iterable[Piece]) -> None:
-        """`title` names it to the reader if some of it is left out. Leave it empty if that goes unsaid."""
         self.title, self.share = title, share
         self.taken = 0
         self.is_met = False
@@ -90,15 +98,16 @@ class Claim:
 
 
 def share_out(words: Claim, others: list[Claim], room: int) -> dict[Place, Piece]:
-    """The user's words take their share of the room, and `others` have shares of what that leaves.
+    """Choose the pieces that fit in `room`.
 
-    Whatever remains then goes to each claim in turn, so nothing is cut while there is room.
+    The user's words take their share first, and `others` have shares of what that leaves. Whatever remains
+    then goes to each claim in turn, so nothing is cut while there is room.
     """
     page = Page(room)
     left = shared = room - words.take(page, int(room * words.share))
-    for helping in (1, _SECOND_HELPING):
+    for shares in (1, _SECOND_ROUND_SHARES):
         for claim in [claim for claim in others if claim.share]:
-            left -= claim.take(page, min(left, int(shared * claim.share * helping) - claim.taken))
+            left -= claim.take(page, min(left, int(shared * claim.share * shares) - claim.taken))
     for claim in (words, *others):
         left -= claim.take(page, left)
     return page.pieces

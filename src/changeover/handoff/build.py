@@ -19,7 +19,7 @@ from changeover.handoff.abridging import first_lines
 from changeover.handoff.budget import Claim, Piece
 from changeover.handoff.diffs import shortened_diff
 from changeover.handoff.git import read_repository
-from changeover.handoff.history import as_typed, read_history, turns_since, unanswered_prompts
+from changeover.handoff.history import as_typed, first_unseen_turn, read_history, unanswered_prompts
 from changeover.handoff.quoting import BYTES_PER_TOKEN, excerpt, line
 from changeover.handoff.records import RECORD_BYTES, record_file
 from changeover.handoff.render import DIFF, MEMORY, NOTES, STEPS, Draft, Frame, draft
@@ -91,7 +91,7 @@ class Handoff:
         )
         diff = self.repository.diff if self.repository else ""
         env_texts = chain.from_iterable(map(env_files, dict.fromkeys([workspace.root, here.root])))
-        # Each call reads only so much, and long outputs must not use up what the other texts need.
+        # Each call has its own limit on what it reads, so long outputs cannot use up that of other texts.
         learn_secrets(self._history.unshown)
         learn_secrets(_outputs(self.requests))
         learn_secrets(chain(env_texts, _said(self.requests), [diff]))
@@ -117,7 +117,7 @@ class Handoff:
 
     @property
     def open_requests(self) -> list[str]:
-        """The text of each, oldest first. A goal that is not yet met is one."""
+        """The text of each open request, oldest first. A goal that is not yet met counts as one."""
         texts = [text for request in self.requests if request.is_open for text in request.texts]
         if self._goal and not any(self._goal in text for text in texts):
             texts.insert(0, self._goal)
@@ -158,6 +158,7 @@ class Handoff:
 
     @cached_property
     def _occasion(self) -> str:
+        """The sentences that say who had the task, why it moves, and where the work is."""
         models = dict.fromkeys(leg.model for leg in self.task.legs)
         worked = f"So far the task was with {line(', '.join(models), 100)}. " if models else ""
         where = f"The work is in the folder `{line(self._folder, 500)}`"
@@ -168,9 +169,10 @@ class Handoff:
         return f"{worked}Why it comes to you: {self.reason.rstrip('.')}. {where}."
 
     def _draft(self, room: int, reader: Session | None, *, is_launch: bool) -> Draft:
+        """Choose the pieces of a handoff. If `reader` is a resumed session, leave out what it has seen."""
         requests, state, story, turns = self.requests, self.state, self.story, self._history.turns
         frame = Frame(self._occasion, self._history.gaps, self.record_file, self._goal is not None)
-        if reader and (since := turns_since(turns, reader)):
+        if reader and (since := first_unseen_turn(turns, reader)):
             requests = unseen(requests, turns[:since])
             state = state_of(requests, self._root, self._denied, is_on_disk=self._is_on_disk)
             story = Story(requests, self._root, self._denied, room)
@@ -220,9 +222,10 @@ def build_handoff(
     budget_tokens: int | None = None,
     is_stored: bool = True,
 ) -> Handoff:
-    """`request` is a held prompt that no transcript has yet. It becomes an open request.
+    """Read the task's transcripts, notes and repository, and return its handoff. Nothing is stored.
 
-    `is_stored` is false for a handoff that is only printed, and so has no record file to name.
+    `request` is a held prompt that no transcript has yet. It becomes an open request. `is_stored` is false
+    for a handoff that is only printed, and so has no record file to name.
     """
     if budget_tokens is None:
         budget_tokens = workspace.config.handoff_extraction.budget_tokens
@@ -234,7 +237,10 @@ def build_handoff(
 
 
 def _ended_jobs(task: Task, reader: Session | None) -> list[str]:
-    """Those that `reader` has not heard of. Its own ended after it had left, so its last leg counts."""
+    """List the background jobs that ended with an agent, and that `reader` has not heard of.
+
+    Its own jobs ended after it had left, so those of its last leg are included.
+    """
     own_legs = (index for index, leg in enumerate(task.legs) if reader and leg.session == reader)
     unseen = task.legs[max(own_legs, default=0) :]
     return list(dict.fromkeys(job for leg in unseen for job in leg.ended_jobs))
@@ -273,7 +279,7 @@ def _passages(
 
         passages = relevant_passages(workspace, task, query, _MEMORY_TOKENS, denied)
         return [(passage.source, passage.text) for passage in passages]
-    except Exception as error:  # a handoff is worth more than the memory in it
+    except Exception as error:  # A fault in recall must not cost the user the handoff.
         from changeover.state.faults import log_fault
 
         log_fault("handoff memory", error)

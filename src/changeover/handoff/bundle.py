@@ -35,14 +35,16 @@ PICKUP_ADVICE = (
 
 
 class Bundle(Struct, kw_only=True, dict=True):
+    """A handoff read back from its files. It can be delivered as a fresh `Handoff` can."""
+
     prompt: str
     reason: str
     task_id: str
     session: Session | None
-    """The one that the task was last in."""
+    """The session that the task was last in."""
     built_at: float
     has_moved_on: bool
-    """Whether the task has a new note or session, or one that has changed. One that is gone has not."""
+    """Whether the task has since gained a note or a session, or a session that still exists has changed."""
     task: Task | None = None
 
     def prompt_to_send(self, held: str | None) -> str | None:
@@ -50,7 +52,7 @@ class Bundle(Struct, kw_only=True, dict=True):
         return held or "\n\n".join(unanswered_prompts(self._turns)) or None
 
     def for_delivery(self, resuming: Session | None) -> str:
-        """As it was stored, whoever gets it, but without the prompts that are sent after it."""
+        """Return the stored text, which is the same for any reader, less the prompts sent after it."""
         text, count = self.prompt, len(unanswered_prompts(self._turns))
         for request in open_requests_in(text)[::-1][:count]:
             text = outline.FOLLOWS.join(text.rsplit(quoted(request, "user"), 1))
@@ -87,7 +89,7 @@ def hand_off(
 
 
 def write_bundle(layout: Layout, handoff: Handoff, *, replace_latest: bool = False) -> str:
-    """Returns the folder. `replace_latest` refreshes the task's last bundle, rather than adding one."""
+    """Store a handoff and return its folder. `replace_latest` removes the task's previous copy."""
     # The manifest goes last, so that it never tells of a prompt that is not there yet.
     contents = {
         PROMPT_FILE: handoff.prompt,
@@ -126,7 +128,7 @@ def keep_task(layout: Layout, task: Task) -> None:
 
 
 def latest_bundle(layout: Layout) -> Bundle | None:
-    """Reading a bundle never uses it up."""
+    """Read the project's latest handoff, if any. It stays in place, and can be picked up again."""
     prompt = files.read_text(os.path.join(layout.project_folder, PROMPT_FILE))
     if prompt is None:
         return None

@@ -1,4 +1,4 @@
-"""Reading our own text back out of a transcript, so that a handoff is never nested in another."""
+"""Reads an earlier handoff back out of a transcript, so that one is never nested in another."""
 
 import re
 from collections.abc import Iterator
@@ -21,18 +21,19 @@ class Quote(Struct):
 
 class Unpacked(Struct):
     quotes: list[Quote]
-    """Those of the handoffs in the text."""
+    """The quotes of every handoff in the text."""
     around: str
-    """What stands before and after them."""
+    """The text before, between and after the handoffs."""
     held_prompt: str | None = None
 
     @property
     def users_part(self) -> str | None:
-        """If it was the user who pasted the text."""
+        """The user's own words, supposing that the user pasted the text."""
         return "\n\n".join(filter(None, (self.around, self.held_prompt))) or None
 
 
 def unpack(text: str) -> Unpacked:
+    """Split a text into the quotes of any handoffs in it, the text around them, and a held prompt."""
     quotes: list[Quote] = []
     around = []
     while True:
@@ -60,7 +61,7 @@ def open_requests_in(handoff: str) -> list[str]:
 
 
 def open_request_in(handoff: str) -> str | None:
-    """All that is open, as one text."""
+    """Join the handoff's open requests into one text."""
     return "\n\n".join(open_requests_in(handoff)) or None
 
 
@@ -89,7 +90,7 @@ def without_exchanges(handoff: str) -> tuple[list[tuple[str, str]], str]:
 
 
 def _joined(parts: list[str]) -> str:
-    """A part that is only the fence round a paste says nothing."""
+    """Join the parts as paragraphs, dropping any that is only the code fence around a pasted handoff."""
     return "\n\n".join(part.strip() for part in parts if part.strip("`~ \r\n"))
 
 

@@ -30,7 +30,7 @@ _FIELDS_BEFORE_PATH = {"1": 8, "2": 9, "u": 10, "?": 1}
 
 
 class Repository(Struct):
-    """Not yet redacted."""
+    """The state of a git repository. Text is not yet redacted."""
 
     branch: str = ""
     changes: dict[str, str] = {}
@@ -65,9 +65,10 @@ def read_repository(
     since: float | None = None,
     is_denied: Callable[[str], bool] | None = None,
 ) -> Repository | None:
-    """None if `root` is no repository, or git cannot say. A huge diff is narrowed to the `edited` paths.
+    """Read the branch, changes, commits and diff. Return None if `root` is no repository or git fails.
 
-    `is_denied` is asked about paths from `root`. Leave it out if the user denied none.
+    A huge diff is narrowed to the `edited` paths. `is_denied` is asked about paths from `root`. Leave it out
+    if the user denied none.
     """
     if not (git := open_worktree(root)):
         return None
@@ -150,7 +151,10 @@ def _parse_changes(status: list[str]) -> list[_Change]:
 
 
 def _without_false_changes(git: Git, changes: list[_Change], unfiltered: set[str]) -> list[_Change]:
-    """With a filter off, git compares clear text with what it stored, and always finds a change."""
+    """Drop changes that git reports only because we turned a file's filter off.
+
+    Git then compares the clear text with the filtered text that it stored, and always finds a difference.
+    """
     doubtful = [change for change in changes if change.path in unfiltered and change.state[1] == "M"]
     verdicts = compare_with_index(git, [change.path for change in doubtful])
     for change in doubtful:
@@ -206,7 +210,7 @@ def _without_copies(git: Git, changes: list[_Change], is_denied: Callable[[str],
 
 
 def _read_diff(git: Git, has_commits: bool, changes: Sequence[_Change], edited: Collection[str]) -> str:
-    """Whole lines only. Git is given each path, so a file that was not cleared cannot be in the result."""
+    """Return the diff of `changes`, in whole lines. Git is given each path, so no other file can be in it."""
     base = "HEAD" if has_commits else git.run("hash-object", "-t", "tree", "--stdin").strip()
 
     def diff_of(chosen: Sequence[_Change]) -> str:

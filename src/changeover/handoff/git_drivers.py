@@ -49,7 +49,7 @@ def compare_with_index(git: Git, paths: Sequence[str]) -> dict[str, Literal["sam
 
 
 def _with_attribute(git: Git, paths: Sequence[str], attribute: str, values: set[str]) -> set[str]:
-    """A path that git gives no answer for counts as having one of the `values`."""
+    """Those of `paths` whose `attribute` has one of the `values`, or for which git gives no answer."""
     if not paths or not values:
         return set()
     fields = git.entries("check-attr", "-z", "--stdin", attribute, stdin=paths)

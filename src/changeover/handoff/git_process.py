@@ -72,7 +72,7 @@ class Git(Struct):
 
 
 def open_worktree(root: str) -> Git | None:
-    """None if git is missing, or if `root` is not the top of a worktree."""
+    """Prepare to run git in `root`. Return None if git is missing, or `root` is not a worktree's top."""
     if not os.path.exists(os.path.join(root, ".git")) or not (program := trusted_program("git")):
         return None
     git = Git(program, root)
@@ -85,8 +85,8 @@ def open_worktree(root: str) -> Git | None:
         git.config[key] = value
         if scope in _REPOSITORY_SCOPES and (name := _filter_with_program_in(key)) is not None:
             git.filters_off |= {name}
-    # A broken repository has no settings, `core.worktree` can name any folder, and a path that holds the
-    # separator of lists is no ceiling. In the usual case, none of these, we save starting git once more.
+    # Asking git for the worktree's top costs a process, so ask only where it may not be `root`: the
+    # repository is bare or broken, `core.worktree` is set, or a list separator in the path voids the ceiling.
     if git.config.get("core.bare") != "false" or "core.worktree" in git.config or os.pathsep in git.ceiling:
         top = git.run("rev-parse", "--show-toplevel").removesuffix("\n")
         if not os.path.isdir(top) or not os.path.samefile(top, root):

@@ -33,7 +33,7 @@ class History(Struct):
 
 
 def read_history(task: Task, request: str | None = None) -> History:
-    """`request` is a held prompt, which no transcript has yet."""
+    """Read and merge the task's transcripts. `request` is a held prompt, which none of them has yet."""
     models = (line(leg.model, 40) for leg in task.legs if leg.session is None)
     history = History([], [f"A launch of {model} left no transcript." for model in models])
     sessions = [_read_session(session, history) for session in task.sessions]
@@ -74,13 +74,13 @@ def unanswered_prompts(turns: list[Turn]) -> list[str]:
 
 
 def as_typed(turns: list[Turn], held: str | None) -> str | None:
-    """The unanswered prompts as one text. `held` is among them, and may have been stored redacted."""
+    """Join the unanswered prompts into one text, preferring whichever copy of `held` is not redacted."""
     text = "\n\n".join(unanswered_prompts(turns))
     is_held_better = held and REDACTED not in held and _is_same(text, held)
     return held if is_held_better or not text else text
 
 
-def turns_since(turns: list[Turn], session: Session) -> int:
+def first_unseen_turn(turns: list[Turn], session: Session) -> int:
     """The index of the first turn that `session` has not seen."""
     return next((i + 1 for i in reversed(range(len(turns))) if _key(turns[i].session) == _key(session)), 0)
 
@@ -124,7 +124,7 @@ def _later_turns_of_copies(task: Task) -> Iterator[Turn]:
 
 
 def _is_foreign(session: Session) -> bool:
-    """A session that has only just begun holds a few of its agent's records, but no conversation yet."""
+    """Whether a file with no conversation is in an unknown format, and not a session that just began."""
     records = sum(1 for _ in islice(first_records(session.path), _OPENING_RECORDS))
     if records in (0, _OPENING_RECORDS):
         return bool(records)
@@ -155,7 +155,7 @@ def _opening(turn: Turn) -> str | None:
 
 
 def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
-    """Put each leg's request in the turn that launched it. Returns the ids of the later legs' launches."""
+    """Put each leg's request in the turn that launched it. Return the `id` of each later leg's turn."""
     unclaimed = [turn for turn in turns if turn.launch]
     claimed = set()
     for index, leg in enumerate(task.legs):
@@ -176,7 +176,10 @@ def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:
 
 
 def _was_typed(leg: Leg, turns: list[Turn], earliest: float) -> bool:
-    """With no handoff to deliver, an agent gets the request as its own first prompt."""
+    """Whether the leg's request is its session's first prompt, which is then marked as carried.
+
+    That happens when there was no handoff to deliver with it.
+    """
     own = (t for t in turns if t.session and _key(t.session) == _key(leg.session))
     first = next((turn for turn in own if turn.prompt and (turn.at or earliest) >= earliest), None)
     if first and _is_same(first.prompt, leg.request):
@@ -190,7 +193,7 @@ def _is_same(prompt: str | None, other: str | None) -> bool:
 
 
 def _fill_in_times(task: Task, turns: list[Turn]) -> None:
-    """A session's own order outranks its clock."""
+    """Give every turn a time to sort by. Within a session times never fall, even if its clock did."""
     starts = {_key(leg.session): leg.started_at for leg in reversed(task.legs)}
     for turn in reversed(turns):
         if turn.at is not None:
@@ -251,7 +254,7 @@ def _merge(turns: list[Turn], recovered: list[Turn]) -> None:
 
 
 def _new_part(turn: Turn, prompt: str, turns: list[Turn]) -> str | None:
-    """What is new in a prompt. One that we carried on for want of an answer is still the same request."""
+    """Return what `prompt` adds to the unanswered prompts before it, or None if it only repeats them."""
     for earlier in reversed(turns):
         if earlier.outcome == "answered":
             break

@@ -8,7 +8,7 @@ from changeover.state.notes import Note, add_note
 
 
 def take_note(workspace: Workspace, *, remember: bool = False, **fields: str | None) -> None:
-    """`fields` are the texts of a `Note`. `remember` also appends them to the project's memory."""
+    """Store a note with these `fields` of a `Note`. `remember` also adds it to the project's memory."""
     from changeover.state.run import enclosing_run
 
     given = {name: text.strip() for name, text in fields.items() if text and text.strip()}

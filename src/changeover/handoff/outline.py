@@ -13,7 +13,7 @@ QUEUED = "Added during request"
 ANSWER = "Answer during request"
 OPEN = "OPEN"
 STATES = {"answered": "finished", "interrupted": "interrupted"}
-"""By a turn's outcome."""
+"""What a request that is not open is called, by its outcome. Any other outcome is `UNFINISHED`."""
 UNFINISHED = "cut short"
 FOLLOWS = "Its text follows this handoff, as the user typed it.\n"
 

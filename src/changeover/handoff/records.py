@@ -10,7 +10,7 @@ _KEPT_RECORDS = 50
 
 
 def record_file(layout: Layout, name: str) -> str:
-    """`name` begins with the task's id, so that the files sort by time."""
+    """Return a record's path. `name` must begin with the task's id, so that the files sort by time."""
     return os.path.join(layout.project_folder, "records", f"{name}.md")
 
 

@@ -22,6 +22,7 @@ _OPENING = (
 
 
 def users_words(workspace: Workspace, task: Task) -> str | None:
+    """Return the reminder, if the user has said anything. What does not fit is written to a record."""
     history = read_history(task)
     messages = messages_in(requests_in(history.turns))
     learn_secrets(history.unshown)
@@ -31,7 +32,7 @@ def users_words(workspace: Workspace, task: Task) -> str | None:
     words, is_whole = _fitted(messages, _ROOM - size(_OPENING + left_out))
     if is_whole:
         return _OPENING + words if words else None
-    with contextlib.suppress(OSError):  # The reminder is worth more than the file.
+    with contextlib.suppress(OSError):  # The reminder is sent even if the file cannot be written.
         write_record(path, _fitted(messages, RECORD_BYTES)[0])
     return _OPENING + words + left_out
 

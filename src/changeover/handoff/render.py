@@ -13,7 +13,7 @@ from changeover.handoff.words import CONVERSATION, Message, words_claim
 from changeover.redaction.secrets import REDACTED
 
 NOTES, DIFF, MEMORY = 0, 3, 4
-"""With `CONVERSATION` and `STATE`, the first part of a piece's place."""
+"""These, `CONVERSATION` and `STATE` number the sections of a handoff. A piece's place starts with one."""
 
 STEPS = "the first steps of the work under way"
 _EARLIER, _UNDER_WAY = "The conversation so far", "The work under way, step by step"
@@ -37,7 +37,7 @@ _RECALL = "Use `changeover recall WORDS`."
 
 
 class Frame(Struct):
-    """What our own sentences say. It is redacted."""
+    """The facts from which our own sentences around the quotes are written. Text is redacted."""
 
     occasion: str
     """Who had the task, why it moves, and where the work is."""
@@ -99,18 +99,18 @@ class Draft(Struct):
 def draft(
     requests: list[Request], messages: list[Message], claims: list[Claim], frame: Frame, room: int
 ) -> Draft:
-    """`claims` are all but the user's words, in order of precedence."""
+    """Choose what fits in `room`. `claims` are all but the user's words, in order of precedence."""
     is_tight = room < _TIGHT_ROOM
     opened = [request for request in requests if request.is_open]
     opening = [_HOW_TO_READ_BRIEFLY] if is_tight else [f"{_open_ones(opened)} {frame.occasion}", _HOW_TO_READ]
     head = "\n".join([outline.FIRST_LINE, *opening, *frame.gaps[: 1 if is_tight else 4]]) + "\n"
     tail = f"\n{_instruction(requests, opened, frame, is_tight)}\n{outline.LAST_LINE}\n"
-    longest = _notice(
+    longest_notice = _notice(
         [f"{len(messages)} of the user's messages", *(c.title for c in claims)], frame, is_tight
     )
     headings = "".join(f"\n## {title}\n" for title in (*_HEADINGS.values(), _EARLIER, _UNDER_WAY))
     room -= size(
-        head + tail + longest + (_ABOUT_REDACTION_BRIEFLY if is_tight else _ABOUT_REDACTION + headings)
+        head + tail + longest_notice + (_ABOUT_REDACTION_BRIEFLY if is_tight else _ABOUT_REDACTION + headings)
     )
 
     words = words_claim(messages, room, frame.following or ())
@@ -135,6 +135,7 @@ def _open_ones(opened: list[Request]) -> str:
 
 
 def _instruction(requests: list[Request], opened: list[Request], frame: Frame, is_tight: bool) -> str:
+    """The closing sentences, which tell the next agent what to do."""
     if not opened and frame.following is None:
         if frame.has_goal:
             return "The goal above is not yet met. Work towards it."

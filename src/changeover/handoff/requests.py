@@ -19,6 +19,8 @@ _NUDGE = (
 
 
 class Request(Struct, gc=False):
+    """A prompt, with all the turns that worked on it, in any number of sessions."""
+
     index: int
     """Its place among the task's requests."""
     number: int
@@ -53,6 +55,7 @@ def is_nudge(prompt: str | None) -> bool:
 
 
 def requests_in(turns: list[Turn]) -> list[Request]:
+    """Group the turns into requests, and mark those that are current and open."""
     requests: list[Request] = []
     number = 0
     for turn in turns:
@@ -115,7 +118,10 @@ def pictures_in(requests: list[Request], reader: Session | None) -> list[Picture
 
 
 def standing_goal(turns: list[Turn]) -> str | None:
-    """The goal that is not yet met. Only its own agent clears one, so another agent's answer also ends it."""
+    """Return the goal that is not yet met, if any.
+
+    Only the session that set a goal can record that it is met, so an answer in another one ends it too.
+    """
     answered_in: set[str] = set()
     for turn in reversed(turns):
         if turn.goal:

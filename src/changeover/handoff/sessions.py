@@ -1,4 +1,4 @@
-"""Which session a command means."""
+"""Finds the session that a command means: by its id, by its file, or as the project's latest."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from changeover.system.worktrees import project_root
 if TYPE_CHECKING:
     from changeover.state.run import Run
 
-# A plugin starts its helper during the user's session or as that ends. A headless session that is this far
-# from any other is the user's own.
+# A "helper" is a headless session that a plugin starts, during the user's session or as that ends. A
+# headless session that is this far from any other is taken to be the user's own.
 _HELPER_SECONDS = 2 * 3600
 _MOST_HELPERS = 100
 _MOST_MATCHES = 20
@@ -38,7 +38,10 @@ def choose_session(
     session_id: str | None = None,
     transcript: str | None = None,
 ) -> Session:
-    """`agent` is the name of an agent, or of a model. `session_id` is as `named_by` takes it."""
+    """Return the session that the options name, or else the latest.
+
+    `agent` is the name of an agent, or of a model. `session_id` is as `named_by` takes it.
+    """
     if transcript is not None:
         return _session_in_file(workspace, agent, absolute(transcript))
     if session_id is not None:
@@ -220,7 +223,10 @@ def _whose(agent: str | None) -> str:
 
 
 def _latest(homes: list[tuple[Agent, str]], root: str, *, of_caller: bool) -> Session | None:
-    """The caller's session counts only if it is this worktree's: an agent can `cd` to another project."""
+    """Return the latest session in the worktree `root`, or with `of_caller`, that of the calling agent.
+
+    Even the caller's must be in this worktree, since an agent can `cd` to another project.
+    """
     latest, latest_at, wanted_id = None, float("-inf"), ""
 
     def is_wanted(path: str, modified_at: float) -> bool:
@@ -236,7 +242,7 @@ def _latest(homes: list[tuple[Agent, str]], root: str, *, of_caller: bool) -> Se
 
 
 def _homes(workspace: Workspace, name: str | None) -> Iterator[tuple[Agent, str]]:
-    """An agent's name stands for all of its accounts, and a model's name for one."""
+    """List the agent homes to search. An agent's name means all of its accounts, and a model's name one."""
     if name in AGENT_NAMES and not workspace.config.models:
         # With no config there is one account, and resolving the model would only find out who pays for it.
         yield agent_named(name), agent_named(name).home()

@@ -49,7 +49,7 @@ class Check(Struct):
 
 
 class State(Struct):
-    """Not yet redacted."""
+    """Where the work stands, as the transcripts tell it. Text is not yet redacted."""
 
     edits: dict[str, str] = {}
     """What became of each file, by its path from the project's root. The latest is last."""
@@ -64,7 +64,7 @@ class State(Struct):
 
 
 def state_of(requests: list[Request], root: str, denied: DeniedFiles, *, is_on_disk: bool) -> State:
-    """`is_on_disk` is false for a session from a folder that is not here, whose files cannot be checked."""
+    """Work out the state. `is_on_disk` is false if the folder is gone, so that no file can be checked."""
     state = State(_edits(requests, root, denied, is_on_disk=is_on_disk))
     _add_todos(state, requests)
     recent = requests[-TURNS_WITH_STEPS:]
@@ -114,6 +114,7 @@ def _add_todos(state: State, requests: list[Request]) -> None:
 
 
 def _latest_check(requests: list[Request]) -> Check | None:
+    """Find the latest test, build or lint, or a current command that failed with no success after it."""
     passed: set[str] = set()
     is_outdated = False
     for request in reversed(requests):

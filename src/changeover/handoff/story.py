@@ -42,7 +42,7 @@ _VERBS = {"command": "$", "read": "read", "edit": "edit", "search": "search", "s
 
 
 class Story:
-    """Each method that yields pieces is a claim on the budget, and yields the most valuable first."""
+    """Tells the agents' remarks and calls. Each method that yields pieces feeds one claim, best first."""
 
     def __init__(self, requests: list[Request], root: str, denied: DeniedFiles, room: int) -> None:
         self._denied, self._room = denied, room
@@ -154,7 +154,7 @@ class Story:
                 yield self.step((*place, position, 2), step, SHORT_BYTES)
 
     def step(self, place: Place, step: Step, room: int) -> Piece:
-        """A remark within `room`, or a call with that much of its result."""
+        """Make the piece for a remark, cut to `room`, or for a call with that much of its result."""
         if not isinstance(step, Call):
             return Piece(place, "log" if type(step) is Logged else "agent", excerpt(step.text, room))
         if id(step) not in self._results:
@@ -207,7 +207,7 @@ class Story:
 
 
 def _turns(requests: list[Request]) -> Iterator[tuple[Place, Turn]]:
-    """Newest first, as are the two functions below."""
+    """Yield each turn with its place, newest first. `_steps` and `_landmarks` keep the same order."""
     for request in reversed(requests):
         for index in reversed(range(len(request.turns))):
             yield (CONVERSATION, request.index, index), request.turns[index]
@@ -226,7 +226,7 @@ def _landmarks(marked: Iterable[tuple[Place, Turn]]) -> Iterator[tuple[Place, La
 
 
 def _abridged_call(text: str, room: int) -> str:
-    """A cut can fall in the middle of a line of the result, and the rest must still not pass for a call."""
+    """Shorten a call's entry, and indent any line that the cut left bare, lest it pass for a call."""
     indented = re.sub(r"\n(?!  |> )", "\n  ", abridged_output(text, room - _ROOM_FOR_INDENTS))
     return shortened(indented, room)
 

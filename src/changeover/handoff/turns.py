@@ -44,6 +44,8 @@ Landmark = Prompt | events.Plan | events.Summary | events.Procedure | events.Men
 
 
 class Turn(Struct, gc=False):
+    """A prompt and what one session did about it, up to the next prompt."""
+
     prompt: str | None = None
     """None for work that goes on with the request before it."""
     at: float | None = None
@@ -97,12 +99,15 @@ class Turn(Struct, gc=False):
 
 
 class Fold:
+    """Collects one session's events into `turns`. The older a turn is, the less of it is kept."""
+
     def __init__(self, session: Session) -> None:
         self.turns: list[Turn] = []
         self.skipped = self.dropped_turns = 0
         self.disclosures: deque[str] = deque(maxlen=_KEPT_COMMANDS)
+        """The latest outputs that are likely to hold secrets."""
         self.commands: deque[str] = deque(maxlen=_KEPT_COMMANDS)
-        """These two are not for showing. Both may name a secret that stands bare elsewhere."""
+        """The latest commands. Like `disclosures`, they are kept only to teach the redactor secrets."""
         self._session = session
         self._failure: tuple[int, Call] | None = None
         """The latest failed command and its position, until the agent says something."""

@@ -20,9 +20,13 @@ from changeover.handoff.requests import Request, is_nudge
 from changeover.handoff.turns import SEARCHED_CHARS
 
 CONVERSATION = 1
-"""A place in the conversation is this, the request's index, the turn's, a step's position and an order."""
+"""The section of the conversation. A request's place is `(CONVERSATION, request index)`.
 
-# The words take nearly all the room if that makes them whole. A flood of them must not hide the work.
+What happened during it adds the turn's index, the step's position, and a rank among the things at that
+position: 0 for a plan, summary or attachment, 1 for the user's words, and 2 for the step itself.
+"""
+
+# The words may take nearly all the room if they then fit whole. If they cannot, they leave room for the work.
 _SHARE_IF_WHOLE, _SHARE_OF_FLOOD = 0.9, 0.55
 _SHORT_BYTES = 600
 # A message this short is shown whole or not at all, since half of a sentence can say the opposite.
@@ -32,11 +36,13 @@ _LABEL_BYTES = 36
 _LATEST = 3
 # Only this many of the latest messages, and of the shortest, are compared. Hardly more can be shown.
 _CANDIDATES = 600
-# A word is a subject, and not a way of speaking, if no more messages than this have it.
+# Messages that share a word are on one subject, if no more than this many have the word.
 _SUBJECT_MESSAGES = 3
 
 
 class Message(Struct, gc=False):
+    """Something that the user said: a request, a message added to one, or an answer to a question."""
+
     request: Request
     text: str
     place: Place
@@ -59,13 +65,13 @@ class Message(Struct, gc=False):
         return Piece(self.place, "user", text, self.label, abridged_prose if may_be_cut else None)
 
     def question_piece(self) -> Piece:
-        """It stands just before its answer, and is empty for any other message."""
+        """The agent's question, placed just before this answer. It is empty for any other message."""
         text = line(self.question, _QUESTION_BYTES) if self.question else ""
         return Piece((*self.place[:-1], 0), "question", text)
 
 
 def messages_in(requests: list[Request]) -> list[Message]:
-    """Oldest first."""
+    """List all that the user said, oldest first."""
     messages = []
     for request in requests:
         if request.text:
@@ -78,7 +84,7 @@ def messages_in(requests: list[Request]) -> list[Message]:
 
 
 def words_claim(messages: list[Message], room: int, following: Collection[str] = ()) -> Claim:
-    """`following` are the texts that are sent after the handoff, which therefore only points at them."""
+    """Make the claim for the user's words. Those `following` the handoff are only pointed at."""
     sent = [m for m in messages if m.is_open and m.text in following] if following else []
     pointers = [Piece(m.place, "", outline.FOLLOWS, m.label, None) for m in sent]
     quoted = [m for m in messages if not (m.is_open and m.text in following)] if sent else messages
@@ -92,7 +98,7 @@ def words_claim(messages: list[Message], room: int, following: Collection[str] =
 
 
 def _whole(messages: list[Message], room: int) -> Iterator[Piece]:
-    """The open ones first, and otherwise the newest."""
+    """Offer every message in full: the open ones first, and otherwise the newest first."""
     opened = [message for message in reversed(messages) if message.is_open]
     for message in chain(opened, (message for message in reversed(messages) if not message.is_open)):
         yield message.piece(room)
@@ -100,6 +106,7 @@ def _whole(messages: list[Message], room: int) -> Iterator[Piece]:
 
 
 def _chosen(messages: list[Message], room: int) -> Iterator[Piece]:
+    """Offer messages that cannot all fit: the best in short form, then those in full, then the rest."""
     opened = [message for message in reversed(messages) if message.is_open]
     first = next((message for message in messages if not is_nudge(message.text)), None)
     offered, shortened = set(), []
@@ -122,33 +129,34 @@ def _chosen(messages: list[Message], room: int) -> Iterator[Piece]:
 
 
 def _by_worth(messages: list[Message], first: Message | None) -> Iterator[Message]:
-    """All but repeats and nudges. Each comes after the later ones on its subject, which may take it back."""
+    """Rank all but repeats and nudges. A later message on the same subject goes first, as it may overrule."""
     distinct = {(m.question, m.text) if m.question else m.text: m for m in messages}
     latest = sorted(distinct.values(), key=lambda message: message.place)[-_CANDIDATES:]
     shortest = sorted(distinct.values(), key=lambda message: len(message.text))[:_CANDIDATES]
     by_place = {m.place: m for m in (*latest, *shortest) if m.question or not is_nudge(m.text)}
     candidates = sorted(by_place.values(), key=lambda message: message.place, reverse=True)
-    sequels = _sequels(candidates)
+    follow_ups = _follow_ups(candidates)
     if first:
-        yield from (first, *sequels[first.place])
+        yield from (first, *follow_ups[first.place])
     for message in (*candidates[:_LATEST], *sorted(candidates, key=_cost)):
-        yield from (*sequels[message.place], message)
+        yield from (*follow_ups[message.place], message)
 
 
 def _cost(message: Message) -> float:
+    """The length to rank a message by. An answer or a rule counts half, so that it is kept sooner."""
     length = min(len(message.text), _SHORT_BYTES)
     return length / 2 if message.question or re.search(RULE, message.text[:_SHORT_BYTES]) else length
 
 
-def _sequels(newest_first: list[Message]) -> dict[Place, list[Message]]:
+def _follow_ups(newest_first: list[Message]) -> dict[Place, list[Message]]:
     """For each message, the later ones with which it shares a rare word."""
     holders = defaultdict(list)
     for message in newest_first:
         for word in dict.fromkeys(re.findall(r"[^\W\d]{4,}", message.text[:_SHORT_BYTES].lower())):
             holders[word].append(message)
-    sequels: dict[Place, list[Message]] = defaultdict(list)
+    follow_ups: dict[Place, list[Message]] = defaultdict(list)
     for messages in holders.values():
         if len(messages) <= _SUBJECT_MESSAGES:
             for index, message in enumerate(messages):
-                sequels[message.place] += messages[:index]
-    return sequels
+                follow_ups[message.place] += messages[:index]
+    return follow_ups

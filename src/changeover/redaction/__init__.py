@@ -9,6 +9,6 @@ Start at `secrets.redact`. It runs these finders, each of which gives the spans 
 - `unnamed` takes printed keys and obvious passwords.
 
 The finders share three kinds of test: `values` for how a value looks, `names` for what its name says, and
-`public` for random strings that are no secret. `echoes` remembers secrets from the outputs that `sources`
-picks, `files` leaves secret files out of diffs, and `inert` removes terminal controls.
+`public` for random strings that are no secret. `known_secrets` remembers the secrets in the outputs that
+`sources` picks, `files` leaves secret files out of diffs, and `terminal_text` removes terminal controls.
 """

@@ -9,7 +9,7 @@ from changeover.redaction.names import mentions_a_secret
 from changeover.redaction.patterns import PGPASS_PORTS
 from changeover.redaction.secrets import known_secrets, secrets_in
 
-# Limits that keep a handoff fast: on all texts, on the lines of them that are searched, and on one text.
+# These keep a handoff fast. They limit all that one call reads, all that it searches, and any one text.
 _READ_CHARS = 1_000_000
 _SEARCHED_CHARS = 150_000
 _TEXT_CHARS = 60_000

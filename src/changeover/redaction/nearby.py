@@ -88,13 +88,11 @@ def _belongs_to(cue: Span, text: str, start: int, end: int) -> bool:
     is_quoted = lead.endswith(("'", '"', "`"))
     if is_after:
         return is_quoted or lead.endswith((": ", " is ", " was ", " be ", " to ", "> "))
-    is_assigned = (
-        text[cue[1] : cue[1] + 3].lstrip("\"' ").startswith((":", "="))
-    )  # The cue has its own value.
+    cue_has_own_value = text[cue[1] : cue[1] + 3].lstrip("\"' ").startswith((":", "="))
     is_comment = gap.lstrip("\"'; ").startswith(("#", "//", "(", "<-"))
     is_label = is_comment and LABEL_WORDS.issuperset(between)
     is_spoken = is_label or not {"is", "as", "for", "into"}.isdisjoint(between[:1])
-    return is_spoken and not is_assigned and len(between) <= CLOSE_WORDS + 1
+    return is_spoken and not cue_has_own_value and len(between) <= CLOSE_WORDS + 1
 
 
 def _is_secret(value: str, cue: str) -> bool:

@@ -58,7 +58,7 @@ def _is_said_token(value: str) -> bool:
 
 
 def _is_flagged_password(value: str) -> bool:
-    """`mkdir -p` and `cargo -p` take names, so a word with a number at its end does not count."""
+    """Judge a value after `-p`. `mkdir` and `cargo` take names there, so a numbered word does not count."""
     if value.isalnum() and not value.islower() and is_scrambled(value) and is_password_like(value):
         return True
     return (

@@ -39,7 +39,7 @@ def find(text: str) -> Iterator[Span]:
 
 
 def _is_whole_body(body: str) -> bool:
-    """Code and prose that only mention the two markers have mostly short words between them."""
+    """Whether a key stands between two markers. Code and prose that mention them have mostly short words."""
     encoded = sum(map(len, re.findall(r"[A-Za-z0-9+/]{16,}+", body)))
     return encoded > len(body) / 4 or (body.strip().isalnum() and "\n" in body)
 

@@ -14,10 +14,10 @@ from changeover.redaction import (
     prose,
     public,
     tables,
+    terminal_text,
     tokens,
     unnamed,
 )
-from changeover.redaction import terminal_text as inert
 from changeover.redaction.patterns import GUESSING_JUDGES, PAIRS, RULES, triggers_in
 from changeover.redaction.values import Span
 
@@ -25,7 +25,8 @@ REDACTED = "[REDACTED]"
 MAX_PASSES = 4
 # What a reader does not see: terminal codes, also when quoted in JSON or code, and zero-width marks.
 HIDDEN = (
-    rf"(?:{inert.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m|(?!\r){inert.CONTROL}|[\u200b-\u200d\ufeff])++"
+    rf"(?:{terminal_text.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m"
+    rf"|(?!\r){terminal_text.CONTROL}|[\u200b-\u200d\ufeff])++"
 )
 QUOTE_ESCAPES = r'(?<!\\)\\++(?=")'
 DIFF_SIGN = r"(?m)^(?:\+|-(?!-{4}[A-Z]))"
@@ -67,7 +68,7 @@ def secrets_in(text: str) -> set[str]:
 
 def _has_controls(text: str) -> bool:
     is_quoted = "\\" in text and any(code in text for code in ("\\u001", "\\x1b", "\\033"))
-    return is_quoted or not inert.is_plain(text.replace("\r", ""))
+    return is_quoted or not terminal_text.is_plain(text.replace("\r", ""))
 
 
 def _find_known(text: str) -> Iterator[Span]:

@@ -1,7 +1,5 @@
 """Tells which commands and files are likely to show secrets, so that their output is searched for some."""
 
-# Word lists read best as plain text.
-
 import re
 
 from changeover.redaction.names import is_public_key

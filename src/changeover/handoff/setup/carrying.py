@@ -30,7 +30,10 @@ _TOLD_CHARS = 800
 
 
 class Carrying:
-    """The carrying of one run, whose new tasks have `first` as their home, even if it is at its limit."""
+    """Carries the set-up to each launch of one run.
+
+    A new task's home is the model `first`, even if that is at its limit and never starts.
+    """
 
     def __init__(self, workspace: Workspace, first: Model, typed: Sequence[str]) -> None:
         self._workspace, self._first, self._typed = workspace, first, typed

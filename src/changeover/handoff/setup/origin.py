@@ -79,7 +79,7 @@ def _storable(origin: Origin) -> Origin:
 
 
 def _names_a_path(word: str) -> bool:
-    """The redactor could take a folder's random name for a key."""
+    """Whether an argument's value is a path. The redactor could take its random name for a key."""
     return os.path.exists(word.partition("=")[2])
 
 

@@ -74,7 +74,7 @@ def _cleaned_before(text: str) -> str:
 
 
 def _instructions(setup: Setup, own: Setup, room_bytes: int) -> Iterator[Instruction | Left]:
-    """A file goes whole or not at all."""
+    """Yield each instruction file that the target lacks. One that does not fit is left behind whole."""
     own_files = {os.path.realpath(each.source) for each in own.instructions if os.path.isabs(each.source)}
     known = {(each.text, each.scope) for each in own.instructions}
     for each in setup.instructions:

@@ -29,7 +29,7 @@ def reached_subfolders(sessions: Sequence[Session], places: Places, folder: str)
 
 
 def _may_have_instructions(places: Places, folder: str) -> bool:
-    """A quick look that saves most projects a second reading of their transcripts."""
+    """Whether a subfolder may hold instructions. If none does, the transcripts need no second reading."""
     globs = (
         each
         for entry in places.project_instructions
