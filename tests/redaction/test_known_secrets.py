@@ -21,3 +21,9 @@ def test_env_files_are_read_but_not_their_examples(tmp_path):
     (tmp_path / ".env").write_text("A=1", encoding="utf-8-sig")
     (tmp_path / ".env.example").write_text("B=2", encoding="utf-8")
     assert list(env_files(str(tmp_path))) == ["A=1"]
+
+
+def test_a_secret_is_learnt_from_coloured_output():
+    learn_secrets(["\x1b[01;31mDB_PASSWORD\x1b[m=\x1b[32mdamson-trellis\x1b[m\n"])
+
+    assert redact("Try damson-trellis next.") == f"Try {REDACTED} next."

@@ -8,6 +8,7 @@ from changeover.redaction import public, values
 from changeover.redaction.names import mentions_a_secret
 from changeover.redaction.patterns import PGPASS_PORTS
 from changeover.redaction.secrets import known_secrets, secrets_in
+from changeover.redaction.terminal_text import printable
 
 # These keep a handoff fast. They limit all that one call reads, all that it searches, and any one text.
 _READ_CHARS = 1_000_000
@@ -30,6 +31,8 @@ def learn_secrets(texts: Iterable[str]) -> None:
         if start in seen:
             continue
         seen.add(start)
+        if "\x1b" in start:  # A colour code would part a name from its value.
+            start = printable(start)
         lines = _lines_with_hints(start)
         for found in sorted(secrets_in(lines) | _lone_secret(start)):
             for secret in _spellings(found):
