@@ -131,3 +131,29 @@ def test_a_path_is_hidden_under_each_of_its_names(project, pattern, path):
     denied = DeniedFiles(project.workspace)
     assert denied.hides(path)
     assert not denied.hides("cart.py")
+
+
+LONG_LINE = f"echo {'step ' * 158}\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{LONG_LINE}cat {'a.csv ' * 132}payroll/q3.csv",
+        f"cat {'./' * 395}payroll/q3.csv",
+        f"{LONG_LINE * 12}cat {'a.csv ' * 132}payroll/q3.csv",
+        "cat <<END\n(Failed)\nEND\ncat payroll/q3.csv",
+        "true\n" * 157 + "cat a.csv\\\n  payroll/q3.csv",
+    ],
+    ids=["at a line break and a space", "in a word", "many times", "at our own mark", "at a continued line"],
+)
+def test_a_denied_file_is_seen_wherever_its_command_was_cut(project, command):
+    root = str(project.root)
+    with write_session("claude", path_in(project.home / ".claude", "claude", root, 1), root, 1) as session:
+        session.prompt("Check it.")
+        session.command(command, "thistlewood,5", exit_code=1)
+        session.command("make one report\n" * 900 + LONG_LINE * 2, "thistlewood is open", exit_code=1)
+    assert "thistlewood,5" in found(project, "thistlewood")
+    deny(project, "Read(./payroll/**)")
+    assert "thistlewood,5" not in found(project, "thistlewood")
+    assert "thistlewood is open" in found(project, "thistlewood")

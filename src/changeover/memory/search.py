@@ -221,13 +221,16 @@ def search(
 
 
 def _shows_hidden(database: sqlite3.Connection, passage: int, denied: DeniedFiles) -> bool:
-    """Whether the passage is any part of a command that names a denied file, or of that command's output."""
+    """Whether the passage is any part of a command that may name a denied file, or of its output."""
     parts = database.execute(
         """SELECT part.text FROM passages AS hit JOIN passages AS part USING (source, digest)
         WHERE hit.id = ? AND hit.role = 'command' ORDER BY part.id""",
         (passage,),
     ).fetchall()
-    return bool(parts) and any(map(denied.names_hidden, possible_commands([unspaced(t) for (t,) in parts])))
+    if not parts:
+        return False
+    commands = possible_commands([unspaced(text) for (text,) in parts])
+    return commands is None or any(map(denied.names_hidden, commands))
 
 
 def as_text(hits: Sequence[Hit]) -> str:

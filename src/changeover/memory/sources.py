@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
@@ -31,8 +31,10 @@ from changeover.state.layout import Layout
 from changeover.state.tasks import load_task
 from changeover.system.files import list_folder
 
+_MIN_PASSAGE_CHARS = 200
 # Up to 800 characters: all that is left, or else up to a line break, or a space, or the limit.
-_PASSAGE = r"(?s).{1,800}\Z|.{200,800}\n|.{200,800}\s|.{1,800}"
+_PASSAGE = rf"(?s).{{1,800}}\Z|.{{{_MIN_PASSAGE_CHARS},800}}\n|.{{{_MIN_PASSAGE_CHARS},800}}\s|.{{1,800}}"
+_MAX_POSSIBLE_COMMANDS = 32
 _HEADING = r"#{1,6} "
 _MAX_HEADING_CHARS = 200  # A heading is repeated above each of its paragraphs.
 _LIST_ITEM = r"(?:[-*+]|\d+[.)]) "
@@ -73,15 +75,35 @@ def command_text(command: str, failure: str | None) -> str:
     return f"$ {command}" if failure is None else f"$ {command}\n{_FAILED}\n{failure}"
 
 
-def possible_commands(passages: Sequence[str]) -> set[str]:
-    """Recover the command from the passages of a text that `command_text` wrote.
+def possible_commands(passages: Sequence[str]) -> list[str] | None:
+    """List each command that the passages of a `command_text` may stand for. None if there are too many.
 
-    Passages do not record whether they were cut at a space or at a line break. To a shell the two differ, so
-    both readings are returned.
+    Passages do not record the white space at which they were cut, and to a shell it matters.
     """
-    command = "\n".join(passages).removeprefix("$ ").partition(f"\n{_FAILED}\n")[0]
-    with_spaces = " ".join(passages).removeprefix("$ ")[: len(command)]
-    return {command, with_spaces}
+    # A command may itself hold the line that marks a failure, so only the last one is sure to be past it.
+    command_chars = len("\n".join(passages).rsplit(f"\n{_FAILED}\n", 1)[0])
+    commands, cut_at = [passages[0][:command_chars]], 0
+    for before, after in pairwise(passages):
+        cut_at += len(before) + 1
+        if cut_at >= command_chars:
+            break
+        rest = after[: command_chars - cut_at]
+        commands = [start + gap + rest for start in commands for gap in _possible_gaps(before)]
+        if len(commands) > _MAX_POSSIBLE_COMMANDS:
+            return None
+    return [command.removeprefix("$ ") for command in commands]
+
+
+def _possible_gaps(passage: str) -> list[str]:
+    """List what `split` may have dropped after a passage. It prefers a line break, and then a space."""
+    end = passage[_MIN_PASSAGE_CHARS:]
+    # After a backslash that touches a word, only the next line's indent keeps two words apart.
+    gaps = ["\n", "\n "] if re.search(r"\S\\\Z", passage) else ["\n"]
+    if "\n" not in end:
+        gaps.append(" ")
+    if end and not re.search(r"\s", end):
+        gaps.append("")
+    return gaps
 
 
 def split(text: str) -> list[str]:
