@@ -3,6 +3,7 @@
 An agent may have reached such a file before it was denied, or while only another agent had the rule.
 """
 
+import os
 import re
 
 from msgspec.structs import replace
@@ -15,10 +16,16 @@ from changeover.redaction.files import is_secret_file
 DENIED_FILE = "[a file that the user denied]"
 _DENIED = "[left out: it touches a file that the user denied]"
 _SECRET = "[left out: it shows a file that holds secrets]"
+_WRITES_SECRET = "[left out: it writes {name}, a file that holds secrets]"
 _PATH = r"[\w./\\~@+-]+"
 _PRINTS_FILES = (
     r"\b(?:cat|bat|head|tail|less|more|nl|sed|awk|cut|e?grep|rg|jq|type|Get-Content|git show) ([^;&|\n]+)"
 )
+_POWERSHELL_WRITERS = ("Set-Content", "Add-Content", "Out-File")
+# What stands before the name of a file whose text a command spells out, if a redirect does not.
+_WRITERS = ("tee ", "sed ", "perl ", "yq ", "of=", " File: ", *_POWERSHELL_WRITERS)
+# The target of a redirect, a variable's value, which may become one, and the rest of a writer's line.
+_MAY_BE_WRITTEN = rf"""(?:>\|? *|=)(?:"[^"\n]*"|'[^'\n]*'|[^\s>=]+)|(?:{"|".join(_WRITERS)}).*"""
 # The file that a line of a search's output comes from, or that a diff is of.
 _SOURCE = r"(?m)^(?:\+\+\+ |--- )([^\t\n]{1,300})|^([^\s:][^:\n]{0,300}?)(?::|-\d+-)"
 
@@ -33,6 +40,9 @@ def cleared(call: Call, output: str, denied: DeniedFiles) -> Call:
             output = _SECRET
     elif call.kind == "subagent":
         pass  # A report is what an agent said, and is carried as its replies are.
+    elif call.kind == "command" and (name := _secret_file_written(subject)):
+        # The file's text can be anywhere in the command, and `tee` prints it too.
+        subject, output = _WRITES_SECRET.format(name=name), output and _SECRET
     elif denied and (
         denied.names_hidden(subject) if call.kind == "command" else _names_hidden(subject, denied)
     ):
@@ -50,6 +60,33 @@ def _names_hidden(text: str, denied: DeniedFiles) -> bool:
     words = {word for word in re.findall(_PATH, text) if len(word) < 300 and re.search(r"\w", word)}
     paths = words | {word[2:] for word in words if word.startswith(("a/", "b/"))} | _sources(text)
     return any(map(denied.hides, paths))
+
+
+def _secret_file_written(command: str) -> str | None:
+    """Return the name of a file of secrets whose text the command may spell out."""
+    if ">" not in command and not any(writer in command for writer in _WRITERS):
+        return None
+    if not (named := _secret_files_in(" ".join(re.findall(_MAY_BE_WRITTEN, command)))):
+        return None
+    # Only the shell parser can tell a redirect from a `>` in a here-document.
+    # It is imported here, so that a handoff with no such command does not wait for the shell parser.
+    from changeover.guardrails.commands import actions_of
+    from changeover.guardrails.shell import TooIntricateError
+
+    try:
+        for action in actions_of(command, "."):
+            if action.kind == "edit" and is_secret_file(action.target):
+                return os.path.basename(action.target)
+            is_writer = action.kind == "command" and action.target.startswith(_POWERSHELL_WRITERS)
+            if is_writer and (written := _secret_files_in(action.target)):
+                return written[0]
+    except TooIntricateError:
+        return named[0]
+    return None
+
+
+def _secret_files_in(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(re.findall(_PATH, text)) if is_secret_file(word)]
 
 
 def _shows_secret_file(call: Call, output: str) -> bool:
