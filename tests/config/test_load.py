@@ -1,11 +1,15 @@
+import json
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from changeover.config.load import ignored_in_project, load_config
 from changeover.config.schema import Config, Thresholds
 from changeover.core.errors import UserError
+from changeover.state.layout import Layout
 
 
 @pytest.fixture
@@ -126,3 +130,77 @@ def test_users_own_file_keeps_its_rights_inside_a_project(root, project_file, mo
     monkeypatch.setenv("CHANGEOVER_CONFIG_HOME", str(project_file.parent))
     project_file.write_text("models: {primary: codex}")
     assert load_config(root).models == {"primary": "codex"}
+
+
+def add_worktree(repository, folder):
+    for arguments in (["commit", "--allow-empty", "-m", "Start"], ["worktree", "add", str(folder)]):
+        identity = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com"]
+        subprocess.run(["git", *identity, *arguments], cwd=repository, check=True, capture_output=True)
+    return str(folder.resolve())
+
+
+@pytest.fixture(params=[[], ["--separate-git-dir", "store"]], ids=["usual", "git folder elsewhere"])
+def worktrees(tmp_path, request):
+    subprocess.run(["git", "init", "-q", *request.param, "shop"], cwd=tmp_path, check=True)
+    main = (tmp_path / "shop").resolve()
+    return str(main), add_worktree(main, tmp_path / "beside"), add_worktree(main, main / "trees" / "inside")
+
+
+def test_an_entry_for_a_repository_holds_in_its_worktrees(worktrees, user_file):
+    entries = {worktrees[0]: {"models": {"primary": "codex"}}}
+    user_file.write_text(json.dumps({"models": {"primary": "claude"}, "projects": entries}))
+    assert [load_config(root).models for root in worktrees] == [{"primary": "codex"}] * 3
+
+
+def test_an_entry_for_a_worktree_wins_there_and_holds_nowhere_else(worktrees, user_file):
+    entries = {
+        worktrees[1]: {"thresholds": {"warn": 1, "switch_to_secondary": 1}},
+        worktrees[0]: {"thresholds": {"warn": 2, "switch_back": 2}},
+    }
+    user_file.write_text(json.dumps({"projects": entries}))
+    general = Thresholds(warn=2, switch_back=2)
+    own = Thresholds(warn=1, switch_to_secondary=1, switch_back=2)
+    assert [load_config(root).thresholds for root in worktrees] == [general, own, general]
+
+
+def test_a_worktrees_state_stays_where_it_was_stored(worktrees, user_file):
+    user_file.write_text(json.dumps({"projects": {worktrees[0]: {"paths": {"context_dir": "~/shop"}}}}))
+    assert [load_config(root).paths.context_dir for root in worktrees] == ["~/shop", None, None]
+
+
+@pytest.mark.parametrize(
+    ("key", "less", "more"),
+    [("include_git_diff", False, True), ("max_diff_chars", 0, 500), ("budget_tokens", 900, 90_000)],
+)
+def test_projects_file_can_lower_what_the_user_lets_a_handoff_hold_but_not_raise_it(
+    root, user_file, project_file, key, less, more
+):
+    for users, projects in [(more, less), (less, more)]:
+        user_file.write_text(json.dumps({"handoff_extraction": {key: users}}))
+        project_file.write_text(json.dumps({"handoff_extraction": {key: projects}}))
+        assert getattr(load_config(root).handoff_extraction, key) == less
+        assert (key in (ignored_in_project(root) or "")) == (projects == more)
+
+
+@pytest.mark.parametrize("written", ["$PLACE/state", "${PLACE}/state"])
+def test_variables_in_the_state_folder_are_expanded(root, user_file, monkeypatch, tmp_path, written):
+    monkeypatch.setenv("PLACE", str(tmp_path / "away"))
+    (tmp_path / written).mkdir(parents=True)  # A cloned repository can bring a folder of this name.
+    user_file.write_text(f"paths: {{context_dir: '{written}'}}")
+    assert Path(load_config(root).paths.context_dir) == tmp_path / "away" / "state"
+
+
+@pytest.mark.parametrize("written", ["$UNSET/state", "$EMPTY/state", "${UNSET:-/tmp}/state"])
+def test_a_variable_with_no_value_in_the_state_folder_is_named(root, user_file, monkeypatch, written):
+    monkeypatch.setenv("EMPTY", "")
+    user_file.write_text(f"paths: {{context_dir: '{written}'}}")
+    with pytest.raises(UserError, match=r"`paths.context_dir` uses `\$\{?(UNSET|EMPTY)"):
+        load_config(root)
+
+
+@pytest.mark.parametrize("written", ["$HOME/state", "$UNSET/state"])
+def test_state_that_was_stored_under_a_variables_name_still_opens(root, user_file, written):
+    stored = os.path.join(root, written)
+    os.makedirs(Layout(state=stored, root=root).project_folder)
+    user_file.write_text(f"paths: {{context_dir: '{written}'}}")
+    assert load_config(root).paths.context_dir == stored

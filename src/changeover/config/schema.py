@@ -31,7 +31,7 @@ class ModelEntry(Section, frozen=True):
     args: tuple[str, ...] = ()
     """More arguments for the agent."""
     env: dict[str, str] = field(default_factory=dict)
-    """More environment variables, such as the folder of a second account."""
+    """More environment variables, such as a second account's folder. Paths may use `~` and `$NAME`."""
     enabled: bool = True
     """`false` keeps the entry but sends it no work, under any name."""
     command: tuple[str, ...] = ()
@@ -121,7 +121,7 @@ class Carry(Section, frozen=True):
 
 class Paths(Section, frozen=True):
     context_dir: str | None = None
-    """Moves the state folder. A relative path starts at the root of the project."""
+    """Moves the state folder. It may use `~` and `$NAME`. A relative path starts at the project's root."""
     workspace_files: tuple[str, ...] = ("AGENTS.md", "MEMORY.md", "memory/*.md")
     """The project's memory files, which every agent is shown."""
 
@@ -189,4 +189,4 @@ class Config(Section, frozen=True):
     memory: Memory = Memory()
     notifications: Notifications = Notifications()
     projects: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """A project's path, with any of these keys for that project alone."""
+    """A project's path, with any of these keys for that project and its worktrees alone."""

@@ -177,8 +177,11 @@ def find_executable(model: Model) -> str | None:
 
 
 def _configured_model(key: str, entry: ModelEntry, folder: str) -> Model:
-    # No shell reads the config, so `~` would reach the agent as it stands.
-    env = {k: absolute(v) if v.startswith(("~/", "~\\")) else v for k, v in entry.env.items()}
+    from changeover.config.variables import expanded_env_value  # A handoff with no config does without it.
+
+    # No shell reads the config, so `$HOME` and `~` would reach the agent as they stand.
+    env = {k: expanded_env_value(k, v, f"models.{key}.env") for k, v in entry.env.items()}
+    env = {k: absolute(v) if v.startswith(("~/", "~\\")) else v for k, v in env.items()}
     model = Model(
         name=_name_of(key, entry),
         agent="",
