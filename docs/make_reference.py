@@ -7,11 +7,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import click
 import msgspec
 
 from changeover.agents.registry import AGENT_NAMES
-from changeover.cli.main import changeover
+from changeover.cli.table import COMMAND_NAMES, command_named
 from changeover.config import schema
 
 DOCS = Path(__file__).parent
@@ -70,18 +69,10 @@ CONFIG_CLOSING = """\
 
 
 def commands_page() -> str:
-    root = click.Context(changeover, info_name="changeover", terminal_width=100, max_content_width=100)
     sections = []
-    for name in changeover.list_commands(root):
-        command = changeover.get_command(root, name)
-        agents = [other for other in changeover.list_commands(root) if other in AGENT_NAMES]
-        if command and not command.hidden and name not in agents[1:]:
-            title = ", ".join(agents) if name in agents else name
-            context = click.Context(command, parent=root, info_name=name)
-            parts = getattr(command, "commands", {}).items()
-            helps = [part.get_help(click.Context(part, parent=context, info_name=key)) for key, part in parts]
-            text = "\n\n".join(helps) or command.get_help(context)
-            sections.append(f"## {title}\n\n```\n{text}\n```\n")
+    for name in (name for name in COMMAND_NAMES if name not in AGENT_NAMES[1:]):
+        title = ", ".join(AGENT_NAMES) if name in AGENT_NAMES else name
+        sections.append(f"## {title}\n\n```\n{command_named(name).parser().format_help()}```\n")
     return "\n".join([f"# Commands\n\n{NOTICE}\n", COMMANDS_OPENING, *sections])
 
 

@@ -2,9 +2,11 @@ import pytest
 
 
 def completions(desk, line):
-    words = {"COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    lines = desk.text(_CHANGEOVER_COMPLETE="bash_complete", **words).split()
-    return [line.removeprefix("plain,") for line in lines]
+    """Ask as the script for a shell does."""
+    answer = desk.bin / "completions"
+    call = {"_ARGCOMPLETE": "1", "_ARGCOMPLETE_STDOUT_FILENAME": str(answer), "_ARGCOMPLETE_IFS": "\n"}
+    desk.text(COMP_LINE=line, COMP_POINT=str(len(line)), **call)
+    return answer.read_text(encoding="utf-8").split()
 
 
 @pytest.mark.parametrize(
@@ -12,6 +14,7 @@ def completions(desk, line):
     [
         ("changeover hist", ["history"]),
         ("changeover status --w", ["--watch"]),
+        ("changeover claude --permissions r", ["read-only"]),
         ("changeover switch wo", ["work"]),
         ("changeover usage --from cod", ["codex"]),
         ("changeover run --chain claude,wo", ["claude,work"]),
@@ -31,7 +34,7 @@ def test_broken_config_still_completes_the_agents(desk, isolated_home):
 
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_other_shells_get_a_script(desk, shell):
-    assert f"_CHANGEOVER_COMPLETE={shell}_complete" in desk.text("completion", shell)
+    assert shell in desk.text("completion", shell)
 
 
 def test_tab_completes_a_model_in_a_real_bash(rehearsal, terminal):

@@ -13,6 +13,7 @@ from changeover.agents.registry import AGENT_NAMES
 
 SLOW_MODULES = {
     *("asyncio", "dataclasses", "difflib", "hashlib", "http", "importlib.metadata", "ipaddress", "json"),
+    *("argcomplete", "inspect", "shutil"),
     *("logging", "mcp", "pathlib", "psutil", "rich", "ruamel", "sqlite3", "tomlkit", "urllib", "zoneinfo"),
     *("changeover.install", "changeover.notify", "changeover.supervisor", "changeover.views"),
     *(f"changeover.agents.{name}.transcript" for name in AGENT_NAMES if name != "claude"),
@@ -27,7 +28,7 @@ UNUSED_BY_A_HANDOFF = {
 }
 MEASURE = """
 import atexit, sys
-import click, msgspec
+import argparse, msgspec
 before, opened = set(sys.modules), set()
 sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
 atexit.register(lambda: print(*set(sys.modules) - before, *opened, sep="\\n", file=sys.stderr))
@@ -81,7 +82,8 @@ def test_a_view_loads_neither_the_redactor_nor_the_reader_of_an_agent_that_never
 def test_the_help_loads_no_command():
     loaded = loaded_or_opened("--help")
 
-    assert {name for name in loaded if name.startswith("changeover.cli.")} == {"changeover.cli.main"}
+    ours = {name.removeprefix("changeover.cli.") for name in loaded if name.startswith("changeover.cli.")}
+    assert ours == {"main", "table", "command"}
 
 
 def test_a_handoff_opens_no_transcript_that_is_older_than_the_one_it_takes(sessions):

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from changeover.agents.codex import live
 from changeover.cli.gauge import gauge
@@ -65,10 +64,11 @@ def test_self_test_passes_with_the_users_own_bands(desk):
     assert {"claude", "codex"} <= {check["agent"] for check in report["checks"]}
 
 
-def test_self_test_catches_a_reader_that_takes_the_running_total(monkeypatch):
+def test_self_test_catches_a_reader_that_takes_the_running_total(monkeypatch, capsys):
     counts = live.LIVE.table.ends.last[0].rules[0].take
     monkeypatch.setitem(counts, "fill", "payload.info.total_token_usage.total_tokens")
-    result = CliRunner().invoke(gauge, ["--self-test"])
-    assert isinstance(result.exception, UserError)
-    assert "FAIL  codex" in result.stdout
-    assert "FAIL  claude" not in result.stdout
+    with pytest.raises(UserError):
+        gauge.call(["--self-test"])
+    printed = capsys.readouterr().out
+    assert "FAIL  codex" in printed
+    assert "FAIL  claude" not in printed

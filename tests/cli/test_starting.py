@@ -142,7 +142,7 @@ def test_the_first_run_tells_what_an_agent_no_longer_serves(desk, capsys):
 )
 def test_the_first_question_takes_yes_and_no_as_well_as_names(monkeypatch, answer, names):
     monkeypatch.setattr("changeover.cli.starting.has_terminal", lambda: True)
-    monkeypatch.setattr("click.prompt", lambda *_, **__: answer)
+    monkeypatch.setattr("builtins.input", lambda: answer)
 
     chain(first="codex")
 

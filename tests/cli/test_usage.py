@@ -3,7 +3,6 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from click.testing import CliRunner
 
 from changeover.agents.engine import cli_queries
 from changeover.cli.usage import usage
@@ -93,14 +92,15 @@ def test_usage_check_none_never_starts_the_cli(desk):
 
 
 @pytest.mark.parametrize("source", ["raise SystemExit(1)", "print('429')", "import time; time.sleep(600)"])
-def test_cli_that_fails_or_hangs_keeps_the_last_reading_marked_stale(desk, monkeypatch, source):
+def test_cli_that_fails_or_hangs_keeps_the_last_reading_marked_stale(desk, monkeypatch, capsys, source):
     monkeypatch.setattr(cli_queries, "TIMEOUT_SECONDS", 2)
     desk.install("claude", source)
     desk.record("claude", 40, age=2000)
-    result = CliRunner().invoke(usage, ["--refresh"])
-    assert "gave no figures" in result.stderr
-    assert "40%" in result.stdout
-    assert "stale" in result.stdout
+    usage.call(["--refresh"])
+    printed = capsys.readouterr()
+    assert "gave no figures" in printed.err
+    assert "40%" in printed.out
+    assert "stale" in printed.out
     assert desk.json("usage")["claude"]["exhausted"] is False
     assert desk.starts("claude") == 1
 

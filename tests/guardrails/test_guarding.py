@@ -129,7 +129,9 @@ def test_the_user_is_asked_once_for_each_project(machine, monkeypatch, config, i
     write_config(config)
     machine.denying("Bash(git push *)", file=".claude/settings.json")
     before, questions = Workspace().models, []
-    monkeypatch.setattr("click.confirm", lambda question, **_: questions.append(question) or is_allowed)
+    monkeypatch.setattr(
+        "changeover.cli.guarding.confirm", lambda question: questions.append(question) or is_allowed
+    )
 
     for _ in range(2):
         workspace = Workspace()

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from changeover.cli.main import changeover
+from changeover.cli.table import COMMAND_NAMES, command_named
 
 
 def test_the_demo_switches_and_returns_on_the_real_agents(rehearsal):
@@ -25,9 +25,9 @@ def test_with_no_agents_it_shows_a_real_handoff_and_says_so(rehearsal, tmp_path)
     assert "Never change the public API." in result.stdout
 
 
-@pytest.mark.parametrize("name", changeover.list_commands(None))
+@pytest.mark.parametrize("name", COMMAND_NAMES)
 def test_every_command_gives_an_example(name):
-    assert "Example" in changeover.get_command(None, name).epilog
+    assert name in command_named(name).example
 
 
 @pytest.mark.parametrize(
@@ -35,11 +35,11 @@ def test_every_command_gives_an_example(name):
     [
         (["run", "--chain", "claude,codx", "Go."], 2, "no model called `codx`"),
         (["run", "--chain", "claude"], 2, "needs a prompt"),
-        (["run", "--permissions", "most", "Go."], 2, "'most' is not one of"),
+        (["run", "--permissions", "most", "Go."], 2, "invalid choice: 'most'"),
         (["switch", "codex", "--back"], 2, "not both"),
         (["pickup"], 1, "session"),
         (["switch", "codex"], 1, "session"),
-        (["rnu"], 2, "No such command"),
+        (["rnu"], 2, "no command `rnu`. Did you mean `run`?"),
     ],
 )
 def test_bad_input_gets_one_line(rehearsal, arguments, status, cause):

@@ -5,72 +5,59 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
-
-import click
 
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.engine.typed_call import TypedCall, read_call
 from changeover.agents.registry import Agent, agent_named
-from changeover.cli.options import chain_option, launch_options
+from changeover.cli.command import Command
+from changeover.cli.options import CHAIN_OPTION, LAUNCH_OPTIONS
 from changeover.core.errors import UserError, WrongCallError
 from changeover.system.programs import startable
 
-_CALL = "changeover.call"
 # Counts the commands of this kind above a process. Agents that call agents stay far below the limit.
 _DEPTH_VARIABLE, _MAX_DEPTH = "CHANGEOVER_DEPTH", 8
 
 
-class AgentCommand(click.Command):
-    """Gives click only our own options, and keeps the rest for the agent."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = [option for option in self.params if isinstance(option, click.Option)]
-        valued = " ".join(name for option in options if not option.is_flag for name in option.opts)
-        flags = " ".join(
-            n for option in options if option.is_flag for n in option.opts + option.secondary_opts
-        )
-        call = read_call(agent_named(self.name or "").launcher.command_line, args, valued, flags)
-        ctx.meta[_CALL] = call
-        return super().parse_args(ctx, list(call.own))
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[ANY ARGUMENTS OF THAT CLI]"]
-
-
-def agent_command(name: str) -> click.Command:
+def agent_command(name: str) -> Command:
     agent = agent_named(name)
-
-    @click.command(
-        name,
-        cls=AgentCommand,
-        help=f"Run {agent.title} as usual, and move the work on at a limit.\n\n"
+    return Command(
+        name=name,
+        description=f"Run {agent.title} as usual, and move the work on at a limit. "
         "These options are ours. All other arguments go to the agent, and so does any option after `--`.",
-        epilog=f"Example: alias {agent.executables[0]}='changeover {name}'",
+        function=partial(_call_agent, agent),
+        arguments=(CHAIN_OPTION, *LAUNCH_OPTIONS),
+        example=f"alias {agent.executables[0]}='changeover {name}'",
+        split=partial(_split, agent),
     )
-    @chain_option
-    @launch_options
-    @click.pass_context
-    def command(context: click.Context, /, chain: str | None, **options: Any) -> int:
-        call: TypedCall = context.meta[_CALL]
-        _note_depth(agent)
-        if call.wants_help:
-            if executable := find_agent(agent):
-                subprocess.call(startable([executable, *call.words]))
-                click.echo()
-            click.echo(context.get_help())
-            return 0
-        if not call.starts_session:
-            _become(agent, call.words)
-        # Subcommands have left by now, before the config and the supervisor are loaded.
-        from changeover.cli.standing_in import CannotStandInError, stand_in
 
-        try:
-            return stand_in(agent, call, chain, options)
-        except CannotStandInError as obstacle:
-            _run_alone(agent, call, str(obstacle), options)
 
-    return command
+def _split(agent: Agent, words: Sequence[str]) -> tuple[Sequence[str], TypedCall]:
+    """Return our own options, and what the other words mean to the agent."""
+    options = agent_command(agent.name).options
+    valued, flags = " ".join(options(with_value=True)), " ".join(options(with_value=False))
+    call = read_call(agent.launcher.command_line, words, valued, flags)
+    return call.own, call
+
+
+def _call_agent(agent: Agent, call: TypedCall, chain: str | None, **options: Any) -> int:
+    _note_depth(agent)
+    if call.wants_help:
+        if executable := find_agent(agent):
+            subprocess.call(startable([executable, *call.words]))
+            print()
+        agent_command(agent.name).parser().print_help()
+        return 0
+    if not call.starts_session:
+        _become(agent, call.words)
+    # Subcommands have left by now, before the config and the supervisor are loaded.
+    from changeover.cli.standing_in import CannotStandInError, stand_in
+
+    try:
+        return stand_in(agent, call, chain, options)
+    except CannotStandInError as obstacle:
+        _run_alone(agent, call, str(obstacle), options)
 
 
 def _run_alone(agent: Agent, call: TypedCall, obstacle: str, options: dict[str, Any]) -> NoReturn:

@@ -2,9 +2,8 @@
 
 import time
 
-import click
-
 from changeover.agents.engine.hook_events import OUR_MARK
+from changeover.cli.command import Argument, command
 from changeover.core.decisions import WAIVED
 from changeover.core.models import Model
 from changeover.core.policy import windows_to_waive
@@ -14,8 +13,10 @@ from changeover.project.workspace import Workspace
 from changeover.supervisor.manual_switch import ask_to_switch, run_to_ask
 
 
-@click.command(epilog="Example: changeover answer continue")
-@click.argument("choice", type=click.Choice(["continue", "handoff"], case_sensitive=False))
+@command(
+    Argument("choice", type=str.lower, choices=("continue", "handoff"), help="The user's answer."),
+    example="changeover answer continue",
+)
 def answer(choice: str) -> None:
     """In `mode: ask`: go on past the threshold until the window resets, or hand the work off."""
     workspace = Workspace()
@@ -29,7 +30,7 @@ def answer(choice: str) -> None:
         outcome = (
             "The handoff is written. Stop here: the user leaves this agent and runs `changeover pickup`."
         )
-    click.echo(f"{OUR_MARK} {outcome}")  # by the mark, the next hook knows that the answer reached us
+    print(f"{OUR_MARK} {outcome}")  # by the mark, the next hook knows that the answer reached us
 
 
 def _go_on(workspace: Workspace, model: Model) -> str:

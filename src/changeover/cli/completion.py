@@ -1,30 +1,31 @@
-"""Shell completion."""
+"""Shell completion, through argcomplete."""
 
-import click
-from click.shell_completion import get_completion_class
+import os
+from argparse import ArgumentParser
 
-from changeover.agents.registry import AGENT_NAMES
-from changeover.core.errors import UserError
+import argcomplete
 
-
-@click.command(epilog='Example: eval "$(changeover completion bash)"')
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def completion(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands, flags and model names in SHELL."""
-    completer = get_completion_class(shell)
-    assert completer
-    click.echo(completer(context.find_root().command, {}, "changeover", "_CHANGEOVER_COMPLETE").source())
+from changeover.cli.command import Argument, command
+from changeover.cli.table import COMMAND_NAMES, command_named
 
 
-def model_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    """Completes the last name of a list such as `claude,co`."""
-    from changeover.project.workspace import Workspace
+@command(
+    Argument("shell", choices=("bash", "zsh", "fish"), help="The shell that will load the script."),
+    example='eval "$(changeover completion bash)"',
+)
+def completion(shell: str) -> None:
+    """Print the script that completes commands, flags and model names."""
+    if os.name == "nt":  # Git Bash cannot hand a Windows program the descriptor that argcomplete writes to.
+        print("export ARGCOMPLETE_USE_TEMPFILES=1")
+    print(argcomplete.shellcode(["changeover"], shell=shell))
 
-    try:
-        configured = [model.name for model in Workspace().models if model.enabled]
-    except UserError:
-        configured = []
-    *before, last = typed.split(",")
-    names = (name for name in dict.fromkeys([*configured, *AGENT_NAMES]) if name not in before)
-    return [",".join([*before, name]) for name in names if name.startswith(last)]
+
+def complete() -> None:
+    """Answer that script's call, and exit. Only a command that the line names is loaded."""
+    parser = ArgumentParser(prog="changeover")
+    parser.add_argument("--version", action="store_true")
+    subparsers, typed = parser.add_subparsers(), os.environ.get("COMP_LINE", "").split()[1:2]
+    for name in COMMAND_NAMES:
+        parents = [command_named(name).parser()] if name in typed else []
+        subparsers.add_parser(name, parents=parents, add_help=False)
+    argcomplete.autocomplete(parser, always_complete_options=False)

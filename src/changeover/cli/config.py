@@ -2,9 +2,9 @@
 
 import os
 import sys
+from getpass import getpass
 
-import click
-
+from changeover.cli.command import Argument, command, flag
 from changeover.config.load import ignored_in_project, layers, load_config, users_config
 from changeover.config.schema import Config
 from changeover.core.errors import UserError, WrongCallError
@@ -20,13 +20,15 @@ _KEYS = {
 }
 
 
-@click.command(epilog="Example: changeover config --telegram-chat-id 123456789 --telegram-bot-token -")
-@click.option("--show", is_flag=True, help="Print this project's settings, secrets hidden. The default.")
-@click.option("--edit", is_flag=True, help="Open the config in $VISUAL or $EDITOR, then check it.")
-@click.option("--telegram-chat-id", metavar="ID", help="Notify this Telegram chat.")
-@click.option("--telegram-bot-token", metavar="TOKEN", help="The token of the Telegram bot that writes.")
-@click.option("--discord-webhook", metavar="URL", help="Notify this Discord webhook.")
-@click.option("--slack-webhook", metavar="URL", help="Notify this Slack webhook.")
+@command(
+    flag("--show", help="Print this project's settings, secrets hidden. The default."),
+    flag("--edit", help="Open the config in $VISUAL or $EDITOR, then check it."),
+    Argument("--telegram-chat-id", metavar="ID", help="Notify this Telegram chat."),
+    Argument("--telegram-bot-token", metavar="TOKEN", help="The token of the Telegram bot that writes."),
+    Argument("--discord-webhook", metavar="URL", help="Notify this Discord webhook."),
+    Argument("--slack-webhook", metavar="URL", help="Notify this Slack webhook."),
+    example="changeover config --telegram-chat-id 123456789 --telegram-bot-token -",
+)
 def config(show: bool, edit: bool, **options: str | None) -> None:
     """Show or change the settings.
 
@@ -42,17 +44,17 @@ def config(show: bool, edit: bool, **options: str | None) -> None:
 
 
 def _value(name: str, given: str) -> str:
-    flag = "--" + name.replace("_", "-")
+    option = "--" + name.replace("_", "-")
     if given == "-":
         if sys.stdin.isatty():
-            given = click.prompt(flag[2:], hide_input=True, err=True)
+            given = getpass(f"{option[2:]}: ")
         else:
             given = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
     value = given.strip()
     if name.endswith("webhook") and not channels.is_web_address(value):
-        raise WrongCallError(f"{flag} needs an http(s) URL. Copy the whole of it from the webhook's page.")
+        raise WrongCallError(f"{option} needs an http(s) URL. Copy the whole of it from the webhook's page.")
     if not value or " " in value or not value.isprintable():
-        raise WrongCallError(f"{flag} needs one value with no spaces. Copy it again.")
+        raise WrongCallError(f"{option} needs one value with no spaces. Copy it again.")
     return value
 
 
@@ -70,8 +72,8 @@ def _set_up_channels(values: dict[tuple[str, str], str]) -> None:
     saved = users_config()
     _report_saved(saved)
     if not saved.notifications.enabled:
-        click.echo("Nothing is sent while `notifications.enabled` is false.", err=True)
-    click.echo("`changeover doctor --notify` sends a test message.", err=True)
+        print("Nothing is sent while `notifications.enabled` is false.", file=sys.stderr)
+    print("`changeover doctor --notify` sends a test message.", file=sys.stderr)
 
 
 def _edit() -> None:
@@ -93,13 +95,13 @@ def _show() -> None:
 
     root = project_root(os.getcwd())
     sources = ", then ".join(layers(root)) or f"nothing else: there is no {layout.config_file()}"
-    click.echo(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", nl=False)
+    print(f"# The defaults, then {one_line(sources, 2000)}\n{render(load_config(root))}", end="")
     if ignored := ignored_in_project(root):
-        click.echo(one_line(ignored, 2000), err=True)
+        print(one_line(ignored, 2000), file=sys.stderr)
 
 
 def _report_saved(saved: Config) -> None:
     from changeover.notify.send import problems
 
     for line in (f"Saved {layout.config_file()}.", *problems(saved)):
-        click.echo(line, err=True)
+        print(line, file=sys.stderr)

@@ -4,8 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-import click
-
+from changeover.cli.command import command, flag
 from changeover.core.errors import UserError
 from changeover.install.doctor import Finding, check_everything
 from changeover.install.scopes import open_workspace
@@ -15,20 +14,23 @@ from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line, printable
 from changeover.system.messages import home_relative, rows_for
 from changeover.system.worktrees import project_root
+from changeover.views.drawing import open_console
 
 _COLOURS = {"ok": "green", "note": None, "warn": "yellow", "FAIL": "red"}
 _INDENT = " " * 6
 
 
-@click.command(epilog="Example: changeover doctor --notify")
-@click.option("--notify", is_flag=True, help="Also send a test message to each notification channel.")
+@command(
+    flag("--notify", help="Also send a test message to each notification channel."),
+    example="changeover doctor --notify",
+)
 def doctor(notify: bool) -> None:
     """Check the config, the state, the agents and each installed hook, and say how to fix what fails."""
-    failures = 0
+    console, failures = open_console(), 0
     for finding in _findings(notify):
         failures += finding.level == "FAIL"
-        label = click.style(finding.level.ljust(len(_INDENT)), fg=_COLOURS[finding.level])
-        click.echo(label + f"\n{_INDENT}".join(_rows(finding)))
+        console.out(finding.level.ljust(len(_INDENT)), style=_COLOURS[finding.level], end="")
+        console.out(f"\n{_INDENT}".join(_rows(finding)))
     if failures:
         raise UserError(f"{failures} of the checks failed. Each is shown above with its fix.")
 

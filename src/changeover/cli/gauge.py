@@ -1,23 +1,24 @@
 """`gauge`: the context of one session."""
 
-import click
-
-from changeover.cli.completion import model_names
-from changeover.cli.showing import json_option, print_json
+from changeover.cli.command import Argument, command, flag
+from changeover.cli.options import JSON_OPTION, model_names
+from changeover.cli.showing import print_json
 from changeover.core.errors import UserError, WrongCallError
 from changeover.handoff.sessions import choose_session
 from changeover.project.workspace import Workspace
 from changeover.views.context import context_report
 
 
-@click.command(epilog="Example: changeover gauge --from claude --json")
-@click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Whose session to read.")
-@click.option("--session", "session_id", metavar="ID", help="Read the session whose id begins so.")
-@click.option("--transcript", type=click.Path(), metavar="FILE", help="Read this transcript.")
-@click.option("--session-dir", type=click.Path(), metavar="DIR", help="Read this Grok Build session folder.")
-@click.option("--signals", type=click.Path(), metavar="FILE", help="Read this Grok Build signals.json.")
-@click.option("--self-test", is_flag=True, help="Check the readers and the bands on generated sessions.")
-@json_option
+@command(
+    Argument("--from", dest="agent", metavar="AGENT", completer=model_names, help="Whose session to read."),
+    Argument("--session", dest="session_id", metavar="ID", help="Read the session whose id begins so."),
+    Argument("--transcript", metavar="FILE", help="Read this transcript."),
+    Argument("--session-dir", metavar="DIR", help="Read this Grok Build session folder."),
+    Argument("--signals", metavar="FILE", help="Read this Grok Build signals.json."),
+    flag("--self-test", help="Check the readers and the bands on generated sessions."),
+    JSON_OPTION,
+    example="changeover gauge --from claude --json",
+)
 def gauge(
     agent: str | None, session_id: str | None, self_test: bool, as_json: bool, **paths: str | None
 ) -> None:
@@ -55,7 +56,7 @@ def _self_test(workspace: Workspace, as_json: bool) -> None:
         for check in checks:
             verdict = check.expected[1] or "unknown"
             detail = verdict if check.passed else f"expected {check.expected}, found {check.found}"
-            click.echo(f"{'ok' if check.passed else 'FAIL':4}  {check.agent}, {check.case}: {detail}")
-        click.echo(f"{len(checks) - failed} of {len(checks)} checks passed.")
+            print(f"{'ok' if check.passed else 'FAIL':4}  {check.agent}, {check.case}: {detail}")
+        print(f"{len(checks) - failed} of {len(checks)} checks passed.")
     if failed:
         raise UserError("The gauge failed its self-test, so do not trust it. Reinstall Changeover.")

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping, Sequence
 
-import click
 from msgspec.structs import asdict, replace
 
+from changeover.cli.asking import confirm
 from changeover.config.load import load_config
 from changeover.config.schema import ModelEntry, keys_in_order
 from changeover.core.errors import UserError
@@ -35,7 +35,7 @@ def ask_about_guardrails(
         if gets_work is None and can_ask:
             say(f"{problems[model.name]}.")
             question = f"Send work in this project to {model.name} anyway? It is told of the rules."
-            gets_work = click.confirm(question, default=False, err=True)
+            gets_work = confirm(question)
             _save(workspace, chain, model, gets_work=gets_work)
         elif not gets_work:
             say(f"{problems[model.name]}. It will be passed over, unless you set `guardrails: ignore` on it.")

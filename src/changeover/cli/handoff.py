@@ -1,10 +1,11 @@
 """`handoff` and `summary`."""
 
+import sys
 import time
-
-import click
+from contextlib import nullcontext
 
 from changeover.agents.engine.sessions import kept_in_memory
+from changeover.cli.command import Argument, command, flag
 from changeover.core.errors import UserError, WrongCallError
 from changeover.core.tasks import Session
 from changeover.handoff.build import Handoff, build_handoff
@@ -15,16 +16,18 @@ from changeover.state.tasks import new_task, task_of
 _ASKED = "the user asked for a handoff"
 
 
-@click.command(epilog="Example: changeover handoff --from claude --budget 4000 --print")
-@click.option("--from", "agent", metavar="AGENT", help="Take the session of this agent or model.")
-@click.option("--session", "session_id", metavar="ID", help="Take this session, not the latest.")
-@click.option("--transcript", metavar="FILE", help="Take the session in this file.")
-@click.option("--reason", metavar="TEXT", default=_ASKED, help="Why the work moves.")
-@click.option("--budget", metavar="TOKENS", type=int, help="The most that the prompt may take.")
-@click.option("--print", "as_prompt", is_flag=True, help="Print the prompt, and write nothing.")
-@click.option("--json", "as_json", is_flag=True, help="Print handoff.json, and write nothing.")
-@click.option("--path", "as_path", is_flag=True, help="Print the bundle's folder, and write nothing.")
-@click.option("--launch", is_flag=True, help="Then start the next model on it.")
+@command(
+    Argument("--from", dest="agent", metavar="AGENT", help="Take the session of this agent or model."),
+    Argument("--session", dest="session_id", metavar="ID", help="Take this session, not the latest."),
+    Argument("--transcript", metavar="FILE", help="Take the session in this file."),
+    Argument("--reason", metavar="TEXT", default=_ASKED, help="Why the work moves."),
+    Argument("--budget", metavar="TOKENS", type=int, help="The most that the prompt may take."),
+    flag("--print", dest="as_prompt", help="Print the prompt, and write nothing."),
+    flag("--json", dest="as_json", help="Print handoff.json, and write nothing."),
+    flag("--path", dest="as_path", help="Print the bundle's folder, and write nothing."),
+    flag("--launch", help="Then start the next model on it."),
+    example="changeover handoff --from claude --budget 4000 --print",
+)
 def handoff(
     agent: str | None,
     session_id: str | None,
@@ -35,7 +38,7 @@ def handoff(
     as_json: bool,
     as_path: bool,
     launch: bool,
-) -> None:
+) -> int:
     """Write what the next agent needs to carry on with this project's task."""
     if as_prompt + as_json + as_path + launch > 1:
         raise WrongCallError("--print, --json, --path and --launch exclude each other. Give one of them.")
@@ -43,23 +46,19 @@ def handoff(
         raise WrongCallError("--session and --transcript each name a session. Give one of them.")
     workspace = Workspace()
     if as_path:
-        click.echo(workspace.layout.project_folder)
-        return
-    if as_prompt or as_json:
-        click.get_current_context().with_resource(kept_in_memory())
-    session = choose_session(workspace, agent=agent, session_id=session_id, transcript=transcript)
-    built = _build(workspace, session, reason, budget, is_stored=not (as_prompt or as_json))
-    if as_prompt:
-        click.echo(built.prompt, nl=False)
-    elif as_json:
-        from changeover.handoff.digest import manifest_text
-
-        click.echo(manifest_text(built), nl=False)
-    else:
-        _write(workspace, built, launch=launch)
+        print(workspace.layout.project_folder)
+        return 0
+    is_stored = not (as_prompt or as_json)
+    with nullcontext() if is_stored else kept_in_memory():
+        session = choose_session(workspace, agent=agent, session_id=session_id, transcript=transcript)
+        built = _build(workspace, session, reason, budget, is_stored=is_stored)
+        if is_stored:
+            return _write(workspace, built, launch=launch)
+        print(built.prompt if as_prompt else _as_json(built), end="")
+    return 0
 
 
-@click.command(epilog="Example: changeover summary")
+@command(example="changeover summary")
 def summary() -> None:
     """Refresh and print the task's rolling summary."""
     from changeover.handoff.bundle import write_summary
@@ -70,7 +69,7 @@ def summary() -> None:
     built = build_handoff(workspace, task, reason=_ASKED)
     if not (session or built.notes):
         raise UserError("There is no session or note to sum up here. Start with `changeover run`.")
-    click.echo(write_summary(workspace.layout, built), nl=False)
+    print(write_summary(workspace.layout, built), end="")
 
 
 def _build(
@@ -83,7 +82,13 @@ def _build(
     return built
 
 
-def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> None:
+def _as_json(built: Handoff) -> str:
+    from changeover.handoff.digest import manifest_text
+
+    return manifest_text(built)
+
+
+def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> int:
     from changeover.handoff.bundle import keep_task, latest_bundle, write_bundle
 
     keep_task(workspace.layout, built.task)
@@ -93,7 +98,7 @@ def _write(workspace: Workspace, built: Handoff, *, launch: bool) -> None:
         from changeover.supervisor.start import Work
 
         work = Work(task=built.task, handoff=latest_bundle(workspace.layout))
-        click.get_current_context().exit(continue_here(workspace, lambda: work))
-    else:
-        click.echo(folder)
-        click.echo("Wrote the handoff. `changeover pickup` starts a model on it.", err=True)
+        return continue_here(workspace, lambda: work)
+    print(folder)
+    print("Wrote the handoff. `changeover pickup` starts a model on it.", file=sys.stderr)
+    return 0

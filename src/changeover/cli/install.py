@@ -3,9 +3,9 @@
 import os
 import sys
 
-import click
-
 from changeover.agents.registry import all_agents, hosts
+from changeover.cli.asking import confirm
+from changeover.cli.command import command, flag
 from changeover.core.errors import UserError
 from changeover.install.migrate import plan_import
 from changeover.install.plan import (
@@ -24,17 +24,20 @@ from changeover.redaction.terminal_text import printable
 from changeover.state.layout import backups_folder
 from changeover.system.messages import rows_for
 from changeover.system.worktrees import project_root
+from changeover.views.drawing import open_console
 
 _COLOURS = {"+": "green", "-": "red"}
 
-_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the change and write nothing.")
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+_DRY_RUN_OPTION = flag("--dry-run", help="Show the change and write nothing.")
+_YES_OPTION = flag("-y", "--yes", help="Do not ask.")
 
 
-@click.command(epilog="Example: changeover init --dry-run")
-@_dry_run_option
-@_yes_option
-@click.option("--project", is_flag=True, help="Install for this project only.")
+@command(
+    _DRY_RUN_OPTION,
+    _YES_OPTION,
+    flag("--project", help="Install for this project only."),
+    example="changeover init --dry-run",
+)
 def init(dry_run: bool, yes: bool, project: bool) -> None:
     """Put the hooks and the status line into the settings of each agent in your chain.
 
@@ -68,10 +71,12 @@ def init(dry_run: bool, yes: bool, project: bool) -> None:
     _raise_failures(plan)
 
 
-@click.command(epilog="Example: changeover uninstall --purge")
-@click.option("--purge", is_flag=True, help="Also delete our state: handoffs, notes, readings and backups.")
-@_dry_run_option
-@_yes_option
+@command(
+    flag("--purge", help="Also delete our state: handoffs, notes, readings and backups."),
+    _DRY_RUN_OPTION,
+    _YES_OPTION,
+    example="changeover uninstall --purge",
+)
 def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
     """Take out all that `init` put in, and keep your own edits."""
     workspace, problem = open_workspace()
@@ -81,7 +86,7 @@ def uninstall(purge: bool, dry_run: bool, yes: bool) -> None:
     _show(plan)
     if dry_run:
         for path in state_paths(workspace) if purge else ():
-            click.echo(printable(f"{path} (deleted)"))
+            print(printable(f"{path} (deleted)"))
         _tell("Dry run: nothing was changed.")
         return
     if purge and not yes and sys.stdin.isatty():
@@ -108,13 +113,14 @@ def _release_sessions(workspace: Workspace, plan: Plan) -> None:
 
 
 def _show(plan: Plan) -> None:
+    console = open_console()
     for change in plan.changes:
         fate = " (new)" if change.before is None else " (deleted)" if change.after is None else ""
-        click.secho(printable(change.path + fate), bold=True)
+        console.out(printable(change.path + fate), style="bold")
         for line in change.diff:
-            click.secho(printable(f"  {line}"), fg=_COLOURS[line[0]])
+            console.out(printable(f"  {line}"), style=_COLOURS[line[0]])
     for call in plan.calls:
-        click.secho(printable(f"$ {call}"), bold=True)
+        console.out(printable(f"$ {call}"), style="bold")
     for note in plan.notes:
         _tell(note)
 
@@ -122,7 +128,7 @@ def _show(plan: Plan) -> None:
 def _confirm(question: str) -> None:
     if not sys.stdin.isatty():
         raise UserError("Nothing was changed, as there is no terminal to ask in. Pass --yes to go ahead.")
-    if not click.confirm(question, err=True):
+    if not confirm(question):
         raise UserError("Nothing was changed.")
 
 
@@ -132,4 +138,4 @@ def _raise_failures(plan: Plan) -> None:
 
 
 def _tell(message: str) -> None:
-    click.echo("\n".join(rows_for(sys.stderr, printable(message))), err=True)
+    print("\n".join(rows_for(sys.stderr, printable(message))), file=sys.stderr)

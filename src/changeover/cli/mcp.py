@@ -2,12 +2,11 @@
 
 from importlib.util import find_spec
 
-import click
-
+from changeover.cli.command import command
 from changeover.core.errors import UserError
 
 
-@click.command(epilog="Example: claude mcp add --scope user changeover -- changeover mcp")
+@command(example="claude mcp add --scope user changeover -- changeover mcp")
 def mcp() -> None:
     """Serve recall, note, status, handoff and switch to an agent, over MCP on stdin and stdout."""
     if find_spec("mcp") is None:

@@ -1,34 +1,53 @@
-"""The options of the commands that launch an agent."""
+"""The options that several commands share."""
 
+from argparse import ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
-from typing import Any, TypeVar
 
-import click
+from changeover.agents.registry import AGENT_NAMES
+from changeover.cli.command import Argument, flag
+from changeover.core.errors import UserError
 
-from changeover.cli.completion import model_names
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+def model_names(prefix: str, **_: object) -> list[str]:
+    """Complete the last name of a list such as `claude,co`."""
+    from changeover.project.workspace import Workspace  # A call such as `claude mcp` does without it.
 
-chain_option = click.option(
-    "--chain", metavar="A,B", shell_complete=model_names, help="The models to use, in order of preference."
+    try:
+        configured = [model.name for model in Workspace().models if model.enabled]
+    except UserError:
+        configured = []
+    *before, last = prefix.split(",")
+    names = (name for name in dict.fromkeys([*configured, *AGENT_NAMES]) if name not in before)
+    return [",".join([*before, name]) for name in names if name.startswith(last)]
+
+
+def count_up_to(highest: int) -> Callable[[str], int]:
+    """Return the type of an option whose value is a whole number from 1 to `highest`."""
+
+    def count(given: str) -> int:
+        if not 1 <= (number := int(given)) <= highest:
+            raise ArgumentTypeError(f"{number} is not from 1 to {highest}")
+        return number
+
+    return count
+
+
+JSON_OPTION = flag("--json", dest="as_json", help="Print JSON.")
+CHAIN_OPTION = Argument(
+    "--chain", metavar="A,B", completer=model_names, help="The models to use, in order of preference."
 )
-
-
-def launch_options(command: Command) -> Command:
-    options = (
-        click.option("--headless", is_flag=True, help="No interface: print the answer and exit."),
-        click.option(
-            "--permissions",
-            type=click.Choice(["read-only", "edit", "full"], case_sensitive=False),
-            help="What every agent may do. Without it, each keeps your own settings for it.",
-        ),
-        click.option(
-            "--wait/--no-wait",
-            default=None,
-            help="When every model is spent, sleep until one resets, or do not go on by itself. "
-            "With neither, a terminal goes on at the reset unless you press a key, and headless exits 75.",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+LAUNCH_OPTIONS = (
+    flag("--headless", help="No interface: print the answer and exit."),
+    Argument(
+        "--permissions",
+        type=str.lower,
+        choices=("read-only", "edit", "full"),
+        help="What every agent may do. Without it, each keeps your own settings for it.",
+    ),
+    Argument(
+        "--wait",
+        action=BooleanOptionalAction,
+        help="When every model is spent, sleep until one resets, or do not go on by itself. "
+        "With neither, a terminal goes on at the reset unless you press a key, and headless exits 75.",
+    ),
+)

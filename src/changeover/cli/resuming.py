@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-import click
 from msgspec.structs import replace
 
+from changeover.cli.asking import confirm
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.sandbox import is_inside_agent
 from changeover.cli.starting import choose_chain, has_terminal, names_still_valid
@@ -92,4 +92,4 @@ def _without_rival(work: Work, decision: Decision) -> Work:
 
 
 def _confirm(question: str) -> bool:
-    return sys.stdin.isatty() and click.confirm(question, err=True)
+    return sys.stdin.isatty() and confirm(question)

@@ -1,14 +1,14 @@
 """`run`: start a task at the first usable model, or go on with the latest one."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
-import click
-
 from changeover.agents.engine.command_line import Pipe
+from changeover.cli.command import Argument, command, flag
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.new_task import NO_PROMPT, start_task, with_piped_input
-from changeover.cli.options import chain_option, launch_options
+from changeover.cli.options import CHAIN_OPTION, LAUNCH_OPTIONS
 from changeover.cli.resuming import continue_task
 from changeover.cli.starting import choose_chain, has_terminal, split_names
 from changeover.core.errors import UserError, WrongCallError
@@ -18,35 +18,39 @@ from changeover.supervisor.local_machine import Options
 from changeover.supervisor.opening import opening_decision
 from changeover.supervisor.reports import EventReport, Report
 
-_AGENT_ARGS = "changeover.agent_args"
 # Many programs start a command with a pipe that they never write to, so with a prompt we wait only briefly.
 _PIPE_PATIENCE_SECONDS = 3
 
 
-class PassesArguments(click.Command):
+def _split_at_dashes(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
     """What follows `--` is the agent's, even where there is no prompt before it."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        end = args.index("--") if "--" in args else len(args)
-        ctx.meta[_AGENT_ARGS] = args[end + 1 :]
-        return super().parse_args(ctx, args[:end])
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+    end = words.index("--") if "--" in words else len(words)
+    return words[:end], words[end + 1 :]
 
 
-@click.command(
-    cls=PassesArguments, epilog='Example: changeover run --chain claude,codex "Add VAT to the cart."'
+@command(
+    Argument(
+        "prompt", metavar="PROMPT", nargs="?", help="The task. With `-`, it is read from standard input."
+    ),
+    flag("-c", "--continue", dest="continues", help="Go on with this worktree's latest task."),
+    CHAIN_OPTION,
+    *LAUNCH_OPTIONS,
+    flag("--json", dest="as_json", help="Headless, with the run's events as JSON Lines."),
+    example='changeover run --chain claude,codex "Add VAT to the cart."',
+    split=_split_at_dashes,
 )
-@click.argument("prompt", required=False)
-@click.option("-c", "--continue", "continues", is_flag=True, help="Go on with this worktree's latest task.")
-@chain_option
-@launch_options
-@click.option("--json", "as_json", is_flag=True, help="Headless, with the run's events as JSON Lines.")
-def run(prompt: str | None, continues: bool, chain: str | None, as_json: bool, **given: Any) -> int:
+def run(
+    agent_args: Sequence[str],
+    prompt: str | None,
+    continues: bool,
+    chain: str | None,
+    as_json: bool,
+    **given: Any,
+) -> int:
     """Run the first usable model, and switch as needed.
 
-    ARGS go to that first model only. Piped input is added to the prompt, and makes the run headless.
+    Arguments after `--` go to that first model only. Piped input is added to the prompt, and makes the run
+    headless.
     """
     workspace, names = Workspace(), split_names(chain)
     headless = given["headless"] = given["headless"] or as_json or not has_terminal()
@@ -54,7 +58,7 @@ def run(prompt: str | None, continues: bool, chain: str | None, as_json: bool, *
     named = workspace.catalog.preferred(names)
     models = choose_chain(workspace, names)
     # One agent's flags mean nothing to another, so they stay with this model even if it cannot start.
-    args = {(named or models)[0].name: click.get_current_context().meta[_AGENT_ARGS]}
+    args = {(named or models)[0].name: agent_args}
     models = [workspace.catalog.given_arguments(model, args.get(model.name, ())) for model in models]
     models = ask_about_guardrails(workspace, models, args, can_ask=not headless)
     options = Options(**given, args=args, report=EventReport() if as_json else Report())

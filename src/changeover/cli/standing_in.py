@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import click
 from msgspec.structs import replace
 
 from changeover.agents.engine.command_line import Pipe
 from changeover.agents.engine.typed_call import TypedCall
 from changeover.agents.registry import Agent
+from changeover.cli.asking import confirm
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.new_task import NO_PROMPT, start_task, with_piped_input
 from changeover.cli.resuming import continue_task
@@ -132,10 +132,8 @@ def _ask_if_near_limit(workspace: Workspace, chain: Sequence[Model]) -> Decision
         return None
     say(f"{question.reason}{question.time_note(now)}.")
     other = question.if_declined
-    if click.confirm(
-        f"Go on with {chain[0].name}? (no: {other.target if other else 'quit'})", default=not other, err=True
-    ):
+    if confirm(f"Go on with {chain[0].name}? (no: {other.target if other else 'quit'})", default=not other):
         return question.if_accepted
     if other is None:
-        raise click.Abort
+        raise KeyboardInterrupt  # The user chose to quit, which ends the command as Ctrl-C does.
     return other

@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-import click
-
 from changeover.agents.registry import agent_named
+from changeover.cli.asking import ask
 from changeover.config.load import ignored_in_project
 from changeover.config.schema import keys_in_order
 from changeover.core.errors import UserError, WrongCallError
@@ -81,7 +80,7 @@ def _first_chain(workspace: Workspace, first: Model | None, *, is_quiet: bool, c
     from changeover.state.layout import config_file
 
     while True:
-        answer = click.prompt("Which may take your work, in which order?", default=names, err=True)
+        answer = ask("Which may take your work, in which order?", names)
         # Out of habit, people answer a question at a prompt with yes or no.
         meant = {"y": names, "yes": names, "n": found[0].name, "no": found[0].name}.get(
             answer.lower(), answer

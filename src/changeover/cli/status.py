@@ -1,11 +1,12 @@
 """`status` and `history`: what is going on now, and what each agent did."""
 
+import sys
 import time
 from itertools import groupby
 
-import click
-
-from changeover.cli.showing import json_option, print_json
+from changeover.cli.command import Argument, command, flag
+from changeover.cli.options import JSON_OPTION, count_up_to
+from changeover.cli.showing import print_json
 from changeover.core.errors import WrongCallError
 from changeover.project.workspace import Workspace
 from changeover.system.messages import say
@@ -13,10 +14,12 @@ from changeover.views.polling import status_reports, until_stopped
 from changeover.views.report import status_report
 
 
-@click.command(epilog="Example: changeover status --watch")
-@click.option("--watch", is_flag=True, help="Stay live, with a plot of usage and context over time.")
-@click.option("--all", "everywhere", is_flag=True, help="Show every run and stranded task on this machine.")
-@json_option
+@command(
+    flag("--watch", help="Stay live, with a plot of usage and context over time."),
+    flag("--all", dest="everywhere", help="Show every run and stranded task on this machine."),
+    JSON_OPTION,
+    example="changeover status --watch",
+)
 def status(watch: bool, everywhere: bool, as_json: bool) -> None:
     """Show who is working, the context, each model's limits, and what happens next."""
     if watch and everywhere:
@@ -36,17 +39,18 @@ def status(watch: bool, everywhere: bool, as_json: bool) -> None:
         show(console, draw_status(status_report(workspace), console.width))
 
 
-@click.command(epilog="Example: changeover history --all")
-@click.option("--all", "everywhere", is_flag=True, help="Show the tasks of every project.")
-@click.option(
-    "--limit",
-    type=click.IntRange(min=1),
-    default=20,
-    show_default=True,
-    metavar="N",
-    help="How many of the latest tasks to tell in full.",
+@command(
+    flag("--all", dest="everywhere", help="Show the tasks of every project."),
+    Argument(
+        "--limit",
+        type=count_up_to(sys.maxsize),
+        default=20,
+        metavar="N",
+        help="How many of the latest tasks to tell in full. By default, %(default)s.",
+    ),
+    JSON_OPTION,
+    example="changeover history --all",
 )
-@json_option
 def history(everywhere: bool, limit: int, as_json: bool) -> None:
     """Show what each agent was asked and did in this project's tasks, and why it stopped."""
     from changeover.views.legs import history_report

@@ -3,10 +3,9 @@
 import time
 from typing import Any
 
-import click
-
-from changeover.cli.completion import model_names
-from changeover.cli.options import launch_options
+from changeover.cli.asking import ask_number
+from changeover.cli.command import Argument, command, flag
+from changeover.cli.options import LAUNCH_OPTIONS, model_names
 from changeover.cli.resuming import continue_here
 from changeover.cli.starting import has_terminal, split_names
 from changeover.core.errors import WrongCallError
@@ -28,12 +27,14 @@ from changeover.system.messages import say
 _MOST_CHOICES = 9
 
 
-@click.command(epilog="Example: changeover switch codex")
-@click.argument("name", required=False, shell_complete=model_names)
-@click.option("--back", is_flag=True, help="Go back to the model that had the work before.")
-@click.option("--fresh", is_flag=True, help="Start a new session, by default of the same model.")
-@click.option("--force", is_flag=True, help="Do not wait for background work, and try even a spent model.")
-@click.option("--run", "run_id", metavar="ID", help="Ask this run, in any project: see `status --all`.")
+@command(
+    Argument("name", metavar="NAME", nargs="?", completer=model_names, help="The model to move to."),
+    flag("--back", help="Go back to the model that had the work before."),
+    flag("--fresh", help="Start a new session, by default of the same model."),
+    flag("--force", help="Do not wait for background work, and try even a spent model."),
+    Argument("--run", dest="run_id", metavar="ID", help="Ask this run, in any project: see `status --all`."),
+    example="changeover switch codex",
+)
 def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str | None) -> int:
     """Ask this project's run to move to NAME, or to the next model.
 
@@ -58,11 +59,13 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
     return continue_here(workspace, find_work, name, away=True, fresh=fresh, force=force)
 
 
-@click.command(epilog="Example: changeover pickup --to codex")
-@click.option("--to", "name", metavar="NAME", shell_complete=model_names, help="The model to launch.")
-@click.option("--chain", metavar="A,B", shell_complete=model_names, help="The models to use after it.")
-@click.option("--session", "session_id", metavar="ID", help="Take this session or task, in any project.")
-@launch_options
+@command(
+    Argument("--to", dest="name", metavar="NAME", completer=model_names, help="The model to launch."),
+    Argument("--chain", metavar="A,B", completer=model_names, help="The models to use after it."),
+    Argument("--session", dest="session_id", metavar="ID", help="Take this session or task, in any project."),
+    *LAUNCH_OPTIONS,
+    example="changeover pickup --to codex",
+)
 def pickup(name: str | None, chain: str | None, session_id: str | None, **options: Any) -> int:
     """Launch a model on this project's latest work, or else on its next stranded task.
 
@@ -94,5 +97,4 @@ def _ask_which(workspace: Workspace) -> Task | None:
     show(open_console(), draw_choices([stranded_report(workspace, each) for each in shown], time.time()))
     if more := len(offered) - len(shown):
         say(f"{more} more are stranded. `changeover status --all` has their ids, for --session.")
-    number: int = click.prompt("Pick up which?", type=click.IntRange(1, len(shown)), default=1)
-    return shown[number - 1].task
+    return shown[ask_number("Pick up which?", len(shown)) - 1].task

@@ -3,13 +3,13 @@
 import contextlib
 import math
 import time
+from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import click
-
-from changeover.cli.completion import model_names
-from changeover.cli.showing import json_option, print_json
+from changeover.cli.command import Argument, command, flag
+from changeover.cli.options import JSON_OPTION, model_names
+from changeover.cli.showing import print_json
 from changeover.core.errors import WrongCallError
 from changeover.core.limits import Reading
 from changeover.core.models import Model
@@ -20,22 +20,22 @@ from changeover.system.messages import say
 from changeover.views.limits import found_models, model_report, usage_fields
 
 
-def _percent(_context: click.Context, _parameter: click.Parameter, given: str | None) -> float | None:
-    if given is None:
-        return None
+def _percent(given: str) -> float:
     percent = math.nan
     with contextlib.suppress(ValueError):
         percent = float(given.strip().removesuffix("%"))
     if not 0 <= percent <= 100:
-        raise click.BadParameter(f"`{given}` is not a number from 0 to 100.")
+        raise ArgumentTypeError(f"`{given}` is not a number from 0 to 100.")
     return percent
 
 
-@click.command(epilog="Example: changeover usage --from codex --refresh")
-@click.option("--from", "name", metavar="NAME", shell_complete=model_names, help="Only this model.")
-@click.option("--refresh", is_flag=True, help="Ask each agent's CLI now, however fresh the readings are.")
-@click.option("--set", "percent", metavar="PERCENT", callback=_percent, help="Give the five-hour figure.")
-@json_option
+@command(
+    Argument("--from", dest="name", metavar="NAME", completer=model_names, help="Only this model."),
+    flag("--refresh", help="Ask each agent's CLI now, however fresh the readings are."),
+    Argument("--set", dest="percent", metavar="PERCENT", type=_percent, help="Give the five-hour figure."),
+    JSON_OPTION,
+    example="changeover usage --from codex --refresh",
+)
 def usage(name: str | None, refresh: bool, percent: float | None, as_json: bool) -> None:
     """Show how much of each limit every model has used, and when it resets.
 

@@ -2,9 +2,8 @@
 
 import time
 
-import click
-
-from changeover.cli.completion import model_names
+from changeover.cli.command import Argument, command
+from changeover.cli.options import model_names
 from changeover.core.errors import UserError
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
@@ -13,8 +12,10 @@ from changeover.system.messages import say
 from changeover.views.polling import POLL_SECONDS, until_stopped
 
 
-@click.command(epilog="Example: changeover watch --from codex")
-@click.option("--from", "agent", metavar="AGENT", shell_complete=model_names, help="Only its sessions.")
+@command(
+    Argument("--from", dest="agent", metavar="AGENT", completer=model_names, help="Only its sessions."),
+    example="changeover watch --from codex",
+)
 def watch(agent: str | None) -> None:
     """Follow this worktree's latest session: warn as its limits near, and write the handoff in time."""
     with until_stopped():
@@ -28,7 +29,7 @@ def watch(agent: str | None) -> None:
         while True:
             try:
                 for line in watcher.poll():
-                    click.echo(f"{time.strftime('%H:%M:%S')}  {one_line(line, 500)}")
+                    print(f"{time.strftime('%H:%M:%S')}  {one_line(line, 500)}")
             except BrokenPipeError:
                 raise
             except (OSError, UserError) as error:

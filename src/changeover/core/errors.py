@@ -1,6 +1,7 @@
 """Failures that are not our bug, and the exit status of each."""
 
 import errno
+from collections.abc import Iterable
 
 # By the error's name, because not every system has each number.
 _ADVICE = {
@@ -46,3 +47,15 @@ def advice_for(error: OSError) -> str:
         if error.errno and any(error.errno == getattr(errno, name, None) for name in names):
             return advice
     return ""
+
+
+def did_you_mean(typed: str, names: Iterable[str]) -> str:
+    """A question that offers the name nearest to a mistyped one. Empty if none is near."""
+    return f"Did you mean `{near}`?" if (near := nearest(typed, names)) else ""
+
+
+def nearest(typed: str, names: Iterable[str], least_likeness: float = 0.6) -> str | None:
+    import difflib  # slow to import, and rarely needed
+
+    spelt = {name.lower(): name for name in names}
+    return next((spelt[n] for n in difflib.get_close_matches(typed.lower(), spelt, 1, least_likeness)), None)

@@ -13,7 +13,7 @@ from changeover.agents.engine.arguments import option_values, without_options
 from changeover.agents.engine.executables import find_agent
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents, local_agents
 from changeover.config.schema import RANKED_KEYS, ModelEntry
-from changeover.core.errors import UserError, WrongCallError
+from changeover.core.errors import UserError, WrongCallError, did_you_mean, nearest
 from changeover.core.models import Model
 from changeover.state.layout import absolute, unique_name
 from changeover.system.programs import find_program
@@ -50,8 +50,8 @@ class Catalog:
         if implied and not self._is_misspelt_label(implied):
             return self._on_configured_account(implied)
         known = list(dict.fromkeys([*(model.name for model in self.configured), *AGENT_NAMES]))
-        hint = f"Did you mean `{near}`? " if (near := _nearest(wanted, known, 0.6)) else ""
-        raise WrongCallError(f"There is no model called `{name}`. {hint}Use one of: {', '.join(known)}.")
+        hint = f"{did_you_mean(wanted, known)} Use one of: {', '.join(known)}."
+        raise WrongCallError(f"There is no model called `{name}`. {hint.lstrip()}")
 
     def preferred(self, names: Sequence[str]) -> list[Model]:
         """The models called `names`, or with no names the config's enabled ones."""
@@ -88,7 +88,7 @@ class Catalog:
         if implied.name in (agent.name, *agent.implied_by):
             return False
         labels = [model.name for model in self.configured if model.account != implied.account]
-        return _nearest(implied.name, labels, 0.8) is not None
+        return nearest(implied.name, labels, 0.8) is not None
 
     def _on_configured_account(self, implied: Model) -> Model:
         """If the config names accounts of this agent, a well-known name reaches no other."""
@@ -282,13 +282,6 @@ def _implied_agent(name: str) -> Agent | None:
             if name.startswith(known) and not name[len(known) : len(known) + 1].isalpha():
                 return agent
     return None
-
-
-def _nearest(wanted: str, names: Sequence[str], least_likeness: float) -> str | None:
-    import difflib  # slow to import, and rarely needed
-
-    spelt = {name.lower(): name for name in names}
-    return next((spelt[n] for n in difflib.get_close_matches(wanted, spelt, 1, least_likeness)), None)
 
 
 def _disabled_notice(name: str) -> str:
