@@ -226,14 +226,12 @@ class _SkippedFiles:
 def _update(repository: Repository, database: sqlite3.Connection, sources: Sequence[Source]) -> None:
     """Store the sources that have changed, and erase those that are past their retention."""
     now, forgotten = time.time(), _forgotten(repository)
-    settled = set(database.execute("SELECT key, place, changed_at FROM sources WHERE settled"))
     committed = database.total_changes
     # The oldest go first, so that a higher id means newer. Of two copies of a session, the later one counts.
     for source in {s.key: s for s in sorted(sources, key=lambda source: source.changed_at)}.values():
         until = forgotten.get(source.session or source.key, 0)
         is_kept = source.key.startswith(FILE_KEY) or source.changed_at > max(repository.oldest_kept, until)
-        is_indexed = (source.key, source.place, source.changed_at) in settled
-        if not is_kept or is_indexed or (entries := source.read()) is None:
+        if not is_kept or _is_indexed(database, source) or (entries := source.read()) is None:
             continue
         remembered = (entry for entry in entries if not until or (entry.at or 0) > until)
         is_settled = source.may_settle and abs(now - source.changed_at) > _SETTLING_SECONDS
@@ -242,6 +240,11 @@ def _update(repository: Repository, database: sqlite3.Connection, sources: Seque
             database.commit()
             committed = database.total_changes
     _erase(database, "changed_at <= ? AND key NOT LIKE ?", [repository.oldest_kept, f"{FILE_KEY}%"])
+
+
+def _is_indexed(database: sqlite3.Connection, source: Source) -> bool:
+    row = database.execute("SELECT place, changed_at FROM sources WHERE key = ? AND settled", [source.key])
+    return (source.place, source.changed_at) in row
 
 
 def _drop_missing_files(database: sqlite3.Connection, sources: Sequence[Source]) -> None:

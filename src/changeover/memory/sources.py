@@ -7,7 +7,6 @@ whole.
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import pairwise, zip_longest
 
@@ -28,8 +27,7 @@ from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.redaction.sources import labelled, may_disclose
 from changeover.state.layout import Layout
-from changeover.state.tasks import load_task
-from changeover.system.files import list_folder
+from changeover.state.tasks import load_tasks, task_files
 
 _MIN_PASSAGE_CHARS = 200
 # Up to 800 characters: all that is left, or else up to a line break, or a space, or the limit.
@@ -149,21 +147,14 @@ def all_sources(
     others: list[Source] = []
     for layout in repository.worktrees:
         learn_secrets(env_files(layout.root))
-        for task in _tasks_since(layout, repository.oldest_kept if is_wanted else 0):
+        paths = task_files([layout.project_folder], repository.oldest_kept if is_wanted else 0)
+        for _, task in load_tasks(paths):
             sessions += task.sessions
             others += _held_prompts(layout, task)
         others += _notes(layout.notes_file)
     for agent, home in workspace.searched_homes():
         sessions += agent.transcripts.find_sessions(home, workspace.root, is_wanted, repository.other_roots)
     return [*session_sources(sessions), *others, *file_sources(workspace, denied)]
-
-
-def _tasks_since(layout: Layout, moment: float) -> Iterator[Task]:
-    for name in list_folder(layout.tasks_folder):
-        task_id = name.removesuffix(".json")
-        with suppress(FileNotFoundError):
-            if os.path.getmtime(layout.task_file(task_id)) > moment and (task := load_task(layout, task_id)):
-                yield task
 
 
 def session_sources(sessions: Iterable[Session]) -> Iterator[Source]:

@@ -23,13 +23,14 @@ def refresh_limits(workspace: Workspace, model: Model, *, force: bool = False) -
     return ask_cli(workspace, model) if force or is_stale(workspace, limits, time.time()) else limits
 
 
-def refresh_accounts(workspace: Workspace, models: Sequence[Model]) -> None:
-    """Refresh the account of each model once, all at the same time."""
+def ask_stale_accounts(workspace: Workspace, models: Sequence[Model]) -> None:
+    """Ask the CLI of each account whose limits are stale after `read_tails`, all at the same time."""
     from concurrent.futures import ThreadPoolExecutor  # Most runs start without this.
 
-    accounts = one_for_each_account(models)
-    with ThreadPoolExecutor(len(accounts) or 1) as pool:
-        list(pool.map(lambda model: refresh_limits(workspace, model), accounts))
+    accounts, now = one_for_each_account(models), time.time()
+    stale = [model for model in accounts if is_stale(workspace, workspace.ledger.load(model.account), now)]
+    with ThreadPoolExecutor(len(stale) or 1) as pool:
+        list(pool.map(lambda model: ask_cli(workspace, model), stale))
 
 
 def one_for_each_account(models: Sequence[Model]) -> list[Model]:

@@ -60,7 +60,7 @@ def is_named_by(full_id: str, start: str) -> bool:
 
 def _task_files_in(project_folder: str) -> list[str]:
     folder = os.path.join(project_folder, TASKS_FOLDER, "")
-    return [folder + name for name in files.list_folder(folder)]
+    return [folder + name for name in files.list_folder(folder) if name.endswith(".json")]
 
 
 def task_of(layout: Layout, session: Session, now: float) -> Task:

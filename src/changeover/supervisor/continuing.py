@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 
+from changeover.agents.engine.sessions import listed_once
 from changeover.agents.registry import AGENT_NAMES
 from changeover.core.errors import UserError
 from changeover.core.models import Model
@@ -22,6 +23,7 @@ from changeover.supervisor.start import Work
 _BY_CHOICE = ("user", "exit")
 
 
+@listed_once()
 def latest_task(workspace: Workspace, agent: str | None = None) -> Task | None:
     """This worktree's latest task. With `agent`, the latest that was in that agent or was meant for it."""
     sessions = sorted(_latest_sessions(workspace), key=changed_at, reverse=True)

@@ -154,6 +154,7 @@ def brought_up_to_date(workspace: Workspace, work: Work) -> Work:
     return replace(work, task=task)
 
 
+@listed_once()
 def first_decision(
     workspace: Workspace,
     chain: Sequence[Model],

@@ -1,12 +1,11 @@
 """Finds an agent's sessions, from a description of where it keeps their files."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from fnmatch import translate
 from functools import cache
+from itertools import islice
 from stat import S_ISREG
 
 import msgspec
@@ -23,6 +22,8 @@ from changeover.system.worktrees import project_root
 
 Wanted = Callable[[str, float], bool]
 """Whether a file is worth opening, by its path and the time of its last change."""
+_Dated = tuple[float, str]
+"""The time of a file's last change, and its path."""
 
 # Only this many of the newest sessions are checked for a move, since that means reading their ends.
 _CHECKED_FOR_A_MOVE = 50
@@ -45,12 +46,8 @@ class Header(Struct, frozen=True):
     """False for a session that the agent started for a purpose of its own."""
 
 
-class _Listing(Struct):
-    matches: dict[tuple[str, str], list[str]] = {}
-    dates: dict[str, float] = {}
-
-
-_LISTING: ContextVar[_Listing | None] = ContextVar("listing", default=None)
+_LISTINGS: ContextVar[dict[tuple[str, str], list[_Dated]] | None] = ContextVar("listings", default=None)
+"""Inside `listed_once`: the files that have been found, by folder and pattern."""
 UNWRITTEN: ContextVar[dict[str, tuple[float, list[str]]] | None] = ContextVar("unwritten", default=None)
 """Inside `kept_in_memory`: the time and lines of each transcript of our own, by the path it would have."""
 
@@ -84,7 +81,10 @@ class SessionFiles(Struct, frozen=True):
 
     agent: str
     patterns: tuple[str, ...]
-    """Where the files are in the agent's home, such as `sessions/*/{id}.jsonl`. Compressed ones match too."""
+    """Where the files are in the agent's home, such as `sessions/*/{id}.jsonl`. Compressed ones match too.
+
+    A name with a wildcard must start with one, and has at most one fixed part before its last.
+    """
     read_header: Callable[[str], Header | None]
     """Returns None for a file that is not this agent's."""
     read_events: Callable[[Session], Iterator[Event]]
@@ -100,15 +100,15 @@ class SessionFiles(Struct, frozen=True):
         self, home: str, root: str | None, is_wanted: Wanted | None = None, other_roots: Sequence[str] = ()
     ) -> Iterator[Session]:
         worktree = None if root is None else Worktree(root, other_roots)
-        verdicts = dict(self._candidates(home, worktree))
+        files, own_projects = self._candidates(home, worktree)
+        paths = _newest_first(files, is_wanted)
         found: set[str] = set()
-        paths = newest_first(verdicts, is_wanted)
-        folders = _first_folders(home, [path for path in paths if verdicts[path] is None] if worktree else [])
+        folders = _first_folders(home, (path for path in paths if not path.startswith(own_projects)))
         for rank, path in enumerate(paths):
-            if worktree and verdicts[path] is None and not worktree.holds(folder := next(folders) or ""):
-                if rank < _CHECKED_FOR_A_MOVE and self._has_moved_to(worktree, path):
-                    verdicts[path] = True
-                elif folder:
+            is_claimed = path.startswith(own_projects)
+            if worktree and not is_claimed and not worktree.holds(folder := next(folders) or ""):
+                is_claimed = rank < _CHECKED_FOR_A_MOVE and self._has_moved_to(worktree, path)
+                if folder and not is_claimed:
                     continue
             header = self.read_header(path)
             # One session can span several files, and then the newest leads to all of it.
@@ -117,7 +117,7 @@ class SessionFiles(Struct, frozen=True):
             session = Session(agent=self.agent, id=header.id, path=path)
             if worktree:
                 # A session names its first folder for good, even after that has been renamed.
-                is_here = verdicts[path] and not (header.folder and os.path.exists(header.folder))
+                is_here = is_claimed and not (header.folder and os.path.exists(header.folder))
                 is_here = is_here or worktree.holds(header.folder or "")
                 if not (is_here and self._has_conversation(session)):
                     continue
@@ -154,18 +154,23 @@ class SessionFiles(Struct, frozen=True):
             raise subagent_error(path, header.parent_id)
         return Session(agent=self.agent, id=header.id, path=os.path.abspath(path))
 
-    def _candidates(self, home: str, worktree: Worktree | None) -> Iterator[tuple[str, bool | None]]:
-        """Yield each file that may be of the worktree, with what its project's folder says of that."""
+    def _candidates(self, home: str, worktree: Worktree | None) -> tuple[list[_Dated], tuple[str, ...]]:
+        """List the files that may be of the worktree, and the projects' folders that are named after it."""
+        files: list[_Dated] = []
+        own_projects = []
         for pattern in (pattern.format(id="*") for pattern in self.patterns):
-            if not (worktree and self.is_for_worktree):
-                yield from ((path, None) for path in _matches(home, pattern))
+            if not self.is_for_worktree:
+                files += _listed(home, pattern)
                 continue
             above, _, below = pattern.partition("/*/")
             for project in _matches(home, f"{above}/*"):
-                verdicts = {self.is_for_worktree(project, each) for each in (worktree, *worktree.others)}
+                asked = (worktree, *worktree.others) if worktree else ()
+                verdicts = {self.is_for_worktree(project, each) for each in asked}
+                if True in verdicts:
+                    own_projects.append(os.path.join(project, ""))
                 if verdicts != {False}:
-                    verdict = True if True in verdicts else None
-                    yield from ((path, verdict) for path in _matches(project, below))
+                    files += _listed(project, below)
+        return files, tuple(own_projects)
 
     def _has_moved_to(self, worktree: Worktree, path: str) -> bool:
         folder = self.folder_after_rename(path)
@@ -198,19 +203,7 @@ def entries(folder: str) -> list[os.DirEntry[str]]:
 
 def newest_first(paths: Iterable[str], is_wanted: Wanted | None = None) -> list[str]:
     """Sort the paths that are files by the time of their last change."""
-    dated, dates = [], (_LISTING.get() or _Listing()).dates
-    for path in paths:
-        if (at := dates.get(path)) is None:
-            try:
-                status = os.stat(path)
-            except OSError:
-                continue
-            if not S_ISREG(status.st_mode):
-                continue
-            at = dates[path] = status.st_mtime
-        if is_wanted is None or is_wanted(path, at):
-            dated.append((at, path))
-    return [path for _, path in sorted(dated, reverse=True)]
+    return _newest_first(_dated(paths), is_wanted)
 
 
 @contextmanager
@@ -226,11 +219,12 @@ def kept_in_memory() -> Iterator[None]:
 @contextmanager
 def listed_once() -> Iterator[None]:
     """Within the block, several searches share one look at the files. It is for a moment's work only."""
-    token = _LISTING.set(_LISTING.get() or _Listing())
+    listings = _LISTINGS.get()
+    token = _LISTINGS.set({} if listings is None else listings)
     try:
         yield
     finally:
-        _LISTING.reset(token)
+        _LISTINGS.reset(token)
 
 
 def subagent_error(path: str, parent_id: str) -> UserError:
@@ -238,39 +232,64 @@ def subagent_error(path: str, parent_id: str) -> UserError:
     return UserError(f"{path} is a subagent's transcript, not yours. Use the session that started it{parent}")
 
 
+def _newest_first(files: Iterable[_Dated], is_wanted: Wanted | None) -> list[str]:
+    return [path for at, path in sorted(files, reverse=True) if is_wanted is None or is_wanted(path, at)]
+
+
+def _listed(folder: str, pattern: str) -> list[_Dated]:
+    """List the files that match a pattern. They are sorted, which makes each later sorting quick."""
+    if (listings := _LISTINGS.get()) is None:
+        listings = {}
+    if (folder, pattern) not in listings:
+        listings[folder, pattern] = sorted(_dated(_matches(folder, pattern)), reverse=True)
+    return listings[folder, pattern]
+
+
+def _dated(paths: Iterable[str]) -> Iterator[_Dated]:
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if S_ISREG(status.st_mode):
+            yield status.st_mtime, path
+
+
 def _matches(folder: str, pattern: str) -> list[str]:
     """Expand the wildcards of a relative pattern. Its other parts are not checked to exist."""
-    known = (_LISTING.get() or _Listing()).matches
-    if (folder, pattern) in known:
-        return known[folder, pattern]
     paths = [folder]
     for part in pattern.split("/"):
         if "*" in part:
-            fits = re.compile(translate(part)).match
-            found = (entry for path in paths for entry in entries(path))
-            paths = [entry.path for entry in found if fits(entry.name.removesuffix(COMPRESSED_SUFFIX))]
+            paths = [match for path in paths for match in _matches_in(path, part)]
         elif part == "..":
             paths = [os.path.dirname(os.path.abspath(path)) for path in paths]
         else:
             paths = [os.path.join(path, part) for path in paths]
-    known[folder, pattern] = paths
     return paths
 
 
-def _first_folders(home: str, paths: Sequence[str]) -> Iterator[str | None]:
+def _matches_in(folder: str, name_pattern: str) -> list[str]:
+    """List the paths in a folder whose names fit a pattern of the form `*middle*end`."""
+    start, _, end = name_pattern.rpartition("*")
+    middle, ends, prefix = start.strip("*"), (end, end + COMPRESSED_SUFFIX), os.path.join(folder, "")
+    try:
+        return [prefix + name for name in os.listdir(folder) if middle in name and name.endswith(ends)]
+    except OSError:
+        return []
+
+
+def _first_folders(home: str, paths: Iterator[str]) -> Iterator[str | None]:
     """Yield the folder that each file names at its start, or None if it names none there.
 
     That folder never changes, so where there are many sessions it is cached, and each file is opened once.
     """
-    yield from map(_stated_folder, paths[:_READ_DIRECTLY])
-    if not (rest := paths[_READ_DIRECTLY:]):
-        return
+    yield from map(_stated_folder, islice(paths, _READ_DIRECTLY))
     cache_file, known = first_folders_file(home), {}
     with suppress(OSError, ValueError):
         known = msgspec.json.decode(read_bytes(cache_file) or b"{}", type=dict[str, str])
     new = {}
     try:
-        for path in rest:
+        for path in paths:
             if path not in known and (folder := _stated_folder(path)):
                 known[path] = new[path] = folder
             yield known.get(path)
