@@ -11,6 +11,7 @@ from changeover.core.tasks import Leg, Task
 from changeover.handoff.sessions import choose_session, is_helper
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task, save_task
+from changeover.supervisor.continuing import latest_task
 from changeover.supervisor.manual_switch import run_to_ask
 from changeover.supervisor.pickup import (
     brought_up_to_date,
@@ -188,6 +189,29 @@ def test_work_follows_a_renamed_folder(monkeypatch, elsewhere):
     assert load_task(Workspace().layout, task.id).sessions == task.sessions
     rollout.resume_here()
     assert choose_session(Workspace()) == rollout.session
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("had_run", [False, True])
+def test_after_a_bare_rename_the_session_is_taken_only_on_the_users_word(monkeypatch, elsewhere, had_run):
+    monkeypatch.chdir(elsewhere)
+    rollout, questions = Rollout("a1"), []
+    task = stored(rollout, "refusal") if had_run else None
+    monkeypatch.chdir(elsewhere.rename(elsewhere.with_name("renamed")))
+    for decline in (None, questions.append):
+        with pytest.raises(UserError, match="--session a1"):
+            work_to_pick_up(Workspace(), decline)
+    assert questions == [f"A Codex session worked in {elsewhere}, which is gone. Is it this project's?"]
+    work = work_to_pick_up(Workspace(), lambda question: True)
+    assert work.task.sessions == [rollout.session]
+    assert task is None or load_task(Workspace().layout, task.id) == work.task
+
+
+def test_continuing_lists_the_sessions_once(monkeypatch):
+    rollout, listed, listdir = Rollout("a1"), [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda folder: listed.append(Path(folder)) or listdir(folder))
+    assert latest_task(Workspace()).sessions == [rollout.session]
+    assert listed.count(rollout.path.parent) == 1
 
 
 def test_many_sessions_of_other_projects_are_opened_only_once(monkeypatch, elsewhere):

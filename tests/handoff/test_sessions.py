@@ -83,5 +83,15 @@ def test_after_a_bare_rename_the_error_names_the_session_of_the_old_folder(proje
         moved.prompt("Add VAT.")
     with project.session(agent, cwd=tmp_path) as elsewhere:
         elsewhere.prompt("Rename the logo.")
-    with pytest.raises(UserError, match=f"old-name, add `--session {moved.session.id}`"):
+    with pytest.raises(UserError, match=f"old-name, which is gone.*`--session {moved.session.id}`"):
+        choose_session(project.workspace)
+
+
+def test_the_error_names_a_session_that_claude_resumed_here_and_left_in_its_old_place(project, tmp_path):
+    project.git("init")
+    with project.session("claude", cwd=tmp_path / "old-name") as moved:
+        moved.prompt("Add VAT.")
+    with open(moved.session.path, "a", encoding="utf-8") as file:
+        print(json.dumps({"type": "attachment", "cwd": project.workspace.root}), file=file)
+    with pytest.raises(UserError, match=f"last worked in this one.*`--session {moved.session.id}`"):
         choose_session(project.workspace)

@@ -51,20 +51,27 @@ def choose_session(
         return session
     if _live_runs(workspace) and not agent:
         raise UserError("This project's run has no conversation yet. Name an earlier session with --session.")
+    stray = stray_session(workspace, agent)
     raise UserError(
         f"There is no {_whose(agent)} for {workspace.root}. Start one with `changeover run`, "
         "or name one with --session: `changeover status --all` lists those that are stranded."
-        + _hint_at_rename(workspace, agent)
+        + (f" {stray[1]} If it is this project's, add `--session {stray[0].id}`." if stray else "")
     )
 
 
-def _hint_at_rename(workspace: Workspace, agent: str | None) -> str:
-    """Name the latest session whose folder is gone. Only the user knows whether it was this project's."""
+def stray_session(workspace: Workspace, agent: str | None = None) -> tuple[Session, str] | None:
+    """Find the latest session that may be this project's from before a rename, with a sentence saying why.
+
+    Only the user knows whether it is. Nothing in a session tells a renamed folder from a deleted one.
+    """
     for session in _recent(_homes(workspace, agent), None, 0, _MOST_MATCHES):
-        folder = agent_named(session.agent).transcripts.working_folder(session)
+        owner = agent_named(session.agent)
+        folder = owner.transcripts.working_folder(session)
+        if folder == workspace.root:
+            return session, f"A {owner.title} session began in another folder, and last worked in this one."
         if folder and not os.path.exists(folder):
-            return f" If this project used to be at {folder}, add `--session {session.id}`."
-    return ""
+            return session, f"A {owner.title} session worked in {folder}, which is gone."
+    return None
 
 
 @listed_once()

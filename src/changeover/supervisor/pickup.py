@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -20,11 +20,13 @@ from changeover.handoff.sessions import (
     latest_session,
     named_by,
     root_of,
+    stray_session,
     with_sessions_found,
 )
 from changeover.memory.denied_files import DeniedFiles
 from changeover.project.usage import refresh_limits
 from changeover.project.workspace import Workspace
+from changeover.redaction.terminal_text import printable
 from changeover.state.run import Run, live_runs, runs_everywhere
 from changeover.state.tasks import load_task, move_task, save_task, short_id, task_of, task_with_session
 from changeover.supervisor.opening import opening_decision, situation_now
@@ -48,10 +50,11 @@ from changeover.supervisor.takeover import require_unsupervised
 
 
 @listed_once()
-def work_to_pick_up(workspace: Workspace) -> Work:
+def work_to_pick_up(workspace: Workspace, confirm: Callable[[str], bool] | None = None) -> Work:
     """Return the work of the latest killed run, or else the worktree's latest work.
 
-    If a run has that or has finished it, the latest stranded task comes first.
+    If a run has that or has finished it, the latest stranded task comes first. If there is nothing, `confirm`
+    asks the user about a session that may be from before a rename.
     """
     killed = killed_runs(workspace.layout)
     if work := _killed_work(workspace):
@@ -64,6 +67,12 @@ def work_to_pick_up(workspace: Workspace) -> Work:
         return work_on(workspace, stranded[0].task)
     if was_empty:
         raise UserError("The killed run had no conversation yet. Name an earlier session with --session.")
+    if latest is None and confirm and not live_runs(workspace.layout) and (stray := stray_session(workspace)):
+        session, reason = stray
+        if confirm(f"{printable(reason)} Is it this project's?"):
+            home, task = task_named(workspace, session.id)
+            if home.root == workspace.root:
+                return work_on(workspace, task)
     return latest or Work(task=task_of(workspace.layout, choose_session(workspace), time.time()))
 
 
