@@ -20,7 +20,9 @@ COMMANDS = (
     "gauge",
     "usage",
     "status",
+    "status --all",
     "history",
+    "history --json",
     "handoff",
     "summary",
     "note --next Test.",
@@ -28,6 +30,8 @@ COMMANDS = (
     "config --show",
     "init --dry-run",
     "run --chain claude,codex --headless Hello.",
+    "pickup --chain claude,codex --headless",
+    "claude -c -p Hello.",
 )
 # With no run to ask, `switch` only looks for one and refuses.
 TOOLS = {"recall": {"query": "VAT"}, "note": {"next": "Test."}, "status": {}, "handoff": {}, "switch": {}}
@@ -40,7 +44,7 @@ def measure(field: Field) -> None:
         "A 100 KB session": lambda: field.session("claude", 100_000),
         "A 10 MB session": lambda: field.session("claude", 10_000_000),
         f"And {OLD_SESSIONS:,} of other projects": lambda: _add_old_sessions(field, are_here=False),
-        f"And {OLD_SESSIONS:,} of this one": lambda: _add_old_sessions(field, are_here=True),
+        f"Or {OLD_SESSIONS:,} of this one": lambda: _add_old_sessions(field, are_here=True),
     }
     columns = {}
     for label, add in steps.items():
@@ -60,11 +64,13 @@ def _stand_in_for_agents(field: Field) -> None:
 
 
 def _add_old_sessions(field: Field, *, are_here: bool) -> None:
+    """Write them in this project or in others, in place of any that were written before."""
     yesterday = time.time() - 86_400
-    for seed in range(are_here * OLD_SESSIONS, (are_here + 1) * OLD_SESSIONS):
-        agent = AGENTS[seed % 2]
-        folder = str(field.home.project if are_here else field.home.root / f"project-{seed % 200}")
-        path = path_in(field.home.root / f".{agent}", agent, folder, seed)
+    for seed in range(OLD_SESSIONS):
+        agent, other = AGENTS[seed % 2], str(field.home.root / f"project-{seed % 200}")
+        home, folder = field.home.root / f".{agent}", str(field.home.project) if are_here else other
+        path_in(home, agent, other, seed).unlink(missing_ok=True)
+        path = path_in(home, agent, folder, seed)
         with write_session(agent, path, folder, seed) as old:
             old.prompt("An old task.")
             old.reply("Done.")
