@@ -49,9 +49,16 @@ are refused if the account is disabled. Any other name, such as `claude-work`, m
 
 A project's own `.changeover/config.yaml` can arrive with a cloned repository, so it may set only
 `thresholds`, `context` and `handoff_extraction`. It overrides your file, and your entry under `projects`
-overrides both. Nothing in it stops a command or a hook: any other section, an unknown key or a wrong value is
-ignored, and so is the whole file if it is not YAML. `run` says so as it starts, and so does `doctor`.
+overrides both. It cannot raise what you set under `handoff_extraction`. Nothing in it stops a command or a
+hook: any other section, an unknown key or a wrong value is ignored, and so is the whole file if it is not
+YAML. `run` says so as it starts, and so does `doctor`.
 A running `run` keeps the config that it started with.
+
+An entry under `projects` also holds in that repository's linked worktrees, except for `paths.context_dir`.
+An entry for a worktree's own path overrides it.
+
+`~`, `$NAME` and `${NAME}` are expanded in `paths.context_dir` and in the paths in a model's `env`. Other
+values there, such as keys and passwords, stay as written.
 """
 CONFIG_CLOSING = """\
 ## Environment

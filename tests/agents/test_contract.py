@@ -31,6 +31,7 @@ from tests.support.transcripts import FIXTURES
 PROTOCOLS = {
     "sessions": protocols.Transcripts,
     "installation": protocols.Installation,
+    "rules": protocols.OwnRules,
     "guard": protocols.Guard,
     "billing": AccountPart,
     "readiness": Readiness,

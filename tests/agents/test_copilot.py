@@ -134,7 +134,7 @@ def test_denials_are_read_from_arguments_and_settings(tmp_path):
     (tmp_path / "settings.json").write_text('// Mine.\n{"deniedUrls": ["https://*.Evil.test/x"]}', "utf-8")
     args = ["--deny-tool", "shell(git push),shell(rm:*)", "db(drop)", "--yolo", "--excluded-tools=task,sql"]
 
-    rules = AGENT.guard.read(str(tmp_path), args, str(tmp_path))
+    rules = AGENT.rules.read(str(tmp_path), args, str(tmp_path))
 
     assert set(rules) == {
         Rule("domain", "*.evil.test"),
@@ -144,8 +144,8 @@ def test_denials_are_read_from_arguments_and_settings(tmp_path):
         Rule("tool", SUBAGENTS),
         Rule("tool", "sql", agent="copilot"),
     }
-    stored = AGENT.guard.rule_arguments(args, str(tmp_path))
-    assert AGENT.guard.read(str(tmp_path), stored, str(tmp_path)) == rules
+    stored = AGENT.rules.rule_arguments(args, str(tmp_path))
+    assert AGENT.rules.read(str(tmp_path), stored, str(tmp_path)) == rules
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_denials_are_read_from_arguments_and_settings(tmp_path):
     ],
 )
 def test_a_denial_stops_its_call_and_no_other(tmp_path, denial, tool, given):
-    rules = AGENT.guard.read(str(tmp_path), [denial], str(tmp_path))
+    rules = AGENT.rules.read(str(tmp_path), [denial], str(tmp_path))
 
     def is_stopped(tool, given):
         payload = {"tool_name": tool, "tool_input": given, "cwd": str(tmp_path)}

@@ -88,8 +88,8 @@ def test_an_error_is_judged_by_its_providers_wording(tmp_path, error, kind):
     ],
 )
 def test_tools_that_the_user_took_away_are_rules(args, rules):
-    assert set(AGENT.guard.read("", args, "")) == rules
-    assert set(AGENT.guard.read("", AGENT.guard.rule_arguments(args, ""), "")) == rules
+    assert set(AGENT.rules.read("", args, "")) == rules
+    assert set(AGENT.rules.read("", AGENT.rules.rule_arguments(args, ""), "")) == rules
 
 
 def test_a_denied_file_is_known_by_each_of_pis_spellings(tmp_path):

@@ -13,16 +13,16 @@ from changeover.agents.registry import AGENT_NAMES
 
 SLOW_MODULES = {
     *("asyncio", "dataclasses", "difflib", "hashlib", "http", "importlib.metadata", "ipaddress", "json"),
-    *("argcomplete", "inspect", "shutil"),
+    *("argcomplete", "copy", "glob", "inspect", "shutil"),
     *("logging", "mcp", "pathlib", "psutil", "rich", "ruamel", "sqlite3", "tomlkit", "urllib", "zoneinfo"),
     *("changeover.install", "changeover.notify", "changeover.supervisor", "changeover.views"),
     *(f"changeover.agents.{name}.transcript" for name in AGENT_NAMES if name != "claude"),
-    *(f"changeover.agents.{name}.guardrails" for name in AGENT_NAMES if name not in ("claude", "codex")),
+    *(f"changeover.agents.{name}.guardrails" for name in AGENT_NAMES),
     "changeover.agents.engine.wordings",
 }
 # A handoff launches nothing, and judges no limit.
 UNUSED_BY_A_HANDOFF = {
-    *("agents.codex.guardrails", "agents.engine.launching", "agents.engine.observations"),
+    *("agents.codex.rules", "agents.engine.launching", "agents.engine.observations"),
     *("agents.engine.own_transcripts", "core.decisions", "core.gauge", "core.limits"),
     *("state.ledger", "state.run"),
 }

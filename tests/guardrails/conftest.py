@@ -25,7 +25,7 @@ class Machine:
         return path
 
     def rules(self, agent, *args):
-        return agent_named(agent).guard.read(agent_named(agent).home(), args, str(self.project))
+        return agent_named(agent).rules.read(agent_named(agent).home(), args, str(self.project))
 
     def denying(self, *entries, file="shop/.claude/settings.json"):
         self.write(file, {"permissions": {"deny": entries}})

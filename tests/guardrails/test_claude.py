@@ -7,7 +7,7 @@ import pytest
 
 from changeover.agents.claude import guardrails as claude
 from changeover.agents.claude.layers import given_layer
-from changeover.agents.claude.rules import spellings, with_absolute_rules
+from changeover.agents.claude.rules import rule_arguments, spellings, with_absolute_rules
 from changeover.agents.engine.enforcing import Seat
 from changeover.agents.engine.launching import Launch
 from changeover.core.models import Model
@@ -47,7 +47,7 @@ def test_each_settings_file_counts_however_it_was_saved(machine, file):
 )
 def test_arguments_count_and_can_be_kept_without_their_secrets(machine, args):
     machine.write("shop/mine.json", NO_PUSH)
-    kept = claude.rule_arguments([*args, "--append-system-prompt", "hunter2"], str(machine.project))
+    kept = rule_arguments([*args, "--append-system-prompt", "hunter2"], str(machine.project))
 
     assert PUSH in machine.rules("claude", *args)
     assert machine.rules("claude", *kept) == machine.rules("claude", *args)

@@ -7,6 +7,7 @@ import pytest
 from changeover.agents.codex import guardrails as codex
 from changeover.agents.codex.hooks import SESSION_FLAGS_FILE, trust_entry, trusted_options
 from changeover.agents.codex.layers import layers_of
+from changeover.agents.codex.rules import rule_arguments
 from changeover.agents.engine.enforcing import Seat
 from changeover.guardrails.rules import WEB_SEARCH, Action, Guardrails, Rule
 
@@ -103,7 +104,7 @@ def test_a_projects_config_counts_only_if_the_project_is_trusted(machine):
 
 def test_arguments_count_and_can_be_kept_without_their_secrets(machine):
     args = ["-c", "web_search=disabled", '--config=mcp_servers.db.enabled_tools=["list"]']
-    kept = codex.rule_arguments([*args, "-c", 'mcp_servers.db.env={KEY="hunter2"}'], str(machine.project))
+    kept = rule_arguments([*args, "-c", 'mcp_servers.db.env={KEY="hunter2"}'], str(machine.project))
     guardrails = machine.rules("codex", *kept)
 
     tools = (WEB_SEARCH, "mcp__db__drop", "mcp__db__list")
@@ -153,7 +154,7 @@ def test_an_account_that_does_not_trust_the_project_is_given_its_rules(machine):
 
 def test_rules_inside_a_typed_table_are_kept_without_its_secrets(machine):
     server = 'mcp_servers.db={command="db", env={KEY="hunter2"}, disabled_tools=["drop"]}'
-    kept = codex.rule_arguments(["-c", server, "-cfeatures={shell_tool=false}"], str(machine.project))
+    kept = rule_arguments(["-c", server, "-cfeatures={shell_tool=false}"], str(machine.project))
 
     assert set(machine.rules("codex", *kept)) == {Rule("tool", "mcp__db__drop"), Rule("command", "*")}
     assert "hunter2" not in str(kept)

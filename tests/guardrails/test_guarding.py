@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.core.tasks import Leg, Session
 from changeover.guardrails.rules import Guardrails, Rule
-from changeover.project import guardrails as guarding
+from changeover.project.enforcement import carried_to, why_unenforced, with_rules_told
+from changeover.project.guardrails import guardrails_of, note_launch
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import new_task
 from changeover.supervisor.local_machine import LocalMachine, Options
@@ -21,18 +22,18 @@ PUSH = Rule("command", "git push *")
 
 def task_after(name, *args):
     workspace, task = Workspace(), new_task(time.time())
-    guarding.note_launch(workspace, task.id, workspace.model_named(name), args, workspace.folder)
+    note_launch(workspace, task.id, workspace.model_named(name), args, workspace.folder)
     return task
 
 
 def carried(task, name, folder=None):
     workspace = Workspace()
-    return guarding.carried_to(workspace, task, workspace.model_named(name), folder or workspace.folder)
+    return carried_to(workspace, task, workspace.model_named(name), folder or workspace.folder)
 
 
 def why_passed_over(task, name):
     workspace = Workspace()
-    return guarding.why_unenforced(workspace, task, workspace.model_named(name), [], workspace.folder)
+    return why_unenforced(workspace, task, workspace.model_named(name), [], workspace.folder)
 
 
 def test_a_rule_added_during_the_session_counts_and_one_that_was_removed_does_not(machine):
@@ -56,7 +57,7 @@ def test_only_agents_that_the_task_has_been_in_count(machine):
     machine.denying("Bash(git push *)")
 
     assert not carried(task_after("codex"), "cursor")
-    assert list(guarding.guardrails_of(Workspace(), None)) == [PUSH]
+    assert list(guardrails_of(Workspace(), None)) == [PUSH]
 
 
 def test_a_new_task_that_cannot_start_in_the_first_model_still_has_its_rules(machine, monkeypatch):
@@ -111,7 +112,7 @@ def test_an_agent_that_cannot_enforce_gets_work_only_if_allowed_and_is_then_told
 
     write_config("models: {primary: claude, secondary: {cli: cursor, guardrails: ignore}}")
     assert why_passed_over(task, "cursor") is None
-    told = guarding.with_rules_told("Handoff.", Workspace().model_named("cursor"), carried(task, "cursor"))
+    told = with_rules_told("Handoff.", Workspace().model_named("cursor"), carried(task, "cursor"))
     assert "Do not run `git push *`" in told
 
 

@@ -44,7 +44,7 @@ def test_geminis_policies_count_by_priority(machine):
 
 def test_a_gemini_policy_that_wildcards_cannot_say_is_unknown(machine):
     path = machine.write("shop/mine.toml", policy(commandRegex="rm -[rf]{2}"))
-    kept = agent_named("gemini").guard.rule_arguments(["--policy", "mine.toml"], str(machine.project))
+    kept = agent_named("gemini").rules.rule_arguments(["--policy", "mine.toml"], str(machine.project))
 
     assert list(machine.rules("gemini", *kept)) == [Rule("unknown", str(path))]
 
@@ -81,7 +81,7 @@ def test_groks_rules_count_in_each_spelling_and_so_do_claude_codes(machine):
     machine.write("shop/.grok/config.toml", 'permission.ask = ["Edit(docs/**)"]')
     machine.denying("Bash(git push:*)")
     args = ["--deny", "WebFetch(domain:example.com)", "--no-subagents", "--model", "any"]
-    guardrails = machine.rules("grok", *agent_named("grok").guard.rule_arguments(args, ""))
+    guardrails = machine.rules("grok", *agent_named("grok").rules.rule_arguments(args, ""))
 
     lines = ("rm a", "touch docs/a", "git push -f", "rmdir a", "cat docs/a")
     assert stopped(machine, guardrails, *lines) == ["rm a", "touch docs/a", "git push -f"]
@@ -216,6 +216,6 @@ def test_copilot_enforces_nothing_in_a_project_that_turns_hooks_off(machine, fil
 
 def test_each_policy_after_one_option_of_geminis_counts(machine):
     paths = [str(machine.write(f"{name}.toml", policy(commandPrefix=name))) for name in ("make", "rm")]
-    kept = agent_named("gemini").guard.rule_arguments(["--policy", *paths], str(machine.project))
+    kept = agent_named("gemini").rules.rule_arguments(["--policy", *paths], str(machine.project))
 
     assert [rule.pattern for rule in machine.rules("gemini", *kept)] == ["make *", "rm *"]

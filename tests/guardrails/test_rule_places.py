@@ -28,7 +28,7 @@ class WatchedEnvironment(dict):
     "agent", [a for a in all_agents() if a.rule_places is not None], ids=lambda a: a.name
 )
 def test_a_guard_looks_nowhere_but_in_the_places_that_its_agent_names(agent, machine, monkeypatch):
-    home, folder, read = agent.home(), str(machine.project), agent.guard.read
+    home, folder, read = agent.home(), str(machine.project), agent.rules.read
     named = [
         os.path.join(folder, os.path.expanduser(os.path.expandvars(place))) for place in agent.rule_places
     ]

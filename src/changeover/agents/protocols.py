@@ -131,14 +131,18 @@ class HookInstallation(Installation, Protocol):
         """What the agent would send to this hook, or for None to the status line, working in `folder`."""
 
 
-class Guard(Protocol):
-    """The agent's own rules, and its enforcement of other agents' rules."""
+class OwnRules(Protocol):
+    """Reads what the user has forbidden the agent."""
 
     def read(self, home: str, args: Sequence[str], folder: str) -> Guardrails:
         """The rules that the account in `home` honours when it is started in `folder` with `args`."""
 
     def rule_arguments(self, args: Sequence[str], folder: str) -> list[str]:
         """Those of `args` that `read` needs, in a form that is safe to store and holds in any folder."""
+
+
+class Guard(Protocol):
+    """The agent's enforcement of other agents' rules."""
 
     def unenforced(self, needed: Guardrails, seat: Seat) -> Lapse | None:
         """Those of `needed` that would not hold in this launch. `launch.py` enforces all the others."""

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Host,
         Installation,
         Live,
+        OwnRules,
         Sample,
         SessionFacts,
         Transcripts,
@@ -88,8 +89,10 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Its hooks, its status line and its gauge."""
     installation: Installation | None = None
     """What `init` puts into its settings."""
+    rules: OwnRules | None = None
+    """Reads its guardrails."""
     guard: Guard | None = None
-    """Reads its guardrails, and enforces those of other agents."""
+    """Enforces the guardrails of other agents."""
     carrier: Carrier = on_demand("setup.values:UNKNOWN_CARRIER")
     """Says where the user's set-up for it lives, and gives it that of another agent."""
     billing: AccountPart | None = None
@@ -135,7 +138,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     """Where its guardrails may come from, besides its home and its arguments. None means anywhere.
 
     Each is a `$VARIABLE`, or a path that is absolute or starts at any folder of the project. While neither
-    the home nor any of these exists, we do not load the guard just to learn that there are no rules.
+    the home nor any of these exists, we do not load `rules` just to learn that there are no rules.
     """
 
     server_files: Sequence[str] = ()
@@ -163,10 +166,6 @@ class Agent(Struct, frozen=True, kw_only=True):
         from changeover.agents.engine.own_transcripts import OwnTranscripts
 
         return OwnTranscripts(self.name)
-
-    @property
-    def has_guardrails(self) -> bool:
-        return self.guard is not None
 
     @property
     def only_on_request(self) -> bool:

@@ -11,7 +11,7 @@ from changeover.config.schema import ModelEntry, keys_in_order
 from changeover.core.errors import UserError
 from changeover.core.models import Model
 from changeover.project.chain import configured_models
-from changeover.project.guardrails import answers, foreseen_problems, note_answer
+from changeover.project.enforcement import answers, foreseen_problems, note_answer
 from changeover.project.workspace import Workspace
 from changeover.state.layout import absolute, config_file
 from changeover.system.messages import home_relative, say

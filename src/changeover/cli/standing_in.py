@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from changeover.agents.engine.command_line import Pipe
+from changeover.agents.engine.sessions import listed_once
 from changeover.agents.engine.typed_call import TypedCall
 from changeover.agents.registry import Agent
 from changeover.cli.asking import confirm
@@ -110,6 +111,7 @@ def _task_asked_for(workspace: Workspace, agent: Agent, call: TypedCall) -> Task
     return continuing.task_by_session_id(workspace, agent.name, call.session_id) if call.session_id else None
 
 
+@listed_once()
 def _opening(
     workspace: Workspace, chain: Sequence[Model], call: TypedCall, options: Options, *, can_move: bool
 ) -> Decision:

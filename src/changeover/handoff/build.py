@@ -28,7 +28,7 @@ from changeover.handoff.standing import STATE, State, state_claims, state_of
 from changeover.handoff.story import Story
 from changeover.handoff.turns import RESULT_CHARS, TURNS_WITH_REPLIES
 from changeover.handoff.words import messages_in
-from changeover.memory.denied_files import DeniedFiles, working_in
+from changeover.memory.denied_files import DeniedFiles
 from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.state.notes import current_entries, notes_for
@@ -76,7 +76,7 @@ class Handoff:
         turns = self._history.turns
         folder = working_folder(task)
         self._folder, self._is_on_disk = folder or workspace.folder, folder is not None
-        here = working_in(workspace, self._folder)
+        here = Workspace(self._folder, like=workspace)
         self._root, self._denied = here.root, DeniedFiles(workspace, task, here.folder)
         self.requests, self._goal = requests_in(turns), standing_goal(turns)
         self.state = state_of(self.requests, here.root, self._denied, is_on_disk=self._is_on_disk)

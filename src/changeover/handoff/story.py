@@ -1,6 +1,5 @@
 """What the agents said and did, as pieces of a handoff that stand in order of time among the user's words."""
 
-import copy
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -45,7 +44,7 @@ class Story:
     """Tells the agents' remarks and calls. Each method that yields pieces feeds one claim, best first."""
 
     def __init__(self, requests: list[Request], root: str, denied: DeniedFiles, room: int) -> None:
-        self._denied, self._room = denied, room
+        self._requests, self._denied, self._room = requests, denied, room
         self._root = os.path.join(root, "")
         self._recent = requests[-TURNS_WITH_REPLIES:]
         self._current = [request for request in self._recent if request.is_current]
@@ -56,8 +55,8 @@ class Story:
 
     def with_room(self, room: int) -> "Story":
         """The same story for another budget. What has been redacted is not redacted again."""
-        story = copy.copy(self)
-        story._room = room
+        story = Story(self._requests, self._root, self._denied, room)
+        story._results = self._results
         return story
 
     @property

@@ -77,7 +77,7 @@ def _session_start(call: Call, event: HookEvent) -> Answer | None:
     call.remember(background=[], heartbeats=0, chosen_compaction=None, compacts_at=None)
     call.chosen_compaction()
     record_worktrees(call.settings.layout)
-    if call.run is None and call.agent.has_guardrails:
+    if call.run is None and call.agent.rules:
         _note_arguments(call)
     return Answer(context=_memory(call, _CONTEXT_CHARS)) if event.is_new else None
 

@@ -39,7 +39,7 @@ from changeover.install.purge import state_paths
 from changeover.install.scopes import Scope, accounts, calls_for, executable_of
 from changeover.notify.send import problems as notification_problems
 from changeover.project.chain import find_executable
-from changeover.project.guardrails import answers, foreseen_problems
+from changeover.project.enforcement import answers, foreseen_problems
 from changeover.project.workspace import Workspace
 from changeover.state import layout
 from changeover.state.faults import describe, faults_since

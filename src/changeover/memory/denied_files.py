@@ -1,6 +1,5 @@
 """Tells which files the user denied to an agent, so that no handoff, briefing or hit shows them."""
 
-import copy
 import os
 import re
 from collections.abc import Sequence
@@ -35,11 +34,11 @@ class DeniedFiles:
         if task is None:
             task = _enclosing_task(workspace)
         self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
-        workspaces = [working_in(workspace, folder) for folder in self._folders]
-        workspaces += [working_in(workspace, root) for root in other_roots if os.path.isdir(root)]
-        self._roots = list(dict.fromkeys([*(each.root for each in workspaces), *other_roots]))
-        rules = [rule for each in workspaces for rule in guardrails_of(each, None)]
-        rules += guardrails_of(workspaces[0], task) if task else ()
+        folders = [*self._folders, *filter(os.path.isdir, other_roots)]
+        self._roots = list(dict.fromkeys([*map(project_root, folders), *other_roots]))
+        folders = list(dict.fromkeys(map(os.path.realpath, folders)))
+        rules = [rule for each in folders for rule in guardrails_of(workspace, None, each)]
+        rules += guardrails_of(workspace, task, folders[0]) if task else ()
         self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
         self._edit_rules = Guardrails.of(rule for rule in rules if rule.kind == "edit")
         self._required_words = {
@@ -108,10 +107,3 @@ def _required_words(pattern: str) -> list[str]:
     if longest := max(re.split(r"[*?/]", plain_part), key=len):
         return [longest]
     return [os.path.basename(fixed), os.path.basename(os.path.realpath(fixed))]
-
-
-def working_in(workspace: Workspace, folder: str) -> Workspace:
-    """Copy a workspace, with the same config and state, to the worktree that holds `folder`."""
-    moved = copy.copy(workspace)
-    moved.folder, moved.root = os.path.realpath(folder), project_root(folder)
-    return moved

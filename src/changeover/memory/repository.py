@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from changeover.config.load import load_config
 from changeover.config.schema import Config
-from changeover.core.windows import DAY
+from changeover.fastpath.windows import DAY
 from changeover.project.workspace import Workspace
 from changeover.state.layout import WORKTREE_FILE, Layout, state_folder
 from changeover.system import files

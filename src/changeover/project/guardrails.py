@@ -1,27 +1,19 @@
-"""Which guardrails a task has, what its next agent needs of them, and whether that agent can enforce it."""
+"""Which guardrails a task has: those of every agent that it has been in."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from changeover.agents.engine.enforcing import Lapse, Seat, lapse_without_enforcement
-from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.settings import folders_down_to
 from changeover.agents.registry import Agent, agent_named
 from changeover.core.models import Model
 from changeover.core.tasks import Leg, Session, Task
 from changeover.guardrails.rules import Guardrails
-from changeover.project.chain import environment, find_executable
 from changeover.project.workspace import Workspace
-from changeover.redaction.terminal_text import one_line
 from changeover.state.layout import Layout, unique_name
 from changeover.system import files
 from changeover.system.locks import Lock
-
-# Stands in the place of a task's id, which starts with a digit.
-_ANSWERS = "answers"
-_TOLD_CHARS = 500
 
 
 class Stay(msgspec.Struct, frozen=True):
@@ -37,24 +29,18 @@ class Stay(msgspec.Struct, frozen=True):
     model: str | None = None
 
 
-def guardrails_of(workspace: Workspace, task: Task | None) -> Guardrails:
-    """The rules of every agent that `task` has been in. With None, of every account that the user has."""
-    if task is None:
-        folders = folders_down_to(workspace.folder)
-        homes = ((agent, home) for agent, home in workspace.homes() if _may_have_rules(agent, home, folders))
-        stays = [Stay(agent.name, home, workspace.folder) for agent, home in homes]
-        stays += [
-            _launched(workspace, model, model.args, workspace.folder)
-            for model in workspace.models
-            if model.args
-        ]
-        return _read(stays, workspace.folder)
-    return _read(_stays(workspace, task), workspace.folder)
+def guardrails_of(workspace: Workspace, task: Task | None, folder: str | None = None) -> Guardrails:
+    """The rules of every agent that `task` has been in. With None, of every account that the user has.
+
+    `folder` is where the work is, if not in the workspace's own.
+    """
+    folder = folder or workspace.folder
+    return _read(_stays(workspace, task) if task else _every_account(workspace, folder), folder)
 
 
 def note_launch(workspace: Workspace, task_id: str, model: Model, args: Sequence[str], folder: str) -> None:
     """Remember where this launch's rules come from. `args` are all of the agent's, the model's included."""
-    if agent_named(model.agent).has_guardrails:
+    if agent_named(model.agent).rules:
         _note(workspace.layout.guardrails_file(task_id), _launched(workspace, model, args, folder))
 
 
@@ -65,69 +51,11 @@ def note_session(layout: Layout, session: Session, args: Sequence[str], folder: 
         _note(_session_file(layout, session), stay)
 
 
-def carried_to(
-    workspace: Workspace, task: Task, model: Model, folder: str, args: Sequence[str] | None = None
-) -> Guardrails:
-    """The task's rules that `model` does not keep by itself. `args` default to the model's own."""
-    guardrails = _read(_stays(workspace, task), folder)
-    return _lacking(workspace, guardrails, model, model.args if args is None else args, folder)
-
-
-def why_unenforced(
-    workspace: Workspace, task: Task, model: Model, args: Sequence[str], folder: str
-) -> str | None:
-    """A sentence for the user, if `model` must be passed over because it cannot enforce the task's rules.
-
-    Where there are rules, this may start the agent's CLI to make sure.
-    """
-    if model.ignores_guardrails:
-        return None
-    needed = carried_to(workspace, task, model, folder, args)
-    if not needed or answers(workspace).get(model.name):
-        return None
-    problem = _problem(model, needed, Seat(environment(model), args, folder, find_executable(model)))
-    return problem and f"{problem}. To send it work anyway, set `guardrails: ignore` on it in the config."
-
-
-def foreseen_problems(
-    workspace: Workspace, chain: Sequence[Model], typed: Mapping[str, Sequence[str]]
-) -> dict[str, str]:
-    """Why, by its name, a model could not enforce the rules of the others in `chain`. No CLI is started."""
-    folder = workspace.folder
-    args = {model.name: [*model.args, *typed.get(model.name, ())] for model in chain}
-    everyones = Guardrails.of(r for model in chain for r in _own(workspace, model, args[model.name], folder))
-    problems = {}
-    for model in (model for model in chain if not model.ignores_guardrails):
-        needed = _lacking(workspace, everyones, model, args[model.name], folder)
-        if problem := _problem(model, needed, Seat(environment(model), args[model.name], folder)):
-            problems[model.name] = problem
-    return problems
-
-
-def answers(workspace: Workspace) -> dict[str, bool]:
-    """Whether each model may have work that it cannot guard, for the answers that the config cannot hold."""
-    path = workspace.layout.guardrails_file(_ANSWERS)
-    return files.load_document(path, lambda fields: msgspec.convert(fields["models"], dict[str, bool])) or {}
-
-
-def note_answer(workspace: Workspace, model: Model, *, gets_work: bool) -> None:
-    path = workspace.layout.guardrails_file(_ANSWERS)
-    with Lock(path):
-        files.save_document(path, {"models": answers(workspace) | {model.name: gets_work}})
-
-
-def with_rules_told(handoff: str | None, model: Model, guardrails: Guardrails) -> str | None:
-    """The handoff, with the rules spelt out if `model` may not be enforcing them."""
-    if not (handoff and guardrails):
-        return handoff
-    seat = Seat(environment(model), model.args, os.getcwd())
-    if not model.ignores_guardrails and _problem(model, guardrails, seat) is None:
-        return handoff
-    from changeover.redaction.secrets import redact
-
-    lines = dict.fromkeys(f"- Do not {one_line(redact(str(rule)), _TOLD_CHARS)}." for rule in guardrails)
-    heading = f"{OUR_MARK} The user set these rules for this task. Keep to them, though nothing may stop you."
-    return "\n".join([handoff.rstrip("\n"), "", heading, *lines, ""])
+def _every_account(workspace: Workspace, folder: str) -> list[Stay]:
+    folders = folders_down_to(folder)
+    homes = ((agent, home) for agent, home in workspace.homes() if _may_have_rules(agent, home, folders))
+    with_args = (_launched(workspace, model, model.args, folder) for model in workspace.models if model.args)
+    return [*(Stay(agent.name, home, folder) for agent, home in homes), *with_args]
 
 
 def _may_have_rules(agent: Agent, home: str, folders: Sequence[str]) -> bool:
@@ -142,48 +70,16 @@ def _may_have_rules(agent: Agent, home: str, folders: Sequence[str]) -> bool:
     return agent.rule_places is None or os.path.lexists(home) or any(map(is_there, agent.rule_places))
 
 
-def _own(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Guardrails:
-    guard = agent_named(model.agent).guard
-    return guard.read(workspace.home_of(model), args, folder) if guard else Guardrails()
-
-
-def _lacking(
-    workspace: Workspace, guardrails: Guardrails, model: Model, args: Sequence[str], folder: str
-) -> Guardrails:
-    """Those of `guardrails` that `model` neither has as its own, nor keeps because it lacks the tool."""
-    if not guardrails:
-        return guardrails
-    others = guardrails.without(_own(workspace, model, args, folder))
-    return Guardrails.of(rule for rule in others if rule.agent in (None, model.agent))
-
-
-def _problem(model: Model, needed: Guardrails, seat: Seat) -> str | None:
-    lapse = _lapse(agent_named(model.agent), needed, seat) if needed else None
-    if lapse is None:
-        return None
-    first, *others = lapse.rules
-    more = f", nor {len(others)} more" if others else ""
-    return f"{model.name} cannot enforce your rule not to {first}{more}: {lapse.cause}"
-
-
-def _lapse(agent: Agent, needed: Guardrails, seat: Seat) -> Lapse | None:
-    if unknown := Guardrails.of(rule for rule in needed if rule.kind == "unknown"):
-        return Lapse(unknown, "Changeover cannot follow how they are written")
-    if agent.guard:
-        return agent.guard.unenforced(needed, seat)
-    return lapse_without_enforcement(agent, needed, seat)
-
-
 def _launched(workspace: Workspace, model: Model, args: Sequence[str], folder: str) -> Stay:
     stay = _stay(agent_named(model.agent), workspace.home_of(model), args, folder)
     return msgspec.structs.replace(stay, model=model.name)
 
 
 def _stay(agent: Agent, home: str, args: Sequence[str], folder: str) -> Stay:
-    guard = agent.guard
-    if guard is None or not (kept := guard.rule_arguments(args, folder)):
+    own = agent.rules
+    if own is None or not (kept := own.rule_arguments(args, folder)):
         return Stay(agent.name, home, folder)
-    typed = guard.read(home, kept, folder).without(guard.read(home, [], folder))
+    typed = own.read(home, kept, folder).without(own.read(home, [], folder))
     return Stay(agent.name, home, folder, tuple(kept), typed)
 
 
@@ -214,7 +110,7 @@ def _stays(workspace: Workspace, task: Task) -> list[Stay]:
 
 def _unsupervised(workspace: Workspace, leg: Leg) -> Iterator[Stay]:
     """A session that the user started had the settings of the account in whose folder it is."""
-    if leg.session is None or not agent_named(leg.session.agent).has_guardrails:
+    if leg.session is None or not agent_named(leg.session.agent).rules:
         return
     homes = [home for agent, home in workspace.homes() if agent.name == leg.session.agent]
     path = os.path.realpath(leg.session.path)
@@ -231,6 +127,6 @@ def _read(stays: Sequence[Stay], folder: str) -> Guardrails:
     for agent, home, args, place in dict.fromkeys(
         (stay.agent, stay.home, stay.args, place) for stay in stays for place in (stay.folder, folder)
     ):
-        if guard := agent_named(agent).guard:
-            rules += guard.read(home, args, place)
+        if own := agent_named(agent).rules:
+            rules += own.read(home, args, place)
     return Guardrails.of(rules)

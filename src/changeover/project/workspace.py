@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from changeover.agents.engine.accounts import adopt_folder_limits, usual_account
 from changeover.agents.registry import AGENT_NAMES, Agent, agent_named, all_agents
 from changeover.config.load import load_config
+from changeover.config.schema import Config
 from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.project.chain import Catalog, environment, find_executable
@@ -24,17 +24,20 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    def __init__(self, folder: str | None = None) -> None:
+    def __init__(self, folder: str | None = None, *, like: Workspace | None = None) -> None:
+        """With `like`, this has that workspace's config and state, though it works in another folder."""
         self.folder = os.path.realpath(folder or os.getcwd())
         self.root = project_root(self.folder)
-        self.config = load_config(self.root)
-        self.layout = Layout(state=state_folder(self.config.paths.context_dir), root=self.root)
+        self.config: Config = like.config if like else load_config(self.root)
+        self.layout: Layout = (
+            like.layout if like else Layout(state=state_folder(self.config.paths.context_dir), root=self.root)
+        )
 
     def at(self, root: str) -> Workspace:
         """Return the workspace of another project. If its folder is gone, it has this one's config."""
         if root == self.root:
             return self
-        other = Workspace(root) if os.path.isdir(root) else copy.copy(self)
+        other = Workspace(root, like=None if os.path.isdir(root) else self)
         other.folder = other.root = root
         other.layout = Layout(state=self.layout.state, root=root)
         return other

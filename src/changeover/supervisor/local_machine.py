@@ -32,7 +32,8 @@ from changeover.handoff.setup.carrying import Carrying
 from changeover.notify.notice import Notice
 from changeover.notify.send import notify
 from changeover.project.chain import environment, find_executable
-from changeover.project.guardrails import carried_to, note_launch, why_unenforced, with_rules_told
+from changeover.project.enforcement import carried_to, why_unenforced, with_rules_told
+from changeover.project.guardrails import note_launch
 from changeover.project.usage import is_stale, refresh_limits
 from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault

@@ -63,7 +63,7 @@ def _uncarried(model: Model, args: Sequence[str], target: Model, folder: str) ->
     args = line.without(args, model_options, line.headless_arguments, *of_session)
 
     def is_carried(words: Sequence[str]) -> bool:
-        rules = agent.guard.rule_arguments(words, folder) if agent.guard else []
+        rules = agent.rules.rule_arguments(words, folder) if agent.rules else []
         return bool(rules or agent.carrier.arguments(words, folder))
 
     options = (name for name, words in line.parse(args) if name.startswith("-") and not is_carried(words))

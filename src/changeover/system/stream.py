@@ -39,7 +39,8 @@ def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
     try:
         return decoder.decode(data)
     except _UNREADABLE:
-        return _salvage(data if isinstance(data, str) else str(data, "utf-8-sig", "replace"), decoder)
+        text = data if isinstance(data, str) else str(data, "utf-8-sig", "replace")
+        return _salvage(text, decoder) if text.lstrip().startswith(("{", "[", '"')) else None
 
 
 @contextmanager

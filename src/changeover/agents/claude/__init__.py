@@ -25,6 +25,7 @@ AGENT = Agent(
     live=on_demand("claude.live:LIVE"),
     installation=on_demand("claude.installation"),
     carrier=on_demand("claude.carrier:CARRIER"),
+    rules=on_demand("claude.rules"),
     guard=on_demand("claude.guardrails"),
     readiness=on_demand("claude.readiness"),
     billing=on_demand("claude.account"),

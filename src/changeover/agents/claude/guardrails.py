@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from changeover.agents.claude import AGENT
 from changeover.agents.claude.layers import Layer, is_policy, layers_of, runs_hooks
-from changeover.agents.claude.rules import chosen_tools, read, rule_arguments, spellings
+from changeover.agents.claude.rules import chosen_tools, spellings
 from changeover.agents.claude.sandbox import sandbox_settings
 from changeover.agents.engine.enforcing import Lapse, Seat, guard_command
 from changeover.agents.engine.tool_calls import Use, actions_of_call
@@ -19,8 +19,6 @@ from changeover.system.stored import Json
 
 if TYPE_CHECKING:
     from changeover.agents.engine.launching import Launch
-
-__all__ = ["actions", "read", "rule_arguments", "unenforced"]
 
 
 _USES = {

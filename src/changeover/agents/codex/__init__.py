@@ -29,6 +29,7 @@ AGENT = Agent(
     live=on_demand("codex.live:LIVE"),
     installation=on_demand("codex.installation"),
     carrier=on_demand("codex.carrier:CARRIER"),
+    rules=on_demand("codex.rules"),
     guard=on_demand("codex.guardrails"),
     readiness=on_demand("codex.readiness"),
     billing=on_demand("codex.account"),

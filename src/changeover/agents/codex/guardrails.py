@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from changeover.agents.codex import AGENT
 from changeover.agents.codex.layers import Layers, as_options, layers_of, overrides_in, why_hooks_are_off
-from changeover.agents.codex.rules import read, rule_arguments
 from changeover.agents.codex.sandbox import can_hold
 from changeover.agents.engine.arguments import without_options
 from changeover.agents.engine.enforcing import Lapse, Seat
@@ -23,9 +22,6 @@ from changeover.guardrails.rules import (
     Rule,
 )
 from changeover.system.stored import Json
-
-__all__ = ["actions", "read", "rule_arguments", "unenforced"]
-
 
 _USES = {
     "Bash": Use("runs", ["command"]),

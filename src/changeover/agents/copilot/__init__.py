@@ -21,5 +21,6 @@ AGENT = Agent(
     sessions=on_demand("copilot.transcript:SESSIONS"),
     live=on_demand("copilot.live:LIVE"),
     rule_places=(".github/copilot",),
+    rules=on_demand("copilot.guardrails"),
     guard=on_demand("copilot.guardrails"),
 )

@@ -12,6 +12,7 @@ AGENT = Agent(
     implied_by=("composer",),
     server_files=("{home}/mcp.json", "{project}/.cursor/mcp.json"),
     rule_places=(".cursor", ".cursorignore", "$CURSOR_CONFIG_DIR", "$XDG_CONFIG_HOME/cursor"),
+    rules=on_demand("cursor.guardrails"),
     guard=on_demand("cursor.guardrails"),
     carrier=on_demand("cursor.carrier:CARRIER"),
     launcher=on_demand("cursor.launch:LAUNCHER"),

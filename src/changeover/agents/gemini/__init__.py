@@ -42,6 +42,7 @@ AGENT = Agent(
         "$GEMINI_CLI_SYSTEM_SETTINGS_PATH",
         "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
     ),
+    rules=on_demand("gemini.guardrails"),
     guard=on_demand("gemini.guardrails"),
     carrier=on_demand("gemini.carrier:CARRIER"),
     readiness=on_demand("gemini.readiness"),

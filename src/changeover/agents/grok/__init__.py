@@ -20,6 +20,7 @@ AGENT = Agent(
     address_variable="GROK_XAI_API_BASE_URL",
     key_variables=("XAI_API_KEY",),
     rule_places=(ADMIN_FOLDER, CLAUDES_POLICY, ".grok", "$GROK_SANDBOX"),
+    rules=on_demand("grok.guardrails"),
     guard=on_demand("grok.guardrails"),
     carrier=on_demand("grok.carrier:CARRIER"),
     launcher=on_demand("grok.launch:LAUNCHER"),

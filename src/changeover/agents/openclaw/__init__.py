@@ -12,6 +12,7 @@ AGENT = Agent(
     home_variable="OPENCLAW_STATE_DIR",
     resumes=False,
     rule_places=("$OPENCLAW_CONFIG_PATH",),
+    rules=on_demand("openclaw.guardrails"),
     guard=on_demand("openclaw.guardrails"),
     launcher=on_demand("openclaw.launch:LAUNCHER"),
     sessions=on_demand("openclaw.transcript:SESSIONS"),

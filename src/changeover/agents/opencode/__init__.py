@@ -24,6 +24,7 @@ AGENT = Agent(
         *(".opencode", "opencode.json", "opencode.jsonc"),
         *("$OPENCODE_CONFIG", "$OPENCODE_CONFIG_DIR", "$OPENCODE_CONFIG_CONTENT", "$OPENCODE_PERMISSION"),
     ),
+    rules=on_demand("opencode.guardrails"),
     guard=on_demand("opencode.guardrails"),
     carrier=on_demand("opencode.carrier:CARRIER"),
     launcher=on_demand("opencode.launch:LAUNCHER"),

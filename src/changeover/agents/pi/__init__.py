@@ -17,5 +17,6 @@ AGENT = Agent(
     sessions=on_demand("pi.transcript:SESSIONS"),
     live=on_demand("pi.live:LIVE"),
     rule_places=(),
+    rules=on_demand("pi.guardrails"),
     guard=on_demand("pi.guardrails"),
 )
