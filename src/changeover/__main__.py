@@ -16,7 +16,7 @@ def main() -> None:
 
 
 def _serve_user() -> None:
-    gc.set_threshold(50_000)  # imports and transcripts make many objects, and next to no cycles
+    gc.set_threshold(200_000)  # imports and transcripts make many objects, and next to no cycles
     from changeover.cli.main import run_command_line
 
     try:

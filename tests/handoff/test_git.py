@@ -1,5 +1,6 @@
 import os
 import sys
+import time
 
 import pytest
 
@@ -100,3 +101,34 @@ def test_a_file_that_a_shell_changed_and_committed_arrives(project):
         session.prompt("Generate the settings.")
     project.commit(**{"generated.ini": "[a]\n"})
     assert "```git\ngenerated.ini\n```" in project.handoff().prompt
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 5, 7])
+def test_the_paths_of_every_commit_since_the_task_began_are_named(project, monkeypatch, count):
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        project.commit(older="a\n")
+    for number in range(count):
+        project.commit(**{f"file {number}": "a\n", "twice": f"{number}\n"})
+
+    repository = read_repository(str(project.root), with_diff=False, since=time.time() - 3600)
+
+    expected = {f"file {number}" for number in range(count)} | ({"twice"} if count else set())
+    assert sorted(repository.committed) == sorted(expected)
+    assert len(repository.commits) == min(count + 1, 5)
+
+
+def test_what_a_merge_brought_in_is_not_among_the_tasks_commits(project):
+    project.commit(ours="a\n")
+    project.git("checkout", "-b", "upstream")
+    project.commit(theirs="a\n")
+    project.git("checkout", "trunk")
+    project.git("merge", "--no-ff", "-m", "Merge", "upstream")
+
+    assert read_repository(str(project.root), with_diff=False, since=1).committed == ["ours"]
+
+
+def test_a_detached_head_is_no_branch(project):
+    project.commit()
+    project.git("checkout", "--detach")
+    assert read(project).branch == ""

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from changeover.cli.asking import ask_number
+from changeover.cli.asking import ask_number, confirm
 from changeover.cli.command import Argument, command, flag
 from changeover.cli.options import LAUNCH_OPTIONS, model_names
 from changeover.cli.resuming import continue_here
@@ -77,11 +77,12 @@ def pickup(name: str | None, chain: str | None, session_id: str | None, **option
         workspace, task = task_named(workspace, session_id)
     name = None if name is None else workspace.model_named(name).name
     names = split_names(chain)
-    if task is None and has_terminal() and not options["headless"]:
+    can_ask = has_terminal() and not options["headless"]
+    if task is None and can_ask:
         task = _ask_which(workspace)
 
     def find_work() -> Work:
-        return work_on(workspace, task) if task else work_to_pick_up(workspace)
+        return work_on(workspace, task) if task else work_to_pick_up(workspace, confirm if can_ask else None)
 
     return continue_here(workspace, find_work, name, names=names, **options)
 

@@ -70,9 +70,11 @@ def _telling_sentences(text: str) -> list[str]:
 
 
 def _error_lines(text: str) -> list[str]:
-    if not any(stem in text for stem in _ERROR_STEMS):
+    stems = [stem for stem in _ERROR_STEMS if stem in text]
+    if not stems:
         return []
-    lines = [line for line in dict.fromkeys(text.split("\n")) if is_error(line)]
+    suspects = (line for line in dict.fromkeys(text.split("\n")) if any(map(line.__contains__, stems)))
+    lines = list(filter(is_error, suspects))
     # A build's first error causes the rest, and a traceback's last line names it, so take from both ends.
     return list(dict.fromkeys(line for pair in zip(reversed(lines), lines, strict=True) for line in pair))
 

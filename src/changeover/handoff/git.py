@@ -1,6 +1,7 @@
 """What git knows of the work: no more than `git status` and `git diff` would show, and no denied file."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -12,15 +13,11 @@ _DIFF_OPTIONS = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv", "--
 # Git's own threshold is 50%, which misses a short file with one line changed. A wrong match costs one diff.
 _COPY_OPTIONS = ("--name-status", "-z", "-C20%", "--find-copies-harder", "--ignore-submodules")
 _MAX_COPY_SOURCES = 300
-_COMMITTED_OPTIONS = (
-    "-50",
-    "-z",
-    "--name-only",
-    "--format=",
-    "--no-renames",
-    "--no-merges",
-    "--first-parent",
-)
+_SHOWN_COMMITS = 5
+_NAME_OPTIONS = ("-z", "--name-only", "--no-renames")
+# No path begins with a slash, so one marks a commit among them.
+_COMMIT_FORMAT = "--format=/%ct/%p/%h %s"
+_COMMITTED_OPTIONS = ("-50", *_NAME_OPTIONS, "--format=", "--no-merges", "--first-parent")
 _CHANGES = {"A": "added", "D": "deleted", "R": "renamed", "C": "copied"}
 _UNTRACKED = "??"
 _IN_CONFLICT = "UU"
@@ -33,14 +30,25 @@ class Repository(Struct):
     """The state of a git repository. Text is not yet redacted."""
 
     branch: str = ""
+    """Empty on a detached HEAD."""
     changes: dict[str, str] = {}
     """Each path, with words such as `modified, staged`."""
     denied_changes: int = 0
     """How many more paths have changed, which the user denied and which are therefore not named."""
+    has_commits: bool = False
     commits: list[str] = []
+    """The last few. A partial clone may lack what it takes to list them."""
     committed: list[str] = []
     """The paths in the commits since the task began."""
     diff: str = ""
+
+
+class _Commit(Struct):
+    title: str
+    """Its short id and its subject."""
+    at: int
+    is_merge: bool
+    paths: list[str] = []
 
 
 class _Change(Struct):
@@ -76,7 +84,8 @@ def read_repository(
         return None
     headers = dict(entry[2:].split(" ", 1) for entry in status[:2])
     has_commits = headers["branch.oid"] != "(initial)"
-    repository = Repository(branch=headers.get("branch.head", ""))
+    branch = headers.get("branch.head", "").removeprefix("(detached)")
+    repository = Repository(branch=branch, has_commits=has_commits)
     if has_commits:
         repository.commits, repository.committed = _read_log(git, since)
 
@@ -127,14 +136,20 @@ def _read_status(git: Git) -> list[str]:
 
 
 def _read_log(git: Git, since: float | None) -> tuple[list[str], list[str]]:
-    """The last few commits, and the paths in those made `since`."""
-    log = [
-        entry.partition(" ") for entry in git.entries("log", "-5", "-z", "--format=%ct %h %s", "HEAD", "--")
-    ]
-    names = []
-    if since and log and log[0][0].isdecimal() and int(log[0][0]) >= since:
-        names = committed_since(git, since)
-    return [commit for _, _, commit in log], names
+    """The last few commits, and the paths in those made `since`. One call of git usually tells both."""
+    commits: list[_Commit] = []
+    for entry in git.entries("log", f"-{_SHOWN_COMMITS}", *_NAME_OPTIONS, _COMMIT_FORMAT, "HEAD", "--"):
+        if entry.startswith("/"):
+            _, at, parents, title = entry.split("/", 3)
+            commits.append(_Commit(title, int(at) if at.isdecimal() else 0, is_merge=" " in parents))
+        elif commits:  # A line break stands before a commit's first path.
+            commits[-1].paths.append(entry if commits[-1].paths else entry.removeprefix("\n"))
+    recent = list(takewhile(lambda commit: since and commit.at >= int(since), commits))
+    if since and (len(recent) == _SHOWN_COMMITS or any(commit.is_merge for commit in recent)):
+        paths = committed_since(git, since)
+    else:
+        paths = list(dict.fromkeys(path for commit in recent for path in commit.paths))
+    return [commit.title for commit in commits], paths
 
 
 def _parse_changes(status: list[str]) -> list[_Change]:

@@ -1,9 +1,8 @@
 """The only way from raw text into a handoff: redact, then cut, then quote. Sizes are UTF-8 bytes."""
 
 import re
-from functools import lru_cache
 
-from changeover.redaction.secrets import known_secrets, redact
+from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import printable
 
 BYTES_PER_TOKEN = 3
@@ -11,11 +10,10 @@ CUT = "[…]"
 # A cut in raw text can split a secret, whose rest would not be recognised. So this many characters, more
 # than any secret has, are kept beside each such cut, and dropped after redaction.
 MARGIN_CHARS = 8000
-_REMEMBERED_CHARS = 4000
 # Marks a cut in raw text. No decoded text holds it, since it has half of a surrogate pair.
 _GAP = "\0\udfff\0"
 # Claude Code 2.1 cuts longer lines from a file that it is given.
-_LONG_LINE = re.compile(r"^.{1990,}", re.MULTILINE)
+_LONG_LINE_CHARS = 1990
 
 
 def size(text: str) -> int:
@@ -51,14 +49,6 @@ def _shared_start(text: str, other: str) -> str:
 
 
 def _safe(text: str) -> str:
-    if len(text) > _REMEMBERED_CHARS:
-        return printable(redact(text))
-    return _remembered(text, frozenset(known_secrets))
-
-
-@lru_cache(maxsize=1024)
-def _remembered(text: str, secrets: frozenset[str]) -> str:
-    """Cache `_safe`, since a switch drafts several times. `secrets` is there only as part of the key."""
     return printable(redact(text))
 
 
@@ -100,12 +90,12 @@ def wrapped(text: str) -> str:
     def wrap(match: re.Match[str]) -> str:
         return "\n".join(match[0][start : start + 1900] for start in range(0, len(match[0]), 1900))
 
-    return _LONG_LINE.sub(wrap, text)
+    return re.sub(rf"(?m)^.{{{_LONG_LINE_CHARS},}}", wrap, text) if len(text) >= _LONG_LINE_CHARS else text
 
 
 def quoted(text: str, voice: str) -> str:
     """Put the text in a code fence that nothing in it can close. `voice` says whose text it is."""
-    fence = min(_fence(text, "`"), _fence(text, "~"), key=len)
+    fence = min(_fence(text, "`"), _fence(text, "~"), key=len) if "```" in text else "```"
     return f"{fence}{voice}\n{text}\n{fence}\n"
 
 

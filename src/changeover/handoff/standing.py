@@ -26,14 +26,17 @@ STATE = 2
 _OTHER_FILES = 200
 _CUT_OFFS = 10
 _SHORTEST_FILE_LINE = 10
-# A command that tests, builds or lints, at the start of a line or after another command.
+# Programs that test, build or lint, and those that do so with one of these subcommands.
+_CHECKERS = "pytest unittest tox mypy pyright ruff tsc eslint jest vitest rspec phpunit ctest make mvn gradle"
+_TASK_RUNNERS = "npm pnpm yarn bun deno cargo go dotnet swift mix just mise"
+_CHECKING_TASKS = "test build check lint clippy vet typecheck"
+_CHECKING_WORDS = (*_CHECKERS.split(), *_CHECKING_TASKS.split())
+# Such a command, at the start of a line or after another command.
 _CHECK = (
     r"(?m)(?:^|[;&|(] *)(?:\w+=\S* |timeout \S+ |time |npx |bunx "
     r"|(?:uv|poetry) run |bundle exec |\S*python\S* -m )*"
-    r"(?:\S*/)?(?:pytest|unittest|tox|mypy|pyright|ruff|tsc|eslint|jest"
-    r"|vitest|rspec|phpunit|ctest|make|mvn|gradlew?"
-    r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|dotnet|swift|mix|just|mise)(?: run)? "
-    r"(?:test|build|check|lint|clippy|vet|typecheck))\b"
+    rf"(?:\S*/)?(?:{_CHECKERS.replace(' ', '|')}|gradlew"
+    rf"|(?:{_TASK_RUNNERS.replace(' ', '|')})(?: run)? (?:{_CHECKING_TASKS.replace(' ', '|')}))\b"
 )
 # These fail as a way of answering "no".
 _PROBE = (
@@ -124,11 +127,15 @@ def _latest_check(requests: list[Request]) -> Check | None:
                 continue
             start = call.subject[:SHORT_BYTES]
             is_last_word = request.is_current and not passed and call.outcome == "failed"
-            if (is_last_word and not re.match(_PROBE, start)) or re.search(_CHECK, start):
+            if (is_last_word and not re.match(_PROBE, start)) or _is_check(start):
                 return Check(call, request, is_outdated)
             if call.outcome == "ok":
                 passed.add(call.subject)
     return None
+
+
+def _is_check(command: str) -> bool:
+    return any(map(command.__contains__, _CHECKING_WORDS)) and re.search(_CHECK, command) is not None
 
 
 def state_claims(
@@ -187,7 +194,8 @@ def _git(repository: Repository, state: State) -> Iterator[Piece]:
         )
     changes = sorted(repository.changes.items(), key=lambda change: change[1] == "untracked")
     yield _listing(3, "Uncommitted, by anyone", "git", capped([f"{path} ({how})" for path, how in changes]))
-    commits = [f"On branch {repository.branch}", *(repository.commits or ["No commits yet"])]
+    place = f"On branch {repository.branch}" if repository.branch else "On no branch (detached HEAD)"
+    commits = [place, *(repository.commits if repository.has_commits else ["No commits yet"])]
     yield _listing(6, "The repository", "git", (line(text, 120) for text in commits))
     committed = [path for path in repository.committed if path not in state.edits]
     yield _listing(4, "Also in commits made since the task began", "git", capped(committed))

@@ -8,7 +8,6 @@ from msgspec import Struct
 from changeover.core.tasks import Task
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import find_files
-from changeover.memory.repository import shared_layout
 from changeover.project.workspace import Workspace
 
 _LABEL_BYTES = 20  # Room for the markup around a passage and its source.
@@ -24,7 +23,7 @@ def relevant_passages(
 ) -> list[Passage]:
     """Return the best matches in the memory files and in other tasks' sessions, within the budget."""
     has_files = bool(find_files(workspace.root, workspace.config.paths.workspace_files))
-    has_index = os.path.isfile(shared_layout(workspace.layout).index_file)
+    has_index = os.path.isfile(workspace.shared_layout.index_file)
     if not has_files and not has_index:
         return []
     # Imported here, so that a handoff in a project with no memory does not load SQLite.

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from changeover.config.load import load_config
 from changeover.config.schema import Config
-from changeover.fastpath.windows import DAY
+from changeover.core.windows import DAY
 from changeover.project.workspace import Workspace
 from changeover.state.layout import WORKTREE_FILE, Layout, state_folder
 from changeover.system import files
@@ -35,14 +35,9 @@ class Repository(Struct, frozen=True, kw_only=True):
         return [layout.root for layout in self.worktrees[1:]]
 
 
-def shared_layout(layout: Layout) -> Layout:
-    """Return the state that holds the index for this worktree."""
-    return Layout(state=layout.state, root=main_worktree(layout.root))
-
-
 def open_repository(workspace: Workspace) -> Repository:
     """Find the worktrees that share the workspace's index. A project outside git is its only worktree."""
-    shared = shared_layout(workspace.layout)
+    shared = workspace.shared_layout
     roots = [workspace.root, shared.root, *linked_worktrees(workspace.root), *_recorded_roots(shared)]
     # The folder of a removed worktree may since have been used for another project.
     configs = {

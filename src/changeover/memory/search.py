@@ -32,7 +32,7 @@ from changeover.memory.database import (
 from changeover.memory.denied_files import DeniedFiles
 from changeover.memory.files import clean
 from changeover.memory.index import with_current_index
-from changeover.memory.repository import oldest_kept, open_repository, shared_layout
+from changeover.memory.repository import oldest_kept, open_repository
 from changeover.memory.sources import file_sources, possible_commands
 from changeover.project.workspace import Workspace
 from changeover.redaction.terminal_text import one_line
@@ -274,9 +274,7 @@ def in_other_tasks(workspace: Workspace, task: Task, query: str) -> list[Hit]:
     """
     terms, own = terms_of(query), {None, *(session.id for session in task.sessions)}
     try:
-        with closing(
-            open_for_reading(shared_layout(workspace.layout).index_file, patience_seconds=0.05)
-        ) as database:
+        with closing(open_for_reading(workspace.shared_layout.index_file, patience_seconds=0.05)) as database:
             if version(database) > len(MIGRATIONS):
                 return []
             kept = database.execute(

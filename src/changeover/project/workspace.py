@@ -15,7 +15,7 @@ from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.project.chain import Catalog, environment, find_executable
 from changeover.state.layout import Layout, state_folder
-from changeover.system.worktrees import project_root
+from changeover.system.worktrees import main_worktree, project_root
 
 if TYPE_CHECKING:
     from changeover.core.decisions import Rules
@@ -41,6 +41,11 @@ class Workspace:
         other.folder = other.root = root
         other.layout = Layout(state=self.layout.state, root=root)
         return other
+
+    @property
+    def shared_layout(self) -> Layout:
+        """The state that all worktrees of the repository share, which holds the index of `recall`."""
+        return Layout(state=self.layout.state, root=main_worktree(self.layout.root))
 
     # A handoff needs neither limits nor the policy, so `ledger`, `rules` and `settings` import their own.
     @cached_property

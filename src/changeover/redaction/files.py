@@ -12,6 +12,7 @@ SECRET_NAMES = (
     *(".envrc", ".flaskenv", ".dev.vars", ".secrets", "kubeconfig", "credentials", "auth.json"),
     *("oauth_creds.json", "token.json", ".kube/config", ".docker/config.json", "gh/hosts.yml"),
 )
+_SECRET_ENDINGS = tuple(f"/{name}" for name in SECRET_NAMES)
 SECRET_SUFFIXES = (
     *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".keytab"),
     *(".ovpn", ".secret", ".tfvars", ".tfvars.json", ".tfstate", ".tfstate.backup"),
@@ -29,7 +30,7 @@ def is_secret_file(path: str) -> bool:
     if PUBLIC_WORDS.intersection(name.replace("-", ".").replace("_", ".").split(".")):
         return False
     return (
-        any(path.endswith(f"/{known}") for known in SECRET_NAMES)
+        path.endswith(_SECRET_ENDINGS)
         or name.endswith(SECRET_SUFFIXES)
         or name.startswith(SECRET_PREFIXES)
         or (name.endswith(DATA_SUFFIXES) and any(word in name for word in DATA_WORDS))

@@ -2,6 +2,7 @@
 
 A pattern is compiled only for a text whose lower-case form holds one of its triggers. To keep time linear,
 every repeat is bounded, or possessive and unable to start again inside what it matched.
+Curly double quotes are made straight before a search, since a class with them is slow to compile.
 """
 
 from changeover.redaction.names import has_opaque_segment
@@ -22,7 +23,7 @@ from changeover.redaction.values import (
 
 # One shell word, and one word of prose, in groups that leave out their quotes.
 ARGUMENT = r"""(?:\\?"([^"\n]{1,300}?)\\?"|'([^'\n]{1,300}+)'|([^\s"'`-][^\s"'`]*+))"""
-SPOKEN = r"""(?:["`“](?! )([^"`”\n]{1,200}+)["`”]|'([^'\n]{1,200}+)'|\(?([!-~]{0,999}[\w!#$%&*+/=?@^~-]))"""
+SPOKEN = r"""(?:["`](?! )([^"`\n]{1,200}+)["`]|'([^'\n]{1,200}+)'|\(?([!-~]{0,999}[\w!#$%&*+/=?@^~-]))"""
 # What stands between a command and its flag, and between a noun and its value in a sentence.
 LATER = r"\b(?:[^\n|;]|\\\n){0,300}?\s"
 IS = (
@@ -211,7 +212,7 @@ RULES: tuple[tuple[tuple[str, ...], str, Judge], ...] = (
     ),
     (
         ("password ", "passphrase "),
-        r"""(?i)pass(?:word|phrase)(?: (?:for|to) [\w .@-]{1,40}?)? is ["“']([^"”'\n]{4,200}+)["”']""",
+        r"""(?i)pass(?:word|phrase)(?: (?:for|to) [\w .@-]{1,40}?)? is ["']([^"'\n]{4,200}+)["']""",
         is_literal,
     ),
     (

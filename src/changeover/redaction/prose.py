@@ -17,7 +17,7 @@ OTHER_LABELS += ["mật khẩu", "clave de", "clé api", "chave d", "κωδικ�
 # After one of these, a sentence only supposes a password: "if the password is banana".
 SUPPOSING = frozenset("if when whether unless until sure ensure ensures that because while once".split())
 
-_CLAUSE_END = r"(?=[.,;!)]?[ \t\r\f]*+(?:\n|\Z)|[.,;!)] | (?:and|but|so|for|on|if|btw|please|[-(–—]) )"
+_CLAUSE_END = r"(?=[.,;!)]?[ \t\r\f]*+(?:\n|\Z)|[.,;!)] | (?:and|but|so|for|on|if|btw|please|[-(]|[–—]) )"
 _WORD = r"([A-Za-z][a-z]{4,40}+(?:[A-Z][a-z]{1,20}+){0,5}+)"
 _LAST_WORD = rf"`?{_WORD}(?:`|{_CLAUSE_END})"
 _PASSWORD = r"(?i:pass(?:word|phrase|code)|\bpw)"

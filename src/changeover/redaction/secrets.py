@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 
 from changeover.redaction import (
@@ -23,6 +24,7 @@ from changeover.redaction.values import Span
 
 REDACTED = "[REDACTED]"
 MAX_PASSES = 4
+_REMEMBERED_CHARS = 4000
 # What a reader does not see: terminal codes, also when quoted in JSON or code, and zero-width marks.
 HIDDEN = (
     rf"(?:{terminal_text.ESCAPE}|(?:\\u001[bB]|\\x1b|\\033)\[[\d;]*+m"
@@ -86,25 +88,37 @@ def _find(text: str) -> Iterator[Span]:
     if "\n@@ " in text:
         text = re.sub(DIFF_SIGN, " ", text)
     text = public.without_public_blocks(text)
-    lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
     yield from _find_known(text)
-    yield from private_keys.find(text)
-    yield from tokens.find(text)
-    yield from assignments.find(text, lower)
-    yield from prose.find(text, lower)
-    yield from nearby.find(text, lower)
-    yield from unnamed.find(text, lower)
-    yield from logins.find(text, lower)
-    yield from grouped_codes.find(text, lower)
-    yield from calls.find(text)
-    yield from tables.find(text, lower)
-    yield from _find_by_patterns(text, lower)
+    yield from (_recognised if len(text) > _REMEMBERED_CHARS else _remembered)(text)
+
+
+def _recognised(text: str) -> tuple[Span, ...]:
+    """Run every finder."""
+    lower = text.encode("ascii", "replace").decode().lower()  # Unlike text.lower(), keeps every offset.
+    return (
+        *private_keys.find(text),
+        *tokens.find(text),
+        *assignments.find(text, lower),
+        *prose.find(text, lower),
+        *nearby.find(text, lower),
+        *unnamed.find(text, lower),
+        *logins.find(text, lower),
+        *grouped_codes.find(text, lower),
+        *calls.find(text),
+        *tables.find(text, lower),
+        *_find_by_patterns(text, lower),
+    )
+
+
+# A short text is often searched again: first to learn its secrets, and then for each draft of a handoff.
+_remembered = lru_cache(maxsize=1024)(_recognised)
 
 
 def _find_by_patterns(text: str, lower: str) -> Iterator[Span]:
     present = triggers_in(lower)
     if not present:
         return
+    text = text.replace("“", '"').replace("”", '"')
     for triggers, pattern, is_secret in RULES:
         if not present.isdisjoint(triggers):
             for match in re.finditer(pattern, text, re.ASCII):

@@ -13,6 +13,7 @@ Table = tuple[str, list[Judge | None]]
 HEADING_END = (
     r"""(?:p(?:ass(?:word|wd|phrase)?|wd?)|secret|token|key)["`*]{0,2}(?=[,;\t\r\f\n]| ?[|?]|  |\)? from )"""
 )
+HEADING_STEMS = ("pass", "pw", "secret", "token", "key")
 SEPARATORS = ("|", "│", "\t", ",", ";", "  ")
 BORDER = " \t\r\f-=+|:─│┼├┤┌┐└┘┬┴"
 PADDING = " \r\f\"'`*"
@@ -26,7 +27,7 @@ SQL_CELL = r"""(?:'[^']*+'|\([^()]*+\)|[^,'])++"""
 def find(text: str, lower: str) -> Iterator[Span]:
     if "insert " in lower:
         yield from _in_inserts(text)
-    if "\n" not in text:
+    if "\n" not in text or not any(map(lower.__contains__, HEADING_STEMS)):
         return
     position = 0
     while heading := re.compile(HEADING_END).search(lower, position):

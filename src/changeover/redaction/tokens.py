@@ -49,31 +49,43 @@ ID_PREFIXES = public.LABELS.union("call msg req resp rs fc ws chatcmpl session c
 # Ids such as `cus_…` have up to this many random characters. Keys have more, or a telling prefix.
 LONGEST_ID = 26
 PUBLIC_STARTS = ("_Z", "Qm", "pk_")  # C++ symbols, IPFS addresses, publishable keys
-RUN = r"(?a)(?<![\w+/~.-])[\w+/~.-]{16,}+=*+"
+SHORTEST_RUN = 16
+# A table for `bytes.translate` that turns each character of a token into x, and any other into a space.
+RUN_MASK = bytes(ord("x" if bytes([byte]).isalnum() or byte in b"_+/~.-" else " ") for byte in range(256))
 # The rest of a token that a terminal or a mail program wrapped.
 WRAPPED_REST = r"\r?\n([\w-]{8,}+)(?=\s|\Z)"
 LONGEST_BARE_TOKEN = 256  # A longer run with no prefix is data, such as an image.
 
 
 def find(text: str) -> Iterator[Span]:
-    for match in re.finditer(RUN, text):
-        run = match[0].strip(".")
-        start = match.start() + match[0].index(run)
+    for begins, ends in _runs(text):
+        run = text[begins:ends].strip(".")
+        start = text.index(run, begins)
         is_known = _is_known(run)
         if (is_known or "/" in run or "+" in run) and len(run) > 60 and public.is_harmless_base64(run):
             continue
         if is_known or (_looks_like_key(run) and not public.is_public(text, start, start + len(run))):
             yield start, start + len(run)
-            rest = re.compile(WRAPPED_REST).match(text, match.end()) if is_known else None
+            rest = re.compile(WRAPPED_REST).match(text, ends) if is_known else None
             if rest and not is_hex(rest[1]) and is_scrambled(rest[1]):
                 yield rest.span(1)
             continue
         if "/" not in run and "+" not in run and run[:1].isalnum():
             continue
         for part in run.replace("+", "/").split("/"):
-            if len(token := part.lstrip("-_~")) >= 16 and _is_known(token):
+            if len(token := part.lstrip("-_~")) >= SHORTEST_RUN and _is_known(token):
                 yield start + len(part) - len(token), start + len(part)
             start += len(part) + 1
+
+
+def _runs(text: str) -> Iterator[Span]:
+    """Yield each long run of a token's characters, with its padding. A pattern is several times slower."""
+    mask, end = f"{text} ".encode("ascii", "replace").translate(RUN_MASK), 0
+    while (start := mask.find(b"x" * SHORTEST_RUN, end)) >= 0:
+        end = mask.index(b" ", start)
+        while text.startswith("=", end):
+            end += 1
+        yield start, end
 
 
 def _is_known(token: str) -> bool:

@@ -40,7 +40,7 @@ def decode(data: bytes | str | Raw, decoder: Decoder[T]) -> T | None:
         return decoder.decode(data)
     except _UNREADABLE:
         text = data if isinstance(data, str) else str(data, "utf-8-sig", "replace")
-        return _salvage(text, decoder) if text.lstrip().startswith(("{", "[", '"')) else None
+        return _salvage(text, decoder) if text.lstrip("[ \t\r\n").startswith(("{", '"')) else None
 
 
 @contextmanager
