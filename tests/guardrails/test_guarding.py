@@ -11,7 +11,7 @@ from changeover.cli.guarding import ask_about_guardrails
 from changeover.core.tasks import Leg, Session
 from changeover.guardrails.rules import Guardrails, Rule
 from changeover.project.enforcement import carried_to, why_unenforced, with_rules_told
-from changeover.project.guardrails import guardrails_of, note_launch
+from changeover.project.guardrails import everyones_guardrails, note_launch
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import new_task
 from changeover.supervisor.local_machine import LocalMachine, Options
@@ -57,7 +57,7 @@ def test_only_agents_that_the_task_has_been_in_count(machine):
     machine.denying("Bash(git push *)")
 
     assert not carried(task_after("codex"), "cursor")
-    assert list(guardrails_of(Workspace(), None)) == [PUSH]
+    assert list(everyones_guardrails(Workspace())) == [PUSH]
 
 
 def test_a_new_task_that_cannot_start_in_the_first_model_still_has_its_rules(machine, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from changeover.agents import codex
 from changeover.agents.registry import all_agents
-from changeover.project.guardrails import guardrails_of
+from changeover.project.guardrails import everyones_guardrails
 from changeover.project.workspace import Workspace
 
 # These only choose among an agent's files, and hold no rules themselves.
@@ -53,17 +53,17 @@ def test_a_guard_looks_nowhere_but_in_the_places_that_its_agent_names(agent, mac
 def test_a_projects_file_binds_us_though_its_agent_never_ran_here(name, machine):
     (machine.project / name).write_text("salaries.csv\n", encoding="utf-8")
 
-    assert guardrails_of(Workspace(), None).hides(str(machine.project / "salaries.csv"))
+    assert everyones_guardrails(Workspace()).hides(str(machine.project / "salaries.csv"))
 
 
 def test_codexs_rules_in_a_project_bind_us_though_it_never_ran_here(machine):
     (rules := machine.project / ".codex/rules").mkdir(parents=True)
     (rules / "own.rules").write_text('prefix_rule(pattern=["rm"], decision="forbidden")', encoding="utf-8")
 
-    assert [rule.pattern for rule in guardrails_of(Workspace(), None)] == ["rm *"]
+    assert [rule.pattern for rule in everyones_guardrails(Workspace())] == ["rm *"]
 
 
 def test_a_variable_binds_us_though_its_agent_never_ran_here(machine, monkeypatch):
     monkeypatch.setenv("OPENCODE_PERMISSION", '{"read": {"*salaries.csv": "deny"}}')
 
-    assert guardrails_of(Workspace(), None).hides(str(machine.project / "salaries.csv"))
+    assert everyones_guardrails(Workspace()).hides(str(machine.project / "salaries.csv"))

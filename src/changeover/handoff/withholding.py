@@ -21,6 +21,7 @@ _PATH = r"[\w./\\~@+-]+"
 _PRINTS_FILES = (
     r"\b(?:cat|bat|head|tail|less|more|nl|sed|awk|cut|e?grep|rg|jq|type|Get-Content|git show) ([^;&|\n]+)"
 )
+_REDIRECTS_TO_NO_FILE = (">&1", ">&2", ">/dev/null")
 _POWERSHELL_WRITERS = ("Set-Content", "Add-Content", "Out-File")
 # What stands before the name of a file whose text a command spells out, if a redirect does not.
 _WRITERS = ("tee ", "sed ", "perl ", "yq ", "of=", " File: ", *_POWERSHELL_WRITERS)
@@ -64,7 +65,8 @@ def _names_hidden(text: str, denied: DeniedFiles) -> bool:
 
 def _secret_file_written(command: str) -> str | None:
     """Return the name of a file of secrets whose text the command may spell out."""
-    if ">" not in command and not any(writer in command for writer in _WRITERS):
+    redirects = command.count(">") - sum(map(command.count, _REDIRECTS_TO_NO_FILE))
+    if not redirects and not any(writer in command for writer in _WRITERS):
         return None
     if not (named := _secret_files_in(" ".join(re.findall(_MAY_BE_WRITTEN, command)))):
         return None

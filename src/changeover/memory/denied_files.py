@@ -8,7 +8,7 @@ from functools import cache
 from changeover.core.tasks import Task
 from changeover.guardrails.patterns import split_at_wildcard
 from changeover.guardrails.rules import Action, Guardrails
-from changeover.project.guardrails import guardrails_of
+from changeover.project.guardrails import everyones_guardrails
 from changeover.project.workspace import Workspace
 from changeover.state.tasks import load_task
 from changeover.system.worktrees import project_root
@@ -36,9 +36,7 @@ class DeniedFiles:
         self._folders = list(dict.fromkeys([folder or workspace.folder, workspace.folder, workspace.root]))
         folders = [*self._folders, *filter(os.path.isdir, other_roots)]
         self._roots = list(dict.fromkeys([*map(project_root, folders), *other_roots]))
-        folders = list(dict.fromkeys(map(os.path.realpath, folders)))
-        rules = [rule for each in folders for rule in guardrails_of(workspace, None, each)]
-        rules += guardrails_of(workspace, task, folders[0]) if task else ()
+        rules = everyones_guardrails(workspace, task, list(dict.fromkeys(map(os.path.realpath, folders))))
         self._guardrails = Guardrails.of(rule for rule in rules if rule.kind == "read")
         self._edit_rules = Guardrails.of(rule for rule in rules if rule.kind == "edit")
         self._required_words = {

@@ -29,13 +29,18 @@ class Stay(msgspec.Struct, frozen=True):
     model: str | None = None
 
 
-def guardrails_of(workspace: Workspace, task: Task | None, folder: str | None = None) -> Guardrails:
-    """The rules of every agent that `task` has been in. With None, of every account that the user has.
+def guardrails_of(workspace: Workspace, task: Task, folder: str | None = None) -> Guardrails:
+    """The rules of every agent that `task` has been in. `folder` is where the work is now."""
+    return _read(_stays(workspace, task), folder or workspace.folder)
 
-    `folder` is where the work is, if not in the workspace's own.
-    """
-    folder = folder or workspace.folder
-    return _read(_stays(workspace, task) if task else _every_account(workspace, folder), folder)
+
+def everyones_guardrails(
+    workspace: Workspace, task: Task | None = None, folders: Sequence[str] = ()
+) -> Guardrails:
+    """The rules of every account that the user has, in each of `folders`, together with those of `task`."""
+    folders = folders or [workspace.folder]
+    stays = [stay for folder in folders for stay in _every_account(workspace, folder)]
+    return _read([*stays, *(_stays(workspace, task) if task else ())], folders[0])
 
 
 def note_launch(workspace: Workspace, task_id: str, model: Model, args: Sequence[str], folder: str) -> None:

@@ -73,9 +73,9 @@ def _batches(path: str, decoder: Decoder[T]) -> Iterator[Sequence[T | None]]:
                 if fits := line_bytes <= LINE_LIMIT_BYTES:
                     parts.append(block[: start or None])
                 if start:
-                    yield _decode_block(b"".join(parts), decoder) if fits else [None]
+                    line, parts, line_bytes = b"".join(parts), [block[end:]], len(block) - end
+                    yield _decode_block(line, decoder) if fits else [None]
                     yield _decode_block(memoryview(block)[start:end], decoder)
-                    parts, line_bytes = [block[end:]], len(block) - end
             if line_bytes > LINE_LIMIT_BYTES:
                 yield [None]
             else:

@@ -123,18 +123,24 @@ def test_only_typed_text_is_a_prompt(codex, text, typed):
 
 
 @pytest.mark.parametrize(
-    "output",
+    "printed",
+    ["boom", "boom\n" * 999, "x" * 9999, "C:\\new\\now " * 999, '"metadata":{"exit_code":0}}\n' * 99],
+    ids=["short", "long", "one line", "backslashes", "like an ending"],
+)
+@pytest.mark.parametrize(
+    "form",
     [
-        json.dumps({"output": "boom", "metadata": {"exit_code": 2}}),
-        "Exit code: 2\nWall time: 0.1 seconds\nOutput:\nboom",
-        "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 2\n"
-        "Original token count: 1\nOutput:\nboom",
+        lambda text: json.dumps({"output": text, "metadata": {"exit_code": 2}}),
+        lambda text: json.dumps({"output": text, "metadata": {"exit_code": 2}}, separators=(",", ":")),
+        "Exit code: 2\nWall time: 0.1 seconds\nOutput:\n{}".format,
+        "Chunk ID: 1\nWall time: 0.1 s\nProcess exited with code 2\nOriginal token count: 1\nOutput:\n{}".format,
+        lambda text: f"Chunk ID: 1\nCommand: {'make ' * 99}\nProcess exited with code 2\nOutput:\n{text}",
     ],
 )
-def test_failure_is_read_from_each_form_of_output(codex, output):
-    codex.result(codex.call("shell", command=["bash", "-lc", "make test"]), output)
+def test_failure_is_read_from_each_form_of_output(codex, form, printed):
+    codex.result(codex.call("shell", command=["bash", "-lc", "make test"]), form(printed))
 
-    assert told(codex) == [failed("make test", 2, "boom")]
+    assert told(codex) == [failed("make test", 2, printed)]
 
 
 def test_long_command_ends_in_a_later_poll(codex):

@@ -53,7 +53,7 @@ class Payload(Struct, gc=False):
     arguments: str | dict[str, Any] | None = None
     input: str = ""
     call_id: str | None = None
-    output: str | tuple[Raw, ...] | None = None
+    output: Raw = Raw(b"null")
     provenance: Provenance | None = field(default=None, name="internal_chat_message_metadata_passthrough")
     item: "Payload | None" = None
     message: str = ""
@@ -131,6 +131,7 @@ ARGUMENTS = Decoder(dict[str, Any])
 JSON_OUTPUT = Decoder(JsonOutput)
 PART = Decoder(Part)
 TEXT = Decoder(str)
+OUTPUT: Decoder[str | tuple[Raw, ...] | None] = Decoder(str | tuple[Raw, ...] | None)
 
 
 def texts_of(content: tuple[Part, ...] | str | None) -> list[str]:

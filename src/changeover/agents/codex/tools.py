@@ -9,12 +9,15 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from changeover.agents.codex import code_mode
 from changeover.agents.codex.rollout import (
     ARGUMENTS,
     JSON_OUTPUT,
+    OUTPUT,
     PART,
+    TEXT,
     JsonOutput,
     Payload,
     decoded_text,
@@ -35,6 +38,10 @@ from changeover.system.stream import decode
 
 _PATCH_OPENING = "*** Begin Patch"
 _PATCH_INVOCATION = r"""\s*(?:cd\s+["']?([^\n&"']+)["']?\s*&&\s*)?apply_?patch\b"""
+_LONG_OUTPUT_BYTES, _END_BYTES = 2000, 300
+_HEADER_OPENINGS = ("Command: ", "Chunk ID: ", "Wall time: ")
+# How an output in JSON ends, as it stands inside the rollout's own JSON.
+_JSON_ENDING = rb'\\"metadata\\":\{\\"exit_code\\":(-?\d{1,10})[^{}]*+\}\}"\Z'
 _REFUSALS = (
     "patch rejected",
     "apply_patch verification failed",
@@ -110,13 +117,18 @@ class Calls:
         call = conversation.open_calls.get(call_id)
         if call is None:
             if call_id in self._polls:
-                self._finish_poll(self._polls.pop(call_id), _parse_output(_joined(result.output)))
+                self._finish_poll(self._polls.pop(call_id), _whole_output(result.output))
             return
-        if call.name == "exec" and isinstance(result.output, tuple):
-            self._finish_script(call_id, call, result.output)
+        if call.tool.kind == "command" and (long := _long_output(result.output)):
+            self._last_finished = call_id
+            self._finish_command(call_id, call, long)
+            return
+        output = decode(result.output, OUTPUT)
+        if call.name == "exec" and isinstance(output, tuple):
+            self._finish_script(call_id, call, output)
             return
         self._last_finished = call_id
-        shown = _joined(result.output)
+        shown = _joined(output)
         if _was_aborted(shown):
             conversation.end_call(call_id, "cut_off")
         elif call.tool.kind == "command":
@@ -280,7 +292,7 @@ class Calls:
 class _Output(Struct, gc=False):
     """How a command ended, according to the text that Codex showed the model."""
 
-    text: str
+    text: str | Deferred
     outcome: Outcome = "ok"
     exit_code: int | None = None
     running_as: str | None = None
@@ -289,7 +301,32 @@ class _Output(Struct, gc=False):
     @property
     def patched(self) -> bool:
         """Whether this is the output of a patch that applied."""
-        return self.exit_code == 0 or (self.exit_code is None and self.text.startswith(("Success", "Done")))
+        says_so = isinstance(self.text, str) and self.text.startswith(("Success", "Done"))
+        return self.exit_code == 0 or (self.exit_code is None and says_so)
+
+
+def _whole_output(stored: Raw) -> _Output:
+    return _parse_output(_joined(decode(stored, OUTPUT)))
+
+
+def _long_output(stored: Raw) -> _Output | None:
+    """Judge a long output by one of its ends, and leave the rest undecoded. None if that cannot be done."""
+    if len(stored) < _LONG_OUTPUT_BYTES:
+        return None
+    text, view = Deferred(stored, _text_of_output), memoryview(stored)
+    start = bytes(view[:_END_BYTES])
+    if start.startswith(b'"{'):
+        ending = re.search(_JSON_ENDING, view[-_END_BYTES:])
+        return ending and _Output(text, "failed" if int(ending[1]) else "ok", int(ending[1]))
+    whole_lines = start.rpartition(rb"\n")[0]
+    if not (whole_lines.startswith(b'"') and (lines := decode(whole_lines + b'"', TEXT))):
+        return None
+    is_header_cut = lines.startswith(_HEADER_OPENINGS) and "\nOutput:" not in lines
+    return None if is_header_cut or _was_aborted(lines) else replace(_parse_output(lines), text=text)
+
+
+def _text_of_output(stored: Raw) -> str:
+    return str(_whole_output(stored).text)
 
 
 def _parse_output(shown: str) -> _Output:

@@ -20,7 +20,7 @@ from changeover.handoff.setup.selection import MAX_INSTRUCTION_BYTES, Target, cl
 from changeover.handoff.setup.subfolders import reached_subfolders
 from changeover.memory.denied_files import DeniedFiles
 from changeover.project.chain import environment
-from changeover.project.guardrails import guardrails_of
+from changeover.project.guardrails import everyones_guardrails
 from changeover.project.workspace import Workspace
 from changeover.redaction.known_secrets import env_files, learn_secrets
 from changeover.system import files
@@ -83,7 +83,7 @@ class Carrying:
 
 def foreseen(workspace: Workspace, chain: Sequence[Model]) -> Iterator[tuple[Model, Setup]]:
     """What each later model of `chain` would be given of the first one's set-up. Nothing is started."""
-    guardrails, is_denied = guardrails_of(workspace, None), DeniedFiles(workspace).hides
+    guardrails, is_denied = everyones_guardrails(workspace), DeniedFiles(workspace).hides
     for model in chain[1:]:
         seat = Seat(environment(model), model.args, workspace.folder)
         target = Target(agent_named(model.agent), seat, guardrails, is_denied)
