@@ -44,8 +44,13 @@ def events_in(reader, path, *kinds):
     With no kinds, only the folder is left out, and the calls whose effect is an event of its own.
     """
     events = reader.read_events(reader.session_at(str(path)))
-    timeless = (replace(event, at=None) if isinstance(event, Prompt | Reply) else event for event in events)
-    return [event for event in timeless if _is_wanted(event, kinds)]
+    return [_timeless(event) for event in events if _is_wanted(event, kinds)]
+
+
+def _timeless(event):
+    if isinstance(event, Reply):
+        return Reply(event.text)
+    return replace(event, at=None) if isinstance(event, Prompt) else event
 
 
 def events_of(reader, writer, *kinds):

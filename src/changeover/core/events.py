@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from changeover.fastpath.values import epoch_seconds
+
 CallKind = Literal["command", "read", "search", "edit", "web", "subagent", "plan", "question", "other"]
 Outcome = Literal["ok", "failed", "cut_off", "declined", "running", "unknown"]
 """How a call ended.
@@ -97,7 +99,12 @@ class Reply(Struct, frozen=True, gc=False):
     """What the agent said to the user. Never its private reasoning, nor an error notice."""
 
     text: str
-    at: float | None = None
+    stored_at: float | str | None = None
+    """Its time, perhaps still as the transcript writes it. Most replies' times are never needed."""
+
+    @property
+    def at(self) -> float | None:
+        return epoch_seconds(self.stored_at) if isinstance(self.stored_at, str) else self.stored_at
 
 
 class Call(Struct, frozen=True, gc=False):

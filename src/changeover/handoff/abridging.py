@@ -6,8 +6,11 @@ from collections.abc import Callable
 
 from changeover.handoff.quoting import CUT, head_of, shortened, size, tail_of, without_middle
 
-RULE = r"(?i)\b(?:never|always|must|do not|don['’]?t|actually|instead)\b"
-"""Words with which a rule is set or taken back. They only help to choose when room is short."""
+# Words with which a rule is set or taken back. They only help to choose when room is short.
+_RULE_WORDS = ("never", "always", "must", "do not", "don't", "don’t", "dont", "actually", "instead")
+_RULE = rf"\b(?:{'|'.join(_RULE_WORDS)})\b"
+# Line breaks, or the spaces after a sentence. The dot of a numbered item ends none.
+_SENTENCE_GAP = r"[ \t\n](?:(?<=\n)\n*|(?<=\D[.!?].)[ \t]*)"
 _ERROR = r"Error\b|Exception\b|\b(?:error|ERROR|fatal|FATAL|panic|panicked)[:\[ ]|ERR!|FAIL|^E  |[✗✕✖]"
 _ERROR_STEMS = ("rror", "xception", "ERR", "fatal", "FA", "panic", "E  ", "✗", "✕", "✖")
 _JOINT = f"\n{CUT}\n"
@@ -61,12 +64,17 @@ def _abridged(text: str, room: int, choose: Callable[[str], list[str]]) -> str:
 
 def _telling_sentences(text: str) -> list[str]:
     """List the rules, latest first. If most of the text repeats but for numbers, add what does not."""
-    sentences = re.split(r"(?<=[^\d][.!?])[ \t]+|\n+", text)
+    sentences = re.split(_SENTENCE_GAP, text)
     shapes = [sentence.encode("utf-8", "replace").translate(None, b"0123456789") for sentence in sentences]
     counts = Counter(shapes)
     single = [s for s, shape in zip(sentences, shapes, strict=True) if counts[shape] == 1 and s.strip()]
-    rules = [sentence for sentence in reversed(single) if re.search(RULE, sentence)]
+    rules = [sentence for sentence in reversed(single) if reads_as_rule(sentence)]
     return list(dict.fromkeys(rules + single if len(single) < len(sentences) / 4 else rules))
+
+
+def reads_as_rule(text: str) -> bool:
+    lower = text.lower()
+    return any(map(lower.__contains__, _RULE_WORDS)) and re.search(_RULE, lower) is not None
 
 
 def _error_lines(text: str) -> list[str]:

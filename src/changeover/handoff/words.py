@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from changeover.handoff import outline
-from changeover.handoff.abridging import RULE, abridged_prose
+from changeover.handoff.abridging import abridged_prose, reads_as_rule
 from changeover.handoff.budget import Claim, Piece, Place
 from changeover.handoff.quoting import line, redacted, size
 from changeover.handoff.requests import Request, is_nudge
@@ -145,7 +145,7 @@ def _by_worth(messages: list[Message], first: Message | None) -> Iterator[Messag
 def _cost(message: Message) -> float:
     """The length to rank a message by. An answer or a rule counts half, so that it is kept sooner."""
     length = min(len(message.text), _SHORT_BYTES)
-    return length / 2 if message.question or re.search(RULE, message.text[:_SHORT_BYTES]) else length
+    return length / 2 if message.question or reads_as_rule(message.text[:_SHORT_BYTES]) else length
 
 
 def _follow_ups(newest_first: list[Message]) -> dict[Place, list[Message]]:

@@ -133,7 +133,7 @@ def test_only_typed_text_is_a_prompt(codex, text, typed):
         lambda text: json.dumps({"output": text, "metadata": {"exit_code": 2}}),
         lambda text: json.dumps({"output": text, "metadata": {"exit_code": 2}}, separators=(",", ":")),
         "Exit code: 2\nWall time: 0.1 seconds\nOutput:\n{}".format,
-        "Chunk ID: 1\nWall time: 0.1 s\nProcess exited with code 2\nOriginal token count: 1\nOutput:\n{}".format,
+        "Chunk ID: 1\nProcess exited with code 2\nOriginal token count: 1\nOutput:\n{}".format,
         lambda text: f"Chunk ID: 1\nCommand: {'make ' * 99}\nProcess exited with code 2\nOutput:\n{text}",
     ],
 )

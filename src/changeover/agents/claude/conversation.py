@@ -118,7 +118,7 @@ class _Reader:
                         arguments["plan"] = arguments.get("plan") or self._results.plan_draft
                     conversation.begin_call(block.id, block.name, arguments)
                 elif block.type == "text" and (text := block.text.strip()) and text != "(no content)":
-                    conversation.add(Reply(text, epoch_seconds(entry.timestamp)))
+                    conversation.add(Reply(text, entry.timestamp))
                     if message.stop_reason in ("end_turn", "stop_sequence"):
                         self._end_turn(_WOUND_DOWN if self._is_winding_down else ANSWERED)
                     else:

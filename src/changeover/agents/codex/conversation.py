@@ -87,7 +87,7 @@ class _Reader:
         if message.role == "assistant":
             text = text_of(message.content)
             if not self._messages.is_twin_of_last_reply(text):
-                self._messages.add_item(Reply(text, epoch_seconds(timestamp)))
+                self._messages.add_item(Reply(text, timestamp))
         elif message.role == "user":
             for text in texts_of(message.content):
                 if text.startswith("<"):
@@ -141,7 +141,7 @@ class _Reader:
             if "FINAL_ANSWER" in heading:
                 self._calls.report_subagent(event.author, report)
         elif text := text_of(event.content if event.type == "AgentMessage" else event.message):
-            self._messages.add_event(Reply(text, epoch_seconds(timestamp)))
+            self._messages.add_event(Reply(text, timestamp))
 
     def _call(self, call: Payload, _: str | None) -> None:
         if self._messages.held:
