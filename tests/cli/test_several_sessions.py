@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from changeover.agents.engine.sessions import listed_once
+from changeover.cli.asking import confirm
 from changeover.core.errors import UserError
 from changeover.core.tasks import Leg, Task
 from changeover.handoff.sessions import choose_session, is_helper
@@ -212,6 +214,16 @@ def test_continuing_lists_the_sessions_once(monkeypatch):
     monkeypatch.setattr(os, "listdir", lambda folder: listed.append(Path(folder)) or listdir(folder))
     assert latest_task(Workspace()).sessions == [rollout.session]
     assert listed.count(rollout.path.parent) == 1
+
+
+def test_a_session_that_began_during_a_question_is_found(monkeypatch):
+    earlier = aged(Rollout("a1"), 60)
+    monkeypatch.setattr("builtins.input", lambda: Rollout("b2") and "y")
+    with listed_once():
+        assert choose_session(Workspace()) == earlier.session
+        with listed_once():
+            confirm("Go on?")
+        assert choose_session(Workspace()).id == "b2"
 
 
 def test_many_sessions_of_other_projects_are_opened_only_once(monkeypatch, elsewhere):

@@ -2,6 +2,8 @@
 
 import sys
 
+from changeover.agents.engine.sessions import stop_sharing_listings
+
 _ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 
 
@@ -26,6 +28,7 @@ def ask_number(question: str, highest: int) -> int:
 
 def _answer_to(prompt: str) -> str:
     """Ctrl-D ends the command, as Ctrl-C does."""
+    stop_sharing_listings()
     try:
         print(prompt, end="", file=sys.stderr, flush=True)
         return input().strip()

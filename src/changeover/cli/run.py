@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from changeover.agents.engine.command_line import Pipe
+from changeover.agents.engine.sessions import listed_once
 from changeover.cli.command import Argument, command, flag
 from changeover.cli.guarding import ask_about_guardrails
 from changeover.cli.new_task import NO_PROMPT, start_task, with_piped_input
@@ -39,6 +40,7 @@ def _split_at_dashes(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]
     example='changeover run --chain claude,codex "Add VAT to the cart."',
     split=_split_at_dashes,
 )
+@listed_once()
 def run(
     agent_args: Sequence[str],
     prompt: str | None,

@@ -36,6 +36,7 @@ class CannotStandInError(Exception):
     """The agent has to run alone. The message says why, and is empty if the agent will say so itself."""
 
 
+@listed_once()
 def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, Any]) -> int:
     """Run the call under a supervisor. `names` is `--chain`, and `given` has our other options."""
     if call.obstacle:
@@ -111,7 +112,6 @@ def _task_asked_for(workspace: Workspace, agent: Agent, call: TypedCall) -> Task
     return continuing.task_by_session_id(workspace, agent.name, call.session_id) if call.session_id else None
 
 
-@listed_once()
 def _opening(
     workspace: Workspace, chain: Sequence[Model], call: TypedCall, options: Options, *, can_move: bool
 ) -> Decision:

@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from changeover.agents.engine.sessions import listed_once
 from changeover.cli.asking import ask_number, confirm
 from changeover.cli.command import Argument, command, flag
 from changeover.cli.options import LAUNCH_OPTIONS, model_names
@@ -35,6 +36,7 @@ _MOST_CHOICES = 9
     Argument("--run", dest="run_id", metavar="ID", help="Ask this run, in any project: see `status --all`."),
     example="changeover switch codex",
 )
+@listed_once()
 def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str | None) -> int:
     """Ask this project's run to move to NAME, or to the next model.
 
@@ -66,6 +68,7 @@ def switch(name: str | None, back: bool, fresh: bool, force: bool, run_id: str |
     *LAUNCH_OPTIONS,
     example="changeover pickup --to codex",
 )
+@listed_once()
 def pickup(name: str | None, chain: str | None, session_id: str | None, **options: Any) -> int:
     """Launch a model on this project's latest work, or else on its next stranded task.
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from changeover.agents.engine.sessions import stop_sharing_listings
 from changeover.core.decisions import Decision
 from changeover.core.errors import UserError
 from changeover.core.models import Model
@@ -52,6 +53,7 @@ def run_task(
 
     `on_published` is called once other commands can see that this run has the task.
     """
+    stop_sharing_listings()
     machine = LocalMachine(workspace, chain, options)
     settings, changes = workspace.settings(chain), ChangeRecorder(workspace.layout)
     try:

@@ -227,6 +227,13 @@ def listed_once() -> Iterator[None]:
         _LISTINGS.reset(token)
 
 
+def stop_sharing_listings() -> None:
+    """End `listed_once` early, before a wait during which sessions may change."""
+    if listings := _LISTINGS.get():
+        listings.clear()  # An outer block has them too.
+    _LISTINGS.set(None)
+
+
 def subagent_error(path: str, parent_id: str) -> UserError:
     parent = f": --session {parent_id}" if is_plain_id(parent_id) else "."
     return UserError(f"{path} is a subagent's transcript, not yours. Use the session that started it{parent}")
