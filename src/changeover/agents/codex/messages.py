@@ -23,6 +23,7 @@ from changeover.core.events import (
 )
 
 _SAME_MOMENT_SECONDS = 2
+_PLAN_TAG = "<proposed_plan>"
 _SUMMARY_LEAD = "Another language model started to solve this problem"
 _IN_PLACE_OF_A_PROMPT = (
     *(
@@ -94,7 +95,8 @@ class Messages:
         last = self._last_event
         if last and _is_twin(said, last) and (isinstance(said, Reply) or said.text == last.text):
             self._last_event = None
-            self.propose(_split_plan(said.text)[1] if isinstance(said, Reply) else "")
+            if isinstance(said, Reply) and _PLAN_TAG in said.text:
+                self.propose(_split_plan(said.text)[1])
         elif said.text:
             if self.held and not isinstance(self.held[-1], type(said) | Carried):
                 self.tell_held()
@@ -167,7 +169,7 @@ class Messages:
     def _tell(self, said: Prompt | Reply | Carried) -> None:
         if isinstance(said, Reply):
             self.has_replied = True
-            if "<proposed_plan>" in said.text:
+            if _PLAN_TAG in said.text:
                 self._reply_with_plan(said)
             else:
                 self._events.append(said)
@@ -203,7 +205,8 @@ def _is_twin(item: Prompt | Reply | Carried, event: Prompt | Reply) -> bool:
         return False
     if item.text == event.text:
         return True
-    return item.at is not None and event.at is not None and abs(event.at - item.at) < _SAME_MOMENT_SECONDS
+    item_at, event_at = item.at, event.at
+    return item_at is not None and event_at is not None and abs(event_at - item_at) < _SAME_MOMENT_SECONDS
 
 
 def typed_parts(message: Payload) -> list[str]:
@@ -247,7 +250,7 @@ def _summary(text: str) -> str:
 
 def _split_plan(reply: str) -> tuple[str, str]:
     """Return a reply without the plan that it proposes, and that plan."""
-    before, _, rest = f"\n{reply}".partition("\n<proposed_plan>")
+    before, _, rest = f"\n{reply}".partition(f"\n{_PLAN_TAG}")
     plan, closing, after = rest.rpartition("</proposed_plan>")
     return ((before + after).strip(), plan.strip()) if closing else (reply, "")
 
