@@ -1,10 +1,18 @@
 """How words become a command's arguments, and how questions are answered."""
 
+import os
+import subprocess
+import sys
+from unittest.mock import Mock
+
 import pytest
 
-from changeover.cli.asking import ask_number, confirm
+from changeover.cli.asking import ask_number, ask_secret, confirm
 from changeover.cli.command import Argument, command, flag
 from changeover.core.errors import WrongCallError
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="closes descriptors as a POSIX shell does")
+COMMAND = [sys.executable, "-m", "changeover"]
 
 
 def parsed(*words, **settings):
@@ -55,3 +63,50 @@ def test_a_question_is_put_until_it_is_answered(monkeypatch, typed, default, mea
 def test_only_a_number_that_is_offered_is_taken(monkeypatch):
     monkeypatch.setattr("builtins.input", iter(["0", "4", "two", "3"]).__next__)
     assert ask_number("Which?", 3) == 3
+
+
+@pytest.mark.parametrize("word", ["--reason x", "-y --reason=x"])
+def test_an_option_that_was_quoted_with_its_value_is_not_taken_for_text(word):
+    with pytest.raises(WrongCallError, match="has no option"):
+        parsed(word)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--", "summary", "now"], "`now` is one argument too many"),
+        (["history", "--limit", "0"], "`0` is not a whole number above 0"),
+        (["recall", "--limit", "all", "VAT"], "`all` is not a whole number above 0"),
+        (["recall", "--limit", "10001", "VAT"], "10001 is more than 10000"),
+    ],
+)
+def test_a_wrong_call_is_told_in_the_words_that_were_typed(desk, words, said):
+    result = desk.call(*words)
+    assert result.returncode == 2
+    assert said in result.stderr
+
+
+def test_a_secret_is_asked_for_again_after_enter_and_given_up_at_ctrl_d(monkeypatch):
+    monkeypatch.setattr("changeover.cli.asking.getpass", Mock(side_effect=["", "token", EOFError]))
+    assert ask_secret("Token") == "token"
+    with pytest.raises(KeyboardInterrupt):
+        ask_secret("Token")
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("call", "status"),
+    [("note --task VAT 2>&-", 0), ("bogus 2>&-", 2), ("status >&-", 0), ("config --slack-webhook - <&-", 2)],
+)
+def test_a_closed_stream_counts_as_the_null_device(call, status):
+    result = subprocess.run(["sh", "-c", f'"$@" {call}', "sh", *COMMAND], capture_output=True)
+    assert (result.returncode, result.stdout) == (status, b"")
+
+
+@posix_only
+def test_help_ends_quietly_when_its_reader_has_gone():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        result = subprocess.run([*COMMAND, "note", "--help"], stdout=pipe, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (0, b"")

@@ -1,4 +1,9 @@
+import os
+from pathlib import Path
+
 import pytest
+
+PATH = os.environ["PATH"]
 
 
 def completions(desk, line):
@@ -24,6 +29,14 @@ def test_commands_flags_and_enabled_models_complete(desk, line, expected):
     worn = {"name": "worn", "cli": "codex", "enabled": False}
     desk.configure(models={"primary": {"name": "work", "cli": "claude"}, "secondary": worn})
     assert completions(desk, line) == expected
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+@pytest.mark.parametrize("line", ["changeover gauge --transcript no", "changeover claude --add-dir no"])
+def test_file_names_complete_also_among_an_agents_own_arguments(desk, line, monkeypatch):
+    monkeypatch.setenv("PATH", PATH)  # argcomplete has bash list the files.
+    Path("notes.jsonl").touch()
+    assert completions(desk, line) == ["notes.jsonl"]
 
 
 def test_broken_config_still_completes_the_agents(desk, isolated_home):

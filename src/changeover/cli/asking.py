@@ -1,6 +1,9 @@
 """Questions to the user at a terminal. They go to standard error, since standard output is for results."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from getpass import getpass
 
 from changeover.agents.engine.sessions import stop_sharing_listings
 
@@ -26,12 +29,27 @@ def ask_number(question: str, highest: int) -> int:
     return int(answer)
 
 
+def ask_secret(question: str) -> str:
+    """Ask without showing what is typed."""
+    answer = ""
+    while not answer:
+        with _waiting_for_user():
+            answer = getpass(f"{question}: ")
+    return answer
+
+
 def _answer_to(prompt: str) -> str:
-    """Ctrl-D ends the command, as Ctrl-C does."""
-    stop_sharing_listings()
-    try:
+    with _waiting_for_user():
         print(prompt, end="", file=sys.stderr, flush=True)
         return input().strip()
+
+
+@contextmanager
+def _waiting_for_user() -> Iterator[None]:
+    """Let Ctrl-D end the command as Ctrl-C does, and leave the shell's prompt a line of its own."""
+    stop_sharing_listings()
+    try:
+        yield
     except (KeyboardInterrupt, EOFError):
         print(file=sys.stderr)
         raise KeyboardInterrupt from None

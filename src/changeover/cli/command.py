@@ -57,7 +57,9 @@ class Command(Struct, frozen=True, kw_only=True):
     def call(self, words: Sequence[str]) -> int:
         """Run the command on the words that follow its name, and return the exit status."""
         ours, *rest = self.split(words) if self.split else (words,)
-        given = self.parser().parse_args(self._unambiguous(ours))
+        given, extra = self.parser().parse_known_args(self._unambiguous(ours))
+        if extra:
+            raise WrongCallError(f"`{extra[-1]}` is one argument too many. {_see_help(self.name)}")
         return self.function(*rest, **vars(given)) or 0
 
     def parser(self) -> ArgumentParser:
@@ -67,9 +69,14 @@ class Command(Struct, frozen=True, kw_only=True):
             epilog=f"Example: {self.example}",
             formatter_class=partial(HelpFormatter, width=HELP_COLUMNS, max_help_position=26),
             allow_abbrev=False,
+            add_help=False,
         )
+        # Adding to the parser itself builds a formatter, for which Python 3.14 imports several slow modules.
+        positionals, options = map(parser.add_argument_group, ("positional arguments", "options"))
+        options.add_argument(*HELP_OPTIONS, action="help", help="Show this help.")
         for argument in self.arguments:
-            action = parser.add_argument(*argument.names, **argument.settings)
+            group = options if argument.options else positionals
+            action = group.add_argument(*argument.names, **argument.settings)
             if argument.completer:
                 vars(action)["completer"] = argument.completer  # This is where argcomplete looks.
         return parser
@@ -96,7 +103,7 @@ class Command(Struct, frozen=True, kw_only=True):
                 options.append(f"{name}={value}")
             elif name in flags:
                 options.append(word)
-            elif self.takes_any_text or name == "-" or " " in name or not name.startswith("-"):
+            elif self.takes_any_text or _is_text(name):
                 positionals.append(word)
             else:
                 hint = did_you_mean(name, valued + flags) or _see_help(self.name)
@@ -117,8 +124,19 @@ def command(*arguments: Argument, example: str, **settings: Any) -> Callable[[Fu
 
 
 class _Parser(ArgumentParser):
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file)  # argparse would hide a broken pipe from `main`.
+
     def error(self, message: str) -> NoReturn:
         raise WrongCallError(f"{message.rstrip('.')}. {_see_help(self.prog.split()[-1])}")
+
+
+def _is_text(word: str) -> bool:
+    """Whether a word cannot be meant as an option.
+
+    `- fix the tests` is text. `--permissions read-only` as one word is an option that was quoted by mistake.
+    """
+    return not word.startswith("-") or not word.split()[0].strip("-")
 
 
 def _see_help(name: str) -> str:

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 
 import argcomplete
 
+from changeover.agents.registry import AGENT_NAMES
 from changeover.cli.command import Argument, command
 from changeover.cli.table import COMMAND_NAMES, command_named
 
@@ -27,5 +28,7 @@ def complete() -> None:
     subparsers, typed = parser.add_subparsers(), os.environ.get("COMP_LINE", "").split()[1:2]
     for name in COMMAND_NAMES:
         parents = [command_named(name).parser()] if name in typed else []
-        subparsers.add_parser(name, parents=parents, add_help=False)
+        subparser = subparsers.add_parser(name, parents=parents, add_help=False)
+        if name in AGENT_NAMES:  # Under an alias, the agent's own arguments still complete as file names.
+            subparser.add_argument("agent_args", nargs="*")
     argcomplete.autocomplete(parser, always_complete_options=False)

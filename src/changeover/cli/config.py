@@ -2,8 +2,8 @@
 
 import os
 import sys
-from getpass import getpass
 
+from changeover.cli.asking import ask_secret
 from changeover.cli.command import Argument, command, flag
 from changeover.config.load import ignored_in_project, layers, load_config, users_config
 from changeover.config.schema import Config
@@ -47,7 +47,7 @@ def _value(name: str, given: str) -> str:
     option = "--" + name.replace("_", "-")
     if given == "-":
         if sys.stdin.isatty():
-            given = getpass(f"{option[2:]}: ")
+            given = ask_secret(option.removeprefix("--"))
         else:
             given = sys.stdin.buffer.readline().decode("utf-8-sig", "replace")
     value = given.strip()

@@ -11,10 +11,7 @@ from changeover.core.errors import UserError, WrongCallError
 
 
 def run_command_line() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A pipe on Windows would be cp1252, and `$(…)` in Git Bash would keep the CR.
-            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n", line_buffering=True)
+    _prepare_streams()
     try:
         sys.exit(_dispatch(sys.argv[1:]))
     except KeyboardInterrupt:
@@ -25,11 +22,24 @@ def run_command_line() -> None:
         _report(error)
 
 
+def _prepare_streams() -> None:
+    # Python has None for a stream that the caller closed, and `print` would send our messages to stdout.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe on Windows would be cp1252, and `$(…)` in Git Bash would keep the CR.
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n", line_buffering=True)
+
+
 def _dispatch(words: Sequence[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:
         from changeover.cli.completion import complete
 
         complete()
+    if words and words[0] == "--":
+        words = words[1:]
     if not words:
         print(overview(), file=sys.stderr)
         return WrongCallError.exit_status

@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 from argparse import ArgumentTypeError, BooleanOptionalAction
-from collections.abc import Callable
 
 from changeover.agents.registry import AGENT_NAMES
 from changeover.cli.command import Argument, flag
@@ -21,15 +20,14 @@ def model_names(prefix: str, **_: object) -> list[str]:
     return [",".join([*before, name]) for name in names if name.startswith(last)]
 
 
-def count_up_to(highest: int) -> Callable[[str], int]:
-    """Return the type of an option whose value is a whole number from 1 to `highest`."""
-
-    def count(given: str) -> int:
-        if not 1 <= (number := int(given)) <= highest:
-            raise ArgumentTypeError(f"{number} is not from 1 to {highest}")
-        return number
-
-    return count
+def count(given: str, highest: int | None = None) -> int:
+    """Read an option's value as a whole number from 1 up."""
+    number = int(given) if given.strip().isdecimal() else 0
+    if number < 1:
+        raise ArgumentTypeError(f"`{given}` is not a whole number above 0")
+    if highest is not None and number > highest:
+        raise ArgumentTypeError(f"{number} is more than {highest}")
+    return number
 
 
 JSON_OPTION = flag("--json", dest="as_json", help="Print JSON.")

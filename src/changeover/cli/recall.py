@@ -1,9 +1,10 @@
 """`recall` and `forget`."""
 
 import sys
+from functools import partial
 
 from changeover.cli.command import Argument, command, flag
-from changeover.cli.options import JSON_OPTION, count_up_to
+from changeover.cli.options import JSON_OPTION, count
 from changeover.cli.showing import print_json
 from changeover.core.errors import WrongCallError
 from changeover.memory import index, search
@@ -14,7 +15,7 @@ from changeover.project.workspace import Workspace
     Argument("query", metavar="QUERY", nargs="+", help="The words to look for. They may begin with a dash."),
     Argument(
         "--limit",
-        type=count_up_to(10_000),
+        type=partial(count, highest=10_000),
         metavar="N",
         default=search.DEFAULT_LIMIT,
         help="The most hits to show. By default, %(default)s.",

@@ -1,11 +1,10 @@
 """`status` and `history`: what is going on now, and what each agent did."""
 
-import sys
 import time
 from itertools import groupby
 
 from changeover.cli.command import Argument, command, flag
-from changeover.cli.options import JSON_OPTION, count_up_to
+from changeover.cli.options import JSON_OPTION, count
 from changeover.cli.showing import print_json
 from changeover.core.errors import WrongCallError
 from changeover.project.workspace import Workspace
@@ -43,7 +42,7 @@ def status(watch: bool, everywhere: bool, as_json: bool) -> None:
     flag("--all", dest="everywhere", help="Show the tasks of every project."),
     Argument(
         "--limit",
-        type=count_up_to(sys.maxsize),
+        type=count,
         default=20,
         metavar="N",
         help="How many of the latest tasks to tell in full. By default, %(default)s.",
