@@ -11,7 +11,6 @@ from changeover.cli.asking import ask_number, ask_secret, confirm
 from changeover.cli.command import Argument, command, flag
 from changeover.core.errors import WrongCallError
 
-posix_only = pytest.mark.skipif(os.name == "nt", reason="closes descriptors as a POSIX shell does")
 COMMAND = [sys.executable, "-m", "changeover"]
 
 
@@ -93,7 +92,7 @@ def test_a_secret_is_asked_for_again_after_enter_and_given_up_at_ctrl_d(monkeypa
         ask_secret("Token")
 
 
-@posix_only
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("call", "status"),
     [("note --task VAT 2>&-", 0), ("bogus 2>&-", 2), ("status >&-", 0), ("config --slack-webhook - <&-", 2)],
@@ -103,7 +102,7 @@ def test_a_closed_stream_counts_as_the_null_device(call, status):
     assert (result.returncode, result.stdout) == (status, b"")
 
 
-@posix_only
+@pytest.mark.posix
 def test_help_ends_quietly_when_its_reader_has_gone():
     reader, writer = os.pipe()
     os.close(reader)

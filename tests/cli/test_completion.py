@@ -31,7 +31,7 @@ def test_commands_flags_and_enabled_models_complete(desk, line, expected):
     assert completions(desk, line) == expected
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+@pytest.mark.posix
 @pytest.mark.parametrize("line", ["changeover gauge --transcript no", "changeover claude --add-dir no"])
 def test_file_names_complete_also_among_an_agents_own_arguments(desk, line, monkeypatch):
     monkeypatch.setenv("PATH", PATH)  # argcomplete has bash list the files.
