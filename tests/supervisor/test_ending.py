@@ -9,7 +9,7 @@ import pytest
 
 from changeover.state.run import RUN_VARIABLE
 from changeover.supervisor.ending import end_agent, end_orphans, jobs_of
-from changeover.system.processes import running, session_mark
+from changeover.system.processes import family_of, running, session_mark
 
 # One child stops between fork and exec, and the other runs a command. Each has a session of its own.
 AGENT = """
@@ -63,3 +63,17 @@ def test_the_agent_of_a_killed_run_is_ended_whatever_its_terminal_session(monkey
         end_orphans(str(tmp_path))
 
         assert orphan.poll() is not None
+
+
+def test_a_killed_runs_agent_takes_along_a_helper_that_it_gave_an_empty_environment(tmp_path):
+    env = os.environ | session_mark() | {RUN_VARIABLE: str(tmp_path)}
+    helper = [sys.executable, "-I", "-S", "-c", "print(flush=True); input()"]
+    argv = [sys.executable, "-I", "-S", "-c", f"import subprocess; subprocess.run({helper}, env={{}})"]
+
+    with subprocess.Popen(argv, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as orphan:
+        orphan.stdout.readline()
+        family = family_of(orphan.pid)
+
+        end_orphans(str(tmp_path))
+
+        assert running(family) == []

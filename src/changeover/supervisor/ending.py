@@ -8,7 +8,7 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import psutil
@@ -18,6 +18,7 @@ from changeover.redaction.secrets import redact
 from changeover.redaction.terminal_text import one_line
 from changeover.state.run import RUN_VARIABLE
 from changeover.system.processes import (
+    GRACE_SECONDS,
     command_line_of,
     end_processes,
     family_of,
@@ -35,21 +36,13 @@ _AGENTS_OWN_PROGRAMS = ("git", "gh", "rg")
 _COMMAND_CHARS = 200
 # An agent ends its jobs as it exits, and they need a moment to go.
 _JOBS_SECONDS = 0.5
+_TOOLS_GRACE_SECONDS = 1
 _ORPHAN_GRACES_SECONDS = (1, 0, 0, 0)
 
 
 def end_agent(agent: psutil.Process) -> list[str]:
     """End a running agent. Returns the commands, redacted, of the jobs that ended with it."""
-    session, family, jobs = session_of(agent.pid), family_of(agent.pid), jobs_of(agent)
-    scripts = _scripts_among(jobs)
-    # End the agent before its tools. Otherwise it would see them fail, and react to that.
-    has_tidied_up = end_processes([agent])
-    # Processes in the agent's terminal session are part of it, such as the program behind a wrapper script.
-    # So are its model's scripts, which some agents leave running when a signal ends them. The others it
-    # left running on purpose, unless it was killed before it could end them.
-    rest = [p for p in family if not has_tidied_up or p in scripts or session_of(p.pid) == session]
-    end_processes(rest, grace_seconds=1)
-    return ended_among(jobs)
+    return ended_among(_end([agent], GRACE_SECONDS))
 
 
 def ended_among(jobs: dict[psutil.Process, str]) -> list[str]:
@@ -67,19 +60,39 @@ def end_orphans(run_folder: str) -> None:
         attached = list(filter(has_not_detached, marked_processes(RUN_VARIABLE, run_folder)))
         if not attached:
             return
-        family = [member for process in attached for member in family_of(process.pid)]
-        scripts = _scripts_among(job for process in attached for job in jobs_of(process))
-        has_tidied_up = end_processes(attached, grace_seconds)
-        end_processes(scripts if has_tidied_up else family, grace_seconds)
+        _end(attached, grace_seconds)
+
+
+def _end(agents: Sequence[psutil.Process], grace_seconds: float) -> dict[psutil.Process, str]:
+    """End these processes and what is part of them. Returns the jobs that they had.
+
+    A process is part of an agent if it is in the agent's terminal session, as the program behind a wrapper
+    is, or in that of one of its model's scripts, which some agents leave running when a signal ends them.
+    An agent leaves any other running on purpose, unless it is killed before it can end them.
+    """
+    families = [family_of(agent.pid) for agent in agents]
+    jobs = {job: command for family in families for job, command in _jobs_in(family).items()}
+    scripts = (job for job in jobs if _script_in(command_line_of(job)) is not None)
+    # A session's id is the pid of the process that began it.
+    sessions = {*(session_of(agent.pid) for agent in agents), *(script.pid for script in scripts)}
+    # End the agents before their tools. Otherwise they would see them fail, and react to that.
+    has_tidied_up = end_processes(agents, grace_seconds)
+    rest = [p for family in families for p in family if not has_tidied_up or session_of(p.pid) in sessions]
+    end_processes(rest, min(grace_seconds, _TOOLS_GRACE_SECONDS))
+    return jobs
 
 
 def jobs_of(agent: psutil.Process) -> dict[psutil.Process, str]:
     """The commands that an agent has running for its model, without its hooks and its MCP servers."""
+    return _jobs_in(family_of(agent.pid))
+
+
+def _jobs_in(family: Sequence[psutil.Process]) -> dict[psutil.Process, str]:
     children: dict[int, list[psutil.Process]] = {}
-    for process in family_of(agent.pid)[1:]:
+    for process in family[1:]:
         with contextlib.suppress(psutil.Error):
             children.setdefault(process.ppid(), []).append(process)
-    return dict(_jobs_under(agent, children))
+    return dict(_jobs_under(family[0], children)) if family else {}
 
 
 def _jobs_under(
@@ -97,12 +110,6 @@ def _jobs_under(
             command = script or shlex.join(argv)
             if not is_own_command(command):
                 yield process, one_line(redact(command), _COMMAND_CHARS)
-
-
-def _scripts_among(jobs: Iterable[psutil.Process]) -> list[psutil.Process]:
-    """The jobs that are shell scripts, with all that they run and that has not detached itself."""
-    shells = [job for job in jobs if _script_in(command_line_of(job)) is not None]
-    return [p for shell in shells for p in family_of(shell.pid) if session_of(p.pid) == session_of(shell.pid)]
 
 
 def _script_in(argv: Sequence[str]) -> str | None:
