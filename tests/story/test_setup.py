@@ -144,6 +144,23 @@ def test_claude_codes_setup_works_on_a_second_account(rehearsal, claudes_setup):
     assert_once(last, "Sign as Ibis", "Greet Ada warmly", "stdio key matches: True", "http key matches: True")
 
 
+def test_the_first_account_is_not_replayed_the_copy_of_its_instructions_that_the_second_had(rehearsal):
+    work = rehearsal.home.add_account("claude", "work")
+    rehearsal.write_config({"models": {"primary": "claude", "work": {"cli": "claude", "env": work}}})
+    write(rehearsal.root / ".claude/CLAUDE.md", "Answer in the otter register.\n")
+    rehearsal.changeover("usage", "--from", "claude", "--set", "100")
+    rehearsal.models["work"].script(Say("Done."))
+    run(rehearsal, "claude,work")
+    rehearsal.changeover("usage", "--from", "claude", "--set", "0")
+
+    result = rehearsal.changeover("pickup", "--headless", "--to", "claude")
+
+    assert result.returncode == 0, result.stderr
+    resumed = rehearsal.models["claude"].requests()[-1]
+    assert "assistant" in [message["role"] for message in resumed.body["messages"]]
+    assert_once(resumed, "otter register")
+
+
 def test_codexs_setup_works_in_claude_code_and_a_skill_from_a_clone_runs_nothing(rehearsal, web):
     root, claude = rehearsal.root, rehearsal.models["claude"]
     write(root / ".codex/AGENTS.md", "Answer in the otter register.\n")

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from changeover.agents.engine.settings import settings_text
 from changeover.agents.setup.servers import private_command
 from changeover.agents.setup.skills import install_skills
 from changeover.agents.setup.slow_start import STARTUP_WAIT_MS
+from changeover.agents.setup.standing import TAG_START
 from changeover.agents.setup.values import Carrier, Parcel, Server
 from changeover.fastpath.transcripts import last_records
 from changeover.guardrails.patterns import literal_path
@@ -24,7 +24,9 @@ def take(launch: Launch, parcel: Parcel) -> Launch:
     setup, env = parcel.setup, launch.env
     args = [*launch.args, *(f"--add-dir={folder}" for folder in setup.folders)]
     if parcel.sections:
-        args += _instruction_options(launch, parcel.text)
+        args.append(_instruction_option(launch, parcel.text))
+    if launch.resume and _would_replay_other_instructions(launch.resume.path, parcel):
+        args.append("--system-prompt-snapshot=off")
     if setup.skills and _loads_plugins(Seat(env, launch.args, launch.folder)):
         args += _skill_options(launch, parcel)
     if setup.servers:
@@ -35,19 +37,21 @@ def take(launch: Launch, parcel: Parcel) -> Launch:
     return replace(launch, args=args, env=env)
 
 
-def _instruction_options(launch: Launch, text: str) -> Iterator[str]:
+def _instruction_option(launch: Launch, text: str) -> str:
     """The system prompt outlasts a compaction. Only the last file counts, so ours starts with the user's."""
     if theirs := option_value(launch.args, "--append-system-prompt-file"):
         text = f"{settings_text(os.path.join(launch.folder, theirs))}\n\n{text}"
-    yield f"--append-system-prompt-file={launch.setup_file('instructions.md', text)}"
-    # A session replays the system prompt that it recorded. Releases that record none lack the option.
-    if launch.resume and _has_snapshot(launch.resume.path):
-        yield "--system-prompt-snapshot=off"
+    return f"--append-system-prompt-file={launch.setup_file('instructions.md', text)}"
 
 
-def _has_snapshot(transcript: str) -> bool:
+def _would_replay_other_instructions(transcript: str, parcel: Parcel) -> bool:
+    """A session replays the system prompt that it recorded, which lacks ours or has those of another launch.
+
+    Releases that record none lack the option that turns this off.
+    """
     size = os.path.getsize(transcript) if os.path.isfile(transcript) else 0
-    return any(last_records(transcript, b'"type":"prompt_snapshot"', limit_bytes=size))
+    snapshot = next(last_records(transcript, b'"type":"prompt_snapshot"', limit_bytes=size), None)
+    return snapshot is not None and (bool(parcel.sections) or TAG_START in json.dumps(snapshot))
 
 
 def _skill_options(launch: Launch, parcel: Parcel) -> list[str]:

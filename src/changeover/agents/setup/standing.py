@@ -12,7 +12,8 @@ from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.agents.engine.launching import Launch
 from changeover.agents.setup.values import Parcel, Setup, Skill
 
-_TAG_CHARS = len("[set-up 01234567]")
+TAG_START = "[set-up "
+_TAG_CHARS = len(f"{TAG_START}01234567]")
 
 
 def sections_of(setup: Setup, listed_skills: Sequence[Skill], home_title: str) -> list[str]:
@@ -20,7 +21,7 @@ def sections_of(setup: Setup, listed_skills: Sequence[Skill], home_title: str) -
     sections = []
     for heading, body in _parts(setup, listed_skills, home_title):
         digest = zlib.crc32(f"{heading}{body}".encode("utf-8", "replace"))
-        sections.append(f"{OUR_MARK} {heading} [set-up {digest:08x}]\n\n{body}")
+        sections.append(f"{OUR_MARK} {heading} {TAG_START}{digest:08x}]\n\n{body}")
     return sections
 
 
