@@ -104,7 +104,14 @@ def test_a_held_prompt_is_not_left_to_a_hook_that_codexs_policy_turns_out_to_for
 
     monkeypatch.setattr(app_server, "ask", fetch_policy)
 
-    assert start(launch_of("codex", handoff=HANDOFF, held_prompt=HELD)).argv[-1].endswith(HELD)
+    assert start(launch_of("codex", handoff=HANDOFF, held_prompt="Push it.")).argv[-1].endswith("Push it.")
+
+
+def test_with_codexs_hooks_off_a_held_prompt_with_a_secret_is_in_a_file_and_no_argument(launch_of, tmp_path):
+    started = start(launch_of("codex", handoff=HANDOFF, held_prompt=HELD, args=["--disable", "hooks"]))
+
+    assert SECRET not in prompt_of(started)
+    assert any(str(path) in started.argv[-1] for path in files_with(HELD, tmp_path))
 
 
 @pytest.mark.parametrize("flag", ["--bg", "--background"])

@@ -14,6 +14,7 @@ from changeover.agents.engine.prompts import (
     pointer_prompt,
     whole_prompt,
 )
+from changeover.redaction.secrets import redact
 
 
 def deliver(launch: Launch, has_hooks: bool) -> Delivery:
@@ -24,6 +25,9 @@ def deliver(launch: Launch, has_hooks: bool) -> Delivery:
     if has_hooks and launch.handoff and not (launch.held_prompt and _policy_forbids_hooks(launch)):
         prompt = backup_prompt(launch)
         return Delivery(prompt=prompt, hook_context=launch.delivery, has_arrived=arrival_test(launch.handoff))
+    # Other users of the machine can see arguments, so a prompt with a secret in it is left to the file.
+    if launch.handoff and launch.held_prompt and redact(launch.held_prompt) != launch.held_prompt:
+        return Delivery(prompt=as_argument(launch, backup_prompt(launch)))
     return Delivery(prompt=as_argument(launch, pointer_prompt(launch)))
 
 
