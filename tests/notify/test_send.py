@@ -46,6 +46,18 @@ def test_sending_outlives_a_caller_that_does_not_wait_for_it(services):
     wait_until(lambda: services.posted["slack"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("first_process", ["getpid", "getppid"], ids=["alone", "under an init"])
+def test_a_caller_whose_exit_ends_its_container_waits_for_the_message(services, first_process):
+    services.script["slack"] = [500]
+    services.workspace("slack")
+
+    in_container = f"import os; os.{first_process} = lambda: 1{CALLER}"
+    subprocess.run([sys.executable, "-P", "-c", in_container], capture_output=True, check=True)
+
+    assert services.posted["slack"]
+
+
 def test_the_sending_process_is_no_part_of_the_run_and_shows_no_secret(services, monkeypatch):
     monkeypatch.setenv("CHANGEOVER_RUN_ID", "1")
     services.script["slack"] = ["hang"]

@@ -1,5 +1,6 @@
-"""Starts sending notifications. Only the test message waits for a service to answer."""
+"""Starts sending notifications. Only the test message, and the exit of a container, wait for a service."""
 
+import atexit
 import os
 import sys
 import threading
@@ -14,7 +15,7 @@ from changeover.project.workspace import Workspace
 from changeover.state.faults import log_fault
 from changeover.system.programs import start_detached
 
-_TEST_PATIENCE_SECONDS = 15
+_PATIENCE_SECONDS = 15
 
 
 def notify(workspace: Workspace, notice: Notice) -> None:
@@ -34,7 +35,7 @@ def send_test(workspace: Workspace) -> list[tuple[str, str | None]]:
     from changeover.notify.delivery import deliver
 
     text = "Changeover: this is a test. Notifications work."
-    return deliver(workspace.config.notifications, text, _TEST_PATIENCE_SECONDS)
+    return deliver(workspace.config.notifications, text, _PATIENCE_SECONDS)
 
 
 def problems(config: Config) -> list[str]:
@@ -51,7 +52,11 @@ def _start_delivery(settings_and_text: bytes) -> None:
         env={name: value for name, value in os.environ.items() if not name.startswith("CHANGEOVER_RUN")},
     )
     # A daemon thread reaps the process, without holding up a caller that wants to exit.
-    threading.Thread(target=process.wait, daemon=True).start()
+    reaper = threading.Thread(target=process.wait, daemon=True)
+    reaper.start()
+    # A container ends with its first process, or with the command that an init runs, and kills the sender.
+    if 1 in (os.getpid(), os.getppid()):
+        atexit.register(reaper.join, _PATIENCE_SECONDS)
     assert process.stdin
     with process.stdin as pipe:  # Other users could read an argument, and this holds tokens.
         pipe.write(settings_and_text)
