@@ -37,6 +37,9 @@ def read_piped(patience_seconds: float | None) -> str | None:
 
 def take_input_from(path: str) -> None:
     """Make `path`, such as the terminal, our standard input from now on."""
-    descriptor = os.open(path, os.O_RDWR)
+    try:
+        descriptor = os.open(path, os.O_RDWR)
+    except PermissionError:  # After `su` the terminal is still the first user's, but we have it open.
+        descriptor = os.dup(1)
     os.dup2(descriptor, 0)
     os.close(descriptor)

@@ -39,6 +39,14 @@ def is_our_descendant(pid: int) -> bool:
         return False
 
 
+def files_open_in_descendants() -> list[str]:
+    paths: list[str] = []
+    for process in family_of(os.getpid())[1:]:
+        with contextlib.suppress(psutil.Error, OSError):
+            paths += [file.path for file in process.open_files()]
+    return paths
+
+
 def command_line_of(process: psutil.Process) -> list[str]:
     """Return a process's arguments, or none if they cannot be read."""
     try:

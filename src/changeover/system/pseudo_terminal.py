@@ -236,7 +236,10 @@ def _is_suspended(pid: int) -> bool:
 
 def _is_in_foreground() -> bool:
     """From the background, touching the terminal would suspend us."""
-    return os.tcgetpgrp(0) == os.getpgrp()
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:  # It is not our controlling terminal, as under `su -c`, so there is no background.
+        return True
 
 
 def _write_all(descriptor: int, data: bytes) -> None:

@@ -1,6 +1,7 @@
 """Left open at its limit, Claude Code takes the task up again after the reset (2.1.358)."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import psutil
 
 from changeover.agents.engine.sessions import entries
 from changeover.core.tasks import Session
-from changeover.fastpath.values import count, epoch_seconds, parse_object
+from changeover.fastpath.values import count, epoch_seconds, parse_object, text
 from changeover.system.files import read_bytes
 from changeover.system.processes import OpenSession
 from changeover.system.stored import Json
@@ -17,7 +18,7 @@ from changeover.system.stored import Json
 def open_session(session: Session) -> OpenSession | None:
     for entry in registry_entries(session):
         pid, started_at = count(entry.get("pid")), epoch_seconds(entry.get("startedAt"))
-        if not (pid and started_at):
+        if not (pid and started_at and has_our_pids(entry)):
             continue
         with suppress(OSError, psutil.Error):
             process = psutil.Process(pid)
@@ -35,6 +36,15 @@ def registry_entries(session: Session) -> Iterator[Json]:
             entry = (file.name.endswith(".json") and parse_object(read_bytes(file.path) or b"")) or {}
             if entry.get("sessionId") == session.id:
                 yield entry
+
+
+def has_our_pids(entry: Json) -> bool:
+    """Whether an entry's pid means the same here. Containers that share a registry each count from 1."""
+    domain = text(entry.get("pidDomain")) or ""  # On Linux it is `linux:MACHINE:pid:[NAMESPACE]`.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return not domain or domain.endswith(os.readlink("/proc/self/ns/pid"))
+    return not domain.startswith("linux:")
 
 
 def _is_claude(process: psutil.Process) -> bool:

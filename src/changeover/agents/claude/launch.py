@@ -7,6 +7,7 @@ import psutil
 from msgspec.structs import replace
 
 from changeover.agents.claude import AGENT
+from changeover.agents.claude.autoresume import has_our_pids
 from changeover.agents.claude.command_line import COMMAND_LINE
 from changeover.agents.claude.delivery import deliver
 from changeover.agents.claude.failures import parse_failure
@@ -114,7 +115,8 @@ def _open_session(launch: Launch, process: psutil.Process) -> str | None:
     # An entry outlives a kill, so one that is older than the process was another program's.
     if not os.path.isfile(path) or os.path.getmtime(path) < process.create_time() - 1:
         return None
-    return text((parse_object(read_bytes(path) or b"") or {}).get("sessionId"))
+    entry = parse_object(read_bytes(path) or b"") or {}
+    return text(entry.get("sessionId")) if has_our_pids(entry) else None
 
 
 def _pointed_at(local: LocalModel) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Starting Grok Build. It takes no hooks for one launch, so those that `init` installed serve, if any."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
@@ -22,7 +23,7 @@ from changeover.core.models import Model
 from changeover.core.tasks import Session
 from changeover.fastpath.values import parse_object, text
 from changeover.system.files import read_text
-from changeover.system.processes import is_our_descendant
+from changeover.system.processes import files_open_in_descendants, is_our_descendant
 from changeover.system.stream import decode
 
 _LOOK_EVERY_SECONDS = 1.0
@@ -82,6 +83,7 @@ class _OpenSession:
     def __init__(self, home: str, first_id: str | None) -> None:
         self._home, self._first_id, self._looked_at = home, first_id, 0.0
         self._told_id: str | None = None
+        self._started_at = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())
 
     def poll(self, now: float, has_ended: bool) -> Iterator[Output]:
         """Report each newly opened session. The first is reported even if the user has already left it."""
@@ -95,9 +97,19 @@ class _OpenSession:
                 return
 
     def _last_opened(self) -> str | None:
+        """A pid alone proves little, because containers that share the list each count from 1."""
         listed = decode(read_text(os.path.join(self._home, "active_sessions.json")) or "[]", OPEN_SESSIONS)
-        ours = [each for each in listed or () if is_our_descendant(each.pid)]
+        recent = (each for each in listed or () if each.opened_at >= self._started_at)
+        ours = [each for each in recent if is_our_descendant(each.pid)]
+        if any(each.session_id != self._told_id for each in ours) and (held := _held_sessions()):
+            ours = [each for each in ours if each.session_id in held]
         return max(ours, key=lambda each: each.opened_at).session_id if ours else None
+
+
+def _held_sessions() -> set[str]:
+    """The sessions whose events our agent has open. In leader mode a shared process has them (1.0.41)."""
+    paths = map(os.path.split, files_open_in_descendants())
+    return {os.path.basename(folder) for folder, name in paths if name == "events.jsonl"}
 
 
 LAUNCHER = Launcher(
