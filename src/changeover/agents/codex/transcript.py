@@ -6,7 +6,7 @@ from itertools import islice
 
 from changeover.agents.codex import AGENT, messages, rollout
 from changeover.agents.codex.conversation import read_events
-from changeover.agents.engine.sessions import Header, SessionFiles
+from changeover.agents.engine.sessions import Header, SessionFiles, possible_folder
 from changeover.core.tasks import Session
 from changeover.fastpath.transcripts import SEARCH_LIMIT_BYTES, last_records
 from changeover.fastpath.values import object_at, text
@@ -30,7 +30,7 @@ def _folder_at_size(path: str, size: int) -> str | None:
 def _latest_folder(path: str, limit_bytes: int = SEARCH_LIMIT_BYTES) -> str | None:
     records = last_records(path, b'"turn_context"', limit_bytes=limit_bytes)
     turns = (each for each in records if each.get("type") == "turn_context")
-    return text(object_at(next(turns, None), "payload").get("cwd"))
+    return possible_folder(text(object_at(next(turns, None), "payload").get("cwd")))
 
 
 def _folder_after_rename(path: str) -> str | None:

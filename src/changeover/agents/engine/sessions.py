@@ -147,7 +147,7 @@ class SessionFiles(Struct, frozen=True):
     def working_folder(self, session: Session) -> str | None:
         """Return the folder in which the session was started."""
         header = self.read_header(session.path) if os.path.isfile(session.path) else None
-        return header.folder if header else None
+        return possible_folder(header.folder) if header else None
 
     def _session(self, path: str, header: Header) -> Session:
         if header.parent_id is not None:
@@ -185,6 +185,11 @@ def modified_at(session: Session) -> float | None:
         return os.stat(session.path).st_mtime
     except OSError:
         return None
+
+
+def possible_folder(recorded: str | None) -> str | None:
+    """None for a path that no system would take. A crash can leave NULs anywhere in a transcript."""
+    return None if recorded and "\0" in recorded else recorded
 
 
 def is_plain_id(session_id: str) -> bool:
