@@ -33,6 +33,16 @@ def test_a_subcommand_or_a_session_runs_even_with_a_broken_config(desk):
     assert "the config cannot be used" in result.stderr
 
 
+def test_the_agent_runs_alone_where_we_cannot_keep_state(desk, tmp_path):
+    desk.install("claude", ECHO)
+    (tmp_path / "in the way").touch()
+
+    result = desk.call("claude", "-p", "Go.", CHANGEOVER_STATE_HOME=str(tmp_path / "in the way" / "state"))
+
+    assert (result.returncode, json.loads(result.stdout)) == (7, ["-p", "Go."])
+    assert "nothing can be written" in result.stderr
+
+
 def test_a_form_that_cannot_move_runs_as_typed_unless_that_would_drop_our_permissions(desk):
     desk.install("claude", ECHO)
 

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from tempfile import TemporaryFile
 from typing import Any
 
 from msgspec.structs import replace
@@ -24,10 +25,12 @@ from changeover.core.policy import question_at_start
 from changeover.core.tasks import Task
 from changeover.project.usage import refresh_limits
 from changeover.project.workspace import Workspace
+from changeover.state.layout import Layout
 from changeover.supervisor import continuing
 from changeover.supervisor.local_machine import Options
 from changeover.supervisor.opening import opening_decision, situation_now
 from changeover.supervisor.reports import PrintModeReport, Report
+from changeover.system.files import make_folder
 from changeover.system.messages import say
 from changeover.system.piped_input import take_input_from
 
@@ -42,6 +45,7 @@ def stand_in(agent: Agent, call: TypedCall, names: str | None, given: dict[str, 
     if call.obstacle:
         raise CannotStandInError(call.obstacle)
     workspace = _workspace(call)
+    _require_writable_state(workspace.layout)
     model = workspace.model_named(agent.name)
     prompt = _prompt(agent, call, wants_interface=not (given["headless"] or call.is_print_mode))
     headless = bool(given["headless"] or call.is_print_mode or not has_terminal())
@@ -89,6 +93,17 @@ def _workspace(call: TypedCall) -> Workspace:
         say(str(error))
         raise CannotStandInError("the config cannot be used") from error
     return workspace
+
+
+def _require_writable_state(layout: Layout) -> None:
+    """A run cannot work on a disk that is full or read-only, but the agent alone may."""
+    folder = layout.project_folder if os.path.isdir(layout.project_folder) else layout.state
+    try:
+        make_folder(folder)
+        with TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"?")
+    except OSError as error:
+        raise CannotStandInError(f"nothing can be written in {folder} ({error.strerror})") from None
 
 
 def _prompt(agent: Agent, call: TypedCall, *, wants_interface: bool) -> str | None:
