@@ -47,6 +47,7 @@ def test_sending_outlives_a_caller_that_does_not_wait_for_it(services):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such containers")
 @pytest.mark.parametrize("first_process", ["getpid", "getppid"], ids=["alone", "under an init"])
 def test_a_caller_whose_exit_ends_its_container_waits_for_the_message(services, first_process):
     services.script["slack"] = [500]

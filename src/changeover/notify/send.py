@@ -55,7 +55,7 @@ def _start_delivery(settings_and_text: bytes) -> None:
     reaper = threading.Thread(target=process.wait, daemon=True)
     reaper.start()
     # A container ends with its first process, or with the command that an init runs, and kills the sender.
-    if 1 in (os.getpid(), os.getppid()):
+    if sys.platform == "linux" and 1 in (os.getpid(), os.getppid()):
         atexit.register(reaper.join, _PATIENCE_SECONDS)
     assert process.stdin
     with process.stdin as pipe:  # Other users could read an argument, and this holds tokens.
