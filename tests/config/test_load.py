@@ -10,6 +10,7 @@ from changeover.config.load import ignored_in_project, load_config
 from changeover.config.schema import Config, Thresholds
 from changeover.core.errors import UserError
 from changeover.state.layout import Layout
+from tests.support.fixtures import require
 
 
 @pytest.fixture
@@ -141,6 +142,7 @@ def add_worktree(repository, folder):
 
 @pytest.fixture(params=[[], ["--separate-git-dir", "store"]], ids=["usual", "git folder elsewhere"])
 def worktrees(tmp_path, request):
+    require("git")
     subprocess.run(["git", "init", "-q", *request.param, "shop"], cwd=tmp_path, check=True)
     main = (tmp_path / "shop").resolve()
     return str(main), add_worktree(main, tmp_path / "beside"), add_worktree(main, main / "trees" / "inside")
