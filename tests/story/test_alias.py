@@ -133,3 +133,16 @@ def test_a_headless_run_shows_progress_on_a_terminal_and_events_to_a_script(rehe
         {"event": "switch", "from": "claude", "to": "grok", "reason": "claude hit its usage limit"},
         {"event": "result", "model": "grok", "answer": "VAT is added.", "exit_status": 0},
     ]
+
+
+@both_ways
+def test_an_option_that_made_the_work_read_only_is_not_named_as_left_behind(rehearsal, first, second):
+    read_only = {"claude": ["--permission-mode", "plan"], "codex": ["-s", "read-only"]}
+    chain(rehearsal, first, second)
+    rehearsal.models[first].script(Fail("usage_limit"))
+    rehearsal.models[second].script(Say("Here is the plan."))
+
+    told = rehearsal.changeover(first, *PRINT[first], TASK, *read_only[first]).stderr
+
+    assert f"The work is read-only, so {second} is too." in told
+    assert "starts without" not in told

@@ -1,5 +1,7 @@
 """The same job with no terminal."""
 
+import json
+
 from changeover.demo.script import Fail, Limit, Say
 from tests.support.story import TASK, assert_knows_the_work, both_ways, each_agent, legs, work_then_refuse
 
@@ -42,9 +44,11 @@ def test_wait_sleeps_until_a_reset_and_resumes_the_session(rehearsal, first, sec
     one.script(*work_then_refuse(resets_in=6), Say("Done after the reset."))
     rehearsal.models[second].script(Fail("usage_limit", limits={"five_hour": Limit(100, resets_in=3600)}))
 
-    result = run(rehearsal, f"{first},{second}", "--wait", TASK)
+    result = run(rehearsal, f"{first},{second}", "--wait", "--json", TASK)
 
-    assert (result.returncode, result.stdout) == (0, "Done after the reset.\n"), result.stderr
+    assert result.returncode == 0, result.stderr
+    *_, back, last = map(json.loads, result.stdout.splitlines())
+    assert (back["reason"], last["answer"]) == (f"{first}'s limit has reset", "Done after the reset.")
     assert one.wait_for_request(4).arrived_at - one.wait_for_request(3).arrived_at > 4
     assert legs(rehearsal)[0]["session"] == legs(rehearsal)[-1]["session"]
 

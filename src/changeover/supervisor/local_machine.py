@@ -291,9 +291,9 @@ class LocalMachine:
         if is_first and plan.handoff:
             self.drop_input()
         self._note_hooks()
-        if line := left_behind(self._options.args, model, self._model, folder):
+        if line := left_behind(self._options.args, launch, self._model):
             self.tell(line)
-        self._options.report.launching(model, (task.legs[-2].reason if len(task.legs) > 1 else None) or "")
+        self._options.report.launching(model, plan.reason)
         self._process = AgentProcess(run, launch, invocation, self._terminal, self._options.report)
         if is_first:
             self._chain_check.begin([name for name in self._models if name != model.name], folder)

@@ -99,6 +99,7 @@ class Supervisor:
         is_first = self._origin.current is None
         plan = LaunchPlan(
             model=decision.target,
+            reason=decision.reason,
             held_prompt=store.held_prompt,
             read_only=policy.stays_read_only(
                 store.task, has_permissions=self._has_permissions, is_first_launch=is_first

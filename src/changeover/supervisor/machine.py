@@ -23,6 +23,8 @@ class LaunchPlan(Struct, frozen=True, kw_only=True):
     """What one launch starts from."""
 
     model: str
+    reason: str = ""
+    """Why the work goes to this model."""
     handoff: str | None = None
     held_prompt: str | None = None
     resume: Session | None = None

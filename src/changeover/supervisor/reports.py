@@ -38,7 +38,7 @@ class Report:
         return None
 
     def launching(self, model: Model, reason: str) -> None:
-        """`reason` is why the work left the model before it."""
+        """`reason` is why the work goes to this model."""
         self._model, self._has_printed, self.agent = model, False, None
 
     def printed(self, line: str, output: Output | None) -> None:

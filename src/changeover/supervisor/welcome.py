@@ -45,26 +45,28 @@ def what_came_along(launch: Launch, invocation: Invocation) -> str:
 
 
 def left_behind(
-    typed: Mapping[str, Sequence[str]], target: Model, model_named: Callable[[str], Model], folder: str
+    typed: Mapping[str, Sequence[str]], launch: Launch, model_named: Callable[[str], Model]
 ) -> str | None:
     """Name the typed arguments that do not follow the work. `typed` has them by the name of their model."""
+    target = launch.model
     for name, args in typed.items():
-        if args and name != target.name and (options := _uncarried(model_named(name), args, target, folder)):
+        if args and name != target.name and (options := _uncarried(model_named(name), args, launch)):
             return f"{target.name} starts without {', '.join(options)}, which you typed for {name}."
     return None
 
 
-def _uncarried(model: Model, args: Sequence[str], target: Model, folder: str) -> list[str]:
+def _uncarried(model: Model, args: Sequence[str], launch: Launch) -> list[str]:
     """Leaves out what travels as set-up or guardrails, and what has done its job or plainly cannot apply."""
     agent = agent_named(model.agent)
     line = agent.launcher.command_line
     of_session = (line.resume, line.continue_latest, *line.opening_options(args))
-    model_options = "" if target.agent == model.agent else line.model
-    args = line.without(args, model_options, line.headless_arguments, *of_session)
+    model_options = "" if launch.model.agent == model.agent else line.model
+    replaced = line.permission_options if launch.permissions else ""
+    args = line.without(args, model_options, replaced, line.headless_arguments, *of_session)
 
     def is_carried(words: Sequence[str]) -> bool:
-        rules = agent.rules.rule_arguments(words, folder) if agent.rules else []
-        return bool(rules or agent.carrier.arguments(words, folder))
+        rules = agent.rules.rule_arguments(words, launch.folder) if agent.rules else []
+        return bool(rules or agent.carrier.arguments(words, launch.folder))
 
     options = (name for name, words in line.parse(args) if name.startswith("-") and not is_carried(words))
     return list(dict.fromkeys(options))
