@@ -131,6 +131,17 @@ class Call(Struct, frozen=True, gc=False):
         return _resolved(self.stored_output)
 
 
+class UserCommand(Struct, frozen=True, gc=False):
+    """A shell command that the user ran inside the agent, usually with `!`. The model is shown its output."""
+
+    call: Call
+
+    @classmethod
+    def of(cls, command: str, output: str, exit_code: int | None = None) -> "UserCommand":
+        """`exit_code` is None if the agent does not record it."""
+        return cls(Call("shell", "command", command, "failed" if exit_code else "ok", exit_code, output))
+
+
 class Edit(Struct, frozen=True, gc=False):
     """A file that a call or a subagent changed. The path is absolute where the transcript allows."""
 
@@ -181,6 +192,6 @@ class Skipped(Struct, frozen=True, gc=False):
     count: int
 
 
-_Asked = Prompt | Image | Mention | Procedure | Goal | Carried
+_Asked = Prompt | Image | Mention | Procedure | Goal | Carried | UserCommand
 _Done = Reply | Call | Edit | Todos | Plan | Summary
 Event = _Asked | _Done | Folder | TurnEnd | Rewind | Skipped

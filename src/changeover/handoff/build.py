@@ -12,7 +12,7 @@ from changeover.agents.engine.writing import COPIED, marked
 from changeover.agents.registry import agent_named
 from changeover.config.schema import MIN_BUDGET_TOKENS
 from changeover.core.errors import WrongCallError
-from changeover.core.events import Call, Mention, Picture
+from changeover.core.events import Call, Mention, Picture, UserCommand
 from changeover.core.tasks import Session, Task
 from changeover.handoff import outline
 from changeover.handoff.abridging import first_lines
@@ -200,6 +200,7 @@ class Handoff:
             *state_claims(state, story, self.repository, _ended_jobs(self.task, reader), room),
             Claim(STEPS, 0.2, story.log()),
             Claim("the last reply", 0.12, story.last_reply()),
+            Claim("the user's own commands", 0.04, story.users_commands()),
             Claim("subagents' reports", 0.05, story.reports()),
             Claim("the plan", 0.06, story.plans()),
             Claim("dead ends", 0.08, story.dead_ends()),
@@ -263,7 +264,8 @@ def _said(requests: list[Request]) -> Iterator[str]:
     for request in requests[: -TURNS_WITH_REPLIES - 1 : -1]:
         yield request.text or ""
         for turn in request.turns:
-            yield from (mark.text for _, mark in turn.landmarks if not isinstance(mark, Mention))
+            marks = (mark for _, mark in turn.landmarks)
+            yield from (mark.text for mark in marks if not isinstance(mark, Mention | UserCommand))
             if request.is_current or request is requests[-1]:
                 yield from (step.text for step in turn.steps if not isinstance(step, Call))
 

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from changeover.core.events import Call, Mention, Plan, Procedure, Reply, Summary
+from msgspec.structs import replace
+
+from changeover.core.events import Call, Mention, Plan, Procedure, Reply, Summary, UserCommand
 from changeover.handoff import outline
 from changeover.handoff.abridging import abridged_output, abridged_prose
 from changeover.handoff.budget import Piece, Place
@@ -91,6 +93,13 @@ class Story:
                 )
             else:
                 yield self.step(place, step, self._room)
+
+    def users_commands(self) -> Iterator[Piece]:
+        """What the user ran during or after the last few requests. The next prompt often points at it."""
+        for place, mark in _landmarks(_turns(self._recent[-len(self._current) - _LAST_FEW :])):
+            if type(mark) is UserCommand:
+                doubt = " (whether it succeeded is not recorded)" if mark.call.exit_code is None else ""
+                yield replace(self.step(place, mark.call, RESULT_CHARS), label=f"The user ran this{doubt}")
 
     def reports(self) -> Iterator[Piece]:
         """Subagents' reports in full, since each stands for many calls."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from changeover.agents.engine.hook_events import OUR_MARK
 from changeover.core import events
-from changeover.core.events import Call, Deferred, Prompt, Reply
+from changeover.core.events import Call, Deferred, Prompt, Reply, UserCommand
 from changeover.core.tasks import Session
 from changeover.handoff.quoting import raw_ends
 from changeover.redaction.sources import labelled, may_disclose
@@ -31,6 +31,7 @@ _KEPT_DEAD_ENDS = 100
 _STEPS_TO_CONCLUDE = 3
 # Once the prompts come to this, only the ends of further ones are kept after their turn.
 _KEPT_PROMPT_CHARS = 8 << 20
+_BULKY_LANDMARKS = (events.Procedure, UserCommand)
 
 
 class Logged(Struct, gc=False):
@@ -40,7 +41,7 @@ class Logged(Struct, gc=False):
 
 
 Step = Call | Reply | Logged
-Landmark = Prompt | events.Plan | events.Summary | events.Procedure | events.Mention
+Landmark = Prompt | events.Plan | events.Summary | events.Procedure | events.Mention | UserCommand
 
 
 class Turn(Struct, gc=False):
@@ -90,6 +91,10 @@ class Turn(Struct, gc=False):
         later = self.steps[max(start - self.first_step, 0) :]
         return start < self.first_step or any(type(s) is not Call or not s.is_background for s in later)
 
+    def ends_with_users_command(self) -> bool:
+        """Whether the user has run a command since the agent's last step."""
+        return any(at == self.end and type(mark) is UserCommand for at, mark in self.landmarks[-1:])
+
     def add_reply(self, reply: Reply) -> None:
         self.reply, self.reply_position = reply, self.first_step + len(self.steps)
         self.steps.append(reply)
@@ -126,7 +131,9 @@ class Fold:
                 turn.outcome = None
                 turn.add_reply(event)
             elif type(event) is events.TurnEnd:
-                turn.outcome, turn.error = event.outcome, event.error
+                # A model may be asked to remark on the user's command. If it cannot, its answer stands.
+                if turn.outcome != "answered" or not turn.ends_with_users_command():
+                    turn.outcome, turn.error = event.outcome, event.error
             elif type(event) is Prompt and event.kind == "typed":
                 turn = self._begin(event)
             elif type(event) is events.Edit:
@@ -159,7 +166,7 @@ class Fold:
                 old = turns[-TURNS_WITH_REPLIES - 1]
                 old.reply = None
                 if old.landmarks:
-                    old.landmarks = [m for m in old.landmarks if type(m[1]) is not events.Procedure]
+                    old.landmarks = [m for m in old.landmarks if type(m[1]) not in _BULKY_LANDMARKS]
         if len(turns) > _KEPT_TURNS:
             del turns[_KEPT_TURNS // 4 : _KEPT_TURNS // 2]
             self.dropped_turns += _KEPT_TURNS // 4
@@ -201,7 +208,12 @@ class Fold:
             del dead_ends[list(dead_ends)[_KEPT_DEAD_ENDS // 2]]
 
     def _add_other(self, turn: Turn, event: events.Event) -> None:
-        if isinstance(event, Landmark):
+        if type(event) is UserCommand:
+            call = event.call
+            self.commands.append(call.subject)
+            self.disclosures.append(labelled(call.subject, call.output[:SEARCHED_CHARS]))
+            turn.add_landmark(UserCommand(_detached(call)))
+        elif isinstance(event, Landmark):
             turn.add_landmark(event)
             if type(event) is Prompt:
                 turn.outcome = None

@@ -34,6 +34,7 @@ from changeover.core.events import (
     Rewind,
     Summary,
     TurnEnd,
+    UserCommand,
 )
 from changeover.core.tasks import Session
 from changeover.fastpath.values import epoch_seconds
@@ -67,6 +68,8 @@ class _Reader:
         """The prompt that began this turn, until the model responds."""
         self._outcome: str | None = "answered"
         """How the last turn ended, or None while it is under way."""
+        self._users_command = ""
+        """The command that the user last ran with `!`. Its output is the next record."""
         self._is_winding_down = False
         """Whether the model has been told to stop for a usage limit, so that its last reply is no answer."""
 
@@ -182,6 +185,10 @@ class _Reader:
         elif name and name != "goal" and entry.is_meta and text and not text.startswith("[Image"):
             self._events.append(Procedure(name, text))
             self._results.procedure = None
+        elif text.startswith("<bash-input>"):
+            self._users_command = prompts.inside_tag(text, "bash-input")
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            self._events.append(UserCommand.of(self._users_command, prompts.shell_output(text)))
         else:
             self._results.notify(text)
 

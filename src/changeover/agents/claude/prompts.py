@@ -99,6 +99,12 @@ def summary(text: str) -> str:
     return body.strip()
 
 
+def shell_output(text: str) -> str:
+    """Return what a command that the user ran with `!` printed. Claude Code escapes it as XML."""
+    printed = "\n".join(filter(None, (inside_tag(text, tag) for tag in ("bash-stdout", "bash-stderr"))))
+    return printed.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
 def transcript_name(summary: str) -> str:
     """Return the name of the file that a summary refers the model to."""
     path = summary.rpartition("read the full transcript at: ")[2].partition("\n")[0]

@@ -32,7 +32,7 @@ from changeover.agents.engine.tools import (
     resolve,
     todo_list,
 )
-from changeover.core.events import Call, Deferred, Edit, Outcome, Prompt
+from changeover.core.events import Call, Deferred, Edit, Outcome, Prompt, UserCommand
 from changeover.fastpath.values import epoch_seconds, object_at, objects_in, text
 from changeover.system.stream import decode
 
@@ -152,7 +152,10 @@ class Calls:
 
     def report_command(self, report: Payload) -> None:
         self._reports_commands = True
-        if self._claim(report) and report.source != "user_shell":
+        if report.source == "user_shell":
+            printed = decoded_text(report.aggregated_output)
+            self._conversation.add(UserCommand.of(_unwrapped(report.command), printed, report.exit_code))
+        elif self._claim(report):
             output = Deferred(report.aggregated_output, decoded_text)
             outcome = _outcome_of(report)
             self._tell_command("exec_command", _unwrapped(report.command), outcome, report.exit_code, output)

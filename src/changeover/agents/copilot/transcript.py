@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from changeover.core.events import (
     Mention,
     Outcome,
     Procedure,
+    UserCommand,
 )
 from changeover.core.tasks import Session
 from changeover.fastpath.values import count, epoch_seconds, object_at, objects_in, parse_object, text
@@ -60,6 +62,7 @@ class _Data(Struct, rename="camel"):
     attachments: Any = None
     tool_requests: Any = None
     tool_call_id: str = ""
+    arguments: Raw = Raw()
     result: Raw = Raw()
     error: Any = None
     shell_execution: Any = None
@@ -85,7 +88,8 @@ class _Record(Struct, rename="camel"):
     data: _Data = field(default_factory=_Data)
 
 
-def _read_record(record: _Record, conversation: GaugedConversation) -> None:
+def _read_record(users_commands: dict[str, str], record: _Record, conversation: GaugedConversation) -> None:
+    """`users_commands` holds those that the user has started with `!`, by their id, until they end."""
     data, at = record.data, epoch_seconds(record.timestamp)
     if record.agent_id:  # A subagent's events are in the same log. Only its edits matter here.
         conversation.events.extend(_edits(data))
@@ -99,8 +103,11 @@ def _read_record(record: _Record, conversation: GaugedConversation) -> None:
         for call in objects_in(data.tool_requests):
             name = text(call.get("name")) or ""
             conversation.begin_call(text(call.get("toolCallId")), name, object_at(call, "arguments"))
+    elif record.type == "tool.user_requested":
+        arguments = parse_object(bytes(data.arguments)) or {}
+        users_commands[data.tool_call_id] = text(arguments.get("command")) or ""
     elif record.type == "tool.execution_complete":
-        _read_result(data, conversation)
+        _read_result(data, users_commands.pop(data.tool_call_id, None), conversation)
     elif record.type == "skill.invoked":
         conversation.add(Procedure(text(data.name) or "", text(data.content) or ""))
     elif record.type == "session.usage_record":
@@ -135,9 +142,13 @@ def _read_prompt(data: _Data, at: float | None, conversation: GaugedConversation
         conversation.add(Carried(added.rpartition("\n</system_reminder>")[0]))
 
 
-def _read_result(data: _Data, conversation: GaugedConversation) -> None:
+def _read_result(data: _Data, users_command: str | None, conversation: GaugedConversation) -> None:
     error, shell = object_at(data.error), object_at(data.shell_execution)
     exit_code = count(shell.get("exitCode")) or (0 if shell.get("exitCode") == 0 else None)
+    if users_command:
+        printed = text(error.get("message")) or _output(data.result)
+        conversation.add(UserCommand.of(users_command, printed, exit_code))
+        return
     outcome: Outcome = "failed" if error or exit_code else "ok"
     if error.get("code") in ("denied", "rejected"):
         outcome = "declined"
@@ -188,7 +199,7 @@ def _read_events(session: Session) -> Iterator[Event]:
 READER = Reader(
     decoder=Decoder(_Record),
     tools=_TOOLS,
-    new_pass=lambda: _read_record,
+    new_pass=lambda: partial(_read_record, {}),
     compaction=Compaction(share=0.8),  # The default of `backgroundCompactionThreshold` in Copilot's SDK.
 )
 _HEADER = FirstRecord(when={"type": ["session.start"]}, id="data.sessionId", folder="data.context.cwd")

@@ -87,6 +87,8 @@ class _Reader:
             self._copies.append(message.id)
         elif typed:
             self._prompt(message, typed)
+        elif self._copies is None and (ran := records.users_command(message)):
+            self._conversation.add(ran)
 
     def _prompt(self, message: Record, typed: str) -> None:
         conversation = self._conversation

@@ -13,14 +13,16 @@ from msgspec.json import Decoder
 
 from changeover.agents.gemini import log
 from changeover.agents.gemini.live import ATTACHMENTS
+from changeover.core.events import UserCommand
 from changeover.system.files import read_bytes
 from changeover.system.stream import decode, read_records
 
+_RAN_BY_USER = "I ran the following shell command:"
 # What Gemini CLI writes in the user's role (0.72.0).
 _NOT_TYPED = (
     "<session_context>",
     "This is the Gemini CLI. We are setting up the context",
-    "I ran the following shell command:",
+    _RAN_BY_USER,
     "System: Please continue.",
     "System: Potential loop detected.",
     "[System: You ",
@@ -29,6 +31,9 @@ _NOT_TYPED = (
     "Here is a summary of changes in the user's editor context",
 )
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
+_USERS_COMMAND = re.compile(
+    rf"{_RAN_BY_USER}\n```sh\n(.*?)\n```\n\nThis produced the following result:\n```\n(.*)", re.DOTALL
+)
 # What a hook says has its angle brackets escaped.
 _HOOK_CONTEXT = re.compile(r"\A<hook_context>[^<]*</hook_context>\s*")
 
@@ -100,6 +105,11 @@ def sent_text(message: Record) -> str:
     """Return a prompt as the model got it, without what hooks and attached files added."""
     parts = (_HOOK_CONTEXT.sub("", part) for part in texts_of(message.content))
     return "".join(parts).partition(f"\n{ATTACHMENTS}")[0]
+
+
+def users_command(message: Record) -> UserCommand | None:
+    found = _USERS_COMMAND.fullmatch("".join(texts_of(message.content)))
+    return UserCommand.of(found[1], found[2].removesuffix("\n```")) if found else None
 
 
 def attached_files(message: Record) -> list[tuple[str, str]]:

@@ -11,7 +11,18 @@ from changeover.agents.engine.conversation import ANSWERED, INTERRUPTED, Convers
 from changeover.agents.engine.tools import Tool, first_question, todo_list
 from changeover.agents.grok import files
 from changeover.agents.grok.records import INPUT, LINE, RESULT, TEXT, Line, Meta, Result, Text, Update
-from changeover.core.events import Call, Edit, Event, Image, Outcome, Prompt, Rewind, Summary, TurnEnd
+from changeover.core.events import (
+    Call,
+    Edit,
+    Event,
+    Image,
+    Outcome,
+    Prompt,
+    Rewind,
+    Summary,
+    TurnEnd,
+    UserCommand,
+)
 from changeover.core.tasks import Session
 from changeover.fastpath.values import object_at, objects_in, text
 from changeover.system.stream import decode, read_records
@@ -129,6 +140,12 @@ class _Reader:
             conversation.move_to_background(update.call_id, started[1])
             if early_end := self._early_ends.pop(started[1], None):
                 conversation.end_background(started[1], *early_end)
+            return
+        if self._is_shell_turn:
+            del conversation.open_calls[update.call_id]
+            conversation.add(
+                UserCommand.of(call.tool.subject_of(call.arguments), shown or "", result.exit_code)
+            )
             return
         has_failed = update.status == "failed" or result.exit_code or result.timed_out or result.signal
         if result.plan_ready:

@@ -19,6 +19,7 @@ from changeover.core.events import (
     Prompt,
     Summary,
     TurnEnd,
+    UserCommand,
 )
 from changeover.core.tasks import Session
 from changeover.fastpath.values import epoch_seconds, object_at, objects_in, text
@@ -36,6 +37,7 @@ _TOOLS = {
     "question": Tool("question", first_question),
     "skill": Tool("other", "name"),
 }
+_RUN_BY_USER = "The following tool was executed by the user"
 _FEEDBACK = "with the following feedback: "
 
 
@@ -58,13 +60,17 @@ class _Reader:
         self._busy_until = 0.0
         self._last_words = ""
         self._resent: str | None = None
+        self._is_users_command = False
+        """Whether the last message said that the next holds a command that the user ran with `!`."""
 
     def read(self, message: tuple[Json, list[Json]], conversation: Conversation) -> None:
         header, parts = message
         times, role = object_at(header, "time"), header.get("role")
         at = epoch_seconds(times.get("created"))
         conversation.skipped += parts.count({}) + (role not in ("user", "assistant"))
-        if role == "assistant":
+        if role == "assistant" and self._is_users_command:
+            conversation.events += (_users_command(part) for part in parts if part.get("type") == "tool")
+        elif role == "assistant":
             self._busy_until = epoch_seconds(times.get("completed")) or 0
             _read_response(header, parts, at, conversation)
         elif any(part.get("type") == "compaction" and part.get("overflow") for part in parts):
@@ -75,6 +81,14 @@ class _Reader:
                 conversation.add(Prompt(typed, at, "queued" if at and at < self._busy_until else "typed"))
                 conversation.events += _attached(parts)
             self._last_words, self._resent = words, None
+        self._is_users_command = any(part.get("text") == _RUN_BY_USER for part in parts[:1])
+
+
+def _users_command(part: Json) -> UserCommand:
+    state = object_at(part, "state")
+    return UserCommand.of(
+        text(object_at(state, "input").get("command")) or "", text(state.get("output")) or ""
+    )
 
 
 def _read_response(header: Json, parts: list[Json], at: float | None, conversation: Conversation) -> None:

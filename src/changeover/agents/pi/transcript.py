@@ -12,7 +12,7 @@ from changeover.agents.engine.reader import FirstRecord, GaugedConversation, Rea
 from changeover.agents.engine.sessions import SessionFiles
 from changeover.agents.engine.tables import Compaction
 from changeover.agents.engine.tools import Tool
-from changeover.core.events import Carried, Deferred, Image, Procedure, Reply, Rewind
+from changeover.core.events import Carried, Deferred, Image, Procedure, Reply, Rewind, UserCommand
 from changeover.fastpath.values import epoch_seconds, object_at, pick, text
 from changeover.system.stream import decode
 
@@ -39,6 +39,11 @@ class _Message(Struct, rename="camel"):
     provider: Any = None
     model: Any = None
     usage: Any = None
+    command: str = ""
+    output: str = ""
+    exit_code: int | None = None
+    exclude_from_context: bool = False
+    """The user ran the command with `!!`, to keep it from the model."""
 
 
 class _Entry(Struct, rename="camel"):
@@ -85,6 +90,8 @@ def _read_entry(branch: _Branch, entry: _Entry, conversation: GaugedConversation
         )
     elif message.role == "toolResult":
         conversation.end_call(message.tool_call_id, "ok", Deferred(message.content, _words))
+    elif message.role == "bashExecution" and not message.exclude_from_context:
+        conversation.add(UserCommand.of(message.command, message.output, message.exit_code))
     elif entry.type == "compaction":
         conversation.compact(text(entry.summary))
     elif entry.custom_type == "changeover" and (context := text(entry.content)):
