@@ -75,3 +75,15 @@ def test_a_paste_is_whole_wherever_a_read_cuts_it(text, cut):
 @given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\x1b[", b"\x1b[55296u", b"\x1b[9999999;9u"])))
 def test_no_bytes_break_it(reads):
     assert typed(*reads).text.encode() is not None
+
+
+@pytest.mark.parametrize(
+    ("before", "sent"),
+    [("Then the tests.", "Then the tests."), ("See @src/ca", None), ("/comp", None), ("", None)],
+)
+def test_an_agents_queue_key_sends_the_draft_unless_it_completes_a_word(before, sent):
+    draft = Draft()
+    draft.queue_key = "\t"
+    for key in KeyReader().keys_in(f"{before}\t".encode()):
+        draft.press(key, 1000)
+    assert (draft.sent and draft.sent.text, draft.is_exact) == (sent, sent is not None)

@@ -190,12 +190,14 @@ class AgentProcess:
 def _start(launch: Launch, invocation: Invocation, terminal: Terminal) -> subprocess.Popen[bytes]:
     env = {**launch.env, **invocation.env, **session_mark()}
     argv, folder = startable(invocation.argv, env), invocation.folder or launch.folder
+    launcher = agent_named(launch.model.agent).launcher
     if terminal.device:
         piped, files_folder = bool(invocation.stdin), launch.files.launch_folder
+        terminal.device.set_queue_key(launcher.queue_key)
         process = terminal.device.start(argv, folder, env, piped=piped, files_folder=files_folder)
         terminal.is_lent = True
         return process
-    reads_errors = invocation.kept or agent_named(launch.model.agent).launcher.parse_errors
+    reads_errors = invocation.kept or launcher.parse_errors
     errors = subprocess.PIPE if reads_errors else None
     return subprocess.Popen(
         argv, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors

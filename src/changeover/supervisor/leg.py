@@ -276,10 +276,11 @@ class LegSupervisor:
 
     def _leave(self, decision: Decision, undelivered: Sent | None = None) -> Decision:
         """Stop the agent, carry what the user typed, and refresh the handoff."""
-        store = self._store
-        details = self._leg_details()
-        store.end_leg(self._machine.now(), decision.cause, decision.reason, **details)
+        store, queued = self._store, self._monitor.queued
         held = store.held_prompt
+        with self._surviving("switch"):
+            queued.collect(self.handoff, decision)
+        store.end_leg(self._machine.now(), decision.cause, decision.reason, **self._leg_details())
         self._stop()
         self._settle_typing(decision, undelivered if store.held_prompt == held else None)
         if self._monitor.agent.session is None:
@@ -291,6 +292,7 @@ class LegSupervisor:
             self.handoff = self._machine.write_handoff(
                 store.task, decision.reason, target, store.held_prompt, again=True
             )
+            queued.tell_of_lost(self.handoff)
         return decision
 
     def _settle_typing(self, decision: Decision, undelivered: Sent | None) -> None:

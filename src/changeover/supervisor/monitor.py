@@ -14,6 +14,7 @@ from changeover.state.memo import Memo, load_memo
 from changeover.state.proposals import PATIENCE_SECONDS, Proposal
 from changeover.state.situation import situation_under_run
 from changeover.supervisor.machine import Machine, RunningAgent
+from changeover.supervisor.queued_prompts import QueuedPrompts
 from changeover.supervisor.run_store import RunStore
 from changeover.system.keys import Sent
 
@@ -50,6 +51,7 @@ class Monitor:
         """The last turn was cut off by a refusal or an error, and no reply has come since."""
         self.worked_at: float | None = None
         """When we last saw a new reply."""
+        self.queued = QueuedPrompts(machine, store)
         self._replied_at = earlier.replied_at
         self._started_at = self._heard_at = store.leg.started_at
         self._old_times = earlier.outcome_times
@@ -79,7 +81,15 @@ class Monitor:
         """Whether `failure` is one that may pass, as opposed to a failed login or a bad request."""
         return self.failure is not None and self.failure.kind in ("outage", "throttled")
 
+    @property
+    def _has_settled(self) -> bool:
+        """Whether the agent has been idle for so long that it has no queued prompt to go on with."""
+        return self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
+
     def observe(self) -> None:
+        if self._has_settled and not self.is_stopped:
+            self.queued.clear()
+        self.queued.note(is_at_work=self.latest.idle is False)
         observations, now = self.agent.observe(), self._machine.now()
         # The clock may have been set back.
         self._started_at, self._heard_at = min(self._started_at, now), min(self._heard_at, now)
@@ -166,8 +176,7 @@ class Monitor:
 
     def is_between_turns(self) -> bool:
         """Whether an agent with no hook to hold a prompt is idle, so that a switch would cut nothing."""
-        is_idle = self.latest.idle is True and self._machine.now() - self._heard_at >= _SETTLE_SECONDS
-        if self.agent.has_hooks or self._store.run.headless or self.is_stopped or not is_idle:
+        if self.agent.has_hooks or self._store.run.headless or self.is_stopped or not self._has_settled:
             return False
         is_quiet = policy.is_keyboard_quiet(self._machine.typing().last_key_at, self._machine.now())
         return is_quiet and not self.is_user_typing()

@@ -33,6 +33,8 @@ _ENTER, _ESCAPE, _CONTROL_C, _CONTROL_U = "\r", "\x1b", "\x03", "\x15"
 _NEW_LINE_KEYS = ("\n", "\x1b\r")
 _BACKSPACE_KEYS = ("\x7f", "\x08")
 _DELETE_WORD_KEYS = ("\x17", "\x1b\x7f")
+# With no text, or after the start of a command, a file or a skill, the key that queues a prompt completes.
+_AWAITS_COMPLETION = re.compile(r"\A\Z|(?:\A|\s)[/@$]\S*\Z")
 # An agent's dialog takes one of these as a whole answer, with no Enter after it.
 _DIALOG_ANSWERS = "0123456789anpqy"
 _DIALOG_ANSWER_SECONDS = 3
@@ -46,7 +48,7 @@ class Key(Struct, frozen=True):
 
 
 class Sent(Struct, frozen=True):
-    """The last text that the user ended with Enter."""
+    """The last text that the user sent, usually with Enter."""
 
     text: str
     at: float
@@ -97,6 +99,8 @@ class Draft:
         self.is_exact = True
         self.last_key_at = 0.0
         self.sent: Sent | None = None
+        self.queue_key: str | None = None
+        """The key besides Enter that sends a prompt in this agent."""
         self._last_meaning = ""
 
     def is_open(self, now: float) -> bool:
@@ -123,7 +127,7 @@ class Draft:
             self.text += "\n"
         elif meaning == _ENTER and self.text.endswith("\\"):
             self.text = f"{self.text[:-1]}\n"
-        elif meaning == _ENTER:
+        elif meaning == _ENTER or (meaning == self.queue_key and not _AWAITS_COMPLETION.search(self.text)):
             if self.text.strip():
                 self.sent = Sent(self.text.strip(), now, self.is_exact)
             self.clear()

@@ -118,6 +118,9 @@ class PseudoTerminal:
         with self._keys_lock:
             return Typing(self._draft.last_key_at, self._draft.is_open(time.time()), self._draft.sent)
 
+    def set_queue_key(self, key: str | None) -> None:
+        self._draft.queue_key = key
+
     def take_draft(self) -> str:
         with self._keys_lock:
             text = self._draft.text.strip() if self._draft.is_open(time.time()) else ""

@@ -82,6 +82,9 @@ class Console:
         idle_seconds = wintypes.DWORD(_kernel.GetTickCount() - last_input[1]).value / 1000
         return Typing(time.time() - idle_seconds, has_draft=idle_seconds < _PAUSE_IN_TYPING_SECONDS)
 
+    def set_queue_key(self, key: str | None) -> None:
+        """A console does not show us the keys."""
+
     def take_draft(self) -> str:
         return ""
 

@@ -136,6 +136,7 @@ LAUNCHER = Launcher(
     command_line=COMMAND_LINE,
     start=start,
     parse_output=parse_output,
+    queue_key="\t",
     was_read_only=was_read_only,
     is_set_to_read_only=_is_set_to_read_only,
     ask_usage=ask_usage,

@@ -29,6 +29,8 @@ class Launcher(Struct, frozen=True, kw_only=True):
     """Reads the end of a failed headless run's stderr, for an agent that reports a limit only there."""
     attaches_images: bool = False
     """Whether `start` sees to `Launch.images` itself. Most agents have an `image_argument` instead."""
+    queue_key: str | None = None
+    """A key besides Enter that sends a prompt, to wait for the end of the turn."""
     can_resume: Callable[[bool, bool], bool] = lambda headless, has_hooks: True
     """Whether this launch can go back to a session, given its mode and whether our hooks ran in that one."""
     was_read_only: Callable[[Session], bool] = lambda session: False
