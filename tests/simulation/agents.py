@@ -96,6 +96,9 @@ class Agent:
     def exit_status(self):
         return self.status
 
+    def says_it_is_idle(self):
+        return False
+
     def is_read_only(self):
         return False
 

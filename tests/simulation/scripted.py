@@ -41,6 +41,9 @@ class ScriptedAgent:
     def exit_status(self):
         return self.status
 
+    def says_it_is_idle(self):
+        return False
+
     def is_read_only(self):
         return self.read_only
 

@@ -107,3 +107,34 @@ def test_a_model_added_during_a_run_gets_its_own_account(rehearsal, terminal):
 
     terminal.wait_for("On the second account.")
     assert len(rehearsal.models["claude"].requests()) == 1
+
+
+@both_ways
+def test_a_prompt_that_was_cancelled_before_any_reply_is_not_sent_again(rehearsal, terminal, first, second):
+    one = rehearsal.models[first]
+    one.script(Say("VAT is added."), Say("Too late.", delay=60))
+    rehearsal.models[second].script(Say("Ready."))
+    terminal.run("changeover", "run", "--chain", f"{first},{second}", TASK)
+    terminal.wait_for_answer("VAT is added.")
+    terminal.submit("Drop the orders table.")
+    one.wait_for_request(2)
+    terminal.wait_for("to interrupt")
+    terminal.press("Escape")
+    terminal.wait_for_answer("VAT is added.")
+
+    assert rehearsal.changeover("switch").returncode == 0
+
+    shown = rehearsal.models[second].wait_for_request(1).text
+    assert "It was interrupted, so ask the user" in shown
+    assert "The user has just typed" not in shown
+
+
+def test_a_call_that_the_user_turned_down_is_not_told_as_one_to_repeat(rehearsal, terminal):
+    (rehearsal.root / ".claude" / "settings.json").write_text('{"permissions": {"defaultMode": "default"}}')
+    rehearsal.models["claude"].script(Run("rm cart.py"))
+    terminal.run("changeover", "run", "--chain", "claude", TASK)
+    terminal.wait_for("Do you want to proceed?")
+    terminal.press("Escape")
+    terminal.wait_for_answer("Interrupted")
+
+    assert "$ rm cart.py  [DECLINED, did not run]" in rehearsal.changeover("handoff", "--print").stdout

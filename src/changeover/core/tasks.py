@@ -44,6 +44,8 @@ class Leg(Struct, frozen=True, kw_only=True):
     used_percent: float | None = None
     band: str | None = None
     read_only: bool = False
+    ended_idle: bool = False
+    """Its agent said that it was idle as the leg ended, and no limit or error had stopped it."""
     folder: str | None = None
     """Where its agent was started."""
     ended_jobs: Sequence[str] = ()

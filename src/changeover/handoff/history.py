@@ -42,6 +42,7 @@ def read_history(task: Task, request: str | None = None) -> History:
         copies = _take_copies(own)
         history.turns += own if index and has_every_leg else [*_new_among(copies, history.turns), *own]
     history.turns += _later_turns_of_copies(task)
+    _mark_cancelled(task, history.turns)
     launches = _attach_legs(task, history.turns)
     if len(task.legs) > 1 or any(leg.request for leg in task.legs):
         _fill_in_times(task, history.turns)
@@ -152,6 +153,19 @@ def _new_among(copies: list[Turn], known: list[Turn]) -> list[Turn]:
 def _opening(turn: Turn) -> str | None:
     """Enough of the prompt to know it again in a handoff, which may have cut it."""
     return line(turn.prompt, 80) if turn.prompt else None
+
+
+def _mark_cancelled(task: Task, turns: list[Turn]) -> None:
+    """Mark each prompt that an idle agent had left without any response as interrupted.
+
+    An agent may write nothing when the user cancels a prompt early, and it must not be sent again for them.
+    """
+    for leg in task.legs:
+        if leg.ended_idle:
+            own = (turn for turn in reversed(turns) if _key(turn.session) == _key(leg.session))
+            last = next((turn for turn in own if (turn.at or 0) <= (leg.ended_at or float("inf"))), None)
+            if last and last.prompt and last.outcome is None and not last.has_work():
+                last.outcome = "interrupted"
 
 
 def _attach_legs(task: Task, turns: list[Turn]) -> set[int]:

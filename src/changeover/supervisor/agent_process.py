@@ -124,6 +124,11 @@ class AgentProcess:
     def _with_own_wordings(self, seen: Observation) -> Observation:
         return seen.ending_in(seen.failure and with_own_wordings(seen.failure, self._own_wordings))
 
+    def says_it_is_idle(self) -> bool:
+        registry = self._agent.autoresume
+        open_session = registry.open_session(self.session) if registry and self.session else None
+        return open_session is not None and not open_session.is_busy
+
     def is_read_only(self) -> bool:
         if self._stays_read_only:
             return True

@@ -370,6 +370,7 @@ class LegSupervisor:
         read_only = self._monitor.memo.read_only
         return {
             "band": self._monitor.band,
+            "ended_idle": not self._monitor.is_stopped and self._monitor.agent.says_it_is_idle(),
             "used_percent": max((window.used_percent for window in windows), default=None),
             "read_only": self._monitor.agent.is_read_only() if read_only is None else read_only,
         }

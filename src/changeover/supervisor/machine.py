@@ -70,6 +70,9 @@ class RunningAgent(Protocol):
 
     def is_read_only(self) -> bool: ...
 
+    def says_it_is_idle(self) -> bool:
+        """Only some agents say so, apart from what their transcript shows."""
+
     def stop(self) -> list[str]:
         """End it, and take the terminal back. Returns the commands of the jobs that ended with it."""
 

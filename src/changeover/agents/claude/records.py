@@ -76,6 +76,7 @@ class Entry(Struct, gc=False, rename="camel"):
     timestamp: str | None = None
     tool_use_result: Raw = Raw(b"{}")
     tool_denial_kind: str | None = None
+    tool_denial_before_run: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None

@@ -116,11 +116,11 @@ class Results:
             permission = f"Allow {call.name} {call.tool.subject_of(call.arguments)}".rstrip() + "?"
             question = "Go ahead with the plan?" if call.name == "ExitPlanMode" else permission
             conversation.add(Prompt(said, epoch_seconds(entry.timestamp), "answer", question))
+        elif (is_rejected and entry.tool_denial_before_run) or prompts.NEVER_RAN in first:
+            conversation.end_call(call_id, "declined")
         elif is_rejected or first.startswith(prompts.INTERRUPTED) or rest.startswith(prompts.INTERRUPTED):
             # Escape during a call is recorded as a rejection too, so the call may have run in part.
             conversation.end_call(call_id, "cut_off")
-        elif prompts.NEVER_RAN in first:
-            conversation.end_call(call_id, "declined")
         else:
             exit_code = (
                 _exit_code(first.removeprefix("Exit code ")) if first.startswith("Exit code ") else None
