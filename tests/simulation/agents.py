@@ -96,6 +96,9 @@ class Agent:
     def exit_status(self):
         return self.status
 
+    def has_blocked(self, prompt):
+        return False
+
     def says_it_is_idle(self):
         return False
 

@@ -41,6 +41,9 @@ class ScriptedAgent:
     def exit_status(self):
         return self.status
 
+    def has_blocked(self, prompt):
+        return False
+
     def says_it_is_idle(self):
         return False
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from changeover.demo.script import Call, Fail, Run, Say
-from tests.support.story import TASK, both_ways, running
+from changeover.demo.script import Call, Fail, Limit, Run, Say
+from tests.support.story import TASK, both_ways, running, wait_for_reading
 from tests.support.waiting import wait_until
 
 JOBS = {
@@ -138,3 +138,62 @@ def test_a_call_that_the_user_turned_down_is_not_told_as_one_to_repeat(rehearsal
     terminal.wait_for_answer("Interrupted")
 
     assert "$ rm cart.py  [DECLINED, did not run]" in rehearsal.changeover("handoff", "--print").stdout
+
+
+def hook_on(event, command):
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"permissions": {"defaultMode": "default"}}, "requires approval"),
+        ({"permissions": {"deny": ["Bash(pytest:*)"]}}, "has been denied"),
+        (hook_on("PreToolUse", "echo Use make test. >&2; exit 2"), "Use make test."),
+    ],
+    ids=["nobody to ask", "rule", "hook"],
+)
+def test_a_denied_call_is_told_with_its_reason_and_not_as_a_failed_check(rehearsal, settings, reason):
+    (rehearsal.root / ".claude" / "settings.json").write_text(json.dumps(settings))
+    rehearsal.models["claude"].script(Run("pytest -q"), Say("I may not run that."))
+    rehearsal.changeover("run", "--headless", "--chain", "claude", TASK)
+
+    handoff = rehearsal.changeover("handoff", "--print").stdout
+
+    assert reason in handoff.partition("$ pytest -q  [DECLINED, did not run]")[2]
+    assert "check failed" not in handoff
+
+
+QUIET_BLOCK = {
+    "decision": "block",
+    "reason": "No.",
+    "hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": True},
+}
+
+
+@pytest.mark.parametrize(
+    ("verdict", "is_sent_on"),
+    [
+        ("exit 2", False),
+        ("sleep 1; exit 2", False),
+        (f"echo '{json.dumps(QUIET_BLOCK)}'", False),
+        ("sleep 1", True),
+    ],
+    ids=["blocks", "blocks slowly", "blocks and hides the prompt", "allows"],
+)
+def test_a_held_prompt_moves_only_if_the_users_own_hook_allows_it(rehearsal, terminal, verdict, is_sent_on):
+    settings = hook_on("UserPromptSubmit", f"if grep -q merger; then {verdict}; fi")
+    (rehearsal.root / ".claude" / "settings.json").write_text(json.dumps(settings))
+    rehearsal.models["claude"].script(Say("VAT is added.", limits={"five_hour": Limit(96)}))
+    rehearsal.models["codex"].script(Say("Ready."))
+    terminal.run("changeover", "run", "--chain", "claude,codex", TASK)
+    terminal.wait_for_answer("VAT is added.")
+    wait_for_reading(rehearsal, 96)
+
+    terminal.submit("Announce the merger.")
+
+    assert ("the merger" in rehearsal.models["codex"].wait_for_request(1).text) == is_sent_on
+    terminal.wait_for_answer("Ready.")
+    terminal.submit("/exit")
+    terminal.exit_status()
+    assert ("a hook of yours blocked" in terminal.screen(scrollback=True)) != is_sent_on

@@ -255,7 +255,7 @@ def _outputs(requests: list[Request]) -> Iterator[str]:
             for step in chain(reversed(turn.steps), dead_ends):
                 if type(step) is not Call or step.kind in ("read", "edit"):
                     continue
-                if request.is_current or step.outcome == "failed":
+                if request.is_current or step.outcome in ("failed", "declined"):
                     yield step.output
 
 

@@ -176,7 +176,7 @@ class Fold:
         kind, subject, steps = call.kind, call.subject, turn.steps
         if kind == "command":
             self.commands.append(subject)
-            if call.outcome == "failed":
+            if call.outcome == "failed" or (call.outcome == "declined" and call.output):
                 self._failure = (turn.end, call)
             elif self._dead_ends and call.outcome == "ok":
                 self._dead_ends.pop(subject, None)

@@ -16,6 +16,8 @@ from changeover.state.proposals import Proposal, propose
 # Marks a window whose warning has been put in a conversation.
 SHOWN = "shown"
 _STOP_SECONDS = 3
+# A hook that runs in the background may never end, and must not hold the switch up for long.
+_OTHER_HOOKS_SECONDS = 5
 _CLOSING_NOTES = (
     "The work may soon move to another agent. In your next message, note in a few lines what you have "
     "decided, what you have ruled out and what comes next. Then carry on."
@@ -71,6 +73,8 @@ def _warning(call: Call, situation: Situation, decision: Decision) -> str | None
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
     assert call.run
+    if event.prompt and call.agent.live.was_blocked:
+        _wait_for_other_hooks()
     verdict = propose(call.run, Proposal(moment=situation.moment, prompt=event.prompt))
     if verdict and verdict.action != "switch":
         return None
@@ -80,6 +84,13 @@ def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None
     if verdict is None:
         return Answer(block="Changeover: the run was killed. `changeover pickup` delivers this prompt.")
     return Answer(block=f"Changeover: {verdict.reason}, so this prompt goes to {verdict.target}.")
+
+
+def _wait_for_other_hooks() -> None:
+    """Let the user's own hooks judge the prompt first. One that they block must not reach another agent."""
+    from changeover.system.processes import started_along_with_us, wait_for_end
+
+    wait_for_end(started_along_with_us(), _OTHER_HOOKS_SECONDS)
 
 
 def _ask(call: Call, event: HookEvent, decision: Decision) -> Answer | None:

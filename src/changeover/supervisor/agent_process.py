@@ -129,6 +129,10 @@ class AgentProcess:
         open_session = registry.open_session(self.session) if registry and self.session else None
         return open_session is not None and not open_session.is_busy
 
+    def has_blocked(self, prompt: str) -> bool:
+        was_blocked = self._agent.live.was_blocked
+        return bool(was_blocked and self.session and was_blocked(self.session, prompt))
+
     def is_read_only(self) -> bool:
         if self._stays_read_only:
             return True

@@ -283,6 +283,8 @@ class LegSupervisor:
         store.end_leg(self._machine.now(), decision.cause, decision.reason, **self._leg_details())
         self._stop()
         self._settle_typing(decision, undelivered if store.held_prompt == held else None)
+        with self._surviving("switch"):
+            self._drop_blocked_prompt()
         if self._monitor.agent.session is None:
             self._machine.tell(
                 f"No session of {store.run.current} was found, so the handoff has nothing from it."
@@ -310,6 +312,16 @@ class LegSupervisor:
                 lost.append(undelivered.text)
         for text in filter(None, lost):
             self._machine.tell(f"your unsent draft was lost. It read: {redact(text)}", lasting=True)
+
+    def _drop_blocked_prompt(self) -> None:
+        """What the user's own hook kept from this agent's model is kept from the next one too."""
+        prompt = self._store.held_prompt
+        if prompt and self._monitor.agent.has_blocked(prompt):
+            self._store.hold(None)
+            said = (
+                f"a hook of yours blocked the last prompt, so it was not sent on. It read: {redact(prompt)}"
+            )
+            self._machine.tell(said, lasting=True)
 
     def _stop(self) -> None:
         """End the agent, name the jobs that ended too, and keep a prompt that its hook was asking about."""

@@ -73,6 +73,9 @@ class RunningAgent(Protocol):
     def says_it_is_idle(self) -> bool:
         """Only some agents say so, apart from what their transcript shows."""
 
+    def has_blocked(self, prompt: str) -> bool:
+        """Whether it has recorded that a hook of the user's own blocked `prompt`."""
+
     def stop(self) -> list[str]:
         """End it, and take the terminal back. Returns the commands of the jobs that ended with it."""
 

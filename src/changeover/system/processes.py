@@ -10,6 +10,7 @@ from typing import NamedTuple
 import psutil
 
 GRACE_SECONDS = 3.0
+_SAME_MOMENT_SECONDS = 0.2
 # Holds the id of the terminal session in which an agent was started. A server that detaches leaves it.
 SESSION_VARIABLE = "CHANGEOVER_TERMINAL_SESSION"
 
@@ -30,6 +31,20 @@ def family_of(pid: int) -> list[psutil.Process]:
         return [head, *head.children(recursive=True)]
     except psutil.Error:
         return []
+
+
+def started_along_with_us() -> list[psutil.Process]:
+    """The processes that our parent started at the same moment as this one. A shell in between is skipped."""
+    with contextlib.suppress(psutil.Error):
+        ours = psutil.Process()
+        since = ours.create_time() - _SAME_MOMENT_SECONDS
+        for parent in ours.parents():
+            if parent.create_time() < since:
+                return [
+                    child for child in parent.children() if child != ours and child.create_time() >= since
+                ]
+            ours = parent
+    return []
 
 
 def is_our_descendant(pid: int) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from changeover.agents.claude.compaction import chosen_compaction, compaction
 from changeover.agents.claude.failures import parse_failure
-from changeover.agents.claude.prompts import without_paste_tags
+from changeover.agents.claude.prompts import BLOCKED, without_paste_tags
 from changeover.agents.claude.records import WIND_DOWN_NOTES
 from changeover.agents.engine import hook_protocol
 from changeover.agents.engine.hook_events import HookEvent, StatusEvent
@@ -26,6 +26,7 @@ from changeover.agents.engine.tables import (
 )
 from changeover.agents.protocols import Live
 from changeover.core.limits import Refusal
+from changeover.core.tasks import Session
 from changeover.core.windows import FIVE_HOURS, WEEK, Window
 from changeover.fastpath.everyday import is_read_only
 from changeover.fastpath.transcripts import last_records
@@ -45,7 +46,7 @@ _MACHINE_PROMPTS = (
 )
 # Grok Build, Cursor and Copilot run Claude Code's hooks too, with payloads that look much the same.
 _FOREIGN_FIELDS, _FOREIGN_VARIABLE = ("hookEventName", "cursor_version", "timestamp"), "GROK_HOOK_EVENT"
-# A wrap-up is short, so its note is never far from the end.
+# A wrap-up's note and a blocked prompt are never far from the end.
 _NEARBY_BYTES = 1 << 20
 
 
@@ -169,6 +170,22 @@ def _is_portable(event: HookEvent, prompt_id: object) -> bool:
     return prompt_id is None or next(users, {}).get("promptId") != prompt_id
 
 
+def was_blocked(session: Session, prompt: str) -> bool:
+    """Whether the last block since the last reply is of `prompt`, and by a hook other than ours.
+
+    When several hooks block one prompt, Claude Code records the one that ends first (2.1.358).
+    """
+    for record in last_records(session.path, b'"assistant"', BLOCKED.encode(), limit_bytes=_NEARBY_BYTES):
+        notice = text(record.get("content")) or ""
+        if record.get("type") == "system" and notice.startswith(BLOCKED):
+            # A hook can ask for the prompt to be left out of the record.
+            reason, _, original = notice.partition("\n\nOriginal prompt: ")
+            return "Changeover: " not in reason and without_paste_tags(original).strip() in prompt
+        if record.get("type") == "assistant" and not record.get("isSidechain"):
+            break
+    return False
+
+
 def _is_foreign(payload: Json) -> bool:
     return any(field in payload for field in _FOREIGN_FIELDS) or _FOREIGN_VARIABLE in os.environ
 
@@ -181,5 +198,6 @@ LIVE = Live(
     observe=_OBSERVER.observe,
     observer=_OBSERVER,
     chosen_compaction=chosen_compaction,
+    was_blocked=was_blocked,
     table=Table(hooks=_HOOKS, ends=_ENDS, status=_STATUS, variables=[_FOREIGN_VARIABLE]),
 )

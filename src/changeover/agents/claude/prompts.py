@@ -14,6 +14,7 @@ INTERRUPTED = "[Request interrupted by user"
 REJECTED = "The user doesn't want to"
 CONTINUED = "This session is being continued from a previous conversation"
 STOPPED_BY_HOOK = "Operation stopped by hook"
+BLOCKED = "UserPromptSubmit operation blocked by hook"
 NEVER_RAN = "<tool_use_error>Sibling tool call errored"
 """The result of a call that was dropped because a parallel one failed (2.1.33)."""
 
@@ -30,7 +31,7 @@ _IN_PLACE_OF_A_PROMPT = (
     *("<bash-notification>", "<agent-notification>", "<teammate-message", "<cross-session-message"),
     *("<user-prompt-submit-hook>", "<session-start-hook>", "<post-tool-use-hook>", "<tick>"),
     *("Caveat: The messages below were generated", "Stop hook feedback:", STOPPED_BY_HOOK),
-    *("UserPromptSubmit operation blocked by hook", "Unknown slash command: ", "Unknown skill: "),
+    *(BLOCKED, "Unknown slash command: ", "Unknown skill: "),
     *("[Image: source: ", "[Image: original ", INTERRUPTED),
 )
 _IN_PLACE_OF_FEEDBACK = ("The user wants to clarify these questions", "The user has indicated they have")

@@ -63,6 +63,10 @@ class Progress(Struct, gc=False):
     """A copy of a subagent's record (2.1.33)."""
 
 
+class PermissionDecision(Struct, gc=False):
+    decision: str = ""
+
+
 class Entry(Struct, gc=False, rename="camel"):
     """One line, of any type."""
 
@@ -77,6 +81,7 @@ class Entry(Struct, gc=False, rename="camel"):
     tool_use_result: Raw = Raw(b"{}")
     tool_denial_kind: str | None = None
     tool_denial_before_run: bool | None = None
+    permission_decision: PermissionDecision | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None

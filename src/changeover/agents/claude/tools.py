@@ -111,11 +111,15 @@ class Results:
         conversation = self._conversation
         first, _, rest = error.partition("\n")
         is_rejected = entry.tool_denial_kind == "user-rejected" or error.startswith(prompts.REJECTED)
+        is_denied = entry.permission_decision and entry.permission_decision.decision == "reject"
         if is_rejected and (said := prompts.feedback(error)):
             conversation.end_call(call_id, "declined")
             permission = f"Allow {call.name} {call.tool.subject_of(call.arguments)}".rstrip() + "?"
             question = "Go ahead with the plan?" if call.name == "ExitPlanMode" else permission
             conversation.add(Prompt(said, epoch_seconds(entry.timestamp), "answer", question))
+        elif is_denied and not error.startswith(prompts.REJECTED):
+            # A rule, a hook or the lack of anyone to ask stopped it, and the error says which.
+            conversation.end_call(call_id, "declined", error)
         elif (is_rejected and entry.tool_denial_before_run) or prompts.NEVER_RAN in first:
             conversation.end_call(call_id, "declined")
         elif is_rejected or first.startswith(prompts.INTERRUPTED) or rest.startswith(prompts.INTERRUPTED):
