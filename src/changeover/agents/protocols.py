@@ -51,7 +51,7 @@ class Live(Struct, frozen=True, kw_only=True):
     chosen_compaction: Callable[[str, Sequence[str], Mapping[str, str], str], ChosenCompaction] | None = None
     """Reads the user's settings for a launch, given its account's folder, arguments, variables and folder."""
     was_blocked: Callable[[Session, str], bool] | None = None
-    """Whether a hook of the user's own has just blocked this prompt. Most agents keep no record of that."""
+    """Whether a hook of the user's own has just blocked this prompt, for an agent that records it."""
 
 
 NOTHING_LIVE = Live()
