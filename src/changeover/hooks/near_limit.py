@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from changeover.agents.engine.hook_events import OUR_MARK, Answer, HookEvent
+from changeover.agents.engine.hook_events import OUR_MARK, OUR_PREFIX, Answer, HookEvent
 from changeover.core.decisions import WARNED, Decision, Situation
 from changeover.core.policy import warns_of_limit
 from changeover.hooks.call import Call
@@ -68,7 +68,7 @@ def _warning(call: Call, situation: Situation, decision: Decision) -> str | None
     """Return the warning for the conversation, once. The status line may have sent the notification."""
     notify_once(call, situation, decision)
     is_news = _is_first(call, situation, decision, SHOWN)
-    return f"Changeover: {decision.reason}{decision.time_note(call.now)}." if is_news else None
+    return f"{OUR_PREFIX}{decision.reason}{decision.time_note(call.now)}." if is_news else None
 
 
 def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None:
@@ -82,8 +82,8 @@ def _switch(call: Call, event: HookEvent, situation: Situation) -> Answer | None
         time.sleep(_STOP_SECONDS)  # the agent makes no further request while its hook runs
         return None
     if verdict is None:
-        return Answer(block="Changeover: the run was killed. `changeover pickup` delivers this prompt.")
-    return Answer(block=f"Changeover: {verdict.reason}, so this prompt goes to {verdict.target}.")
+        return Answer(block=f"{OUR_PREFIX}the run was killed. `changeover pickup` delivers this prompt.")
+    return Answer(block=f"{OUR_PREFIX}{verdict.reason}, so this prompt goes to {verdict.target}.")
 
 
 def _wait_for_other_hooks() -> None:
@@ -109,13 +109,13 @@ def _heartbeat(call: Call, decision: Decision) -> Answer | None:
     if decision.action != "warn":
         return None
     return Answer(
-        message=f"Changeover: {decision.reason}. To go now: changeover switch {decision.target} --force"
+        message=f"{OUR_PREFIX}{decision.reason}. To go now: changeover switch {decision.target} --force"
     )
 
 
 def _refused(call: Call, decision: Decision, situation: Situation) -> Answer:
     if call.run:
-        return Answer(message=f"Changeover: {decision.reason}{decision.time_note(call.now)}.")
+        return Answer(message=f"{OUR_PREFIX}{decision.reason}{decision.time_note(call.now)}.")
     current = next(model for model in situation.chain if model.name == call.model.name)
     reason = f"{current.name} hit its usage limit"
     until, is_retry = current.exhausted_until(call.now), current.awaits_retry(call.now)
@@ -136,7 +136,7 @@ def _write_handoff(call: Call, decision: Decision) -> None:
 def _pickup_advice(call: Call, decision: Decision) -> str:
     from changeover.handoff.bundle import PICKUP_ADVICE
 
-    return f"Changeover: {decision.reason}{decision.time_note(call.now)}. {PICKUP_ADVICE}"
+    return f"{OUR_PREFIX}{decision.reason}{decision.time_note(call.now)}. {PICKUP_ADVICE}"
 
 
 def _is_first(call: Call, situation: Situation, decision: Decision, mark: str) -> bool:

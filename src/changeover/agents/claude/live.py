@@ -12,7 +12,7 @@ from changeover.agents.claude.failures import parse_failure
 from changeover.agents.claude.prompts import BLOCKED, without_paste_tags
 from changeover.agents.claude.records import WIND_DOWN_NOTES
 from changeover.agents.engine import hook_protocol
-from changeover.agents.engine.hook_events import HookEvent, StatusEvent
+from changeover.agents.engine.hook_events import OUR_PREFIX, HookEvent, StatusEvent
 from changeover.agents.engine.observations import Observation
 from changeover.agents.engine.table_reader import Observer, windows_in
 from changeover.agents.engine.tables import (
@@ -180,7 +180,7 @@ def was_blocked(session: Session, prompt: str) -> bool:
         if record.get("type") == "system" and notice.startswith(BLOCKED):
             # A hook can ask for the prompt to be left out of the record.
             reason, _, original = notice.partition("\n\nOriginal prompt: ")
-            return "Changeover: " not in reason and without_paste_tags(original).strip() in prompt
+            return OUR_PREFIX not in reason and without_paste_tags(original).strip() in prompt
         if record.get("type") == "assistant" and not record.get("isSidechain"):
             break
     return False

@@ -27,6 +27,8 @@ HookKind = Literal[
 
 # Opens every text that we put before a model, so that it is never taken for the user's words.
 OUR_MARK = "[Changeover]"
+# Opens what a hook of ours says to the user. It also tells our block of a prompt from another hook's.
+OUR_PREFIX = "Changeover: "
 # Stands before a held prompt, which runs from the next line to the end of the text.
 REQUEST_HEADING = f"{OUR_MARK} The user has just typed the request below. It is the one to work on now."
 # Opens the line by which a command of ours, shut in by the agent's sandbox, asks the next hook to run it.
